@@ -1,0 +1,1 @@
+"""Cover song identification."""

@@ -1,0 +1,1 @@
+"""Which tracks there are, how they are split, and getting their audio."""

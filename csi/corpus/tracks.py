@@ -1,0 +1,88 @@
+"""The one record type of every source, and the catalogue that later stages read.
+
+A *work* is a composition; a *track* is one recording of it. The catalogue has an entry for every listed track,
+with or without audio, so that any stage can state its coverage.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from csi.errors import Damaged
+from csi.settings import Selection
+from csi.storage.atomic import check_format, replacing
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    """One row of a manifest."""
+
+    track: str  # unique in its data set
+    work: str
+    path: Path | None = None
+    url: str = ""
+    split: str = ""  # the source's own: train, val, test or none
+    start: float | None = None  # seconds
+    end: float | None = None
+    role: Literal["query", "reference", "both"] = "both"
+    columns: Mapping[str, str] = field(default_factory=dict)  # all others, such as title
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A listed track, and what became of it."""
+
+    track: Track  # its path is where the audio lies
+    parts: Mapping[str, str]  # split -> train, val or test; a split that leaves the track out is absent
+    key: str = ""  # names the audio's bytes and span; empty unless the track can be used
+    problem: str = ""  # why it cannot; empty too for a track that no run needs
+    lost: bool = False  # the problem is a bad file, which counts against max_lost, not a dead link
+
+    def within(self, selection: Selection) -> bool:
+        return selection.part == "all" or self.parts.get(selection.split) == selection.part
+
+
+def portable(path: Path) -> Path:
+    """Relative if inside the working directory, so that a project can be moved; else absolute."""
+    whole = Path(os.path.normpath(path.absolute()))
+    return whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole
+
+
+def write_catalogue(path: Path, entries: Iterable[Entry]) -> None:
+    def plain(item: Any) -> Any:
+        if isinstance(item, Path):
+            return str(portable(item))
+        return {each.name: getattr(item, each.name) for each in fields(item)}
+
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        count = 0
+        file.write(json.dumps({"format": FORMAT}) + "\n")
+        for entry in entries:
+            file.write(json.dumps(entry, default=plain) + "\n")
+            count += 1
+        file.write(json.dumps({"entries": count}) + "\n")
+
+
+def read_catalogue(path: Path) -> Iterator[Entry]:
+    with path.open(encoding="utf-8") as file:
+        try:
+            check_format(path, json.loads(next(file))["format"], FORMAT)
+            for count, line in enumerate(file):
+                row = json.loads(line)
+                if row == {"entries": count}:
+                    return
+                track = row.pop("track")
+                yield Entry(Track(**track | {"path": track["path"] and Path(track["path"])}), **row)
+        except (ValueError, KeyError, TypeError, StopIteration):
+            pass
+    raise Damaged(f"{path} is damaged. Delete it and run again to rebuild it.")
+
+
+def select(catalogue: Path, selection: Selection) -> list[Entry]:
+    """The listed tracks of one part, usable or not."""
+    return [entry for entry in read_catalogue(catalogue) if entry.within(selection)]

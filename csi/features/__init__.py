@@ -1,0 +1,1 @@
+"""Audio to CQT, F0, timbre and cluster labels."""

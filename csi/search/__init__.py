@@ -1,0 +1,1 @@
+"""Nearest neighbours, and scoring a test set."""

@@ -1,0 +1,193 @@
+"""Settings as frozen dataclasses. They need no third-party library, so a bare GPU node can read them.
+
+`studies.config` checks the types of what a user typed; each class checks its own ranges.
+"""
+
+import dataclasses
+import hashlib
+import importlib
+import json
+import math
+import types
+import typing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+Split = Literal["official", "unseen", "seen"]
+Part = Literal["train", "val", "test", "all"]
+Feature = Literal["cqt", "f0", "timbre"]
+Factor = Literal["f0", "timbre"]
+Distance = Literal["euclidean", "manhattan", "cosine"]
+
+
+class Section:
+    """A block of config.yaml, in which an unknown key is a mistake."""
+
+    __pydantic_config__: ClassVar[Any] = {"extra": "forbid"}
+
+    def require(self, key: str, low: float, high: float = math.inf) -> None:
+        value = getattr(self, key)
+        if value is not None and not (low <= value <= high and math.isfinite(value)):
+            bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+            raise ValueError(f"{key} must be {bounds}, not {value}")
+
+
+@dataclass(frozen=True)
+class Source(Section):
+    """Where a data set's tracks come from."""
+
+    kind: str
+    path: Path | None = None  # the folder, manifest, archive or metadata; fetched from `url` if left out
+    url: str | None = None  # a mirror of the archive or metadata
+    audio: Path | None = None  # downloads that the user already has
+    works: int | None = None  # rendered sets: how many works
+    versions: int | None = None  # rendered sets: the most versions of a work
+    seconds: float | None = None  # rendered sets: the longest track
+
+    def __post_init__(self) -> None:
+        self.require("works", 1)
+        self.require("versions", 2)
+        self.require("seconds", 5)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """One part of one split of a data set. The part `all` is the same in every split."""
+
+    split: Split
+    part: Part
+
+
+@dataclass(frozen=True)
+class Recipe(Section):
+    """How each feature is computed."""
+
+    cqt: Literal["fast", "librosa", "nnaudio"] = "fast"
+    f0: Literal["fast", "reference"] = "fast"
+    timbre: Literal["fast", "reference"] = "fast"
+
+
+@dataclass(frozen=True)
+class Download(Section):
+    enabled: bool = True
+    options: tuple[str, ...] = ()  # yt-dlp's own flags
+    pause: float = 900.0  # seconds to wait when first throttled
+    retry: tuple[Literal["gone", "restricted", "transient", "unclear"], ...] = ()  # recorded failures to try again
+
+    def __post_init__(self) -> None:
+        self.require("pause", 0)
+
+
+@dataclass(frozen=True)
+class Training(Section):
+    epochs: int = 100  # 0 gives the untrained model
+    batch_size: int = 32
+    learning_rate: float = 4e-4
+    weight_decay: float = 1e-5
+    schedule: Literal["plateau", "cosine"] = "plateau"
+    width: float = 1.0  # scales every layer's channels
+    crops: tuple[int, ...] = (200, 300, 400)  # frames of 0.464 s; steps take them in turn
+    augment: bool = False
+    device: str = "auto"
+    threads: int = 4
+
+    def __post_init__(self) -> None:
+        self.require("epochs", 0)
+        self.require("batch_size", 2)
+        self.require("learning_rate", 1e-9, 1)
+        self.require("weight_decay", 0, 1)
+        self.require("width", 1 / 32, 8)
+        self.require("threads", 1)
+        if not self.crops or min(self.crops) < 1:
+            raise ValueError("crops must list at least one length, each of 1 frame or more")
+        kind, _, number = self.device.partition(":")
+        if self.device not in ("auto", "cpu", "cuda") and not (kind == "cuda" and number.isdigit()):
+            raise ValueError(f"device must be auto, cpu, cuda or cuda:N, not {self.device}")
+
+
+@dataclass(frozen=True)
+class Discover(Section):
+    """DisCover's settings. docs/paper.md ties each to its equation."""
+
+    factors: tuple[Factor, ...] = ("f0", "timbre")  # none turns KDM off
+    tradeoff: bool = True
+    clusters: int = 100
+    information_weight: float = 0.05
+    knowledge: Literal["fixed", "learned"] = "fixed"
+    f0_register: bool = True
+    gadm: bool = True
+    distance: Distance = "euclidean"
+    mask_ratio: float = 0.01
+    alignment_weight: float = 1.0
+    transition_weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        self.require("clusters", 2)
+        self.require("mask_ratio", 0, 1)
+        for weight in ("information_weight", "alignment_weight", "transition_weight"):
+            self.require(weight, 0)
+        object.__setattr__(self, "factors", tuple(sorted(set(self.factors))))
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that decides one model's weights. `train` is None for an encoder with nothing to learn."""
+
+    encoder: str
+    objective: str = "classification"
+    train: str | None = None
+    split: Split | None = None
+    seed: int = 0
+    training: Training = field(default_factory=Training)
+    discover: Discover | None = None
+    recipe: Recipe = field(default_factory=Recipe)
+    init: str | None = None  # the digest of the model that training starts from
+    synthetic: bool = False  # trained on rendered audio
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        """What training reads besides the CQT."""
+        return self.discover.factors if self.discover and self.training.epochs else ()
+
+    @property
+    def clusters(self) -> int | None:
+        """How many timbre clusters training asks for, if it needs any."""
+        return self.discover.clusters if self.discover and self.discover.tradeoff and "timbre" in self.factors else None
+
+
+def to_json(value: Any) -> str:
+    """Settings, paths and containers of them as JSON. Equal values give equal text."""
+
+    def plain(item: Any) -> Any:
+        return dataclasses.asdict(item) if dataclasses.is_dataclass(item) and not isinstance(item, type) else str(item)
+
+    return json.dumps(value, default=plain, sort_keys=True)
+
+
+def from_plain(kind: Any, value: Any) -> Any:
+    """Rebuild a value of the annotated type `kind` from the parsed output of `to_json`."""
+    origin, inner = typing.get_origin(kind), typing.get_args(kind)
+    if value is None:
+        return None
+    if origin in (types.UnionType, typing.Union):
+        return from_plain(inner[0], value)
+    if origin in (list, tuple):
+        return origin(from_plain(inner[0], item) for item in value)
+    if origin is dict:
+        return {key: from_plain(inner[1], item) for key, item in value.items()}
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        hints = typing.get_type_hints(kind)
+        return kind(**{key: from_plain(hints[key], item) for key, item in value.items()})
+    return Path(value) if kind is Path else value
+
+
+def fingerprint(*values: Any) -> str:
+    """A hash that is the same on every machine and in every process."""
+    return hashlib.sha256(to_json(values).encode()).hexdigest()[:32]
+
+
+def imported(reference: str) -> Any:
+    """What `package.module:name` names. Tables hold such strings so that heavy libraries load only when used."""
+    module, _, name = reference.partition(":")
+    return getattr(importlib.import_module(module), name)

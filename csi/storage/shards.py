@@ -1,0 +1,187 @@
+"""Named ragged arrays for each key, in a fixed number of HDF5 files.
+
+A key's hash picks its shard. In a shard, the arrays of one name are joined along their first axis, and `index` holds
+each key's row ranges, or the reason why it has none. Data and metadata carry checksums, so damage raises `Damaged`.
+"""
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from filelock import FileLock
+
+from csi.errors import CsiError, Damaged
+from csi.storage.atomic import check_format, replacing, sweep
+
+FORMAT = 1
+SHARDS = 128
+CHUNK_BYTES = 32_768  # a crop reads whole chunks, and a shard's last chunk is stored whole
+
+Arrays = Mapping[str, np.ndarray]
+
+
+def shard_of(key: str) -> int:
+    return zlib.crc32(key.encode()) % SHARDS
+
+
+def shard_path(folder: Path, number: int) -> Path:
+    return folder / f"{number:03d}.h5"
+
+
+class Shard:
+    """One file, open for reading."""
+
+    def __init__(self, path: Path, recipe: str) -> None:
+        self.path = path
+        with self._reading():
+            self._file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
+            check_format(path, int(self._file.attrs["format"]), FORMAT)
+            index = json.loads(self._file["index"][:].tobytes())
+            self._arrays = dict(self._file["arrays"].items())
+        if index["recipe"] != recipe:
+            raise Damaged(f"{path} holds {index['recipe']}, not {recipe}. Delete it and run again to rebuild it.")
+        self.rows: dict[str, dict[str, list[int]]] = index["rows"]
+        self.failures: dict[str, str] = index["failures"]
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:
+            raise
+        except (OSError, KeyError, ValueError, RuntimeError, TypeError) as error:
+            raise Damaged(f"{self.path} is damaged. Delete it and run again to rebuild it.") from error
+
+    def read(self, key: str, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
+        first, last = self.rows[key][name]
+        stop = last if stop is None else min(last, first + stop)
+        with self._reading():
+            return self._arrays[name][min(first + start, stop) : stop]
+
+    def items(self) -> Iterator[tuple[str, Arrays]]:
+        for key, names in self.rows.items():
+            yield key, {name: self.read(key, name) for name in names}
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class ShardWriter:
+    """Appends to a new file, so that memory holds one key's arrays at a time."""
+
+    def __init__(self, file: h5py.File) -> None:
+        self._group = file.create_group("arrays")
+        self.rows: dict[str, dict[str, list[int]]] = {}
+        self.failures: dict[str, str] = {}
+
+    def add(self, key: str, arrays: Arrays) -> None:
+        self.rows[key] = {}
+        for name, array in arrays.items():
+            row = array.shape[1:]
+            if name not in self._group:
+                chunk = max(1, CHUNK_BYTES // (array.itemsize * int(np.prod(row))))
+                self._group.create_dataset(
+                    name, (0, *row), array.dtype, maxshape=(None, *row), chunks=(chunk, *row), fletcher32=True
+                )
+            stored = self._group[name]
+            first = len(stored)
+            stored.resize(first + len(array), axis=0)
+            stored[first:] = array
+            self.rows[key][name] = [first, first + len(array)]
+
+    def fail(self, key: str, reason: str) -> None:
+        """Remember that `key` has no arrays, so that it is not tried again."""
+        self.failures[key] = reason
+
+    def adopt(self, shard: Shard) -> None:
+        """Copy what `shard` holds for keys that this writer has not had."""
+        for key, arrays in shard.items():
+            if key not in self.rows:
+                self.add(key, arrays)
+        self.failures = {key: why for key, why in (shard.failures | self.failures).items() if key not in self.rows}
+
+
+class ShardStore:
+    """The shards in one folder, all made by one recipe."""
+
+    def __init__(self, folder: Path, recipe: str) -> None:
+        self.folder = folder
+        self.recipe = recipe
+        self._open: dict[int, Shard] = {}
+
+    def path(self, number: int) -> Path:
+        return shard_path(self.folder, number)
+
+    def _shard(self, number: int) -> Shard | None:
+        if number not in self._open and self.path(number).exists():
+            self._open[number] = Shard(self.path(number), self.recipe)
+        return self._open.get(number)
+
+    def _holding(self, key: str) -> Shard:
+        shard = self._shard(shard_of(key))
+        if shard is None or key not in shard.rows:
+            raise CsiError(f"{self.path(shard_of(key))} is missing or lacks a track. Run the workflow to rebuild it.")
+        return shard
+
+    def __contains__(self, key: str) -> bool:
+        shard = self._shard(shard_of(key))
+        return shard is not None and key in shard.rows
+
+    def failure(self, key: str) -> str | None:
+        shard = self._shard(shard_of(key))
+        return shard.failures.get(key) if shard else None
+
+    def length(self, key: str, name: str) -> int:
+        first, last = self._holding(key).rows[key][name]
+        return last - first
+
+    def read(self, key: str, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """Rows `start` to `stop` of one array; fewer where it ends sooner."""
+        return self._holding(key).read(key, name, start, stop)
+
+    def verify(self, number: int) -> None:
+        """Read a whole shard, if it exists, to raise `Damaged` for any fault in it."""
+        if shard := self._shard(number):
+            for _ in shard.items():
+                pass
+
+    def forget(self, number: int) -> None:
+        """Close one shard. It opens again when next read."""
+        if shard := self._open.pop(number, None):
+            shard.close()
+
+    @contextmanager
+    def extending(self, number: int) -> Iterator[ShardWriter]:
+        """Add keys to a shard. Only the final merge holds a lock, so projects that share a folder rarely wait."""
+        path = self.path(number)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        sweep(self.folder)
+        lock = FileLock(self.folder / ".lock")
+        try:
+            with replacing(path) as temporary, temporary.open("wb+") as stream:
+                # Through a Python file a full disk is a plain OSError; HDF5's own driver can crash on closing.
+                with h5py.File(stream, "w", libver=("v110", "v110")) as file:
+                    writer = ShardWriter(file)
+                    yield writer
+                    lock.acquire()
+                    self.forget(number)
+                    if earlier := self._shard(number):
+                        writer.adopt(earlier)
+                    index = json.dumps({"recipe": self.recipe, "rows": writer.rows, "failures": writer.failures})
+                    file.create_dataset("index", data=np.frombuffer(index.encode(), np.uint8), fletcher32=True)
+                    file.attrs["format"] = FORMAT
+                self.forget(number)
+        finally:
+            lock.release(force=True)
+
+    def __enter__(self) -> "ShardStore":
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        for number in list(self._open):
+            self.forget(number)
