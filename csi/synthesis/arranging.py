@@ -1,0 +1,137 @@
+"""A tune, the chords that follow from it, and seeded arrangements of the two as a small band would cover them.
+
+The chords depend on the tune alone, so its arrangements share them. A tune's times are in quarter notes.
+Every range that an arrangement draws from is a constant below.
+"""
+
+import math
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle, pairwise
+
+import numpy as np
+
+from csi.notes import Notes, as_notes, opening
+
+NOTE_RATE = 1.6  # melody notes a second, at the middle tempo
+TEMPO = 1.15  # a version is at most this many times faster or slower
+CHORD_SECONDS = 1.8  # a bar is split if that brings its chords nearer this length, at the middle tempo
+CHORD_CHANGE = 0.1  # what changing chord costs, as a share of the melody under one chord
+MELODY_CENTRE = (60, 77)  # MIDI pitch of the melody's median; this sets the key too
+CHORD_FLOOR = (48, 59)  # the lowest pitch of the chords
+BASS_FLOOR = 36
+FORMS = ("AB", "AB", "AAB", "ABB", "BA", "AABB")  # the tune's halves, repeated until the track is full
+INTRO_CHORDS = (0, 0, 2, 4)  # chords played before the melody enters
+INTRO_SHARE = 0.12  # of the track, at most
+WITH_CHORDS, WITH_BASS, WITH_DRUMS = 0.85, 0.8, 0.5  # the share of versions
+LEADS = (0, 11, 21, 40, 56, 65, 71, 73)  # piano, vibraphone, accordion, violin, trumpet, saxophone, clarinet, flute
+BACKINGS = (0, 4, 21, 24, 46, 48)  # piano, electric piano, accordion, guitar, harp, strings
+BASSES = (32, 33, 42)  # double bass, bass guitar, cello
+FIGURES = ("held", "struck", "broken")  # how a chord is played
+LEAD_VELOCITY, BACKING_VELOCITY, BASS_VELOCITY, DRUM_VELOCITY = (100, 120), (60, 80), (75, 100), (55, 85)
+KICK, SNARE, HAT = 36, 38, 42
+
+TRIADS = [(root, (root + third) % 12, (root + 7) % 12) for root in range(12) for third in (4, 3)]
+
+Row = tuple[float, float, int, int, int, int, bool]
+
+
+@dataclass(frozen=True)
+class Tune:
+    melody: list[tuple[float, float, int]]  # start, end, pitch
+    bars: list[float]  # where each bar starts, and the last ends
+    pulses: int  # 2 or 3: what a bar divides into
+
+    @property
+    def quarter(self) -> float:
+        """Seconds a quarter note, at the middle tempo."""
+        return len(self.melody) / NOTE_RATE / self.bars[-1]
+
+
+@dataclass(frozen=True)
+class Chord:
+    start: float
+    end: float
+    classes: tuple[int, int, int]  # root, third, fifth
+
+
+def harmonise(tune: Tune) -> list[Chord]:
+    """The major and minor triads that cover most of the melody, keep to its scale and change seldom."""
+    bar = float(np.median(np.diff(tune.bars)))
+    pieces = min((1, tune.pulses), key=lambda count: abs(math.log(bar / count * tune.quarter / CHORD_SECONDS)))
+    edges = [0.0]
+    for left, right in pairwise(tune.bars):
+        edges += np.linspace(left, right, max(1, round((right - left) / bar * pieces)) + 1)[1:].tolist()
+    start, end, pitch = np.array(tune.melody).T
+    lefts, rights = np.array(edges[:-1])[:, None], np.array(edges[1:])[:, None]
+    overlap = (np.minimum(end, rights) - np.maximum(start, lefts)).clip(0) / (rights - lefts)  # (spans, notes)
+    heard = (overlap * np.where(start <= lefts, 1.5, 1)) @ np.eye(12)[pitch.astype(int) % 12]  # downbeats count more
+    members = np.eye(12)[TRIADS].transpose(0, 2, 1) @ [1.0, 0.9, 0.85]  # (triads, pitch classes)
+    usage = heard.sum(0) / heard.sum()
+    fit = heard @ members.T + 0.3 * members @ usage - 0.5 * (members > 0) @ (usage < 0.01).astype(float)
+
+    for span in range(1, len(fit)):  # Viterbi: the best score of any path that ends on each triad
+        fit[span] += np.maximum(fit[span - 1], fit[span - 1].max() - CHORD_CHANGE)
+    path = [int(fit[-1].argmax())]
+    for scores in fit[-2::-1]:
+        path.append(path[-1] if scores[path[-1]] >= scores.max() - CHORD_CHANGE else int(scores.argmax()))
+    return [Chord(*span, TRIADS[triad]) for span, triad in zip(pairwise(edges), reversed(path), strict=True)]
+
+
+def arrange(tune: Tune, seed: str, seconds: float) -> Notes:
+    """One version, `seconds` long. Its parts are melody (0), chords (1), bass (2) and drums (3)."""
+    draw = random.Random(seed)
+    quarter = tune.quarter * TEMPO ** draw.uniform(-1, 1)
+    shift = draw.randint(*MELODY_CENTRE) - int(np.median([pitch for _, _, pitch in tune.melody]))
+    lead, loudness, form = draw.choice(LEADS), draw.randint(*LEAD_VELOCITY), draw.choice(FORMS)
+    chords = harmonise(tune)
+    melody = [(start, end, pitch + shift, loudness, 0, lead, False) for start, end, pitch in tune.melody]
+    band = list(_accompany(chords, shift, quarter, draw))
+
+    middle, last = tune.bars[len(tune.bars) // 2], tune.bars[-1]
+    halves = {"A": (0.0, middle), "B": (middle, last)}
+    rows: list[Row] = []
+    now = 0.0  # quarter notes
+
+    def play(played: list[Row], left: float, right: float) -> None:
+        nonlocal now
+        for row in played:
+            if left <= row[0] < right:
+                rows.append(((now + row[0] - left) * quarter, (now + min(row[1], right) - left) * quarter, *row[2:]))
+        now += right - left
+
+    intro = [chord.start for chord in chords[len(chords) - draw.choice(INTRO_CHORDS) :]]
+    intro = [start for start in intro if (last - start) * quarter <= INTRO_SHARE * seconds]
+    if intro and band:
+        play(band, intro[0], last)
+    for half in cycle(form):
+        play(melody + band, *halves[half])
+        if now * quarter > seconds + last * quarter / 2:  # with room for a rest at the start, which is cut
+            break
+    return opening(as_notes(rows), seconds)
+
+
+def _accompany(chords: list[Chord], shift: int, quarter: float, draw: random.Random) -> Iterator[Row]:
+    backed, bassed, drummed = (draw.random() < share for share in (WITH_CHORDS, WITH_BASS, WITH_DRUMS))
+    backing, bass, figure = draw.choice(BACKINGS), draw.choice(BASSES), draw.choice(FIGURES)
+    floor = draw.randint(*CHORD_FLOOR)
+    soft, low, hit = (draw.randint(*levels) for levels in (BACKING_VELOCITY, BASS_VELOCITY, DRUM_VELOCITY))
+    for chord in chords:
+        start, end = chord.start, chord.end
+        count = max(1, round((end - start) * quarter / 0.6))  # beats of about 0.6 s
+        beats = [
+            (start + (end - start) * beat / count, start + (end - start) * (beat + 1) / count) for beat in range(count)
+        ]
+        pitches = sorted(floor + (each + shift - floor) % 12 for each in chord.classes)
+        if backed:
+            for voice, pitch in enumerate(pitches):
+                entry = start + (end - start) * voice / 6 if figure == "broken" else start
+                for left, right in beats if figure == "struck" else [(entry, end)]:
+                    yield left, right, pitch, soft, 1, backing, False
+        if bassed:
+            yield start, end, BASS_FLOOR + (chord.classes[0] + shift - BASS_FLOOR) % 12, low, 2, bass, False
+        if drummed:
+            for beat, (left, right) in enumerate(beats):
+                yield left, right, SNARE if beat % 2 else KICK, hit, 3, 0, True
+                yield (left + right) / 2, right, HAT, hit, 3, 0, True
