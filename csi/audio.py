@@ -1,0 +1,172 @@
+"""Any local audio or video file to samples: mono (the mean of the channels), float32, full scale at 1.
+
+`start` and `end` are seconds. A fault of the file raises `UnusableAudio`; a fault of the machine, such as a missing
+file or a lack of permission or memory, raises the usual `OSError` or `MemoryError`. As in a media player, a damaged
+packet is skipped and a cut file gives what it holds.
+"""
+
+import errno
+import math
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from csi.errors import UnusableAudio
+
+if TYPE_CHECKING:
+    from av import AudioFrame
+    from av.container import InputContainer
+
+MAX_HOURS = 6  # of one track; a span may come from a longer file
+BLOCK = 1 << 16  # samples converted at once
+LEAD_IN = 2.0  # seconds decoded before a span, since codecs carry state
+MAX_SAMPLE = 1e12  # above any float file's scale, and low enough to square in float32
+
+# FFmpeg's demuxers that we allow, with their usual extensions. None of them opens another file, as a playlist would.
+CONTAINERS = {
+    "aac": ".aac",
+    "ac3": ".ac3",
+    "aiff": ".aif .aifc .aiff",
+    "amr": ".amr",
+    "ape": ".ape",
+    "asf": ".asf .wma .wmv",
+    "au": ".au",
+    "avi": ".avi",
+    "caf": ".caf",
+    "dsf": ".dsf",
+    "dts": ".dts",
+    "eac3": ".eac3",
+    "flac": ".flac",
+    "flv": ".flv",
+    "matroska": ".mka .mkv .weba .webm",
+    "mov": ".3gp .m4a .m4b .m4v .mov .mp4",
+    "mp3": ".mp2 .mp3 .mpga",
+    "mpc": ".mpc",
+    "mpc8": ".mpc",
+    "mpeg": ".mpeg .mpg .vob",
+    "mpegts": ".m2ts .mts .ts",
+    "ogg": ".oga .ogg .ogv .opus",
+    "tta": ".tta",
+    "w64": ".w64",
+    "wav": ".wav .wave",
+    "wv": ".wv",
+}
+EXTENSIONS = frozenset(extension for listed in CONTAINERS.values() for extension in listed.split())
+
+
+def decode(path: Path, start: float | None = None, end: float | None = None) -> tuple[np.ndarray, int]:
+    """The samples and their rate, which is the file's own."""
+    samples, rates = zip(*blocks(path, start, end), strict=True)
+    return np.concatenate(samples), rates[0]
+
+
+def measure(path: Path) -> float:
+    """The seconds that really decode, whatever the header says."""
+    return sum(len(samples) / rate for samples, rate in blocks(path))
+
+
+def blocks(path: Path, start: float | None = None, end: float | None = None) -> Iterator[tuple[np.ndarray, int]]:
+    """What `decode` returns, piece by piece in bounded memory. There is at least one piece, and all have one rate."""
+    import av
+
+    status = Path(path).stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise UnusableAudio("not a regular file")
+    if not status.st_size:
+        raise UnusableAudio("empty file")
+    options = {"format_whitelist": ",".join(CONTAINERS), "protocol_whitelist": "file"}
+    try:
+        with av.open(f"file:{Path(path).absolute()}", container_options=options, metadata_errors="ignore") as container:
+            yield from _span(container, start or 0.0, math.inf if end is None else end)
+    except av.FFmpegError as error:
+        if _machine_fault(error):
+            raise
+        raise UnusableAudio("unreadable: damaged, or not an audio or video file") from error
+
+
+def _machine_fault(error: Exception) -> bool:
+    # FFmpeg also reports bad data as EIO and, by returning -1, as EPERM.
+    return isinstance(error, MemoryError) or (
+        isinstance(error, OSError) and error.errno not in (errno.EIO, errno.EPERM)
+    )
+
+
+def _span(container: "InputContainer", start: float, end: float) -> Iterator[tuple[np.ndarray, int]]:
+    import av
+
+    if not container.streams.audio:
+        raise UnusableAudio("no audio stream")
+    stream = container.streams.audio[0]
+    too_long = UnusableAudio(f"longer than {MAX_HOURS} hours; give its songs a start and an end in a manifest")
+    if min(end, (container.duration or 0) / av.time_base) - start > MAX_HOURS * 3600:
+        raise too_long
+    origin = float((stream.start_time or 0) * (stream.time_base or 0))
+    sought = False
+    if start > 2 * LEAD_IN:
+        with suppress(av.FFmpegError):  # without an index, decoding from the top gets there too
+            container.seek(int((origin + start - LEAD_IN) * av.time_base))
+            sought = True
+
+    frames = _frames(container)
+    given = 0
+    if first := next(frames, None):
+        rate = first.sample_rate
+        position = round((first.time - origin) * rate) if sought and first.time is not None else 0
+        for samples in _mono(chain([first], frames), rate):
+            part = samples[max(0, round(start * rate) - position) : max(0, round(min(end, 1e9) * rate) - position)]
+            position += len(samples)
+            given += len(part)
+            if given > MAX_HOURS * 3600 * rate:
+                raise too_long
+            if len(part):
+                if not np.abs(part).max() < MAX_SAMPLE:
+                    raise UnusableAudio("holds NaN or infinite samples")
+                yield part, rate
+            if position >= end * rate:
+                break
+    if not given:
+        raise UnusableAudio(f"no audio after {start:g} s" if start else "empty: no audio decodes")
+
+
+def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
+    import av
+
+    with suppress(av.InvalidDataError, av.EOFError):  # where a file was cut
+        for packet in container.demux(container.streams.audio[0]):
+            try:
+                yield from packet.decode()
+            except av.FFmpegError as error:
+                if _machine_fault(error):
+                    raise
+
+
+def _mono(frames: Iterable["AudioFrame"], rate: int) -> Iterator[np.ndarray]:
+    """Joined files and broadcasts change their format midway, so each stretch gets its own converter."""
+    import av
+
+    for _, stretch in groupby(frames, lambda frame: (frame.sample_rate, frame.layout.nb_channels, frame.format.name)):
+        converter = av.AudioResampler("flt", rate=rate)  # keeps the channels: FFmpeg's own downmix is not their mean
+        for block in chain(_gathered(stretch), [None]):
+            for converted in converter.resample(block):
+                channels = converted.layout.nb_channels
+                samples = converted.to_ndarray().reshape(-1, channels)
+                yield samples[:, 0] if channels == 1 else samples @ np.full(channels, 1 / channels, np.float32)
+
+
+def _gathered(frames: Iterable["AudioFrame"]) -> Iterator["AudioFrame"]:
+    """Converting a codec's small frames one by one would cost more than decoding them."""
+    import av
+
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        queue.write(frame)
+        if queue.samples >= BLOCK and (block := queue.read()):
+            yield block
+    if block := queue.read():
+        yield block
