@@ -1,0 +1,101 @@
+"""Exact retrieval scores over the full ranking, in bounded memory.
+
+Every query ranks all references but itself. Ranks start at 1. A tie ranks the irrelevant track first, so a collapsed
+model scores badly. A track with no other version among the references is a distractor and never a query.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from csi.errors import CsiError
+
+BLOCK = 2**24  # similarities held at once
+
+Similarity = Callable[[np.ndarray], np.ndarray]  # row numbers -> a new (rows, all tracks) array; higher is closer
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One value for each query."""
+
+    query: np.ndarray  # its row number
+    average_precision: np.ndarray
+    precision_at_10: np.ndarray  # always divided by 10
+    first_rank: np.ndarray
+    normalised_rank: np.ndarray  # the percentage of irrelevant tracks above a relevant one, averaged
+
+    def means(self) -> dict[str, float]:
+        return {
+            "map": float(self.average_precision.mean()),
+            "p10": float(self.precision_at_10.mean()),
+            "mr1": float(self.first_rank.mean()),
+            "nar": float(self.normalised_rank.mean()),
+        }
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    """float32 rows of length 1. A row of zeros stays so."""
+    if not np.isfinite(vectors).all():
+        raise CsiError(f"Embedding {np.argwhere(~np.isfinite(vectors))[0, 0] + 1} holds NaN or infinity.")
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))[:, None]
+    return np.divide(vectors, np.where(lengths > 0, lengths, 1), out=np.empty(vectors.shape, np.float32))
+
+
+def cosine(vectors: np.ndarray) -> Similarity:
+    unit = unit_rows(vectors)
+    # A matrix product may round equal columns differently, which would break their tie.
+    seen: dict[bytes, int] = {}
+    original = np.array([seen.setdefault(row.tobytes(), number) for number, row in enumerate(unit)], dtype=int)
+    copies = np.flatnonzero(original != np.arange(len(unit)))
+
+    def similarity(rows: np.ndarray) -> np.ndarray:
+        scores = unit[rows] @ unit.T
+        scores[:, copies] = scores[:, original[copies]]
+        return scores
+
+    return similarity
+
+
+def relevant_rows(works: Sequence[str], roles: Sequence[str]) -> dict[int, np.ndarray]:
+    """For each query, the references of its work: itself too, if it is one."""
+    references: dict[str, list[int]] = {}
+    for row, (work, role) in enumerate(zip(works, roles, strict=True)):
+        if role != "query":
+            references.setdefault(work, []).append(row)
+    rows = {work: np.array(members) for work, members in references.items()}
+    return {
+        row: rows[work]
+        for row, (work, role) in enumerate(zip(works, roles, strict=True))
+        if role != "reference" and len(references.get(work, ())) > (role == "both")
+    }
+
+
+def rank(similarity: Similarity, works: Sequence[str], roles: Sequence[str]) -> Ranking:
+    """Score every query. A role is `query`, `reference` or `both`."""
+    relevant = relevant_rows(works, roles)
+    if not relevant:
+        raise CsiError(f"None of the {len(works)} tracks has another version to find, so there is nothing to score.")
+    queries = np.array(list(relevant))
+    not_references = np.flatnonzero(np.asarray(roles) == "query")
+    results = np.empty((4, len(queries)))
+    step = max(1, BLOCK // len(works))
+    for first in range(0, len(queries), step):
+        block = queries[first : first + step]
+        for number, (query, scores) in enumerate(zip(block, similarity(block), strict=True), first):
+            own = relevant[query]
+            wanted = np.sort(scores[own[own != query]])[::-1]
+            scores[own] = scores[not_references] = -np.inf
+            rivals = np.sort(scores[scores >= wanted[-1]])  # no others can change a rank
+            above = len(rivals) - rivals.searchsorted(wanted)
+            found = np.arange(1, len(wanted) + 1)
+            ranks = above + found
+            irrelevant = max(1, len(works) - len(not_references) - len(own))
+            results[:, number] = (
+                (found / ranks).sum() / len(ranks),
+                ranks.searchsorted(10, "right") / 10,
+                ranks[0],
+                100 * above.sum() / len(ranks) / irrelevant,
+            )
+    return Ranking(queries, results[0], results[1], results[2].astype(int), results[3])

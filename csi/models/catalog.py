@@ -1,0 +1,25 @@
+"""The built-in encoders. Reading this table loads none of them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    reference: str  # package.module:Class
+    min_frames: int = 1  # the shortest input, in frames of 0.464 s
+    trainable: bool = True
+    reconstruction: bool = False  # the original's layers are not public
+
+
+ENCODERS = {
+    "2dfm": EncoderSpec("csi.models.fourier:FourierMagnitude", 75, trainable=False),
+    "cqtnet": EncoderSpec("csi.models.cqtnet:CQTNet", 172),
+    "tppnet": EncoderSpec("csi.models.tppnet:TPPNet", 102),
+    "ki-cnn": EncoderSpec("csi.models.kicnn:KiCNN", 135, reconstruction=True),
+    "pickinet": EncoderSpec("csi.models.pickinet:PiCKINet", 16, reconstruction=True),
+}
+
+
+def encoder_spec(name: str) -> EncoderSpec:
+    """A built-in encoder by its name, or a user's own as `package.module:Class`."""
+    return ENCODERS.get(name) or EncoderSpec(name)

@@ -1,0 +1,49 @@
+"""Whole tracks to vectors of unit length."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from csi.errors import CsiError
+from csi.features.layout import BINS
+from csi.metrics.ranking import unit_rows
+from csi.models.model import Model
+from csi.storage.shards import ShardStore
+
+GPU_BATCH_FRAMES = 20_000
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise CsiError(f"training.device is {name}, but PyTorch finds no such GPU here. Use auto or cpu.")
+    return device
+
+
+@torch.no_grad()
+def embed_cqts(model: Model, stored: Sequence[np.ndarray], device: torch.device) -> np.ndarray:
+    """Embed stored CQTs as one batch. Each is padded on the right to the longest, so pass equal lengths."""
+    prepared = [model.prepare(cqt) for cqt in stored]
+    batch = np.zeros((len(prepared), BINS, max(model.test_frames, *map(len, prepared))), np.float32)
+    for row, cqt in zip(batch, prepared, strict=True):
+        row[:, : len(cqt)] = cqt.T
+    return unit_rows(model.eval()(torch.from_numpy(batch).to(device)).cpu().numpy())
+
+
+def embed_store(model: Model, store: ShardStore, keys: Sequence[str], device: torch.device) -> np.ndarray:
+    """(keys, size). A GPU takes tracks of one length together, so no padding can change an embedding."""
+    by_length = defaultdict(list)
+    for row, key in enumerate(keys):
+        by_length[max(model.test_frames, model.frames(store.length(key, "cqt")))].append(row)
+    vectors = np.empty((len(keys), model.size), np.float32)
+    with torch.backends.cudnn.flags(enabled=True, benchmark=False):  # tuning costs more than it saves on a new shape
+        for frames, rows in by_length.items():
+            step = max(1, GPU_BATCH_FRAMES // frames) if device.type == "cuda" else 1
+            for first in range(0, len(rows), step):
+                batch = rows[first : first + step]
+                vectors[batch] = embed_cqts(model, [store.read(keys[row], "cqt") for row in batch], device)
+    return vectors

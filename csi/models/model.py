@@ -1,0 +1,59 @@
+"""An encoder together with the settings that made it.
+
+An encoder is a `torch.nn.Module` from (batch, 84, frames) to (batch, size). docs/models.md lists what else it may say.
+"""
+
+import inspect
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from csi.errors import CsiError
+from csi.features.layout import BINS
+from csi.models.catalog import encoder_spec
+from csi.settings import Run, imported
+
+
+def build_encoder(name: str, width: float) -> nn.Module:
+    try:
+        kind = imported(encoder_spec(name).reference)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise CsiError(f"The encoder {name} cannot be imported ({error}). Put its module on PYTHONPATH.") from error
+    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+        raise CsiError(f"The encoder {name} must be a subclass of torch.nn.Module.")
+    return kind(width=width) if "width" in inspect.signature(kind).parameters else kind()
+
+
+class Model(nn.Module):
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run = run
+        self.encoder = build_encoder(run.encoder, run.training.width)
+        self.pool: int = getattr(self.encoder, "pool", 2)  # stored frames in one of the encoder's
+        shortest = getattr(self.encoder, "min_frames", encoder_spec(run.encoder).min_frames)
+        self.test_frames: int = max(shortest, getattr(self.encoder, "test_frames", 200))
+        with torch.no_grad():
+            example = self.encoder.eval()(torch.zeros(2, BINS, self.test_frames))
+        if not isinstance(example, Tensor) or example.ndim != 2:
+            raise CsiError(f"The encoder {run.encoder} must turn (batch, {BINS}, frames) into (batch, size).")
+        self.size: int = example.shape[1]
+        self.norm = nn.LayerNorm(self.size) if run.objective == "discover" else nn.Identity()
+        for layer in self.encoder.modules() if ":" not in run.encoder else ():
+            if isinstance(layer, nn.Conv2d):  # a user's encoder may `view` its maps, which this layout forbids
+                layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
+        self.eval()
+
+    def forward(self, cqt: Tensor) -> Tensor:
+        return self.norm(self.encoder(cqt).float())
+
+    def prepare(self, stored: np.ndarray) -> np.ndarray:
+        """A stored CQT at this model's frame rate, divided by the whole track's maximum: (frames, 84) float32."""
+        pool = min(self.pool, len(stored))
+        frames = len(stored) // pool
+        pooled = stored[: frames * pool].astype(np.float32).reshape(frames, pool, BINS).mean(1)
+        return pooled / (pooled.max() + 1e-6)
+
+    def frames(self, stored_frames: int) -> int:
+        """The length of what `prepare` returns."""
+        return max(1, stored_frames // self.pool)

@@ -1,0 +1,6 @@
+"""The objectives. Reading this table loads none of them."""
+
+OBJECTIVES = {
+    "classification": "csi.objectives.classification:Classification",
+    "discover": "csi.objectives.discover:DisCover",
+}

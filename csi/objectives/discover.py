@@ -1,0 +1,73 @@
+"""DisCover's two objectives, which training steps in turn: `losses` is Eq. 18 and `critic_losses` is Eq. 19."""
+
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from csi.objectives import gadm, kdm
+from csi.objectives.classification import Classification
+from csi.objectives.objective import Batch, Losses, Sizes, perceptron
+from csi.settings import Discover, Run
+
+
+class DisCover(Classification):
+    def __init__(self, run: Run, sizes: Sizes) -> None:
+        super().__init__(run, sizes)
+        self.settings = settings = run.discover or Discover()
+        self.paired = settings.gadm
+        self.learned = settings.knowledge == "learned"
+        size = sizes.embedding
+        for name, raw in sizes.factors.items():
+            self.critics[name] = kdm.Estimator(size, size if self.learned else raw)
+            if self.learned or (name == "f0" and settings.tradeoff):  # q(z), on the scale of the embedding
+                self.heads[name] = perceptron(raw, size).append(nn.LayerNorm(size, elementwise_affine=False))
+        if settings.tradeoff and "f0" in sizes.factors:
+            self.heads["gate"] = nn.Linear(2 * size, 1)
+        if sizes.clusters and self.learned:
+            self.heads["cluster"] = nn.Linear(size, sizes.clusters)
+        elif sizes.clusters:
+            self.critics["cluster"] = nn.Linear(sizes.factors["timbre"], sizes.clusters)
+        if settings.gadm and settings.alignment_weight:
+            self.critics["discriminator"] = perceptron(size, 1)
+
+    def factor(self, name: str, batch: Batch) -> Tensor:
+        """z, as a constant."""
+        return self.heads[name](batch[name]).detach() if self.learned else batch[name]
+
+    def masked(self, embedding: Tensor) -> Tensor:
+        settings = self.settings
+        return gadm.decompose(embedding, settings.distance, settings.mask_ratio) if settings.gadm else embedding
+
+    def losses(self, embedding: Tensor, batch: Batch) -> Losses:
+        settings = self.settings
+        masked = self.masked(embedding)
+        fused = kdm.fuse(masked, self.heads["f0"](batch["f0"]), self.heads["gate"]) if "gate" in self.heads else masked
+        terms = super().losses(fused, batch)
+        for name in settings.factors:
+            mean, log_variance = self.critics[name](embedding)
+            bound = kdm.information_bound(mean, log_variance, self.factor(name, batch))
+            terms[f"information_{name}"] = settings.information_weight * bound
+        if "cluster" in self.heads:  # Eq. 9 shapes q(z)
+            logits = self.heads["cluster"](self.heads["timbre"](batch["timbre"]))
+            terms["cluster"] = cross_entropy(logits, batch["cluster"])
+        if settings.gadm:
+            one, other = masked.chunk(2)
+            terms["transition"] = (
+                settings.transition_weight * gadm.transition_cost(one, other, settings.distance).mean()
+            )
+        if "discriminator" in self.critics:
+            logits = self.critics["discriminator"](embedding)
+            terms["alignment"] = settings.alignment_weight * gadm.alignment_loss(logits)
+        return terms
+
+    def critic_losses(self, embedding: Tensor, batch: Batch) -> Losses:
+        embedding = embedding.detach()
+        terms = {}
+        for name in self.settings.factors:
+            mean, log_variance = self.critics[name](embedding)
+            terms[f"estimator_{name}"] = kdm.estimator_loss(mean, log_variance, self.factor(name, batch))
+            if name == "timbre" and "cluster" in self.critics:  # Eq. 9 supervises the estimator
+                terms["cluster"] = cross_entropy(self.critics["cluster"](mean), batch["cluster"])
+        if "discriminator" in self.critics:
+            judge = self.critics["discriminator"]
+            terms["discriminator"] = gadm.discriminator_loss(judge(self.masked(embedding)), judge(embedding))
+        return terms

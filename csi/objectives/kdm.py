@@ -1,0 +1,38 @@
+"""Knowledge-guided disentanglement (DisCover, Eq. 1 to 9). All tensors are (batch, dim)."""
+
+import torch
+from torch import Tensor, nn
+
+from csi.objectives.objective import perceptron
+
+
+class Estimator(nn.Module):
+    """q(z | x): a diagonal Gaussian over a factor, given the embedding."""
+
+    def __init__(self, embedding: int, factor: int) -> None:
+        super().__init__()
+        self.mean = perceptron(embedding, factor)
+        self.log_variance = perceptron(embedding, factor).append(nn.Tanh())
+
+    def forward(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        return self.mean(embedding), self.log_variance(embedding)
+
+
+def information_bound(mean: Tensor, log_variance: Tensor, factor: Tensor) -> Tensor:
+    """vCLUB's bound on the mutual information (Eq. 3 and 4). It can be negative.
+
+    The mean over j of (z_j - m_i)^2 is (m_i - mean z)^2 + var z, so no batch x batch tensor is needed.
+    """
+    unpaired = (mean - factor.mean(0)) ** 2 + factor.var(0, correction=0)
+    return ((unpaired - (factor - mean) ** 2) / (2 * log_variance.exp())).sum(1).mean()
+
+
+def estimator_loss(mean: Tensor, log_variance: Tensor, factor: Tensor) -> Tensor:
+    """Twice the negative log-likelihood of q(z | x), less its constant (Eq. 6)."""
+    return ((factor - mean) ** 2 / log_variance.exp() + log_variance).sum(1).mean()
+
+
+def fuse(embedding: Tensor, knowledge: Tensor, gate: nn.Module) -> Tensor:
+    """e*: a mix of the embedding and q(z), by one learnt share for each row (Eq. 7 and 8)."""
+    share = torch.sigmoid(gate(torch.cat([embedding, knowledge], 1)))
+    return share * embedding + (1 - share) * knowledge

@@ -1,0 +1,42 @@
+"""What every objective offers the training step.
+
+A batch has one row for each crop: `cqt`, `work`, and where asked for `f0`, `timbre` and `cluster`. In a paired batch,
+row i of the second half is another version of row i of the first.
+"""
+
+from dataclasses import dataclass, field
+
+from torch import Tensor, nn
+
+Batch = dict[str, Tensor]
+Losses = dict[str, Tensor]  # named terms, already weighted
+
+
+@dataclass(frozen=True)
+class Sizes:
+    embedding: int
+    works: int
+    clusters: int = 0
+    factors: dict[str, int] = field(default_factory=dict)
+    dropout: float = 0.0  # what the encoder asks for before a classifier
+
+
+class Objective(nn.Module):
+    """`heads` are stepped with the encoder, by `losses`. `critics` are stepped alone, by `critic_losses`."""
+
+    paired = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heads = nn.ModuleDict()
+        self.critics = nn.ModuleDict()
+
+    def losses(self, embedding: Tensor, batch: Batch) -> Losses:
+        raise NotImplementedError
+
+    def critic_losses(self, embedding: Tensor, batch: Batch) -> Losses:
+        return {}
+
+
+def perceptron(inputs: int, outputs: int, hidden: int = 256) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))

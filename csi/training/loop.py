@@ -1,0 +1,158 @@
+"""The one training loop. It owns precision, progress, saving and resuming, and knows only a `Task`."""
+
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from csi.errors import CsiError
+from csi.storage.atomic import sweep
+from csi.training.graphs import Step, graphed
+from csi.training.state import load_state, save_state
+
+SAVE_SECONDS = 600  # within an epoch; its end is always saved
+STATE_NAME = "state.pt"
+
+log = logging.getLogger(__name__)
+
+
+class Task(Protocol):
+    model: nn.Module  # ends up with the weights of the best epoch
+    steps: int  # in an epoch
+    capturable: bool  # a step has fixed shapes and never waits for the device
+
+    def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
+        """An epoch's batches from step `first` on. They depend on nothing that came before."""
+
+    def step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Update the weights, and return the named losses."""
+
+    def end_epoch(self, losses: dict[str, float]) -> None: ...
+
+    def validate(self) -> float | None:
+        """Higher is better. With no score, the last epoch is kept."""
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+@dataclass
+class Progress:
+    epoch: int = 0
+    step: int = 0
+    totals: dict[str, Tensor] = field(default_factory=dict)  # of this epoch's losses, left on the device
+    history: list[dict[str, Any]] = field(default_factory=list)
+    best_epoch: int = 0
+    best_score: float = -math.inf
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+    def losses(self) -> dict[str, float]:
+        return {name: total.item() / self.step for name, total in self.totals.items()}
+
+    def close_epoch(self, score: float | None, model: nn.Module) -> None:
+        self.history.append({"epoch": self.epoch + 1, "validation": score, **self.losses()})
+        self.epoch, self.step, self.totals = self.epoch + 1, 0, {}
+        if score is None or score >= self.best_score:
+            self.best_epoch, self.best_score = self.epoch, -math.inf if score is None else score
+            self.best_weights = {name: value.to("cpu", copy=True) for name, value in model.state_dict().items()}
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """Turn a scheduler's warning into a flag, so that the step in hand can finish and be saved."""
+    asked = threading.Event()
+    numbers = (signal.SIGTERM, signal.SIGUSR1) if threading.current_thread() is threading.main_thread() else ()
+    earlier = {number: signal.signal(number, lambda *_: asked.set()) for number in numbers}
+    try:
+        yield asked
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def precision(device: torch.device) -> torch.autocast:
+    """bfloat16 on a GPU that has it; float32 elsewhere."""
+    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=native, cache_enabled=False)
+
+
+def stepper(task: Task, device: torch.device) -> Step:
+    """The task's step, as fast as the device allows."""
+
+    def step(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        with precision(device):
+            return task.step(batch)
+
+    if device.type != "cuda":
+        return step
+    torch.backends.cudnn.benchmark = True
+    return graphed(step) if task.capturable else step
+
+
+def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint: str) -> Progress:
+    """Train, or continue from the state in `folder` if it carries the same fingerprint of settings and data."""
+    path = folder / STATE_NAME
+    progress = Progress()
+    sweep(folder)
+    if state := load_state(path, fingerprint):
+        task.load_state_dict(state["task"])
+        torch.set_rng_state(state["random"])
+        progress = Progress(**state["progress"])
+        log.info("Continuing after epoch %d, step %d.", progress.epoch, progress.step)
+
+    def check() -> None:
+        weights = [value for value in task.model.state_dict().values() if value.is_floating_point()]
+        if not all(value.isfinite().all() for value in [*progress.totals.values(), *weights]):
+            kept = f"The last good state is kept in {path}." if path.exists() else "Nothing had been saved yet."
+            raise CsiError(f"The loss became NaN in epoch {progress.epoch + 1}. Lower training.learning_rate. {kept}")
+
+    def save() -> float:
+        check()
+        state = {"task": task.state_dict(), "random": torch.get_rng_state(), "progress": vars(progress)}
+        save_state(path, fingerprint, state)
+        return time.monotonic()
+
+    step, saved = stepper(task, device), time.monotonic()
+    done = progress.epoch * task.steps + progress.step
+    with (
+        stop_requests() as stop,
+        SummaryWriter(folder / "tensorboard", purge_step=progress.epoch + 1) as board,
+        tqdm(total=epochs * task.steps, initial=done, unit="step", disable=None, leave=False) as bar,
+    ):
+        while progress.epoch < epochs:
+            task.model.train()
+            for batch in task.batches(progress.epoch, progress.step):
+                for name, loss in step(batch).items():
+                    progress.totals[name] = loss + progress.totals.get(name, 0)
+                progress.step += 1
+                bar.update()
+                if stop.is_set():
+                    save()
+                    raise CsiError(f"Stopped by a signal in epoch {progress.epoch + 1}. Run again to continue.")
+                if time.monotonic() - saved > SAVE_SECONDS:
+                    saved = save()
+            check()
+            task.end_epoch(progress.losses())
+            with precision(device):
+                progress.close_epoch(task.validate(), task.model)
+            saved = save()
+            row = {name: value for name, value in progress.history[-1].items() if name != "epoch" and value is not None}
+            for name, value in row.items():
+                board.add_scalar(name, value, progress.epoch)
+            log.info("Epoch %d/%d: %s", progress.epoch, epochs, ", ".join(f"{k} {v:.3f}" for k, v in row.items()))
+    if progress.best_weights:
+        task.model.load_state_dict(progress.best_weights)
+    task.model.eval()
+    return progress

@@ -1,0 +1,82 @@
+"""The training part of a data set as batches: CQT crops, work labels, and the factors that KDM asks for."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from csi.corpus.tracks import Entry
+from csi.errors import CsiError
+from csi.features.clusters import read_clusters
+from csi.features.layout import F0_PER_FRAME, TIMBRE_SIZE, open_store
+from csi.models.model import Model
+from csi.objectives.objective import Batch, Sizes
+from csi.objectives.pitch import SUMMARY_SIZE, f0_summary
+from csi.training.crops import Cropper, send
+from csi.training.sampling import Draw
+
+MEASURED_TRACKS = 5_000  # enough for the mean and spread of the F0 summary
+
+
+def moments(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Each column's mean and spread. The floor keeps a column that is nearly constant from blowing up."""
+    spread = rows.std(0, correction=0)
+    return rows.mean(0), spread.clamp_min(0.1 * float(spread.median()) + 1e-6)
+
+
+class Recordings:
+    def __init__(
+        self, model: Model, entries: list[Entry], features: Path, clusters: Path | None, device: torch.device
+    ) -> None:
+        run = model.run
+        self.model, self.device = model, device
+        self.keys = [entry.key for entry in entries]
+        self.cqt = open_store(features, "cqt", run.recipe)
+        self.f0 = open_store(features, "f0", run.recipe) if "f0" in run.factors else None
+        self.keep_register = not run.discover or run.discover.f0_register
+        self.lengths = np.array([model.frames(self.cqt.length(key, "cqt")) for key in self.keys])
+        names, self.works = np.unique([entry.track.work for entry in entries], return_inverse=True)
+        self.labels = {"work": torch.from_numpy(self.works).to(device)}
+        factors, count = {}, 0
+        if self.f0:
+            factors["f0"] = SUMMARY_SIZE
+            tracks = range(0, len(entries), 1 + len(entries) // MEASURED_TRACKS)
+            whole = [f0_summary(torch.from_numpy(self._pitch(each)).view(1, -1), self.keep_register) for each in tracks]
+            self.f0_moments = moments(torch.cat(whole).to(device))
+        if "timbre" in run.factors:
+            factors["timbre"] = TIMBRE_SIZE
+            with open_store(features, "timbre", run.recipe) as store:
+                timbre = torch.from_numpy(np.stack([store.read(key, "timbre") for key in self.keys]))
+            mean, spread = moments(timbre)
+            self.labels["timbre"] = ((timbre - mean) / spread).to(device)
+        if run.clusters and clusters:
+            fitted = read_clusters(clusters)
+            if not fitted.labels.keys() >= set(self.keys):
+                raise CsiError(f"{clusters} was fitted on other tracks. Delete it and run again to rebuild it.")
+            count = fitted.count
+            self.labels["cluster"] = torch.tensor([fitted.labels[key] for key in self.keys], device=device)
+        self.sizes = Sizes(model.size, len(names), count, factors, getattr(model.encoder, "dropout", 0.0))
+        self.cropper = Cropper(self._read, self.lengths, device)
+
+    def _pitch(self, track: int) -> np.ndarray:
+        """(frames, F0 values in each of the model's frames)."""
+        assert self.f0
+        grid = np.zeros((self.lengths[track], F0_PER_FRAME * self.model.pool), np.float16)
+        hertz = self.f0.read(self.keys[track], "f0", 0, grid.size)
+        grid.reshape(-1)[: len(hertz)] = hertz
+        return grid
+
+    def _read(self, track: int) -> np.ndarray:
+        cqt = self.model.prepare(self.cqt.read(self.keys[track], "cqt")).astype(np.float16)
+        return np.hstack([cqt, self._pitch(track)]) if self.f0 else cqt
+
+    def batches(self, draws: Iterator[Draw]) -> Iterator[Batch]:
+        for draw, cqt, pitch in self.cropper.crops(draws):
+            tracks = send(draw.tracks, self.device)
+            batch = {"cqt": cqt} | {name: values[tracks] for name, values in self.labels.items()}
+            if self.f0:
+                mean, spread = self.f0_moments
+                batch["f0"] = (f0_summary(pitch.flatten(1), self.keep_register) - mean) / spread
+            yield batch

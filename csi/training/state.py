@@ -1,0 +1,43 @@
+"""The training state on disk: tensors and plain values, loaded without running any pickled code."""
+
+import logging
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from csi.errors import Damaged
+from csi.storage.atomic import check_format, replacing
+
+FORMAT = 1
+
+log = logging.getLogger(__name__)
+
+
+def save_state(path: Path, fingerprint: str, state: dict[str, Any]) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        try:
+            torch.save({"format": FORMAT, "fingerprint": fingerprint, **state}, file)
+        except RuntimeError as error:  # how torch reports a write that failed
+            raise error.__context__ if isinstance(error.__context__, OSError) else error from None
+
+
+def load_state(path: Path, fingerprint: str) -> dict[str, Any] | None:
+    """The saved state, unless there is none for these settings and data."""
+    if not path.exists():
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip():  # torch writes checksums but does not read them
+                raise ValueError("checksum")
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        check_format(path, state["format"], FORMAT)
+    except (zipfile.BadZipFile, pickle.UnpicklingError, ValueError, KeyError, RuntimeError, EOFError) as error:
+        raise Damaged(f"{path} is damaged. Delete it to train this run from the start.") from error
+    if state["fingerprint"] != fingerprint:
+        aside = path.replace(path.with_suffix(".stale.pt"))
+        log.warning("The data or settings have changed, so training starts again. The old state is now %s.", aside)
+        return None
+    return state
