@@ -1,0 +1,98 @@
+"""The step from a manifest to a catalogue: where each track's audio is, and a key that names its content."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from csi.corpus.holdings import holdings, locate
+from csi.corpus.ledger import Record, read_ledger
+from csi.corpus.sources import KINDS, read_listed
+from csi.corpus.splits import parts, seen_shortfall
+from csi.corpus.tracks import Entry, portable, write_catalogue
+from csi.corpus.videos import video_id
+from csi.corpus.walk import stamp
+from csi.settings import Selection, Source, fingerprint, imported
+from csi.storage.atomic import file_digest, write_json
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+_SAVE_EVERY = 60  # seconds
+
+
+@contextmanager
+def _digests(side_file: Path) -> Iterator[Callable[[Path], str]]:
+    """A `file_digest` that reads a file again only when its size or time has changed."""
+    try:
+        stored = json.loads(side_file.read_bytes())
+        known = dict(stored["files"]) if stored["format"] == FORMAT else {}
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        known = {}  # all of it can be computed again
+    saved = time.monotonic()
+
+    def digest(path: Path) -> str:
+        nonlocal saved
+        name, now = str(portable(path)), stamp(path)
+        if name not in known or known[name][0] != now:
+            known[name] = [now, file_digest(path)]
+            if time.monotonic() - saved > _SAVE_EVERY:
+                write_json(side_file, {"format": FORMAT, "files": known})
+                saved = time.monotonic()
+        return str(known[name][1])
+
+    yield digest
+    write_json(side_file, {"format": FORMAT, "files": known})
+
+
+def _absence(url: str, ledger: dict[str, Record]) -> str:
+    if not url:
+        return "no file or url is known for it"
+    record = ledger.get(video_id(url))
+    return f"{record.outcome}: {record.message}" if record and record.outcome != "ok" else "not downloaded yet"
+
+
+def _keyed(entry: Entry, path: Path, digest: Callable[[Path], str]) -> Entry:
+    track = replace(entry.track, path=path)
+    try:
+        if not path.is_file():
+            return Entry(track, entry.parts, problem=f"there is no file at {portable(path)}", lost=True)
+        if not path.stat().st_size:
+            return Entry(track, entry.parts, problem="the file is empty", lost=True)
+        key = digest(path)
+    except OSError as error:
+        if error.filename != str(path):
+            raise  # such as a full disk under the side file, which is no fault of this track
+        return Entry(track, entry.parts, problem=f"the file cannot be read: {error.strerror}", lost=True)
+    return Entry(track, entry.parts, fingerprint(key, track.start or 0, track.end) if track.start or track.end else key)
+
+
+def listed_entries(manifest: Path) -> list[Entry]:
+    """Every track of a stored manifest with its parts, before any audio is looked for."""
+    tracks = read_listed(manifest)
+    return [Entry(track, part) for track, part in zip(tracks, parts(tracks), strict=True)]
+
+
+def take_inventory(
+    manifest: Path, wanted: list[Selection], source: Source, audio: Path, digests: Path, output: Path
+) -> None:
+    """Write a catalogue of every listed track. Only the tracks of the `wanted` parts are looked for."""
+    from tqdm import tqdm
+
+    entries = listed_entries(manifest)
+    if any(each.split == "seen" and each.part != "all" for each in wanted) and (shortfall := seen_shortfall(entries)):
+        log.warning(shortfall)
+    rendered_path = imported("csi.corpus.rendering:rendered_path") if KINDS[source.kind].rendered else None
+    held, ledger = holdings(source, audio), read_ledger(audio)
+    with _digests(digests) as digest:
+        for index, entry in enumerate(tqdm(entries, desc="inventory", unit="track", disable=None)):
+            if any(map(entry.within, wanted)):
+                track = entry.track
+                path = rendered_path(audio, source, track) if rendered_path else locate(track, held)
+                entries[index] = (
+                    _keyed(entry, path, digest) if path else replace(entry, problem=_absence(track.url, ledger))
+                )
+    write_catalogue(output, entries)

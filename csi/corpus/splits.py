@@ -1,0 +1,82 @@
+"""The splits `official`, `unseen` and `seen`, from the listed tracks alone, so that new downloads move nothing.
+
+Each work draws a number from a hash of its name. The lowest tenth of the range is test and the highest is val.
+A small set would then be far from 8:1:1, so the counts are kept near a tenth; only there does a new work move others.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from csi.corpus.tracks import Entry, Track
+
+HELD_OUT = 0.1  # of the works, for each of val and test
+SEEN = 0.25  # of the test works
+_SLACK = 0.1  # how far a count may stray from its share
+
+
+def _draw(purpose: str, name: str) -> float:
+    return int.from_bytes(hashlib.sha256(f"{purpose}:{name}".encode()).digest()[:6]) / 2**48
+
+
+def _near(count: int, share: float) -> int:
+    return min(max(count, round(share * (1 - _SLACK))), round(share * (1 + _SLACK)))
+
+
+def _unseen(members: dict[str, list[Track]]) -> dict[str, str]:
+    """Each work's part. Only works with several versions can be queried, so only they count towards the tenths."""
+    draws = {work: _draw("work", work) for work in members}
+    part = {w: "test" if draw < HELD_OUT else "val" if draw >= 1 - HELD_OUT else "train" for w, draw in draws.items()}
+    ranked = sorted((work for work in members if len(members[work]) > 1), key=draws.__getitem__)
+    total = len(ranked)
+    test, val = (max(2, _near(sum(part[w] == name for w in ranked), HELD_OUT * total)) for name in ("test", "val"))
+    test, val = min(test, total // 2), min(val, (total - 1) // 2)  # one is always left to train on
+    return part | {w: "test" if i < test else "val" if i >= total - val else "train" for i, w in enumerate(ranked)}
+
+
+def _seen(members: dict[str, list[Track]], unseen: dict[str, str]) -> tuple[dict[str, str], set[str]]:
+    """Each work's part, and the tracks of test works that go to train all the same."""
+    part = dict(unseen)
+    ranked = sorted((work for work in members if len(members[work]) > 1), key=lambda work: _draw("seen", work))
+    tested = [work for work in ranked if part[work] == "test"]
+    wanted = max(1, round(SEEN * len(tested)))
+    shared = [work for work in tested if len(members[work]) > 2][:wanted]
+    # Where too few test works can spare a track, two-version ones change places with training works that can.
+    larger = [work for work in ranked if part[work] == "train" and len(members[work]) > 2][: wanted - len(shared)]
+    for large, small in zip(larger, (work for work in tested if len(members[work]) == 2), strict=False):
+        part[large], part[small] = "test", "train"
+        shared.append(large)
+    moved = set()
+    for work in shared:
+        names = sorted((track.track for track in members[work]), key=lambda name: _draw("track", name))
+        moved.update(names[: len(names) // 2])
+    return part, moved
+
+
+def parts(tracks: Sequence[Track]) -> list[dict[str, str]]:
+    """For each track, its part in each split that has a place for it."""
+    members = defaultdict(list)
+    for track in tracks:
+        members[track.work].append(track)
+    unseen = _unseen(members)
+    seen, moved = _seen(members, unseen)
+    return [
+        ({"official": track.split} if track.split else {})
+        | {"unseen": unseen[track.work], "seen": "train" if track.track in moved else seen[track.work]}
+        for track in tracks
+    ]
+
+
+def seen_shortfall(entries: Iterable[Entry]) -> str:
+    """Why the split `seen` of a whole data set is not what its name says; empty if it is."""
+    found = defaultdict(list)
+    for entry in entries:
+        found[entry.track.work].append(entry.parts["seen"])
+    tested = [each for each in found.values() if each.count("test") > 1]
+    shared = sum("train" in each for each in tested)
+    if shared >= max(1, round(SEEN * len(tested))):
+        return ""
+    return (
+        f"In the split `seen`, {shared} of {len(tested)} test works have tracks in train, not a quarter: "
+        "a work needs three versions to give one to train and keep two in test."
+    )
