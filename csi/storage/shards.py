@@ -4,19 +4,22 @@ A key's hash picks its shard. In a shard, the arrays of one name are joined alon
 each key's row ranges, or the reason why it has none. Data and metadata carry checksums, so damage raises `Damaged`.
 """
 
+import errno
 import json
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import h5py
 import numpy as np
 from filelock import FileLock
 
 from csi.errors import CsiError, Damaged
 from csi.storage.atomic import check_format, replacing, sweep
+
+if TYPE_CHECKING:
+    import h5py
 
 FORMAT = 1
 SHARDS = 128
@@ -33,12 +36,25 @@ def shard_path(folder: Path, number: int) -> Path:
     return folder / f"{number:03d}.h5"
 
 
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report HDF5's errors as `Damaged`, except the machine's own, for which nobody should delete a good file."""
+    try:
+        yield
+    except (OSError, KeyError, ValueError, RuntimeError, TypeError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        raise Damaged(f"{path} is damaged. Delete it and run again to rebuild it.") from error
+
+
 class Shard:
     """One file, open for reading."""
 
     def __init__(self, path: Path, recipe: str) -> None:
+        import h5py
+
         self.path = path
-        with self._reading():
+        with reading(self.path):
             self._file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
             check_format(path, int(self._file.attrs["format"]), FORMAT)
             index = json.loads(self._file["index"][:].tobytes())
@@ -48,19 +64,10 @@ class Shard:
         self.rows: dict[str, dict[str, list[int]]] = index["rows"]
         self.failures: dict[str, str] = index["failures"]
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except PermissionError:
-            raise
-        except (OSError, KeyError, ValueError, RuntimeError, TypeError) as error:
-            raise Damaged(f"{self.path} is damaged. Delete it and run again to rebuild it.") from error
-
     def read(self, key: str, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
         first, last = self.rows[key][name]
         stop = last if stop is None else min(last, first + stop)
-        with self._reading():
+        with reading(self.path):
             return self._arrays[name][min(first + start, stop) : stop]
 
     def items(self) -> Iterator[tuple[str, Arrays]]:
@@ -74,7 +81,7 @@ class Shard:
 class ShardWriter:
     """Appends to a new file, so that memory holds one key's arrays at a time."""
 
-    def __init__(self, file: h5py.File) -> None:
+    def __init__(self, file: "h5py.File") -> None:
         self._group = file.create_group("arrays")
         self.rows: dict[str, dict[str, list[int]]] = {}
         self.failures: dict[str, str] = {}
@@ -158,6 +165,8 @@ class ShardStore:
     @contextmanager
     def extending(self, number: int) -> Iterator[ShardWriter]:
         """Add keys to a shard. Only the final merge holds a lock, so projects that share a folder rarely wait."""
+        import h5py
+
         path = self.path(number)
         self.folder.mkdir(parents=True, exist_ok=True)
         sweep(self.folder)
