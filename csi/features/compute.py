@@ -1,0 +1,123 @@
+"""A track to the arrays of `layout`, from one decode. A feature's values do not depend on what else is asked for."""
+
+import math
+from collections.abc import Collection, Generator, Iterable
+from pathlib import Path
+
+import numpy as np
+
+from csi import audio
+from csi.corpus.tracks import Track
+from csi.errors import CsiError, UnusableAudio
+from csi.features import cqt, f0, timbre
+from csi.features.layout import BINS, FRAME_SECONDS, HOP, SAMPLE_RATE, STORED_HOPS
+from csi.features.workers import Job, isolated
+from csi.settings import Feature, Recipe
+from csi.storage.shards import Arrays
+
+SILENCE = 2e-4  # from the lowest sample to the highest: -80 dBFS, above the dither of 16 bits
+NPY_REPEAT = 2  # CQTNet pools 20 hops
+# Seconds allowed for a track. The slowest recipe reads the smallest files at about 100 kB a second.
+LEAST_PATIENCE, MOST_PATIENCE, BYTES_A_SECOND = 120, 7200, 20_000
+LIBRARIES = {"f0": "parselmouth", "timbre": "torch"}
+
+Features = dict[Feature, Arrays]
+
+
+def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Features:
+    """The features of one track, in this process."""
+    path = _path(track)
+    if path.suffix.lower() == ".npy":
+        if others := sorted(set(features) - {"cqt"}):
+            raise CsiError(f"{path} holds a CQT, and a model needs {' and '.join(others)}. Give it the audio instead.")
+        return {"cqt": _from_npy(path, track.start, track.end)}
+
+    rates = {
+        "cqt": cqt.FAST_RATE if recipe.cqt == "fast" else SAMPLE_RATE,
+        "f0": cqt.FAST_RATE if recipe.f0 == "fast" else SAMPLE_RATE,
+        "timbre": timbre.RATE,
+    }
+    signals, seconds = _resampled(track, {rates[feature] for feature in features})
+    frames = (1 + int(seconds * SAMPLE_RATE) // HOP) // STORED_HOPS
+    found: Features = {}
+    for feature in features:
+        rate = rates[feature]
+        samples = signals[rate]
+        if feature == "cqt":
+            # Resamplers round lengths differently; more of the zeros that a CQT assumes put all on one grid.
+            if (lacking := round(frames * FRAME_SECONDS * rate) - len(samples)) > 0:
+                samples = np.pad(samples, (0, lacking))
+            if recipe.cqt == "fast":
+                magnitude = cqt.fast(samples, rate)
+            else:
+                magnitude = cqt.with_librosa(samples) if recipe.cqt == "librosa" else cqt.with_nnaudio(samples)
+            found["cqt"] = {"cqt": cqt.stored(magnitude[:frames]), "seconds": np.array([seconds], np.float32)}
+        elif feature == "f0":
+            found["f0"] = {"f0": (f0.fast if recipe.f0 == "fast" else f0.reference)(samples, rate, frames)}
+        else:
+            found["timbre"] = {"timbre": (timbre.fast if recipe.timbre == "fast" else timbre.reference)(samples)}
+    return found
+
+
+def compute_many(
+    jobs: Iterable[tuple[Track, Collection[Feature]]], recipe: Recipe, workers: int
+) -> Generator[Features | UnusableAudio, None, None]:
+    """`compute` for each (track, features), in order, in worker processes. A fault of the machine is raised."""
+
+    def job(track: Track, features: Collection[Feature]) -> Job:
+        path = _path(track)
+        patience = min(MOST_PATIENCE, LEAST_PATIENCE + path.stat().st_size / BYTES_A_SECOND)
+        libraries = [] if path.suffix.lower() == ".npy" else ["av", "soxr"]
+        libraries += [LIBRARIES[feature] for feature in features if feature in LIBRARIES]
+        return Job(str(path), compute, (track, tuple(features), recipe), patience, libraries)
+
+    return isolated((job(*each) for each in jobs), workers)
+
+
+def _path(track: Track) -> Path:
+    if track.path is None:
+        raise CsiError(f"Track {track.track} has no audio file. Download it first.")
+    return Path(track.path)
+
+
+def _resampled(track: Track, rates: set[int]) -> tuple[dict[int, np.ndarray], float]:
+    """The track at each rate, and its seconds. The file's own rate, often far higher, is never held whole."""
+    import soxr
+
+    streams: dict[int, soxr.ResampleStream] = {}
+    signals = {rate: bytearray() for rate in rates}  # grows in place, where joining pieces would need twice the memory
+    count, low, high = 0, math.inf, -math.inf
+    for samples, native in audio.blocks(_path(track), track.start, track.end):
+        if not count:
+            streams = {rate: soxr.ResampleStream(native, rate, 1) for rate in rates - {native}}
+        count, low, high = count + len(samples), min(low, samples.min()), max(high, samples.max())
+        for rate, signal in signals.items():
+            signal += (streams[rate].resample_chunk(samples) if rate in streams else samples).tobytes()
+    for rate, stream in streams.items():
+        signals[rate] += stream.resample_chunk(np.zeros(0, np.float32), last=True).tobytes()
+    if count / native < FRAME_SECONDS:
+        raise UnusableAudio(f"too short: {count / native:.2f} s, and a frame takes {FRAME_SECONDS:.2f} s")
+    if high - low < SILENCE:
+        raise UnusableAudio("silent")
+    return {rate: np.frombuffer(signal, np.float32) for rate, signal in signals.items()}, count / native
+
+
+def _from_npy(path: Path, start: float | None, end: float | None) -> Arrays:
+    """CQTNet's pooled CQT, (84, frames of 0.464 s), on the stored grid."""
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        raise UnusableAudio("unreadable: not a NumPy array of numbers") from error
+    if array.ndim != 2 or len(array) != BINS or array.dtype.kind not in "fiu":
+        raise UnusableAudio(f"expected real numbers in {BINS} rows, found {array.dtype} of shape {array.shape}")
+    step = NPY_REPEAT * FRAME_SECONDS
+    array = array[:, round((start or 0) / step) : None if end is None else round(end / step)]
+    seconds = array.shape[1] * step
+    if seconds > audio.MAX_HOURS * 3600:
+        raise UnusableAudio(f"longer than {audio.MAX_HOURS} hours")
+    magnitude = np.array(array.T, np.float64, order="C")
+    if not np.isfinite(magnitude).all() or (magnitude < 0).any():
+        raise UnusableAudio("holds NaN, infinite or negative values; expected magnitudes with no logarithm")
+    if not magnitude.any():
+        raise UnusableAudio("silent" if magnitude.size else "empty")
+    return {"cqt": cqt.stored(magnitude).repeat(NPY_REPEAT, axis=0), "seconds": np.array([seconds], np.float32)}

@@ -1,0 +1,109 @@
+"""The constant-Q transform's magnitude, on the scale of `librosa.cqt` at its defaults.
+
+Every method gives (frames, 84) float32 with no logarithm. Hop `i` is centred on sample `512 i` at 22,050 Hz and a frame
+is the mean of `hops` hops, an incomplete last group being dropped. Each method loads only its own library.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from csi.features.layout import BINS, HOP, SAMPLE_RATE, STORED_HOPS
+
+LOWEST = 440 * 2 ** (-45 / 12)  # C1, Hz
+QUALITY = (2 ** (1 / 6) + 1) / (2 ** (1 / 6) - 1)  # periods in a window, as librosa has it
+FAST_RATE = SAMPLE_RATE // 2  # holds the top bin, B7
+# Octaves, counted from the top, by how many times slower than 22,050 Hz they are sampled.
+LEVELS = {2: (0, 1, 2), 16: (3, 4), 64: (5, 6)}
+CHUNK = 256  # hops multiplied at once, so that their windows stay in the cache
+GPU_CHUNK = 1 << 15  # hops in one convolution: 13 minutes
+
+
+def pool(magnitude: np.ndarray, hops: int) -> np.ndarray:
+    frames = len(magnitude) // hops
+    return magnitude[: frames * hops].reshape(frames, hops, BINS).mean(axis=1)
+
+
+def stored(magnitude: np.ndarray) -> np.ndarray:
+    """Scaled to a maximum of 1, which also keeps quiet tracks within the range of float16."""
+    return (magnitude / max(magnitude.max(), 1e-30)).astype(np.float16)
+
+
+def fast(samples: np.ndarray, rate: float, hops: int = STORED_HOPS) -> np.ndarray:
+    """Each octave as a matrix product of the signal's windows with short kernels, at a low sample rate."""
+    import soxr
+
+    count = 1 + int(len(samples) * SAMPLE_RATE / rate) // HOP
+    magnitude = np.empty((count, BINS), np.float32)
+    samples = np.asarray(samples, np.float32)
+    for divisor, octaves in LEVELS.items():
+        if rate != SAMPLE_RATE / divisor:
+            samples, rate = soxr.resample(samples, rate, SAMPLE_RATE / divisor), SAMPLE_RATE / divisor
+        hop = HOP // divisor
+        margin = len(_kernels(octaves[-1], divisor))
+        for first in range(0, count, CHUNK):
+            size = min(CHUNK, count - first)
+            piece = _excerpt(samples, first * hop - margin, (first + size) * hop + margin)
+            for octave in octaves:
+                kernels = _kernels(octave, divisor)
+                windows = sliding_window_view(piece[margin - len(kernels) // 2 :], len(kernels))[::hop][:size]
+                response = np.ascontiguousarray(windows) @ kernels
+                top = BINS - 12 * octave
+                magnitude[first : first + size, top - 12 : top] = np.abs(response.view(np.complex64))
+    return pool(magnitude, hops)
+
+
+def _excerpt(samples: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """A slice of a signal that is zero beyond its ends."""
+    inside = samples[max(0, start) : stop]
+    before = max(0, -start)
+    return inside if len(inside) == stop - start else np.pad(inside, (before, stop - start - before - len(inside)))
+
+
+@functools.cache
+def _kernels(octave: int, divisor: int) -> np.ndarray:
+    """(samples, 24): the real and imaginary part of each Hann-windowed note, centred on the middle row."""
+    frequencies = LOWEST * 2 ** (BINS // 12 - 1 - octave + np.arange(12) / 12)
+    lengths = QUALITY * SAMPLE_RATE / frequencies  # in samples at 22,050 Hz, as is `time`
+    half = lengths / 2 ** (octave + 1)
+    widths = (np.ceil(half) + np.floor(half)) * 2**octave  # librosa rounds at the rate at which it takes each octave
+    reach = int(widths[0] / divisor / 2) + 1
+    time = np.arange(-reach, reach)[:, None] * divisor
+    window = np.cos(np.pi * time / widths) ** 2 * (np.abs(time) < widths / 2)
+    kernels = window / window.sum(axis=0) * np.sqrt(lengths) * np.exp(2j * np.pi * frequencies * time / SAMPLE_RATE)
+    return kernels.astype(np.complex64).view(np.float32)
+
+
+def with_librosa(samples: np.ndarray, hops: int = STORED_HOPS) -> np.ndarray:
+    """`samples` are at 22,050 Hz."""
+    import librosa
+
+    return pool(np.abs(librosa.cqt(samples, sr=SAMPLE_RATE, hop_length=HOP, n_bins=BINS)).T, hops)
+
+
+def with_nnaudio(samples: np.ndarray, hops: int = STORED_HOPS, device: str | None = None) -> np.ndarray:
+    """`samples` are at 22,050 Hz. The device is a GPU where there is one, unless named."""
+    import torch
+
+    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    transform = _nnaudio(device)
+    width, count = transform.kernel_width, 1 + len(samples) // HOP
+    parts = []
+    with torch.inference_mode():
+        for first in range(0, count, GPU_CHUNK):
+            last = min(first + GPU_CHUNK, count) - 1
+            piece = _excerpt(samples, first * HOP - width // 2, last * HOP + width // 2)
+            parts.append(transform(torch.tensor(piece, dtype=torch.float32, device=device))[0].T.cpu().numpy())
+    return pool(np.concatenate(parts), hops)
+
+
+@functools.cache
+def _nnaudio(device: str) -> Any:
+    from nnAudio.features import CQT1992v2
+
+    scale = QUALITY * (2 ** (1 / 12) - 1)  # nnAudio's windows are 3% shorter than librosa's
+    return CQT1992v2(
+        sr=SAMPLE_RATE, hop_length=HOP, fmin=LOWEST, n_bins=BINS, filter_scale=scale, center=False, verbose=False
+    ).to(device)

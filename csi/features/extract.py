@@ -1,0 +1,82 @@
+"""The extraction step: fill one job's share of the shards with what they lack.
+
+A shard is the unit of work. It is committed as soon as its tracks are done, so a killed job repeats one shard at most.
+"""
+
+import logging
+from collections import defaultdict
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from tqdm import tqdm
+
+from csi.corpus.tracks import Track, read_catalogue
+from csi.errors import Damaged, UnusableAudio
+from csi.features.compute import compute_many
+from csi.features.layout import open_store
+from csi.features.stamps import wanted, write_stamp
+from csi.settings import Feature, Recipe, Selection
+from csi.storage.shards import SHARDS, ShardStore, shard_of
+
+log = logging.getLogger(__name__)
+
+Work = dict[str, tuple[Track, set[Feature]]]  # by key; tracks with the same audio share one
+
+
+def extract(
+    catalogue: Path,
+    needs: dict[str, list[Selection]],
+    recipe: Recipe,
+    folder: Path,
+    job: int,
+    jobs: int,
+    threads: int,
+    stamp: Path,
+) -> None:
+    """Extract into the shards whose number is `job` modulo `jobs`. `needs` maps a feature to who needs it."""
+    stores = {feature: open_store(folder, feature, recipe) for feature in wanted(needs)}
+    owned = range(job, SHARDS, jobs)
+    needed: dict[int, Work] = defaultdict(dict)
+    for entry in read_catalogue(catalogue):
+        if entry.key and (number := shard_of(entry.key)) in owned:
+            needed[number].setdefault(entry.key, (entry.track, set()))[1].update(wanted(needs, entry))
+    lacking = {number: _lacking(stores, number, needed[number]) for number in owned}
+
+    queue = [(track, sorted(features)) for work in lacking.values() for track, features in work.values()]
+    with (
+        closing(compute_many(queue, recipe, threads)) as results,
+        tqdm(total=len(queue), desc="extracting", unit="track", disable=None) as progress,
+    ):
+        for number, work in lacking.items():
+            with ExitStack() as stack:
+                touched = sorted({feature for _, features in work.values() for feature in features})
+                writers = {feature: stack.enter_context(stores[feature].extending(number)) for feature in touched}
+                for key, (track, features) in work.items():
+                    result = next(results)
+                    if isinstance(result, UnusableAudio):
+                        log.warning("skipped %s: %s", track.path, result)
+                    for feature in features:
+                        if isinstance(result, UnusableAudio):
+                            writers[feature].fail(key, str(result))
+                        else:
+                            writers[feature].add(key, result[feature])
+                    progress.update()
+    log.info("decoded %d tracks", len(queue))
+    write_stamp(stamp, folder, needs, recipe, owned)
+
+
+def _lacking(stores: dict[Feature, ShardStore], number: int, needed: Work) -> Work:
+    """What has neither arrays nor a remembered failure in one shard. A damaged file is removed, and so lacks all."""
+    lacking: Work = {}
+    for feature, store in stores.items():
+        with store:
+            try:
+                store.verify(number)
+            except Damaged:
+                log.warning("%s is damaged; rebuilding it", store.path(number))
+                store.forget(number)
+                store.path(number).unlink(missing_ok=True)
+            for key, (track, features) in sorted(needed.items()):
+                if feature in features and key not in store and store.failure(key) is None:
+                    lacking.setdefault(key, (track, set()))[1].add(feature)
+    return lacking

@@ -1,0 +1,39 @@
+"""Fundamental frequency by Praat's autocorrelation method, in Hz, 0 where unvoiced.
+
+Value `i` describes the moment `(i + 0.5) * STEP` seconds, so that five values lie within each stored CQT frame.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from csi.features.layout import F0_PER_FRAME, FRAME_SECONDS, SAMPLE_RATE
+
+STEP = FRAME_SECONDS / F0_PER_FRAME
+FAST_RATE = SAMPLE_RATE / 4
+
+
+def fast(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:
+    """Analyse only the moments of the grid, at a low sample rate."""
+    import parselmouth
+    import soxr
+
+    # Praat centres its frames in the sound, so they fall on the grid when the sound is a whole number of steps.
+    length = round(frames * FRAME_SECONDS * FAST_RATE)
+    low = soxr.resample(samples, rate, FAST_RATE)[:length]
+    sound = parselmouth.Sound(np.pad(low, (0, length - len(low))), FAST_RATE)
+    return _on_grid(sound.to_pitch_ac(time_step=STEP), frames)
+
+
+def reference(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:
+    """Praat at its defaults, which analyse every 10 ms."""
+    import parselmouth
+
+    return _on_grid(parselmouth.Sound(samples, rate).to_pitch(), frames)
+
+
+def _on_grid(pitch: Any, frames: int) -> np.ndarray:
+    """The nearest of Praat's frames: interpolating would invent pitches between voiced and unvoiced ones."""
+    times = (np.arange(frames * F0_PER_FRAME) + 0.5) * STEP
+    nearest = np.rint((times - pitch.xs()[0]) / pitch.dt).astype(int)
+    return pitch.selected_array["frequency"].take(nearest, mode="clip").astype(np.float16)

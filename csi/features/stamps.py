@@ -1,0 +1,55 @@
+"""An extraction job's record of what it covered. Shards are side files, so the workflow asks it whether they stand."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from csi.corpus.tracks import Entry, portable
+from csi.features.layout import VERSIONS, family
+from csi.settings import Feature, Recipe, Selection
+from csi.storage.atomic import write_json
+from csi.storage.shards import shard_path
+
+FORMAT = 1
+
+Needs = dict[str, list[Selection]]  # feature -> the selections that need it
+
+
+def wanted(needs: Needs, entry: Entry | None = None) -> list[Feature]:
+    """The features that one entry needs, or that any does."""
+    return [name for name in VERSIONS if any(entry is None or entry.within(each) for each in needs.get(name, []))]
+
+
+def _state(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+def write_stamp(stamp: Path, folder: Path, needs: Needs, recipe: Recipe, shards: Iterable[int]) -> None:
+    families = {}
+    numbers = list(shards)
+    for feature in wanted(needs):
+        name = family(feature, recipe)
+        paths = [shard_path(folder / name, number) for number in numbers]
+        families[name] = {
+            "selections": [[each.split, each.part] for each in needs[feature]],
+            "files": {path.name: _state(path) for path in paths if path.exists()},
+        }
+    write_json(stamp, {"format": FORMAT, "folder": str(portable(folder)), "families": families})
+
+
+def stamp_holds(stamp: Path, folder: Path, needs: Needs, recipe: Recipe) -> bool:
+    """Whether the stamp covers `needs` or more, and the shards that they use are as its job left them."""
+    try:
+        record = json.loads(stamp.read_bytes())
+        for feature in wanted(needs):
+            name = family(feature, recipe)
+            covered, files = record["families"][name]["selections"], record["families"][name]["files"]
+            everything = any(part == "all" for _, part in covered)
+            if not everything and any([each.split, each.part] not in covered for each in needs[feature]):
+                return False
+            if any(_state(folder / name / file) != state for file, state in files.items()):
+                return False
+        return record["format"] == FORMAT and record["folder"] == str(portable(folder))
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return False
