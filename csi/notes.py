@@ -6,7 +6,7 @@ are General MIDI numbers, with programs counted from 0. A drum note's pitch name
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,7 @@ def read_midi(path: Path) -> Notes:
     import symusic
 
     try:
-        score = symusic.Score.from_midi(path.read_bytes()).to("second")
+        score: Any = symusic.Score.from_midi(path.read_bytes(), "second")
     except (OSError, RuntimeError, ValueError, IndexError, MemoryError) as error:
         raise CsiError(f"{path} cannot be read as MIDI: {' '.join(str(error).split())[:200]}") from None
     parts = [np.zeros(0, NOTE)]

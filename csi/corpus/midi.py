@@ -34,9 +34,10 @@ SWAP = 0.5  # the chance that a part goes to another instrument of its kind
 KINDS = (
     (*range(6), 11, *range(24, 31), 46),  # struck and plucked
     (*range(32, 40),),  # basses
-    (16, 17, 18, *range(20, 24), 40, 41, 42, *range(48, 55), *range(56, 76)),  # sustained
+    (16, 17, 18, 19, 20, 22, 40, 41, 42, *range(48, 55), *range(56, 76)),  # sustained
 )
 
+_VARIATION = fingerprint(1, LONGEST, SEMITONES, TEMPO, SWAP, KINDS)[:8]  # raise the number when `notes` changes
 _VERSION = re.compile(r"(?<=.)(?<!\bno)(?<!\bnr)(?<!\bop)(?<!\bpt)\.\d{1,2}$", re.IGNORECASE)  # not "Mambo No.5"
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) 
     chosen = list(works)
     if source.works:
         several = [work for work in works if len(works[work]) > 1]
-        chosen = sorted(several, key=lambda work: (len(works[work]) < USEFUL, fingerprint(work)))[: source.works]
+        chosen = sorted(several, key=lambda work: (_tier(works[work]), fingerprint(work)))[: source.works]
         if chosen and len(chosen) < source.works:
             log.warning("Only %d works have several arrangements, not the %d asked for", len(chosen), source.works)
     if not chosen:
@@ -114,12 +115,21 @@ def _track(file: Path, folder: Path) -> Track | None:
     raw = os.fsencode(inside.as_posix())
     title = _VERSION.sub("", os.fsencode(file.stem).decode(errors="replace")).strip()
     columns = {"title": title, "file": quote(raw), "digest": hashlib.sha256(content).hexdigest()[:32]}
+    columns["variation"] = _VARIATION
     work = normalise_title(title)
     return Track(raw.decode(errors="backslashreplace"), work, columns=columns) if work else None
 
 
+def _artist(track: Track) -> str:
+    return track.track.rpartition("/")[0]
+
+
+def _tier(versions: list[Track]) -> int:
+    """0 if one artist has a useful number of versions, 1 if several have them together, else 2."""
+    return (max(Counter(map(_artist, versions)).values()) < USEFUL) + (len(versions) < USEFUL)
+
+
 def _likeliest_first(versions: list[Track]) -> list[Track]:
     """The artist with the most files first: another artist's file may be another song of the same title."""
-    artist = {track.track: track.track.rpartition("/")[0] for track in versions}
-    files = Counter(artist.values())
-    return sorted(versions, key=lambda each: (-files[artist[each.track]], artist[each.track], each.columns["digest"]))
+    files = Counter(map(_artist, versions))
+    return sorted(versions, key=lambda each: (-files[_artist(each)], _artist(each), each.columns["digest"]))

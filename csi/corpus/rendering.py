@@ -1,7 +1,7 @@
 """The audio of the rendered sources, `demo` and `midi`: one FLAC file a track, named from all that decides its sound.
 
-A rendered source's module has `notes(track, source, cache)`, and gives each track a `digest` column that changes when
-its notes do. Tracks are rendered in worker processes, so a file that crashes the MIDI parser costs one track.
+A rendered source's module has `notes(track, source, cache)`, and its tracks' columns `digest` and, if there is one,
+`variation` change when their notes do. Worker processes render, so a file that crashes the MIDI parser costs one track.
 """
 
 import logging
@@ -32,7 +32,8 @@ def rendered_path(audio: Path, source: Source, track: Track) -> Path:
 
     readable = re.sub(r"[^a-z0-9]+", "-", track.track.lower())[-60:].strip("-") or "track"
     seconds = source.seconds and float(source.seconds)
-    key = fingerprint(signature(), BITS, source.kind, seconds, track.track, track.columns["digest"])
+    played = track.columns["digest"], track.columns.get("variation")
+    key = fingerprint(signature(), BITS, source.kind, seconds, track.track, played)
     return audio / f"{readable}-{key[:16]}.flac"
 
 
@@ -43,7 +44,7 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
     from csi.corpus.manifest import read_manifest
     from csi.corpus.splits import parts
 
-    tracks = read_manifest(manifest)
+    tracks = read_manifest(manifest, "work")
     missing = deque(
         track
         for track, part in zip(tracks, parts(tracks), strict=True)

@@ -16,8 +16,9 @@ from csi.notes import Notes, as_notes, opening
 
 NOTE_RATE = 1.6  # melody notes a second, at the middle tempo
 TEMPO = 1.15  # a version is at most this many times faster or slower
-CHORD_SECONDS = 1.8  # a bar is split if that brings its chords nearer this length, at the middle tempo
-CHORD_CHANGE = 0.1  # what changing chord costs, as a share of the melody under one chord
+CHORD_SECONDS = 1.5  # a bar is split if that brings its chords nearer this length, at the middle tempo
+HOME = 0.1  # the pull towards triads of the tune's commonest notes; more makes all tunes' chords alike
+CHORD_CHANGE = 0.03  # what changing chord costs, as a share of the melody under one chord
 MELODY_CENTRE = (60, 77)  # MIDI pitch of the melody's median; this sets the key too
 CHORD_FLOOR = (48, 59)  # the lowest pitch of the chords
 BASS_FLOOR = 36
@@ -25,8 +26,8 @@ FORMS = ("AB", "AB", "AAB", "ABB", "BA", "AABB")  # the tune's halves, repeated 
 INTRO_CHORDS = (0, 0, 2, 4)  # chords played before the melody enters
 INTRO_SHARE = 0.12  # of the track, at most
 WITH_CHORDS, WITH_BASS, WITH_DRUMS = 0.85, 0.8, 0.5  # the share of versions
-LEADS = (0, 11, 21, 40, 56, 65, 71, 73)  # piano, vibraphone, accordion, violin, trumpet, saxophone, clarinet, flute
-BACKINGS = (0, 4, 21, 24, 46, 48)  # piano, electric piano, accordion, guitar, harp, strings
+LEADS = (0, 11, 24, 40, 56, 68, 71, 73)  # piano, vibraphone, guitar, violin, trumpet, oboe, clarinet, flute
+BACKINGS = (0, 4, 19, 24, 46, 48)  # piano, electric piano, organ, guitar, harp, strings
 BASSES = (32, 33, 42)  # double bass, bass guitar, cello
 FIGURES = ("held", "struck", "broken")  # how a chord is played
 LEAD_VELOCITY, BACKING_VELOCITY, BASS_VELOCITY, DRUM_VELOCITY = (100, 120), (60, 80), (75, 100), (55, 85)
@@ -69,7 +70,7 @@ def harmonise(tune: Tune) -> list[Chord]:
     heard = (overlap * np.where(start <= lefts, 1.5, 1)) @ np.eye(12)[pitch.astype(int) % 12]  # downbeats count more
     members = np.eye(12)[TRIADS].transpose(0, 2, 1) @ [1.0, 0.9, 0.85]  # (triads, pitch classes)
     usage = heard.sum(0) / heard.sum()
-    fit = heard @ members.T + 0.3 * members @ usage - 0.5 * (members > 0) @ (usage < 0.01).astype(float)
+    fit = heard @ members.T + HOME * members @ usage - 0.5 * (members > 0) @ (usage < 0.01).astype(float)
 
     for span in range(1, len(fit)):  # Viterbi: the best score of any path that ends on each triad
         fit[span] += np.maximum(fit[span - 1], fit[span - 1].max() - CHORD_CHANGE)
