@@ -5,9 +5,10 @@ each key's row ranges, or the reason why it has none. Data and metadata carry ch
 """
 
 import errno
+import io
 import json
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,6 +48,45 @@ def reading(path: Path) -> Iterator[None]:
         raise Damaged(f"{path} is damaged. Delete it and run again to rebuild it.") from error
 
 
+class _Sink(io.FileIO):
+    """A file that holds back its write errors until asked, because HDF5 crashes after a failed write."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        try:
+            while rest and not self.error:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            super().truncate(size)
+        except OSError as error:
+            self.error = error
+        return size or 0
+
+    def check(self) -> None:
+        if self.error:
+            raise OSError(self.error.errno, self.error.strerror, str(self.name))
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[tuple["h5py.File", Callable[[], None]]]:
+    """A new HDF5 file that appears whole, and a function that raises at once if the disk has filled."""
+    import h5py
+
+    with replacing(path) as temporary, _Sink(temporary, "w+") as sink:
+        try:
+            with h5py.File(sink, "w", libver=("v110", "v110")) as file:  # this version checksums its metadata
+                yield file, sink.check
+        finally:
+            sink.check()
+
+
 class Shard:
     """One file, open for reading."""
 
@@ -81,7 +121,8 @@ class Shard:
 class ShardWriter:
     """Appends to a new file, so that memory holds one key's arrays at a time."""
 
-    def __init__(self, file: "h5py.File") -> None:
+    def __init__(self, file: "h5py.File", check: Callable[[], None]) -> None:
+        self._check = check
         self._group = file.create_group("arrays")
         self.rows: dict[str, dict[str, list[int]]] = {}
         self.failures: dict[str, str] = {}
@@ -100,6 +141,7 @@ class ShardWriter:
             stored.resize(first + len(array), axis=0)
             stored[first:] = array
             self.rows[key][name] = [first, first + len(array)]
+        self._check()
 
     def fail(self, key: str, reason: str) -> None:
         """Remember that `key` has no arrays, so that it is not tried again."""
@@ -165,26 +207,22 @@ class ShardStore:
     @contextmanager
     def extending(self, number: int) -> Iterator[ShardWriter]:
         """Add keys to a shard. Only the final merge holds a lock, so projects that share a folder rarely wait."""
-        import h5py
-
         path = self.path(number)
         self.folder.mkdir(parents=True, exist_ok=True)
         sweep(self.folder)
         lock = FileLock(self.folder / ".lock")
         try:
-            with replacing(path) as temporary, temporary.open("wb+") as stream:
-                # Through a Python file a full disk is a plain OSError; HDF5's own driver can crash on closing.
-                with h5py.File(stream, "w", libver=("v110", "v110")) as file:
-                    writer = ShardWriter(file)
-                    yield writer
-                    lock.acquire()
-                    self.forget(number)
-                    if earlier := self._shard(number):
-                        writer.adopt(earlier)
-                    index = json.dumps({"recipe": self.recipe, "rows": writer.rows, "failures": writer.failures})
-                    file.create_dataset("index", data=np.frombuffer(index.encode(), np.uint8), fletcher32=True)
-                    file.attrs["format"] = FORMAT
+            with writing(path) as (file, check):
+                writer = ShardWriter(file, check)
+                yield writer
+                lock.acquire()
                 self.forget(number)
+                if earlier := self._shard(number):
+                    writer.adopt(earlier)
+                self.forget(number)
+                index = json.dumps({"recipe": self.recipe, "rows": writer.rows, "failures": writer.failures})
+                file.create_dataset("index", data=np.frombuffer(index.encode(), np.uint8), fletcher32=True)
+                file.attrs["format"] = FORMAT
         finally:
             lock.release(force=True)
 
