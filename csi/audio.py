@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from csi.errors import UnusableAudio
+from csi.storage.atomic import file_digest
 
 if TYPE_CHECKING:
     from av import AudioFrame
@@ -86,6 +87,8 @@ def blocks(path: Path, start: float | None = None, end: float | None = None) -> 
     except av.FFmpegError as error:
         if _machine_fault(error):
             raise
+        if isinstance(error, OSError):
+            file_digest(Path(path))  # reading every byte raises if the disk is at fault, and not the content
         raise UnusableAudio("unreadable: damaged, or not an audio or video file") from error
 
 

@@ -11,8 +11,8 @@ from csi.corpus.tracks import select
 from csi.errors import CsiError
 from csi.features.layout import TIMBRE_SIZE, family, open_store
 from csi.settings import Recipe, Selection, Split
-from csi.storage.atomic import check_format, replacing
-from csi.storage.shards import reading
+from csi.storage.atomic import check_format
+from csi.storage.shards import reading, writing
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +42,7 @@ def fit_clusters(catalogue: Path, split: Split, recipe: Recipe, folder: Path, cl
     means = faiss.Kmeans(TIMBRE_SIZE, count, seed=0, min_points_per_centroid=1, max_points_per_centroid=len(keys))
     means.train(vectors)
     labels = means.assign(vectors)[1]
-    with (
-        replacing(output) as temporary,
-        temporary.open("wb+") as stream,
-        h5py.File(stream, "w", libver=("v110", "v110")) as file,
-    ):
+    with writing(output) as (file, _):
         file.attrs.update(format=FORMAT, requested=clusters, count=count, recipe=np.bytes_(family("timbre", recipe)))
         file.create_dataset("keys", data=np.array(keys, "S"), fletcher32=True)
         file.create_dataset("labels", data=labels, fletcher32=True)

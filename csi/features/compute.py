@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Generator, Iterable
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -32,17 +33,10 @@ def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Feat
             raise CsiError(f"{path} holds a CQT, and a model needs {' and '.join(others)}. Give it the audio instead.")
         return {"cqt": _from_npy(path, track.start, track.end)}
 
-    rates = {
-        "cqt": cqt.FAST_RATE if recipe.cqt == "fast" else SAMPLE_RATE,
-        "f0": cqt.FAST_RATE if recipe.f0 == "fast" else SAMPLE_RATE,
-        "timbre": timbre.RATE,
-    }
-    signals, seconds = _resampled(track, {rates[feature] for feature in features})
+    signals, seconds = _resampled(track, features, recipe)
     frames = (1 + int(seconds * SAMPLE_RATE) // HOP) // STORED_HOPS
     found: Features = {}
-    for feature in features:
-        rate = rates[feature]
-        samples = signals[rate]
+    for feature, (samples, rate) in signals.items():
         if feature == "cqt":
             # Resamplers round lengths differently; more of the zeros that a CQT assumes put all on one grid.
             if (lacking := round(frames * FRAME_SECONDS * rate) - len(samples)) > 0:
@@ -80,16 +74,24 @@ def _path(track: Track) -> Path:
     return Path(track.path)
 
 
-def _resampled(track: Track, rates: set[int]) -> tuple[dict[int, np.ndarray], float]:
-    """The track at each rate, and its seconds. The file's own rate, often far higher, is never held whole."""
+def _rate(feature: Feature, recipe: Recipe, native: int) -> float:
+    if feature == "timbre":
+        return timbre.RATE
+    return cqt.working_rate(native) if getattr(recipe, feature) == "fast" else SAMPLE_RATE
+
+
+def _resampled(
+    track: Track, features: Collection[Feature], recipe: Recipe
+) -> tuple[dict[Feature, tuple[np.ndarray, float]], float]:
+    """Each feature's samples and rate, and the track's seconds. A high native rate is never held whole."""
     import soxr
 
-    streams: dict[int, soxr.ResampleStream] = {}
-    signals = {rate: bytearray() for rate in rates}  # grows in place, where joining pieces would need twice the memory
     count, low, high = 0, math.inf, -math.inf
     for samples, native in audio.blocks(_path(track), track.start, track.end):
         if not count:
-            streams = {rate: soxr.ResampleStream(native, rate, 1) for rate in rates - {native}}
+            rates = {feature: _rate(feature, recipe, native) for feature in features}
+            signals = {rate: bytearray() for rate in rates.values()}  # joining pieces would need twice the memory
+            streams = {rate: soxr.ResampleStream(native, rate, 1) for rate in signals if rate != native}
         count, low, high = count + len(samples), min(low, samples.min()), max(high, samples.max())
         for rate, signal in signals.items():
             signal += (streams[rate].resample_chunk(samples) if rate in streams else samples).tobytes()
@@ -99,14 +101,14 @@ def _resampled(track: Track, rates: set[int]) -> tuple[dict[int, np.ndarray], fl
         raise UnusableAudio(f"too short: {count / native:.2f} s, and a frame takes {FRAME_SECONDS:.2f} s")
     if high - low < SILENCE:
         raise UnusableAudio("silent")
-    return {rate: np.frombuffer(signal, np.float32) for rate, signal in signals.items()}, count / native
+    return {name: (np.frombuffer(signals[rate], np.float32), rate) for name, rate in rates.items()}, count / native
 
 
 def _from_npy(path: Path, start: float | None, end: float | None) -> Arrays:
     """CQTNet's pooled CQT, (84, frames of 0.464 s), on the stored grid."""
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
+        array: np.ndarray = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, TokenError) as error:
         raise UnusableAudio("unreadable: not a NumPy array of numbers") from error
     if array.ndim != 2 or len(array) != BINS or array.dtype.kind not in "fiu":
         raise UnusableAudio(f"expected real numbers in {BINS} rows, found {array.dtype} of shape {array.shape}")

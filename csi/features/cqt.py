@@ -14,10 +14,8 @@ from csi.features.layout import BINS, HOP, SAMPLE_RATE, STORED_HOPS
 
 LOWEST = 440 * 2 ** (-45 / 12)  # C1, Hz
 QUALITY = (2 ** (1 / 6) + 1) / (2 ** (1 / 6) - 1)  # periods in a window, as librosa has it
-FAST_RATE = SAMPLE_RATE // 2  # holds the top bin, B7
-# Octaves, counted from the top, by how many times slower than 22,050 Hz they are sampled.
-LEVELS = {2: (0, 1, 2), 16: (3, 4), 64: (5, 6)}
-CHUNK = 256  # hops multiplied at once, so that their windows stay in the cache
+LEAST_RATE = SAMPLE_RATE / 2  # holds the top bin, B7
+CHUNK = 1024  # hops multiplied at once, so that their windows stay in the cache
 GPU_CHUNK = 1 << 15  # hops in one convolution: 13 minutes
 
 
@@ -31,6 +29,11 @@ def stored(magnitude: np.ndarray) -> np.ndarray:
     return (magnitude / max(magnitude.max(), 1e-30)).astype(np.float16)
 
 
+def working_rate(rate: float) -> float:
+    """The rate at which `fast` takes the top octaves: a whole fraction of `rate`, which is cheapest to reach."""
+    return rate / (rate // LEAST_RATE) if rate >= LEAST_RATE else LEAST_RATE
+
+
 def fast(samples: np.ndarray, rate: float, hops: int = STORED_HOPS) -> np.ndarray:
     """Each octave as a matrix product of the signal's windows with short kernels, at a low sample rate."""
     import soxr
@@ -38,20 +41,21 @@ def fast(samples: np.ndarray, rate: float, hops: int = STORED_HOPS) -> np.ndarra
     count = 1 + int(len(samples) * SAMPLE_RATE / rate) // HOP
     magnitude = np.empty((count, BINS), np.float32)
     samples = np.asarray(samples, np.float32)
-    for divisor, octaves in LEVELS.items():
-        if rate != SAMPLE_RATE / divisor:
-            samples, rate = soxr.resample(samples, rate, SAMPLE_RATE / divisor), SAMPLE_RATE / divisor
-        hop = HOP // divisor
-        margin = len(_kernels(octaves[-1], divisor))
+    highest = working_rate(rate)
+    for level, octaves in (highest, (0, 1, 2)), (highest / 8, (3, 4)), (highest / 32, (5, 6)):  # counted from the top
+        if rate != level:
+            samples, rate = soxr.resample(samples, rate, level), level
+        margin = len(_kernels(octaves[-1], level))
         for first in range(0, count, CHUNK):
-            size = min(CHUNK, count - first)
-            piece = _excerpt(samples, first * hop - margin, (first + size) * hop + margin)
+            # A magnitude hardly changes in half a sample, so a hop need not be a whole number of them.
+            centres = np.rint(np.arange(first, min(first + CHUNK, count)) * (HOP * level / SAMPLE_RATE)).astype(int)
+            piece = _excerpt(samples, centres[0] - margin, centres[-1] + margin)
             for octave in octaves:
-                kernels = _kernels(octave, divisor)
-                windows = sliding_window_view(piece[margin - len(kernels) // 2 :], len(kernels))[::hop][:size]
-                response = np.ascontiguousarray(windows) @ kernels
+                kernels = _kernels(octave, level)
+                windows = sliding_window_view(piece[margin - len(kernels) // 2 :], len(kernels))
+                response = windows[centres - centres[0]] @ kernels
                 top = BINS - 12 * octave
-                magnitude[first : first + size, top - 12 : top] = np.abs(response.view(np.complex64))
+                magnitude[first : first + CHUNK, top - 12 : top] = np.abs(response.view(np.complex64))
     return pool(magnitude, hops)
 
 
@@ -63,14 +67,14 @@ def _excerpt(samples: np.ndarray, start: int, stop: int) -> np.ndarray:
 
 
 @functools.cache
-def _kernels(octave: int, divisor: int) -> np.ndarray:
+def _kernels(octave: int, rate: float) -> np.ndarray:
     """(samples, 24): the real and imaginary part of each Hann-windowed note, centred on the middle row."""
     frequencies = LOWEST * 2 ** (BINS // 12 - 1 - octave + np.arange(12) / 12)
     lengths = QUALITY * SAMPLE_RATE / frequencies  # in samples at 22,050 Hz, as is `time`
     half = lengths / 2 ** (octave + 1)
     widths = (np.ceil(half) + np.floor(half)) * 2**octave  # librosa rounds at the rate at which it takes each octave
-    reach = int(widths[0] / divisor / 2) + 1
-    time = np.arange(-reach, reach)[:, None] * divisor
+    reach = int(widths[0] * rate / SAMPLE_RATE / 2) + 1
+    time = np.arange(-reach, reach)[:, None] * (SAMPLE_RATE / rate)
     window = np.cos(np.pi * time / widths) ** 2 * (np.abs(time) < widths / 2)
     kernels = window / window.sum(axis=0) * np.sqrt(lengths) * np.exp(2j * np.pi * frequencies * time / SAMPLE_RATE)
     return kernels.astype(np.complex64).view(np.float32)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from csi.features.layout import F0_PER_FRAME, FRAME_SECONDS, SAMPLE_RATE
+from csi.features.layout import F0_PER_FRAME, FRAME_SECONDS
 
 STEP = FRAME_SECONDS / F0_PER_FRAME
-FAST_RATE = SAMPLE_RATE / 4
+FAST_RATE = 8000  # lower rates favour the octave below
 
 
 def fast(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:
