@@ -40,7 +40,7 @@ def read_midi(path: Path) -> Notes:
     import symusic
 
     try:
-        score: Any = symusic.Score.from_midi(path.read_bytes(), "second")
+        score: Any = symusic.Score.from_midi(path.read_bytes(), "second", sanitize_data=True)
     except (OSError, RuntimeError, ValueError, IndexError, MemoryError) as error:
         raise CsiError(f"{path} cannot be read as MIDI: {' '.join(str(error).split())[:200]}") from None
     parts = [np.zeros(0, NOTE)]

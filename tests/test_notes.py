@@ -51,3 +51,9 @@ def test_the_opening_counts_from_the_first_note():
     notes = as_notes([(onset, onset + 2, 60, 90, 0, 0, False) for onset in (10, 14, 15)])
     assert opening(notes, 5)[["onset", "offset"]].tolist() == [(0, 2), (4, 5)]
     assert len(opening(notes[:0], 5)) == 0
+
+
+def test_a_program_number_out_of_range_does_not_cost_the_file(tmp_path):
+    events = bytes([0, 0xC0, 130, 0, 0x90, 60, 90, 96, 0x80, 60, 0, 0, 0xFF, 0x2F, 0])
+    (tmp_path / "odd.mid").write_bytes(b"MThd\0\0\0\6\0\0\0\1\0\x60MTrk\0\0\0\x0f" + events)
+    assert read_midi(tmp_path / "odd.mid")[["onset", "offset", "pitch"]].tolist() == [(0, 0.5, 60)]
