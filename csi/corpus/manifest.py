@@ -81,7 +81,7 @@ def _locator(base: Path) -> Callable[[str], Path]:
 def _track(row: dict[str, str], need: Need, locate: Callable[[str], Path]) -> Track:
     """One row's cells, none of them empty. Raises ValueError with the mend."""
     name, work, file, url, split, start, end, role = (row.pop(key, "") for key in _FIELDS)
-    work = unicodedata.normalize("NFC", work)
+    work = " ".join(unicodedata.normalize("NFC", work).split())
     if not url and _WEB.match(file):
         file, url = "", file
     if url.lower().startswith(("www.", "youtube.com/", "youtu.be/")):
@@ -157,7 +157,8 @@ def read_manifest(path: Path, need: Need = "both") -> list[Track]:
         log.warning("%s: left out %d repeated rows, the first on line %d.", path, len(repeated), repeated[0])
     spellings: dict[str, str] = {}
     for work in dict.fromkeys(track.work for track in found.values()):
-        if (alike := spellings.setdefault(work.casefold(), work)) != work:
+        loosely = unicodedata.normalize("NFKC", work).casefold().replace("\u2019", "'").rstrip(".")
+        if (alike := spellings.setdefault(loosely, work)) != work:
             log.warning("%s: %r and %r count as two works. If they are one, spell them alike.", path, alike, work)
             break
     return list(found.values())

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 URL = "https://raw.githubusercontent.com/NovaFrost/SHS100K2/a81043a6c90f378480b3c519e7f4def3c528ff33/meta"
 SPLIT_FILES = {"train": "SHS100K-TRAIN", "val": "SHS100K-VAL", "test": "SHS100K-TEST"}
 _PAIR = re.compile(r'"?(\d+)"?[\s,;|_]+"?(\d+)"?[\s,;|]*')
+_ID = re.compile(r"(\d+)(?:\.0+)?")  # a data frame with gaps saves 7 as 7.0
 _WEB = re.compile(r"https?://", re.IGNORECASE)
 
 
@@ -54,19 +55,23 @@ def _row(line: str) -> tuple[str, tuple[str, str, str]] | None:
         # Quotes in the published file are text; in a spreadsheet's copy they enclose separators.
         for cells in (cells_of(line, separator), [cell.strip() for cell in line.split(separator)]):
             at = next((index for index in range(len(cells) - 1, 3, -1) if _WEB.match(cells[index])), 0)
-            if at and cells[at - 4].isdecimal() and cells[at - 3].isdecimal():
-                return f"{int(cells[at - 4])}_{int(cells[at - 3])}", (cells[at - 2], cells[at - 1], cells[at])
+            if at and (work := _ID.fullmatch(cells[at - 4])) and (version := _ID.fullmatch(cells[at - 3])):
+                return f"{int(work[1])}_{int(version[1])}", (cells[at - 2], cells[at - 1], cells[at])
     return None
 
 
 def read_list(path: Path) -> dict[str, tuple[str, str, str]]:
     """Title, performer and url by track. Rows with no address, such as a header, are passed over."""
     found: dict[str, tuple[str, str, str]] = {}
+    opened = ""  # the start of a row with a line break in a quoted cell
     for number, line in enumerate(read_lines(path), 1):
-        if row := _row(line):
+        if row := _row(line) or (opened and _row(f"{opened} {line}")):
+            opened = ""
             if found.setdefault(*row)[2] != row[1][2]:
                 raise CsiError(f"{path}, line {number}: track {row[0]} already has another url. Delete one row.")
-        elif _WEB.search(line) and (found or line.lstrip('" ')[:1].isdigit()):
+        elif not _WEB.search(line):
+            opened = f"{opened} {line}"[-2000:] if opened else line if line.count('"') % 2 else ""
+        elif found or re.search(r"[,;\t|][\s\"]*http", line):  # above the rows, a title may cite an address
             raise CsiError(f"{path}, line {number}: expected set_id, ver_id, title, performer and url, in that order.")
     if not found:
         raise CsiError(f"{path} has no row of set_id, ver_id, title, performer and url. Use SHS100K2's meta/list.")

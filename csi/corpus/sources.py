@@ -49,7 +49,7 @@ KINDS = {
     "shs100k": Kind("csi.corpus.shs100k", _ONLINE, (), "always", size=108_500, downloads=True, lists=True),
     "discogs-vi": Kind("csi.corpus.discogs_vi", _ONLINE, (), "always", size=493_000, downloads=True, lists=True),
     "npy": Kind("csi.corpus.npy", ("path",), ("path",), "depends", ("cqt",), lists=True, extensions=(".npy",)),
-    "demo": Kind("csi.corpus.demo", _SIZES, size=400, synthetic=True, rendered=True),
+    "demo": Kind("csi.corpus.demo", _SIZES, size=320, synthetic=True, rendered=True),
     "midi": Kind(
         "csi.corpus.midi", ("path", "url", *_SIZES), size=10_000, synthetic=True, rendered=True, extensions=_MIDI
     ),

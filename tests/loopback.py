@@ -1,0 +1,79 @@
+"""A web server on 127.0.0.1 that answers as real ones do: with files, errors, cut transfers or silence.
+
+with serve({"/a.wav": Reply(wav(3)), "/busy.wav": [Reply(status=429), Reply(wav(3))]}) as server:
+    server.url("/a.wav")
+"""
+
+import io
+import threading
+import wave
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Reply:
+    body: bytes = b""
+    status: int = 200
+    content_type: str = "audio/wav"
+    reason: str | None = None  # the status line's text, which yt-dlp quotes in its error
+    cut: bool = False  # state the whole length, send half, and hang up
+    stall: bool = False  # state the whole length, send half, and wait until the server stops
+
+
+def wav(seconds, hertz=440.0, rate=8000):
+    """A sine tone as the bytes of a WAV file."""
+    samples = 12000 * np.sin(2 * np.pi * hertz * np.arange(int(seconds * rate)) / rate)
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes(samples.astype("<i2").tobytes())
+    return buffer.getvalue()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        self.server.headers.append(self.headers)
+        reply = self.server.routes.get(self.path, Reply(status=404))
+        if isinstance(reply, list):
+            reply = reply.pop(0) if len(reply) > 1 else reply[0]
+        self.send_response(reply.status, reply.reason)
+        self.send_header("Content-Type", reply.content_type)
+        self.send_header("Content-Length", str(len(reply.body)))
+        self.end_headers()
+        with suppress(ConnectionError):  # yt-dlp's first request reads only the start
+            self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut or reply.stall else reply.body)
+        if reply.stall:
+            self.server.stopped.wait()
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Server(ThreadingHTTPServer):
+    """`routes` maps a path, query included, to a Reply, or to a list of them given in turn, the last for ever.
+
+    It may be changed while the server runs. Any other path is a 404. yt-dlp asks twice for each file that it gets.
+    """
+
+    def __init__(self, routes):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.routes, self.requests, self.headers, self.stopped = routes, [], [], threading.Event()
+
+    def url(self, path):
+        return f"http://127.0.0.1:{self.server_port}{path}"
+
+
+@contextmanager
+def serve(routes=None):
+    with Server({} if routes is None else routes) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.stopped.set()
+            server.shutdown()
