@@ -143,6 +143,7 @@ class Run:
     discover: Discover | None = None
     recipe: Recipe = field(default_factory=Recipe)
     init: str | None = None  # the digest of the model that training starts from
+    code: str | None = None  # the digest of the file that holds a user's own encoder
     synthetic: bool = False  # trained on rendered audio
 
     @property

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+MODEL_FILE = "model.safetensors"  # in a run's folder
+
 
 @dataclass(frozen=True)
 class EncoderSpec:
+    title: str
     reference: str  # package.module:Class
     min_frames: int = 1  # the shortest input, in frames of 0.464 s
     trainable: bool = True
@@ -12,14 +15,14 @@ class EncoderSpec:
 
 
 ENCODERS = {
-    "2dfm": EncoderSpec("csi.models.fourier:FourierMagnitude", 75, trainable=False),
-    "cqtnet": EncoderSpec("csi.models.cqtnet:CQTNet", 172),
-    "tppnet": EncoderSpec("csi.models.tppnet:TPPNet", 102),
-    "ki-cnn": EncoderSpec("csi.models.kicnn:KiCNN", 135, reconstruction=True),
-    "pickinet": EncoderSpec("csi.models.pickinet:PiCKINet", 16, reconstruction=True),
+    "2dfm": EncoderSpec("2DFM", "csi.models.fourier:FourierMagnitude", 75, trainable=False),
+    "cqtnet": EncoderSpec("CQTNet", "csi.models.cqtnet:CQTNet", 172),
+    "tppnet": EncoderSpec("TPPNet", "csi.models.tppnet:TPPNet", 102),
+    "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True),
+    "pickinet": EncoderSpec("PiCKINet", "csi.models.pickinet:PiCKINet", 16, reconstruction=True),
 }
 
 
 def encoder_spec(name: str) -> EncoderSpec:
     """A built-in encoder by its name, or a user's own as `package.module:Class`."""
-    return ENCODERS.get(name) or EncoderSpec(name)
+    return ENCODERS.get(name) or EncoderSpec(name.rpartition(":")[2], name)

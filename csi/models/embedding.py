@@ -2,14 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
 
+from csi.corpus.tracks import select
 from csi.errors import CsiError
-from csi.features.layout import BINS
+from csi.features.layout import BINS, open_store
 from csi.metrics.ranking import unit_rows
+from csi.models.files import load_model
 from csi.models.model import Model
+from csi.settings import Selection
+from csi.storage.atomic import replacing
 from csi.storage.shards import ShardStore
 
 GPU_BATCH_FRAMES = 20_000
@@ -47,3 +52,15 @@ def embed_store(model: Model, store: ShardStore, keys: Sequence[str], device: to
                 batch = rows[first : first + step]
                 vectors[batch] = embed_cqts(model, [store.read(keys[row], "cqt") for row in batch], device)
     return vectors
+
+
+def embed_part(
+    model: Path, catalogue: Path, selection: Selection, features: Path, output: Path, device: str, threads: int
+) -> None:
+    """Write a vector for each usable track of one part, in the catalogue's order."""
+    torch.set_num_threads(threads)
+    chosen = choose_device(device)
+    loaded = load_model(model).to(chosen)
+    keys = [entry.key for entry in select(catalogue, selection) if entry.key]
+    with open_store(features, "cqt", loaded.run.recipe) as store, replacing(output) as temporary:
+        np.save(temporary, embed_store(loaded, store, keys, chosen))

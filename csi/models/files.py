@@ -10,13 +10,12 @@ import torch
 
 from csi.errors import CsiError, Damaged
 from csi.features.layout import family
-from csi.models.catalog import ENCODERS
+from csi.models.catalog import ENCODERS, MODEL_FILE
 from csi.models.model import Model
 from csi.settings import Run, from_plain, to_json
 from csi.storage.atomic import check_format, replacing
 
 FORMAT = 1
-FILE_NAME = "model.safetensors"
 
 
 def checksum(weights: dict[str, torch.Tensor], settings: str) -> str:
@@ -42,7 +41,7 @@ def load_model(source: str | Path) -> Model:
         if not Path(source).exists():
             raise CsiError(f"{source} has to be trained. Run the workflow, then name its folder under results/runs.")
     path = Path(source).expanduser()
-    path = path / FILE_NAME if path.is_dir() else path
+    path = path / MODEL_FILE if path.is_dir() else path
     if not path.is_file():
         names = ", ".join(name for name, spec in ENCODERS.items() if not spec.trainable)
         raise CsiError(f"There is no model at {path}. Name a run's folder, a model file, or one of: {names}.")

@@ -13,9 +13,9 @@ from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.features.layout import VERSIONS
 from csi.metrics.ranking import cosine, rank, relevant_rows
-from csi.models.catalog import ENCODERS
+from csi.models.catalog import ENCODERS, MODEL_FILE
 from csi.models.embedding import choose_device, embed_store
-from csi.models.files import FILE_NAME, load_model, load_weights, save_model
+from csi.models.files import load_model, load_weights, save_model
 from csi.models.model import Model
 from csi.objectives.catalog import OBJECTIVES
 from csi.objectives.objective import Batch, Losses, Objective
@@ -146,10 +146,10 @@ def train(
             progress = fit(CoverTask(model, recordings, parts[1], chosen), run.training.epochs, chosen, folder, mark)
         except torch.OutOfMemoryError as error:
             raise CsiError(
-                f"The GPU ran out of memory. Lower training.batch_size (now {run.training.batch_size}) or training.width."
+                f"The GPU ran out of memory. Lower training.batch_size, now {run.training.batch_size}."
             ) from error
         facts = {"tracks": len(parts[0]), "works": recordings.sizes.works, "clusters": recordings.sizes.clusters}
         facts["device"] = torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else "cpu"
     write_text(folder / "settings.json", to_json(run) + "\n")
     write_json(folder / "training.json", facts | {"best_epoch": progress.best_epoch, "history": progress.history})
-    save_model(model, folder / FILE_NAME)
+    save_model(model, folder / MODEL_FILE)

@@ -47,7 +47,7 @@ def cut(bank: Tensor, offsets: np.ndarray, lengths: np.ndarray, draw: Draw) -> t
         cqt = crop[:, :, :BINS].float().lerp(following[:, :, :BINS].float(), position.frac()[:, :, None])
     if draw.bands is not None:
         inside = (draw.bands[:, :, :1] <= np.arange(BINS)) & (np.arange(BINS) < draw.bands[:, :, 1:])
-        cqt = cqt * send(~inside.any(1)[:, None], bank.device)
+        cqt = cqt * send(~np.any(inside, axis=1, keepdims=True), bank.device)
     return cqt.transpose(1, 2).contiguous(), crop[:, :, BINS:]
 
 

@@ -1,0 +1,18 @@
+name: test
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: envs/pinned.txt
+      - run: make test
+        env:
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu  # the CUDA build takes gigabytes

@@ -1,0 +1,28 @@
+# `make demo` and `make test` build .venv from the pinned versions first.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-slow env
+
+demo: env
+	$(BIN)/snakemake --cores all
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: env
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/lint-imports
+
+test-slow: env
+	$(BIN)/pytest -m slow
+
+env: .venv/installed
+
+.venv/installed: pyproject.toml envs/pinned.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint envs/pinned.txt --editable ".[dev]"
+	touch $@

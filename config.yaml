@@ -1,0 +1,19 @@
+# What `snakemake --cores all` runs. Relative paths start at this file; a key left out takes its default.
+# `csi check` says what a run will cost, and docs/configuration.md lists every key.
+
+datasets:  # only the sets, and the parts of them, in use are built
+  demo: {kind: demo, training: {width: 0.25}}  # public-domain tunes, rendered to audio
+  covers80: {kind: covers80}  # downloaded, unless `path` is given
+  shs100k: {kind: shs100k, split: official}  # weeks of download; `audio: FOLDER` uses what you already have
+  # mine: {kind: folder, path: ~/covers}  # <work>/<track>.<ext>
+  # label: {kind: manifest, path: tracks.csv}  # columns: work, and path or url
+
+train: demo
+test: [demo]  # a set's test part if it has one, else all of it; NAME:val and NAME:all choose
+models: [2dfm, cqtnet, cqtnet-dis]
+seeds: [0]
+
+# training: {epochs: 100, batch_size: 32, learning_rate: 4e-4, width: 1.0, augment: false, device: auto}
+# features: {cqt: fast, f0: fast, timbre: fast, max_lost: 0.05}
+# download: {enabled: true, options: []}  # yt-dlp's own flags; false freezes what has arrived
+# paths: {audio: /scratch/audio, features: /scratch/features}

@@ -1,0 +1,31 @@
+"""How every command ends: a user's or the machine's fault is a line on standard error, and a bug is a traceback."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable
+
+from csi.errors import CsiError
+
+log = logging.getLogger("csi")
+
+
+def run_and_exit(command: Callable[[], int | None]) -> None:
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        status = command() or 0
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    except (CsiError, OSError) as error:
+        log.error("csi: %s", error)
+        status = 1
+    except KeyboardInterrupt:
+        status = 130
+    except Exception:
+        log.exception("csi failed unexpectedly. Please report this:")
+        status = 1
+    sys.exit(status)

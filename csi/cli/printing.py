@@ -1,0 +1,44 @@
+"""Results on standard output: aligned for a terminal, CSV for a pipe, or JSON. All three have the same keys."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from csi.storage.tables import stream_csv
+
+Record = dict[str, Any]
+
+
+def shown(value: Any) -> str:
+    text = "" if value is None else f"{value:.4g}" if isinstance(value, float) and abs(value) < 1e3 else str(value)
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def print_aligned(records: Sequence[Record]) -> None:
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    rows = [columns, *([shown(record.get(column)) for column in columns] for record in records)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_rows(result: Record | list[Record], as_json: bool) -> None:
+    records = result if isinstance(result, list) else [result]
+    if as_json:
+        print(json.dumps(result, indent=1))
+    elif records and sys.stdout.isatty():
+        print_aligned(records)
+    elif records:
+        stream_csv(sys.stdout, list(records[0]), records)
+
+
+def print_sections(sections: dict[str, list[Record]], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(sections, indent=1))
+        return
+    for name, records in sections.items():
+        if records:
+            print(f"{name.capitalize()}:")
+            print_aligned(records)
+            print()

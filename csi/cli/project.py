@@ -1,0 +1,51 @@
+"""`csi init`, `csi check`, `csi status` and `csi run`."""
+
+import os
+import sys
+from pathlib import Path
+
+from csi.cli.printing import print_sections
+from csi.errors import CsiError
+from csi.storage.atomic import write_text
+from csi.studies.config import workflow_root
+from csi.studies.forecast import forecast
+from csi.studies.plan import Plan, load_plan
+from csi.studies.progress import progress
+
+CORE_OPTIONS = ("-c", "--cores", "-j", "--jobs", "--profile")
+
+
+def init(folder: Path) -> None:
+    path = folder / "config.yaml"
+    if path.exists():
+        raise CsiError(f"{path} already exists. Edit it, or name another folder.")
+    write_text(path, (workflow_root() / "config.yaml").read_text(encoding="utf-8"))
+    print(f"Wrote {path}. In that folder, `csi run` runs the demo; edit the file to use your own recordings.")
+
+
+def project_plan(configfile: Path | None, directory: Path | None) -> Plan:
+    """Find the config and the working directory as Snakemake does."""
+    given = configfile and configfile.absolute()
+    if directory and directory.exists():
+        os.chdir(directory)
+    elif directory:
+        raise CsiError(f"{directory} does not exist.")
+    if not given and not Path("config.yaml").exists() and not directory:
+        raise CsiError("There is no config.yaml here. Write one with `csi init`, or name one with --configfile.")
+    return load_plan(given)
+
+
+def check(configfile: Path | None, directory: Path | None, as_json: bool) -> int:
+    sections = forecast(project_plan(configfile, directory))
+    print_sections(sections, as_json)
+    return int(any(problem["stops_the_run"] for problem in sections["problems"]))
+
+
+def status(configfile: Path | None, directory: Path | None, as_json: bool) -> None:
+    print_sections(progress(project_plan(configfile, directory)), as_json)
+
+
+def run(options: list[str]) -> None:
+    cores = [] if any(option.startswith(CORE_OPTIONS) for option in options) else ["--cores", "all"]
+    snakefile = ["--snakefile", str(workflow_root() / "Snakefile")]
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *cores, *snakefile, *options])

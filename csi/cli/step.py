@@ -1,0 +1,53 @@
+"""One job of the workflow: `python -m csi.cli.step NAME ARGUMENTS [LOG]`, with the arguments as JSON.
+
+A step's function takes those that it has a parameter for. A `Config` or `Download` comes from the environment.
+"""
+
+import json
+import logging
+import os
+import sys
+import typing
+
+from csi.cli.exits import run_and_exit
+from csi.settings import Download, from_plain, imported
+from csi.studies.schema import CONFIG_VARIABLE, Config
+
+STEPS = {
+    "manifest": "csi.corpus.sources:list_tracks",
+    "download": "csi.corpus.download:download",
+    "render": "csi.corpus.rendering:render",
+    "inventory": "csi.corpus.inventory:take_inventory",
+    "extract": "csi.features.extract:extract",
+    "collect": "csi.features.collect:collect",
+    "clusters": "csi.features.clusters:fit_clusters",
+    "train": "csi.training.covers:train",
+    "embed": "csi.models.embedding:embed_part",
+    "score": "csi.search.evaluation:score_part",
+    "scores": "csi.report.scores:write_scores",
+    "datasets": "csi.report.datasets:write_dataset_tables",
+}
+
+
+def run_step(name: str, arguments: dict) -> None:
+    function = imported(STEPS[name])
+    kinds = typing.get_type_hints(function)
+    if CONFIG_VARIABLE in os.environ:
+        shared = json.loads(os.environ[CONFIG_VARIABLE])
+        sys.path.append(shared["folder"])  # for a user's own encoder
+        private = {Config: shared["config"], Download: shared["config"]["download"]}
+        arguments = arguments | {key: private[kind] for key, kind in kinds.items() if kind in private}
+    function(**{key: from_plain(kinds[key], value) for key, value in arguments.items() if key in kinds})
+
+
+def main() -> None:
+    name, arguments, *log = sys.argv[1:]
+    if log:
+        file = logging.FileHandler(log[0], encoding="utf-8", errors="backslashreplace")
+        file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        logging.getLogger("csi").addHandler(file)
+    run_and_exit(lambda: run_step(name, json.loads(arguments)))
+
+
+if __name__ == "__main__":
+    main()

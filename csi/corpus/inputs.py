@@ -1,0 +1,47 @@
+"""What a user names on the command line, as tracks: audio files, folders of them, or manifests."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from csi.audio import EXTENSIONS
+from csi.corpus import covers80, folder
+from csi.corpus.manifest import read_manifest
+from csi.corpus.tracks import Track
+from csi.corpus.walk import names_under
+from csi.errors import CsiError
+from csi.settings import Source
+
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def existing(name: str | Path) -> Path:
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise CsiError(f"{path} does not exist.")
+    return path
+
+
+def named_tracks(names: Iterable[str | Path]) -> list[Track]:
+    """In the order given. A file outside a manifest has its path as its id, and its folder's name as its work."""
+    tracks: list[Track] = []
+    for path in map(existing, names):
+        if path.is_file() and path.suffix.lower() in MANIFEST_SUFFIXES:
+            tracks += read_manifest(path, need="path")
+            continue
+        files = [path / name for name in names_under(path, EXTENSIONS)] if path.is_dir() else [path]
+        if not files:
+            raise CsiError(f"{path} holds no audio files.")
+        tracks += [Track(str(file), file.absolute().parent.name, file.absolute()) for file in files]
+    return tracks
+
+
+def labelled_tracks(name: str | Path) -> list[Track]:
+    """A test set: a manifest, an unpacked Covers80, or a folder of `<work>/<track>.<ext>`."""
+    path = existing(name)
+    if path.is_dir():
+        if covers80.list_files(path):
+            return covers80.tracks(Source("covers80", path), path)
+        return folder.tracks(Source("folder", path), path)
+    if path.suffix.lower() in EXTENSIONS:
+        raise CsiError(f"{path} is one recording. Name a folder of <work>/<track>.<ext>, or a manifest.")
+    return read_manifest(path)

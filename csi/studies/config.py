@@ -1,0 +1,121 @@
+"""config.yaml to a checked `Config`, whose paths are relative to the working directory or absolute."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from csi.corpus.sources import KINDS
+from csi.corpus.tracks import portable
+from csi.errors import CsiError
+from csi.settings import Discover, Source, Training
+from csi.studies.documents import checked, read_yaml, suggestion
+from csi.studies.schema import Config, Dataset, Paths
+
+DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
+BUILT_IN_SETS = ("demo", "covers80", "shs100k")  # need no entry under `datasets`
+
+
+def workflow_root() -> Path:
+    """The folder of the Snakefile: inside the installed package, or the checkout."""
+    package = Path(__file__).parents[1]
+    return package / "bundled" if (package / "bundled").is_dir() else package.parent
+
+
+@contextmanager
+def mistakes_in(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except CsiError as error:
+        raise CsiError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from None
+
+
+def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(base) | {
+        key: merged(base[key], value) if isinstance(value, Mapping) and isinstance(base.get(key), Mapping) else value
+        for key, value in overrides.items()
+    }
+
+
+def without_blanks(value: Any) -> Any:
+    """A key with no value takes its default."""
+    if isinstance(value, dict):
+        return {key: without_blanks(item) for key, item in value.items() if item is not None}
+    return [without_blanks(item) for item in value] if isinstance(value, list) else value
+
+
+def model_in_full(entry: Any) -> Any:
+    """`cqtnet-dis` is short for encoder cqtnet, objective discover, whether as the entry, its name or its encoder."""
+    entry = {"name": entry} if isinstance(entry, str) else entry
+    short = entry.get("encoder", entry.get("name")) if isinstance(entry, dict) else None
+    if not isinstance(short, str):
+        return entry
+    encoder = short if ":" in short else short.lower()
+    objective = "discover" if encoder.endswith("-dis") else "classification"
+    name = short + "-dis" * (entry.get("objective") == "discover" and objective != "discover")
+    return {"name": name, "objective": objective} | entry | {"encoder": encoder.removesuffix("-dis")}
+
+
+def in_full(document: dict[str, Any]) -> dict[str, Any]:
+    """Spell out the short forms."""
+    document = {"models": [] if document.get("studies") else DEFAULT_MODELS} | document
+    for key in ("test", "models", "seeds", "studies"):
+        if isinstance(document.get(key), str | int):
+            document[key] = [document[key]]
+    if isinstance(document["models"], list):
+        document["models"] = [model_in_full(entry) for entry in document["models"]]
+    if isinstance(document.get("studies"), list):
+        document["studies"] = [{"name": each} if isinstance(each, str) else each for each in document["studies"]]
+    if isinstance(download := document.get("download"), dict) and isinstance(download.get("options"), list):
+        document["download"] = download | {"options": [str(each) for each in download["options"]]}
+    return document
+
+
+def check_dataset(name: str, dataset: Dataset, names: list[str]) -> None:
+    key = f"datasets.{name}"
+    if not re.fullmatch(r"\w[\w-]{0,39}", name):
+        raise CsiError(f"{key}: a data set's name is up to 40 letters, digits, _ and -, since it names folders.")
+    if dataset.kind not in KINDS:
+        raise CsiError(f"{key}.kind cannot be {dataset.kind}. {suggestion(dataset.kind, KINDS)}")
+    kind = KINDS[dataset.kind]
+    for option in (each.name for each in fields(Source) if each.name != "kind"):
+        given = getattr(dataset, option) is not None
+        if given and option not in kind.accepts:
+            raise CsiError(f"{key}.{option} means nothing to a set of kind {dataset.kind}. Remove it.")
+        if not given and option in kind.needs:
+            raise CsiError(f"{key}.{option} is missing. A set of kind {dataset.kind} needs it.")
+    for other in dataset.exclude:
+        if other not in names:
+            raise CsiError(f"{key}.exclude names {other}, which is not a data set. {suggestion(other, names)}")
+    checked(Training, dataset.training, f"{key}.training")
+
+
+def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Read a config file, which stands alone. `overrides` are Snakemake's `--config` values."""
+
+    def located(given: Path | None) -> Path | None:
+        return given and portable(path.parent / os.path.expandvars(given.expanduser()))
+
+    with mistakes_in(path):
+        config = checked(Config, in_full(without_blanks(merged(read_yaml(path), overrides or {}))))
+        datasets = {name: Dataset(name) for name in BUILT_IN_SETS} | {
+            name: replace(each, path=located(each.path), audio=located(each.audio))
+            for name, each in config.datasets.items()
+        }
+        for name, dataset in datasets.items():
+            check_dataset(name, dataset, list(datasets))
+        checked(Training, config.training, "training")
+        checked(Discover, config.discover, "discover")
+    return replace(
+        config,
+        datasets=datasets,
+        paths=Paths(located(config.paths.audio), located(config.paths.features)),
+        models=tuple(replace(m, init=m.init and str(located(Path(m.init)))) for m in config.models),
+        studies=tuple(
+            replace(s, name=str(located(Path(s.name)))) if s.name.endswith((".yaml", ".yml")) else s
+            for s in config.studies
+        ),
+    )

@@ -1,0 +1,29 @@
+"""What each stage costs, for estimates. docs/performance.md says how each figure was measured."""
+
+from csi.settings import Run
+
+TRACK_SECONDS = 240  # assumed where a track's length is not known
+VIDEOS_AN_HOUR = 300  # about what YouTube allows a guest
+AUDIO_BYTES_A_SECOND = 16_000  # 128 kbit/s
+
+# Times real time on one core; the CQT's includes decoding.
+SPEED = {
+    ("cqt", "fast"): 1_500,
+    ("cqt", "librosa"): 700,
+    ("cqt", "nnaudio"): 230,
+    ("f0", "fast"): 950,
+    ("f0", "reference"): 140,
+    ("timbre", "fast"): 2_000,
+    ("timbre", "reference"): 150,
+}
+BYTES_A_SECOND = {"cqt": 724, "f0": 43, "timbre": 4}
+
+# Crops a second for CQTNet at full width and 300 frames, the costliest encoder.
+GPU_CROPS, CORE_CROPS = 4_000, 1.0
+
+
+def training_hours(run: Run, tracks: int, crops_a_second: float) -> float:
+    """Work grows with the square of the width, but narrow layers use the hardware less well."""
+    training = run.training
+    crops = training.epochs * tracks * sum(training.crops) / 300
+    return crops * training.width**1.6 / crops_a_second / 3600

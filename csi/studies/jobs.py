@@ -1,0 +1,189 @@
+"""What each rule's job needs from the plan: its inputs, its arguments, and what should make it run again.
+
+Snakemake reruns a job when a plain param changes. So a job's arguments, which hold paths and devices, are hidden from
+it, and each rule names what decides its result in a param of its own.
+"""
+
+import math
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from csi.corpus.sources import KINDS, audio_state, listing, needs_download
+from csi.errors import CsiError
+from csi.features.layout import family
+from csi.features.stamps import stamp_holds
+from csi.settings import Selection, Source, fingerprint, to_json
+from csi.storage.shards import SHARDS
+from csi.studies import places
+from csi.studies.plan import Plan, config_file, load_plan
+from csi.studies.schema import CONFIG_VARIABLE
+
+TRACKS_IN_A_JOB = 2_000
+
+Arguments = dict[str, Any]
+
+
+def arguments(function: Callable[[Any], Arguments] | None = None) -> Callable[..., str]:
+    """A param with a step's arguments as JSON. Snakemake does not compare params that are made from `input`."""
+
+    def as_json(wildcards: Any, input: Any, output: Any, threads: int) -> str:
+        files = {name: value for name, value in (*input.items(), *output.items()) if value}
+        return to_json(files | {"threads": threads} | (function(wildcards) if function else {}))
+
+    return as_json
+
+
+class Jobs:
+    """Every public method takes a job's wildcards."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.config = plan, plan.config
+        self.recipe = plan.config.features.recipe
+
+    def _source(self, dataset: str) -> Source:
+        return self.config.datasets[dataset].source
+
+    def _data(self, dataset: str) -> Arguments:
+        audio = places.audio(self.config, dataset)
+        return {"source": self._source(dataset), "wanted": self.plan.wanted(dataset), "audio": audio}
+
+    def _needs(self, dataset: str) -> dict[str, list[Selection]]:
+        return {feature: self.plan.wanted(dataset, feature) for feature in sorted(self.plan.needs[dataset])}
+
+    def _stamps(self, dataset: str) -> list[Path]:
+        settings = self.config.datasets[dataset]
+        size = settings.works * (settings.versions or 4) if settings.works else KINDS[settings.kind].size or 1
+        jobs = settings.jobs or min(SHARDS, math.ceil(size / TRACKS_IN_A_JOB))
+        return [places.stamp(dataset, job) for job in range(jobs)]
+
+    def excluded(self, wildcards: Any) -> list[Path]:
+        return [places.manifest(name) for name in self.config.datasets[wildcards.dataset].exclude]
+
+    def listing(self, wildcards: Any) -> str:
+        source = self._source(wildcards.dataset)
+        return fingerprint({name: value for name, value in vars(source).items() if value}, listing(source))
+
+    def manifest(self, wildcards: Any) -> Arguments:
+        dataset = wildcards.dataset
+        return {"source": self._source(dataset), "cache": places.cache(dataset), "exclude": self.excluded(wildcards)}
+
+    def wanted(self, wildcards: Any) -> str:
+        return fingerprint(self.plan.wanted(wildcards.dataset), places.audio(self.config, wildcards.dataset))
+
+    def audio(self, wildcards: Any) -> Arguments:
+        return self._data(wildcards.dataset) | {"cache": places.cache(wildcards.dataset)}
+
+    def obtained(self, wildcards: Any) -> list[Path]:
+        source = self._source(wildcards.dataset)
+        if KINDS[source.kind].rendered:
+            return [places.data(wildcards.dataset, "rendered")]
+        downloading = self.config.download.enabled and needs_download(source)
+        return [places.data(wildcards.dataset, "downloaded")] if downloading else []
+
+    def audio_state(self, wildcards: Any) -> str:
+        return audio_state(self._source(wildcards.dataset), places.audio(self.config, wildcards.dataset))
+
+    def inventory(self, wildcards: Any) -> Arguments:
+        return self._data(wildcards.dataset) | {"digests": places.data(wildcards.dataset, "digests.json")}
+
+    def features(self, wildcards: Any) -> Arguments:
+        dataset = wildcards.dataset
+        return {"needs": self._needs(dataset), "recipe": self.recipe, "folder": places.features(self.config, dataset)}
+
+    def extract(self, wildcards: Any) -> Arguments:
+        return self.features(wildcards) | {"job": int(wildcards.job), "jobs": len(self.stamps(wildcards))}
+
+    def stamps(self, wildcards: Any) -> list[Path]:
+        return self._stamps(wildcards.dataset)
+
+    def collect(self, wildcards: Any) -> Arguments:
+        lost = places.data(wildcards.dataset, "lost.csv")
+        return self.features(wildcards) | {"max_lost": self.config.features.max_lost, "lost": lost}
+
+    def needs(self, wildcards: Any) -> str:
+        return fingerprint(self._needs(wildcards.dataset), self.config.features.max_lost)
+
+    def clusters(self, wildcards: Any) -> Arguments:
+        return self.features(wildcards) | {"split": wildcards.split, "clusters": int(wildcards.clusters)}
+
+    def training_data(self, wildcards: Any) -> dict[str, Path]:
+        run, files = self.plan.runs[wildcards.run], {}
+        if run.train and run.split and run.training.epochs:
+            files["catalogue"] = places.catalogue(run.train)
+            if run.clusters:
+                files["clusters"] = places.clusters(run.train, run.split, family("timbre", run.recipe), run.clusters)
+        return files
+
+    def training_threads(self, wildcards: Any) -> int:
+        run = self.plan.runs[wildcards.run]
+        return run.training.threads if run.train and run.training.epochs else 1
+
+    def train(self, wildcards: Any) -> Arguments:
+        run = self.plan.runs[wildcards.run]
+        return {
+            "run": run,
+            "folder": places.run(wildcards.run),
+            "features": run.train and places.features(self.config, run.train),
+            "init": self.plan.inits[wildcards.run],
+            "device": run.training.device,
+        }
+
+    def tested(self, wildcards: Any) -> Path:
+        return places.catalogue(self.plan.holdouts[wildcards.holdout].dataset)
+
+    def embed(self, wildcards: Any) -> Arguments:
+        holdout = self.plan.holdouts[wildcards.holdout]
+        device = self.plan.runs[wildcards.run].training.device
+        features = places.features(self.config, holdout.dataset)
+        return {"selection": holdout.selection, "features": features, "device": device}
+
+    def score(self, wildcards: Any) -> Arguments:
+        return {
+            "selection": self.plan.holdouts[wildcards.holdout].selection,
+            "trained_on": self.training_data(wildcards).get("catalogue"),
+            "split": self.plan.runs[wildcards.run].split,
+        }
+
+    def all_scores(self, wildcards: Any) -> list[Path]:
+        return [places.scores(run, holdout.name) for run, holdout in self.plan.evaluations]
+
+    def all_catalogues(self, wildcards: Any) -> list[Path]:
+        return [places.catalogue(dataset) for dataset in self.plan.needs]
+
+    def cells(self, wildcards: Any) -> str:
+        return fingerprint(self.plan.cells, self.config.datasets)
+
+    def withdraw_stale_stamps(self) -> None:
+        """Delete the stamps of shards that have changed or gone, or that lack a feature now needed."""
+        for dataset in self.plan.needs:
+            folder, needs, stamps = places.features(self.config, dataset), self._needs(dataset), self._stamps(dataset)
+            present = set(stamps[0].parent.glob("[0-9]*.json"))
+            divided_otherwise = not present <= set(stamps)
+            for stamp in present:
+                if divided_otherwise or not stamp_holds(stamp, folder, needs, self.recipe):
+                    stamp.unlink(missing_ok=True)
+
+
+def start(workflow: Any) -> Jobs:
+    """Plan a Snakemake run from its config file, or exit with the mistake in it."""
+    given = [Path(each) for each in workflow.config_settings.configfiles]
+    path = config_file(given[0] if given else None)
+    try:
+        if len(given) > 1:
+            raise CsiError("A config file stands alone. Give one, and put targets before --configfile.")
+        jobs = Jobs(load_plan(path, dict(workflow.config_settings.config)))
+    except CsiError as error:
+        sys.exit(f"csi: {error}")
+    os.environ[CONFIG_VARIABLE] = to_json({"config": jobs.config, "folder": path.absolute().parent})
+    if workflow.is_main_process:
+        jobs.withdraw_stale_stamps()
+    return jobs
+
+
+def step_command() -> str:
+    """Runs one step with Snakemake's own Python, whether or not its environment is active."""
+    return f"{shlex.quote(sys.executable)} -m csi.cli.step"

@@ -1,0 +1,73 @@
+"""Where the workflow keeps each thing, relative to the working directory. A name may be a Snakemake wildcard."""
+
+from pathlib import Path
+
+from csi.models.catalog import MODEL_FILE
+from csi.studies.schema import Config
+
+RESULTS = Path("results")
+TABLE_FORMATS = ("csv", "md", "tex")
+
+
+def cache(dataset: str) -> Path:
+    return Path("resources", "sources", dataset)
+
+
+def audio(config: Config, dataset: str) -> Path:
+    return (config.paths.audio or Path("resources", "audio")) / dataset
+
+
+def features(config: Config, dataset: str) -> Path:
+    return (config.paths.features or RESULTS / "features") / dataset
+
+
+def data(dataset: str, name: str) -> Path:
+    return RESULTS / "data" / dataset / name
+
+
+def manifest(dataset: str) -> Path:
+    return data(dataset, "manifest.csv")
+
+
+def inventory(dataset: str) -> Path:
+    return data(dataset, "inventory.jsonl")
+
+
+def stamp(dataset: str, job: int | str) -> Path:
+    return data(dataset, f"extracted/{job}.json")
+
+
+def catalogue(dataset: str) -> Path:
+    return data(dataset, "catalogue.jsonl")
+
+
+def clusters(dataset: str, split: str, method: str, count: int | str) -> Path:
+    return data(dataset, f"clusters/{split}.{method}.{count}.h5")
+
+
+def run(name: str) -> Path:
+    return RESULTS / "runs" / name
+
+
+def model(name: str) -> Path:
+    return run(name) / MODEL_FILE
+
+
+def embeddings(name: str, holdout: str) -> Path:
+    return run(name) / holdout / "embeddings.npy"
+
+
+def scores(name: str, holdout: str) -> Path:
+    return run(name) / holdout / "scores.json"
+
+
+def queries(name: str, holdout: str) -> Path:
+    return run(name) / holdout / "queries.csv"
+
+
+def neighbours(name: str, holdout: str) -> Path:
+    return run(name) / holdout / "neighbours.csv"
+
+
+def table(name: str) -> list[Path]:
+    return [RESULTS / "tables" / f"{name}.{suffix}" for suffix in TABLE_FORMATS]

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import torch
+from toys import toy_shards
+
+from csi.errors import CsiError, Damaged
+from csi.features.layout import open_store
+from csi.models import files
+from csi.models.embedding import embed_cqts, embed_store
+from csi.models.files import load_model, save_model
+from csi.models.model import Model
+from csi.settings import Discover, Recipe, Run, Training
+
+RUN = Run("cqtnet", "discover", "a", "seen", 3, Training(width=0.05), Discover(gadm=False), Recipe("librosa"))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    model = Model(RUN)
+    save_model(model, tmp_path / "model.safetensors")
+    return model, tmp_path / "model.safetensors"
+
+
+def test_a_model_carries_its_settings_and_recipe(saved):
+    model, path = saved
+    loaded, cqt = load_model(path.parent), torch.rand(1, 84, 200)
+    assert loaded.run == RUN
+    assert torch.equal(loaded(cqt), model(cqt))
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [lambda b: b[:-9], lambda b: b[:-9] + bytes([b[-9] ^ 1]) + b[-8:], lambda b: b.replace(b"librosa", b"nnaudio")],
+)
+def test_damage_is_refused(saved, harm):
+    _, path = saved
+    path.write_bytes(harm(path.read_bytes()))
+    with pytest.raises(Damaged, match=r"model\.safetensors"):
+        load_model(path)
+
+
+def test_a_newer_format_and_missing_models_are_explained(saved, monkeypatch):
+    monkeypatch.setattr(files, "FORMAT", 0)
+    for source, message in ((saved[1], "Upgrade"), ("cqtnet", "has to be trained"), ("nowhere", "no model at")):
+        with pytest.raises(CsiError, match=message):
+            load_model(source)
+
+
+def test_embeddings_keep_their_order_and_short_tracks_are_padded(tmp_path, saved):
+    keys, cpu = [entry.key for entry in toy_shards(tmp_path, works=4, versions=2)], torch.device("cpu")
+    store = open_store(tmp_path / "features", "cqt", Recipe())
+    for model in (saved[0], Model(Run("toys:Tiny"))):
+        singly = np.concatenate([embed_cqts(model, [store.read(key, "cqt")], cpu) for key in keys])
+        np.testing.assert_array_equal(embed_store(model, store, keys, cpu), singly)
+        np.testing.assert_allclose(np.linalg.norm(singly, axis=1), 1, atol=1e-6)

@@ -1,0 +1,96 @@
+from types import SimpleNamespace
+
+import pytest
+import torch
+from torch.nn.functional import log_softmax
+
+from csi.models.model import Model
+from csi.objectives import gadm
+from csi.objectives.objective import Sizes
+from csi.settings import Discover, Run, Training
+from csi.training.covers import CoverTask, descend
+
+
+def make(**settings):
+    torch.manual_seed(0)
+    run = Run("toys:Tiny", "discover", training=Training(weight_decay=0), discover=Discover(**settings))
+    sizes = Sizes(12, 2, 3 if run.clusters else 0, {name: {"f0": 5, "timbre": 7}[name] for name in run.factors})
+    works = torch.tensor([0, 1, 0, 1])
+    data = SimpleNamespace(sizes=sizes, works=works.numpy(), lengths=works.numpy() + 9)
+    batch = {"cqt": torch.rand(4, 84, 9), "work": works, "f0": torch.randn(4, 5), "timbre": torch.randn(4, 7)}
+    return CoverTask(Model(run), data, [], torch.device("cpu")), batch | {"cluster": torch.tensor([0, 1, 2, 2])}
+
+
+def moved(task, action):
+    groups = {"encoder": task.model}
+    groups |= {f"head {name}": module for name, module in task.objective.heads.items()}
+    groups |= {f"critic {name}": module for name, module in task.objective.critics.items()}
+    before = {name: [each.clone() for each in module.parameters()] for name, module in groups.items()}
+    action()
+    return {name for name, module in groups.items() if not all(map(torch.equal, before[name], module.parameters()))}
+
+
+@pytest.mark.parametrize(
+    ("knowledge", "critic", "term", "expected"),
+    [
+        ("fixed", False, "task", {"encoder", "head classifier", "head f0", "head gate"}),
+        *(("fixed", False, term, {"encoder"}) for term in ("information_f0", "information_timbre")),
+        *(("fixed", False, term, {"encoder"}) for term in ("transition", "alignment")),
+        ("fixed", True, "estimator_f0", {"critic f0"}),
+        ("fixed", True, "estimator_timbre", {"critic timbre"}),
+        ("fixed", True, "cluster", {"critic timbre", "critic cluster"}),
+        ("fixed", True, "discriminator", {"critic discriminator"}),
+        ("learned", False, "cluster", {"head timbre", "head cluster"}),
+        ("learned", False, "information_timbre", {"encoder"}),
+        ("learned", True, "estimator_timbre", {"critic timbre"}),
+    ],
+)
+def test_each_loss_moves_only_its_parameters(knowledge, critic, term, expected):
+    task, batch = make(knowledge=knowledge)
+    terms = (task.objective.critic_losses if critic else task.objective.losses)(task.model(batch["cqt"]), batch)
+    assert moved(task, lambda: descend(task.optimisers[critic], {term: terms[term]})) == expected
+    assert all(each.grad is None for each in task.optimisers[not critic].param_groups[0]["params"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "terms"),
+    [
+        ({"factors": ()}, "task transition alignment discriminator"),
+        ({"factors": (), "alignment_weight": 0}, "task transition"),
+        ({"gadm": False, "factors": ("f0",)}, "task information_f0 estimator_f0"),
+        ({"gadm": False, "factors": ("timbre",)}, "task information_timbre estimator_timbre cluster"),
+        ({"gadm": False, "factors": ("timbre",), "tradeoff": False}, "task information_timbre estimator_timbre"),
+    ],
+)
+def test_ablations_have_only_their_terms(settings, terms):
+    task, batch = make(**settings)
+    assert set(task.step(batch)) == set(terms.split())
+
+
+def test_eq_9_16_17_and_the_weights_of_eq_18():
+    task, batch = make(transition_weight=0.5, mask_ratio=0.25)
+    objective, embedding = task.objective, torch.randn(4, 12)
+    terms = objective.losses(embedding, batch)
+    masked, known = gadm.decompose(embedding, "euclidean", 0.25), objective.heads["f0"](batch["f0"])
+    share = objective.heads["gate"](torch.cat([masked, known], 1)).sigmoid()
+    logits = objective.heads["classifier"](share * masked + (1 - share) * known)
+    assert terms["task"].item() == pytest.approx(-log_softmax(logits, 1)[range(4), batch["work"]].mean().item())
+    assert terms["transition"].item() == pytest.approx((masked[:2] - masked[2:]).square().sum(1).sqrt().mean() / 2)
+    labels = log_softmax(objective.critics["cluster"](objective.critics["timbre"].mean(embedding)), 1)
+    expected = -labels[range(4), batch["cluster"]].mean().item()
+    assert objective.critic_losses(embedding, batch)["cluster"].item() == pytest.approx(expected)
+    unweighted = make(information_weight=1)[0].objective.losses(embedding, batch)["information_f0"]
+    assert terms["information_f0"].item() == pytest.approx(0.05 * unweighted.item(), rel=1e-5)
+
+
+def test_the_bound_grows_only_when_the_embedding_holds_the_factor():
+    def bound(leak):
+        task, _ = make(factors=("f0",), gadm=False, information_weight=1)
+        task.optimisers[1].param_groups[0]["lr"].fill_(3e-3)
+        for _ in range(60):
+            batch = {"f0": torch.randn(256, 5), "work": torch.zeros(256, dtype=torch.long)}
+            embedding = torch.randn(256, 12) + leak * torch.nn.functional.pad(batch["f0"], (0, 7))
+            descend(task.optimisers[1], task.objective.critic_losses(embedding, batch))
+        return task.objective.losses(embedding, batch)["information_f0"].item()
+
+    assert abs(bound(0)) < 0.3 < 5 < bound(3)

@@ -1,0 +1,133 @@
+import json
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from toys import toy_shards
+
+from csi.corpus.tracks import write_catalogue
+from csi.errors import CsiError, Damaged
+from csi.models.files import load_model
+from csi.settings import Discover, Run, Training, to_json
+from csi.training.covers import CoverTask, train
+
+TRAINING = Training(epochs=4, batch_size=8, learning_rate=0.01, crops=(8, 12), augment=True)
+RUN = Run("toys:Tiny", "discover", "toy", "unseen", 0, TRAINING, Discover(transition_weight=0.1))
+STEPS = 6  # in an epoch
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy")
+    toy_shards(folder)
+    arguments = {"catalogue": folder / "catalogue.jsonl", "features": folder / "features"}
+    fit = arguments | {"split": "unseen", "recipe": RUN.recipe, "clusters": 3, "folder": folder / "features"}
+    step = [sys.executable, "-m", "csi.cli.step", "clusters", to_json(fit | {"output": folder / "clusters.h5"})]
+    subprocess.run(step, check=True)
+    return arguments | {"clusters": folder / "clusters.h5", "device": "cpu"}
+
+
+def trained(folder, data, run=RUN):
+    train(run, folder, **data)
+    return (folder / "model.safetensors").read_bytes(), json.loads((folder / "training.json").read_bytes())
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory, data):
+    return trained(tmp_path_factory.mktemp("run"), data)
+
+
+def at_step(monkeypatch, number, action):
+    """Do something during one step, and count them all."""
+    step, calls = CoverTask.step, []
+
+    def counted(task, batch):
+        calls.append(1)
+        if len(calls) == number:
+            action(batch)
+        return step(task, batch)
+
+    monkeypatch.setattr(CoverTask, "step", counted)
+    return calls
+
+
+@pytest.mark.parametrize("objective", ["classification", "discover"])
+def test_it_learns_what_carries_over_to_unseen_works(tmp_path, data, objective):
+    training = replace(TRAINING, epochs=20, augment=False)
+    run = replace(RUN, objective=objective, training=training, discover=RUN.discover if objective == "discover" else None)
+    history = trained(tmp_path, data, run)[1]["history"]
+    assert history[-1]["task"] < history[0]["task"] / 2
+    assert max(row["validation"] for row in history) > history[0]["validation"] + 0.1
+    assert len(EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("validation")) == 20
+
+
+def test_the_seed_decides_the_result(tmp_path, data, undisturbed):
+    assert trained(tmp_path / "same", data) == undisturbed
+    assert trained(tmp_path / "other", data, replace(RUN, seed=1))[1]["history"] != undisturbed[1]["history"]
+
+
+def test_the_best_epoch_on_validation_is_kept(tmp_path, data, monkeypatch):
+    weights, scores = [], iter([0.2, 0.9, 0.5, 0.4])
+
+    def validate(task):
+        weights.append(task.model.encoder.projection.weight.clone())
+        return next(scores)
+
+    monkeypatch.setattr(CoverTask, "validate", validate)
+    assert trained(tmp_path, data)[1]["best_epoch"] == 2
+    assert [torch.equal(load_model(tmp_path).encoder.projection.weight, each) for each in weights] == [0, 1, 0, 0]
+
+
+def test_a_signal_saves_and_no_step_is_repeated(tmp_path, data, undisturbed, monkeypatch):
+    calls = at_step(monkeypatch, STEPS + 2, lambda _: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(CsiError, match="Stopped by a signal in epoch 2"):
+        trained(tmp_path, data)
+    assert trained(tmp_path, data) == undisturbed
+    assert trained(tmp_path, data) == undisturbed
+    assert len(calls) == 4 * STEPS
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (lambda batch: batch["cqt"].fill_(torch.nan), "NaN in epoch 3.*last good state"),
+        (lambda _: (_ for _ in ()).throw(torch.OutOfMemoryError()), "training.batch_size"),
+    ],
+)
+def test_a_fault_costs_only_its_epoch(tmp_path, data, undisturbed, monkeypatch, fault, message):
+    calls = at_step(monkeypatch, 3 * STEPS, fault)
+    with pytest.raises(CsiError, match=message):
+        trained(tmp_path, data)
+    assert trained(tmp_path, data) == undisturbed
+    assert len(calls) == 5 * STEPS
+
+
+def test_a_state_is_never_used_for_other_data_or_when_damaged(tmp_path, data):
+    plain = replace(RUN, objective="classification", discover=None)
+    trained(tmp_path / "run", data, plain)
+    write_catalogue(tmp_path / "fewer.jsonl", toy_shards(tmp_path)[1:])
+    fewer = data | {"catalogue": tmp_path / "fewer.jsonl"}
+    assert trained(tmp_path / "run", fewer, plain) == trained(tmp_path / "fresh", fewer, plain)
+    state = tmp_path / "run" / "state.pt"
+    weight = load_model(tmp_path / "run").encoder.projection.weight.detach().numpy().tobytes()
+    state.write_bytes(state.read_bytes().replace(weight, weight[::-1]))
+    with pytest.raises(Damaged, match=r"state\.pt"):
+        trained(tmp_path / "run", fewer, plain)
+
+
+def test_training_needs_only_the_shards(tmp_path, data, undisturbed):
+    blocked = "faiss librosa av symusic pydantic snakemake soxr parselmouth soundfile yt_dlp music21 resemblyzer"
+    script = (
+        f"import sys; sys.modules.update(dict.fromkeys({blocked.split()}));"
+        f"sys.path.append({str(Path(__file__).parents[1])!r});"
+        "import types; sys.modules['soundfile'] = types.ModuleType('only toys imports this');"
+        "from csi.cli.step import main; main()"
+    )
+    arguments = to_json(data | {"run": RUN, "folder": tmp_path})
+    subprocess.run([sys.executable, "-c", script, "train", arguments], check=True)
+    assert (tmp_path / "model.safetensors").read_bytes() == undisturbed[0]

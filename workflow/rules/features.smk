@@ -1,0 +1,47 @@
+rule extract:
+    """Add what is lacking to this job's share of the shards, which are side files behind the stamp."""
+    input:
+        catalogue=places.inventory("{dataset}"),
+    output:
+        stamp=places.stamp("{dataset}", "{job}"),
+    log:
+        "logs/extract/{dataset}.{job}.log",
+    benchmark:
+        "logs/benchmarks/extract/{dataset}.{job}.tsv"
+    threads: 8
+    params:
+        arguments=arguments(jobs.extract),
+    shell:
+        "{STEP} extract {params.arguments:q} {log:q}"
+
+
+rule collect:
+    """List the tracks that can be used and those that are lost."""
+    input:
+        catalogue=places.inventory("{dataset}"),
+        stamps=jobs.stamps,
+    output:
+        output=places.catalogue("{dataset}"),
+    log:
+        "logs/collect/{dataset}.log",
+    params:
+        needs=jobs.needs,
+        arguments=arguments(jobs.collect),
+    shell:
+        "{STEP} collect {params.arguments:q} {log:q}"
+
+
+rule clusters:
+    """Label the training tracks' timbre by k-means."""
+    input:
+        catalogue=places.catalogue("{dataset}"),
+    output:
+        output=places.clusters("{dataset}", "{split}", "{method}", "{clusters}"),
+    log:
+        "logs/clusters/{dataset}.{split}.{method}.{clusters}.log",
+    benchmark:
+        "logs/benchmarks/clusters/{dataset}.{split}.{method}.{clusters}.tsv"
+    params:
+        arguments=arguments(jobs.clusters),
+    shell:
+        "{STEP} clusters {params.arguments:q} {log:q}"

@@ -1,0 +1,52 @@
+rule train:
+    """Train one run, whose name holds its settings. Its state is a side file, from which it continues."""
+    input:
+        unpack(jobs.training_data),
+    output:
+        places.model("{run}"),
+    log:
+        "logs/train/{run}.log",
+    benchmark:
+        "logs/benchmarks/train/{run}.tsv"
+    threads: jobs.training_threads
+    params:
+        arguments=arguments(jobs.train),
+    shell:
+        "{STEP} train {params.arguments:q} {log:q}"
+
+
+rule embed:
+    """Embed a test set's whole tracks."""
+    input:
+        model=places.model("{run}"),
+        catalogue=jobs.tested,
+    output:
+        output=places.embeddings("{run}", "{holdout}"),
+    log:
+        "logs/embed/{run}.{holdout}.log",
+    benchmark:
+        "logs/benchmarks/embed/{run}.{holdout}.tsv"
+    threads: jobs.training_threads
+    params:
+        arguments=arguments(jobs.embed),
+    shell:
+        "{STEP} embed {params.arguments:q} {log:q}"
+
+
+rule score:
+    """Rank a test set for each of its queries."""
+    input:
+        embeddings=places.embeddings("{run}", "{holdout}"),
+        catalogue=jobs.tested,
+    output:
+        scores=places.scores("{run}", "{holdout}"),
+        queries=places.queries("{run}", "{holdout}"),
+        neighbours=places.neighbours("{run}", "{holdout}"),
+    log:
+        "logs/score/{run}.{holdout}.log",
+    benchmark:
+        "logs/benchmarks/score/{run}.{holdout}.tsv"
+    params:
+        arguments=arguments(jobs.score),
+    shell:
+        "{STEP} score {params.arguments:q} {log:q}"
