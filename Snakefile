@@ -12,11 +12,12 @@ wildcard_constraints:
     run=r"[^/]+",
     holdout=r"[^/]+",
     job=r"\d+",
+    study=r"(?!(scores|coverage|leaks|overlap)\.)[\w-]+",
 
 
 rule all:
     input:
-        [places.table(name) for name in ("scores", "coverage", "leaks", "overlap")],
+        jobs.all_results,
 
 
 include: "workflow/rules/corpus.smk"

@@ -72,7 +72,7 @@ class Recipe(Section):
 class Download(Section):
     enabled: bool = True
     options: tuple[str, ...] = ()  # yt-dlp's own flags
-    pause: float = 900.0  # seconds to wait when first throttled
+    pause: float = 60.0  # seconds to wait when first throttled
     retry: tuple[Literal["gone", "restricted", "transient", "unclear"], ...] = ()  # recorded failures to try again
 
     def __post_init__(self) -> None:

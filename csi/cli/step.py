@@ -26,6 +26,9 @@ STEPS = {
     "score": "csi.search.evaluation:score_part",
     "scores": "csi.report.scores:write_scores",
     "datasets": "csi.report.datasets:write_dataset_tables",
+    "study": "csi.report.studies:write_study",
+    "figure": "csi.report.projection:write_figure",
+    "page": "csi.report.page:write_page",
 }
 
 

@@ -28,7 +28,7 @@ from csi.settings import Download, Selection, Source
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 3  # at a transient failure
-PAUSES = 5  # throttles in a row to wait out, each wait twice the last
+PAUSES = 7  # throttles in a row to wait out, each wait twice the last
 SUSPICIOUS = 10  # failures in a row after which the fault may be ours
 _FREEZE = "Run again to go on, or set download.enabled: false to use what has arrived."
 

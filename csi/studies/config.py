@@ -10,6 +10,7 @@ from typing import Any
 
 from csi.corpus.sources import KINDS
 from csi.corpus.tracks import portable
+from csi.corpus.ytdlp import parse_flags
 from csi.errors import CsiError
 from csi.settings import Discover, Source, Training
 from csi.studies.documents import checked, read_yaml, suggestion
@@ -109,6 +110,8 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
             check_dataset(name, dataset, list(datasets))
         checked(Training, config.training, "training")
         checked(Discover, config.discover, "discover")
+        if config.download.options:
+            parse_flags(config.download.options)
     return replace(
         config,
         datasets=datasets,

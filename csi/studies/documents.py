@@ -64,6 +64,9 @@ def _adapter(kind: type) -> pydantic.TypeAdapter:
 
 def checked(kind: type[Checked], value: Any, key: str = "") -> Checked:
     """`value` as a `kind`. `key` is where it stands in its file."""
+    for each in dataclasses.fields(kind) if isinstance(value, dict) else ():  # type: ignore[arg-type]
+        if each.type in (int, float) and isinstance(value.get(each.name), bool):  # pydantic would read 0 or 1
+            raise CsiError(f"{key}.{each.name} must be a number, not {str(value[each.name]).lower()}.")
     try:
         return _adapter(kind).validate_python(value)  # type: ignore[arg-type]
     except pydantic.ValidationError as failure:

@@ -154,12 +154,34 @@ class Jobs:
     def all_catalogues(self, wildcards: Any) -> list[Path]:
         return [places.catalogue(dataset) for dataset in self.plan.needs]
 
+    def study_inputs(self, wildcards: Any) -> list[Path]:
+        cells = self.plan.studies[wildcards.study].cells
+        scores = [
+            places.scores(run, cell.holdout.name) for cell in cells if cell.holdout for run in cell.runs + cell.base
+        ]
+        return [*dict.fromkeys(scores), *self.all_catalogues(wildcards)]
+
+    def study(self, wildcards: Any) -> Arguments:
+        return {"name": wildcards.study}
+
+    def planned_study(self, wildcards: Any) -> str:
+        return fingerprint(self.plan.studies[wildcards.study], self.config.datasets)
+
+    def all_results(self, wildcards: Any) -> list[Path]:
+        files = [path for name in ("scores", "coverage", "leaks", "overlap") for path in places.table(name)]
+        for name, planned in self.plan.studies.items():
+            files += places.figure(name) if planned.study.kind == "projection" else places.table(name)
+        return files
+
     def cells(self, wildcards: Any) -> str:
         return fingerprint(self.plan.cells, self.config.datasets)
 
     def withdraw_stale_stamps(self) -> None:
-        """Delete the stamps of shards that have changed or gone, or that lack a feature now needed."""
+        """Delete the stamps of audio that has gone, and of shards that have changed, gone, or lack a feature now needed."""
         for dataset in self.plan.needs:
+            if not places.audio(self.config, dataset).exists():
+                for name in ("rendered", "downloaded"):
+                    places.data(dataset, name).unlink(missing_ok=True)
             folder, needs, stamps = places.features(self.config, dataset), self._needs(dataset), self._stamps(dataset)
             present = set(stamps[0].parent.glob("[0-9]*.json"))
             divided_otherwise = not present <= set(stamps)

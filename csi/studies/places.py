@@ -6,6 +6,7 @@ from csi.models.catalog import MODEL_FILE
 from csi.studies.schema import Config
 
 RESULTS = Path("results")
+REPORT = RESULTS / "report.html"
 TABLE_FORMATS = ("csv", "md", "tex")
 
 
@@ -71,3 +72,8 @@ def neighbours(name: str, holdout: str) -> Path:
 
 def table(name: str) -> list[Path]:
     return [RESULTS / "tables" / f"{name}.{suffix}" for suffix in TABLE_FORMATS]
+
+
+def figure(name: str) -> list[Path]:
+    """The picture twice, and its points."""
+    return [RESULTS / "figures" / f"{name}.{suffix}" for suffix in ("pdf", "png", "csv")]

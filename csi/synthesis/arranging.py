@@ -1,6 +1,6 @@
 """A tune, the chords that follow from it, and seeded arrangements of the two as a small band would cover them.
 
-The chords depend on the tune alone, so its arrangements share them. A tune's times are in quarter notes.
+The chords, their voicing and the pace depend on the tune alone, so its arrangements share them. A tune's times are in quarter notes.
 Every range that an arrangement draws from is a constant below.
 """
 
@@ -14,23 +14,24 @@ import numpy as np
 
 from csi.notes import Notes, as_notes, opening
 
-NOTE_RATE = 1.6  # melody notes a second, at the middle tempo
+NOTE_RATES = (0.6, 2.4)  # melody notes a second, at a tune's middle tempo
+COLOURS = (3, 5, 7, 9, 10, 12, 14, 15, 17, 19, 21)  # semitones over a chord's root; 3 and 15 stand for its third
 TEMPO = 1.15  # a version is at most this many times faster or slower
 CHORD_SECONDS = 1.5  # a bar is split if that brings its chords nearer this length, at the middle tempo
 HOME = 0.1  # the pull towards triads of the tune's commonest notes; more makes all tunes' chords alike
 CHORD_CHANGE = 0.03  # what changing chord costs, as a share of the melody under one chord
 MELODY_CENTRE = (60, 77)  # MIDI pitch of the melody's median; this sets the key too
-CHORD_FLOOR = (48, 59)  # the lowest pitch of the chords
+CHORD_FLOOR = (48, 55)  # the lowest root of the chords
 BASS_FLOOR = 36
 FORMS = ("AB", "AB", "AAB", "ABB", "BA", "AABB")  # the tune's halves, repeated until the track is full
 INTRO_CHORDS = (0, 0, 2, 4)  # chords played before the melody enters
 INTRO_SHARE = 0.12  # of the track, at most
-WITH_CHORDS, WITH_BASS, WITH_DRUMS = 0.85, 0.8, 0.5  # the share of versions
+WITH_BASS, WITH_DRUMS = 0.8, 0.5  # the share of versions
 LEADS = (0, 11, 24, 40, 56, 68, 71, 73)  # piano, vibraphone, guitar, violin, trumpet, oboe, clarinet, flute
 BACKINGS = (0, 4, 19, 24, 46, 48)  # piano, electric piano, organ, guitar, harp, strings
 BASSES = (32, 33, 42)  # double bass, bass guitar, cello
 FIGURES = ("held", "struck", "broken")  # how a chord is played
-LEAD_VELOCITY, BACKING_VELOCITY, BASS_VELOCITY, DRUM_VELOCITY = (100, 120), (60, 80), (75, 100), (55, 85)
+LEAD_VELOCITY, BACKING_VELOCITY, BASS_VELOCITY, DRUM_VELOCITY = (85, 105), (85, 105), (65, 85), (55, 85)
 KICK, SNARE, HAT = 36, 38, 42
 
 TRIADS = [(root, (root + third) % 12, (root + 7) % 12) for root in range(12) for third in (4, 3)]
@@ -47,7 +48,19 @@ class Tune:
     @property
     def quarter(self) -> float:
         """Seconds a quarter note, at the middle tempo."""
-        return len(self.melody) / NOTE_RATE / self.bars[-1]
+        slowest, fastest = NOTE_RATES
+        rate = slowest * (fastest / slowest) ** random.Random(self._contour).random()
+        return len(self.melody) / rate / self.bars[-1]
+
+    @property
+    def voicing(self) -> list[int]:
+        """The notes that this tune's chords have over their roots."""
+        return sorted(random.Random(f"voicing {self._contour}").sample(COLOURS, 3))
+
+    @property
+    def _contour(self) -> str:
+        """Seeds what all versions of a tune share."""
+        return str([after[2] - before[2] for before, after in pairwise(self.melody)])
 
 
 @dataclass(frozen=True)
@@ -88,7 +101,7 @@ def arrange(tune: Tune, seed: str, seconds: float) -> Notes:
     lead, loudness, form = draw.choice(LEADS), draw.randint(*LEAD_VELOCITY), draw.choice(FORMS)
     chords = harmonise(tune)
     melody = [(start, end, pitch + shift, loudness, 0, lead, False) for start, end, pitch in tune.melody]
-    band = list(_accompany(chords, shift, quarter, draw))
+    band = list(_accompany(chords, tune.voicing, shift, quarter, draw))
 
     middle, last = tune.bars[len(tune.bars) // 2], tune.bars[-1]
     halves = {"A": (0.0, middle), "B": (middle, last)}
@@ -104,7 +117,7 @@ def arrange(tune: Tune, seed: str, seconds: float) -> Notes:
 
     intro = [chord.start for chord in chords[len(chords) - draw.choice(INTRO_CHORDS) :]]
     intro = [start for start in intro if (last - start) * quarter <= INTRO_SHARE * seconds]
-    if intro and band:
+    if intro:
         play(band, intro[0], last)
     for half in cycle(form):
         play(melody + band, *halves[half])
@@ -113,8 +126,10 @@ def arrange(tune: Tune, seed: str, seconds: float) -> Notes:
     return opening(as_notes(rows), seconds)
 
 
-def _accompany(chords: list[Chord], shift: int, quarter: float, draw: random.Random) -> Iterator[Row]:
-    backed, bassed, drummed = (draw.random() < share for share in (WITH_CHORDS, WITH_BASS, WITH_DRUMS))
+def _accompany(
+    chords: list[Chord], voicing: list[int], shift: int, quarter: float, draw: random.Random
+) -> Iterator[Row]:
+    bassed, drummed = (draw.random() < share for share in (WITH_BASS, WITH_DRUMS))
     backing, bass, figure = draw.choice(BACKINGS), draw.choice(BASSES), draw.choice(FIGURES)
     floor = draw.randint(*CHORD_FLOOR)
     soft, low, hit = (draw.randint(*levels) for levels in (BACKING_VELOCITY, BASS_VELOCITY, DRUM_VELOCITY))
@@ -124,12 +139,11 @@ def _accompany(chords: list[Chord], shift: int, quarter: float, draw: random.Ran
         beats = [
             (start + (end - start) * beat / count, start + (end - start) * (beat + 1) / count) for beat in range(count)
         ]
-        pitches = sorted(floor + (each + shift - floor) % 12 for each in chord.classes)
-        if backed:
-            for voice, pitch in enumerate(pitches):
-                entry = start + (end - start) * voice / 6 if figure == "broken" else start
-                for left, right in beats if figure == "struck" else [(entry, end)]:
-                    yield left, right, pitch, soft, 1, backing, False
+        root, major = floor + (chord.classes[0] + shift - floor) % 12, (chord.classes[1] - chord.classes[0]) % 12 == 4
+        for voice, step in enumerate([0, *voicing]):
+            entry = start + (end - start) * voice / 12 if figure == "broken" else start
+            for left, right in beats if figure == "struck" else [(entry, end)]:
+                yield left, right, root + step + (major and step % 12 == 3), soft, 1, backing, False
         if bassed:
             yield start, end, BASS_FLOOR + (chord.classes[0] + shift - BASS_FLOOR) % 12, low, 2, bass, False
         if drummed:

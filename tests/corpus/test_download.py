@@ -96,8 +96,8 @@ def test_a_throttle_doubles_its_pause_then_stops_and_marks_nothing(server, monke
     monkeypatch.setattr(module.time, "sleep", waits.append)
     offer(server, busy=Reply(status=429), good=GOOD)
     with pytest.raises(CsiError, match="Still throttled"):
-        run(pause=900)
-    assert [wait for wait in waits if wait > 1] == [900, 900, 1800, 3600, 7200, 14400]
+        run(pause=60)
+    assert [wait for wait in waits if wait > 1] == [60, 60, 120, 240, 480, 960, 1920, 3840]
     assert outcomes() == {"good": "ok"}
     assert catalogue()["busy"].problem == "not downloaded yet"
 

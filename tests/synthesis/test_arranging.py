@@ -27,9 +27,10 @@ def test_a_version_fills_its_time_with_the_tune_over_its_chords(seed):
     assert np.diff(first).tolist() in [np.diff(np.ravel(half)).tolist() for half in (BARS[:4], BARS[4:])]
     for note in melody[melody["offset"] < 57]:
         middle = (note["onset"] + note["offset"]) / 2
-        under = notes[(notes["onset"] < middle) & (notes["offset"] > middle) & ~notes["drum"]]
-        intervals = np.subtract.outer(under["pitch"].astype(int), under["pitch"]) % 12
-        assert set(intervals.ravel()) <= {0, 3, 4, 5, 7, 8, 9}  # all lie in one triad
+        under = notes[(notes["onset"] < middle) & (notes["offset"] > middle) & (notes["part"] == 1)]
+        chord = under["pitch"].astype(int)
+        assert (note["pitch"] - chord.min()) % 12 in {0, 3, 4, 7}  # the melody lies in the triad on that root
+        assert {step - (step % 12 == 4) for step in chord - chord.min()} <= {0, *tune().voicing}
 
 
 def test_versions_differ_in_key_tempo_instruments_and_structure():

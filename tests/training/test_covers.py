@@ -59,7 +59,9 @@ def at_step(monkeypatch, number, action):
 @pytest.mark.parametrize("objective", ["classification", "discover"])
 def test_it_learns_what_carries_over_to_unseen_works(tmp_path, data, objective):
     training = replace(TRAINING, epochs=20, augment=False)
-    run = replace(RUN, objective=objective, training=training, discover=RUN.discover if objective == "discover" else None)
+    run = replace(
+        RUN, objective=objective, training=training, discover=RUN.discover if objective == "discover" else None
+    )
     history = trained(tmp_path, data, run)[1]["history"]
     assert history[-1]["task"] < history[0]["task"] / 2
     assert max(row["validation"] for row in history) > history[0]["validation"] + 0.1
