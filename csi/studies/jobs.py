@@ -156,9 +156,7 @@ class Jobs:
 
     def study_inputs(self, wildcards: Any) -> list[Path]:
         cells = self.plan.studies[wildcards.study].cells
-        scores = [
-            places.scores(run, cell.holdout.name) for cell in cells if cell.holdout for run in cell.runs + cell.base
-        ]
+        scores = [places.scores(run, c.holdout.name) for c in cells if c.holdout for run in c.runs + c.base]
         return [*dict.fromkeys(scores), *self.all_catalogues(wildcards)]
 
     def study(self, wildcards: Any) -> Arguments:
@@ -177,7 +175,7 @@ class Jobs:
         return fingerprint(self.plan.cells, self.config.datasets)
 
     def withdraw_stale_stamps(self) -> None:
-        """Delete the stamps of audio that has gone, and of shards that have changed, gone, or lack a feature now needed."""
+        """Delete the stamps of audio that has gone, and of shards that have changed or lack a feature now needed."""
         for dataset in self.plan.needs:
             if not places.audio(self.config, dataset).exists():
                 for name in ("rendered", "downloaded"):

@@ -1,7 +1,7 @@
 """A tune, the chords that follow from it, and seeded arrangements of the two as a small band would cover them.
 
-The chords, their voicing and the pace depend on the tune alone, so its arrangements share them. A tune's times are in quarter notes.
-Every range that an arrangement draws from is a constant below.
+The chords, their voicing and the pace depend on the tune alone, so its arrangements share them.
+A tune's times are in quarter notes. Every range that an arrangement draws from is a constant below.
 """
 
 import math
