@@ -1,10 +1,15 @@
-"""Recordings in, tables out. config.yaml says what to run; the csi package does the work."""
+# Recordings in, tables out. config.yaml says what to run; the csi package does the work.
 
 from csi.studies import places
-from csi.studies.jobs import arguments, start, step_command
+from csi.studies.environments import conda_file, step_definition, submitted_jobs
+from csi.studies.jobs import arguments, start
+from csi.studies.resources import Needs, Requests
 
-jobs = start(workflow)
-STEP = step_command()
+jobs = submitted_jobs() if workflow.remote_exec else start(workflow)
+needs, ask = Needs(jobs), Requests(workflow)
+STEP = step_definition(workflow)
+shell.prefix("{STEP}")
+workflow.register_resource("downloads", 1)  # one stream at a time, over all data sets
 
 
 wildcard_constraints:

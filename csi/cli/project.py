@@ -13,6 +13,7 @@ from csi.studies.plan import Plan, load_plan
 from csi.studies.progress import progress
 
 CORE_OPTIONS = ("-c", "--cores", "-j", "--jobs", "--profile")
+SLURM = Path("profiles", "slurm")
 
 
 def init(folder: Path) -> None:
@@ -20,7 +21,11 @@ def init(folder: Path) -> None:
     if path.exists():
         raise CsiError(f"{path} already exists. Edit it, or name another folder.")
     write_text(path, (workflow_root() / "config.yaml").read_text(encoding="utf-8"))
+    profile = folder / SLURM / "config.yaml"
+    if not profile.exists():
+        write_text(profile, (workflow_root() / "workflow" / SLURM / "config.yaml").read_text(encoding="utf-8"))
     print(f"Wrote {path}. In that folder, `csi run` runs the demo; edit the file to use your own recordings.")
+    print(f"On Slurm, set your account and partitions in {profile}, and add `--profile {SLURM}`.")
 
 
 def project_plan(configfile: Path | None, directory: Path | None) -> Plan:

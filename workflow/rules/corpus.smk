@@ -6,11 +6,14 @@ rule manifest:
         output=places.manifest("{dataset}"),
     log:
         "logs/manifest/{dataset}.log",
+    localrule: True  # it may need the network
+    conda:
+        conda_file(workflow, needs.listing)
     params:
         listing=jobs.listing,
         arguments=arguments(jobs.manifest),
     shell:
-        "{STEP} manifest {params.arguments:q} {log:q}"
+        "step manifest {params.arguments:q} {log:q}"
 
 
 rule download:
@@ -23,12 +26,18 @@ rule download:
         "logs/download/{dataset}.log",
     benchmark:
         "logs/benchmarks/download/{dataset}.tsv"
+    retries: 0  # the step has its own, and stops when it is blocked
+    localrule: True
+    conda:
+        conda_file(workflow, needs.listing)
+    resources:
+        downloads=1,
     params:
         wanted=jobs.wanted,
         retry=jobs.config.download.retry,
         arguments=arguments(jobs.audio),
     shell:
-        "{STEP} download {params.arguments:q} {log:q}"
+        "step download {params.arguments:q} {log:q}"
 
 
 rule render:
@@ -41,12 +50,16 @@ rule render:
         "logs/render/{dataset}.log",
     benchmark:
         "logs/benchmarks/render/{dataset}.tsv"
-    threads: 8
+    conda:
+        conda_file(workflow, needs.render)
+    threads: ask.threads(needs.render)
+    resources:
+        **ask.resources(needs.render),
     params:
         wanted=jobs.wanted,
         arguments=arguments(jobs.audio),
     shell:
-        "{STEP} render {params.arguments:q} {log:q}"
+        "step render {params.arguments:q} {log:q}"
 
 
 rule inventory:
@@ -60,9 +73,13 @@ rule inventory:
         "logs/inventory/{dataset}.log",
     benchmark:
         "logs/benchmarks/inventory/{dataset}.tsv"
+    conda:
+        conda_file(workflow, needs.inventory)
+    resources:
+        **ask.resources(needs.inventory),
     params:
         wanted=jobs.wanted,
         audio=jobs.audio_state,
         arguments=arguments(jobs.inventory),
     shell:
-        "{STEP} inventory {params.arguments:q} {log:q}"
+        "step inventory {params.arguments:q} {log:q}"

@@ -8,11 +8,15 @@ rule extract:
         "logs/extract/{dataset}.{job}.log",
     benchmark:
         "logs/benchmarks/extract/{dataset}.{job}.tsv"
-    threads: 8
+    conda:
+        conda_file(workflow, needs.extract)
+    threads: ask.threads(needs.extract)
+    resources:
+        **ask.resources(needs.extract),
     params:
         arguments=arguments(jobs.extract),
     shell:
-        "{STEP} extract {params.arguments:q} {log:q}"
+        "step extract {params.arguments:q} {log:q}"
 
 
 rule collect:
@@ -24,11 +28,15 @@ rule collect:
         output=places.catalogue("{dataset}"),
     log:
         "logs/collect/{dataset}.log",
+    conda:
+        conda_file(workflow, needs.collect)
+    resources:
+        **ask.resources(needs.collect),
     params:
         needs=jobs.needs,
         arguments=arguments(jobs.collect),
     shell:
-        "{STEP} collect {params.arguments:q} {log:q}"
+        "step collect {params.arguments:q} {log:q}"
 
 
 rule clusters:
@@ -41,7 +49,11 @@ rule clusters:
         "logs/clusters/{dataset}.{split}.{method}.{clusters}.log",
     benchmark:
         "logs/benchmarks/clusters/{dataset}.{split}.{method}.{clusters}.tsv"
+    conda:
+        conda_file(workflow, needs.clusters)
+    resources:
+        **ask.resources(needs.clusters),
     params:
         arguments=arguments(jobs.clusters),
     shell:
-        "{STEP} clusters {params.arguments:q} {log:q}"
+        "step clusters {params.arguments:q} {log:q}"

@@ -8,11 +8,15 @@ rule train:
         "logs/train/{run}.log",
     benchmark:
         "logs/benchmarks/train/{run}.tsv"
+    conda:
+        conda_file(workflow, needs.train)
     threads: jobs.training_threads
+    resources:
+        **ask.resources(needs.train),
     params:
         arguments=arguments(jobs.train),
     shell:
-        "{STEP} train {params.arguments:q} {log:q}"
+        "step train {params.arguments:q} {log:q}"
 
 
 rule embed:
@@ -26,11 +30,15 @@ rule embed:
         "logs/embed/{run}.{holdout}.log",
     benchmark:
         "logs/benchmarks/embed/{run}.{holdout}.tsv"
+    conda:
+        conda_file(workflow, needs.embed)
     threads: jobs.training_threads
+    resources:
+        **ask.resources(needs.embed),
     params:
         arguments=arguments(jobs.embed),
     shell:
-        "{STEP} embed {params.arguments:q} {log:q}"
+        "step embed {params.arguments:q} {log:q}"
 
 
 rule score:
@@ -46,7 +54,11 @@ rule score:
         "logs/score/{run}.{holdout}.log",
     benchmark:
         "logs/benchmarks/score/{run}.{holdout}.tsv"
+    conda:
+        conda_file(workflow, needs.score)
+    resources:
+        **ask.resources(needs.score),
     params:
         arguments=arguments(jobs.score),
     shell:
-        "{STEP} score {params.arguments:q} {log:q}"
+        "step score {params.arguments:q} {log:q}"

@@ -6,11 +6,15 @@ rule scores:
         places.table("scores"),
     log:
         "logs/scores.log",
+    conda:
+        conda_file(workflow, needs.report)
+    resources:
+        **ask.resources(needs.report),
     params:
         cells=jobs.cells,
         arguments=arguments(),
     shell:
-        "{STEP} scores {params.arguments:q} {log:q}"
+        "step scores {params.arguments:q} {log:q}"
 
 
 rule datasets:
@@ -21,11 +25,15 @@ rule datasets:
         [places.table(name) for name in ("coverage", "leaks", "overlap")],
     log:
         "logs/datasets.log",
+    conda:
+        conda_file(workflow, needs.report)
+    resources:
+        **ask.resources(needs.report),
     params:
         cells=jobs.cells,
         arguments=arguments(),
     shell:
-        "{STEP} datasets {params.arguments:q} {log:q}"
+        "step datasets {params.arguments:q} {log:q}"
 
 
 rule study:
@@ -36,11 +44,15 @@ rule study:
         places.table("{study}"),
     log:
         "logs/study/{study}.log",
+    conda:
+        conda_file(workflow, needs.report)
+    resources:
+        **ask.resources(needs.report),
     params:
         planned=jobs.planned_study,
         arguments=arguments(jobs.study),
     shell:
-        "{STEP} study {params.arguments:q} {log:q}"
+        "step study {params.arguments:q} {log:q}"
 
 
 rule figure:
@@ -51,11 +63,15 @@ rule figure:
         places.figure("{study}"),
     log:
         "logs/figure/{study}.log",
+    conda:
+        conda_file(workflow, needs.report)
+    resources:
+        **ask.resources(needs.report),
     params:
         planned=jobs.planned_study,
         arguments=arguments(jobs.study),
     shell:
-        "{STEP} figure {params.arguments:q} {log:q}"
+        "step figure {params.arguments:q} {log:q}"
 
 
 rule page:
@@ -66,8 +82,12 @@ rule page:
         places.REPORT,
     log:
         "logs/page.log",
+    conda:
+        conda_file(workflow, needs.report)
+    resources:
+        **ask.resources(needs.report),
     params:
         cells=jobs.cells,
         arguments=arguments(),
     shell:
-        "{STEP} page {params.arguments:q} {log:q}"
+        "step page {params.arguments:q} {log:q}"

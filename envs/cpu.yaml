@@ -1,0 +1,34 @@
+# What `--sdm conda` runs jobs in. The workflow adds the csi package itself; Snakemake stays outside.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python =3.12
+  - pytorch >=2.11 cpu*
+  - av >=14
+  - faiss-cpu >=1.9
+  - filelock >=3.13
+  - h5py >=3.11
+  - jinja2 >=3.1
+  - librosa >=0.11
+  - matplotlib-base >=3.9
+  - numpy >=2
+  - pydantic >=2.9
+  - pysoundfile >=0.12
+  - pyyaml >=6
+  - safetensors >=0.4
+  - scikit-learn >=1.5
+  - scipy >=1.13,<2
+  - setuptools <81
+  - soxr-python >=0.5
+  - threadpoolctl >=3.5
+  - tqdm >=4.66
+  - pip
+  - pip:  # missing from conda-forge, too old there, or at odds with its PyTorch
+      - midirenderer>=0.1.3
+      - music21>=9
+      - nnAudio>=0.3.3
+      - praat-parselmouth>=0.4.5
+      - pretty_midi>=0.2.10
+      - resemblyzer>=0.1.4
+      - symusic>=0.6
+      - tensorboard>=2.17
+      - yt-dlp[default,deno]

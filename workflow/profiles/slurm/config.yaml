@@ -1,0 +1,19 @@
+# Runs the workflow on Slurm; see docs/cluster.md. Any of Snakemake's options can be a key.
+
+default-resources:
+  # slurm_account: my-lab
+  # slurm_partition: batch  # left out, it is the cluster's default
+  # gpu_partition: gpu  # for the jobs that ask for a GPU; left out, it is slurm_partition
+  max_minutes: 1440  # the longest that a job may ask for; one that is cut off continues in its retry
+  slurm_extra: "'--signal=TERM@120'"  # the warning on which training saves; add other sbatch options after it
+
+# resources: {mem_mb: 64000}  # the most memory that a job may ask for
+
+executor: slurm
+jobs: 64  # queued or running at once
+retries: 3
+keep-going: true
+rerun-incomplete: true
+latency-wait: 60  # seconds for a file to appear on the login node
+slurm-status-command: squeue  # sacct needs an accounting database, and misses cancelled jobs
+slurm-logdir: logs/slurm
