@@ -1,0 +1,113 @@
+"""What the workflow left for a study's cells, and whether the data supports each cell."""
+
+import csv
+import json
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from csi.corpus.splits import seen_shortfall
+from csi.corpus.tracks import Entry, read_catalogue
+from csi.errors import Damaged
+from csi.models.catalog import encoder_spec
+from csi.report.scores import read_scores
+from csi.settings import Selection
+from csi.storage.tables import unguarded
+from csi.studies import places
+from csi.studies.plan import Cell, Plan
+from csi.studies.schema import Study
+
+# How many tracks a set must list to be the one that the paper used, and the part of it that the paper scores.
+PAPER_TRACKS = {"covers80": range(160, 161), "shs100k": range(100_000, 2**31)}
+PAPER_PART = {"covers80": "all", "shs100k": "test"}
+
+
+def read_rows(path: Path) -> Iterator[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            yield {column: unguarded(cell) for column, cell in row.items()}
+
+
+def read_training(run: str) -> dict[str, Any]:
+    path = places.run(run) / "training.json"
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        raise Damaged(f"{path} is missing or damaged. Delete {places.model(run)} and run again.") from None
+
+
+class Results:
+    """Reads each catalogue once."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.config = plan, plan.config
+        self.entries = cache(lambda dataset: list(read_catalogue(places.catalogue(dataset))))
+        self.seen_split = cache(self._seen_split)
+
+    def is_papers(self, dataset: str) -> bool:
+        return len(self.entries(dataset)) in PAPER_TRACKS.get(self.config.datasets[dataset].kind, ())
+
+    def published(self, cell: Cell) -> tuple[float, ...]:
+        """The paper's figures for a cell, if it was trained and tested on the paper's sets."""
+        if not (cell.published and cell.holdout):
+            return ()
+        tested, part = cell.holdout.dataset, cell.holdout.selection.part
+        sets = {tested, *(self.plan.runs[run].train for run in cell.runs)}
+        same = part == PAPER_PART.get(self.config.datasets[tested].kind)
+        return cell.published if same and all(self.is_papers(each) for each in sets if each) else ()
+
+    def scored(self, cell: Cell) -> list[Entry]:
+        """The tracks of a cell's embeddings, in their order."""
+        assert cell.holdout
+        return [
+            entry for entry in self.entries(cell.holdout.dataset) if entry.key and entry.within(cell.holdout.selection)
+        ]
+
+    def unseen(self, cell: Cell) -> dict[int, Entry]:
+        """Those of them whose work is not in the train part, by row."""
+        assert cell.holdout and cell.split
+        own = self.entries(cell.train) if cell.train == cell.holdout.dataset else []
+        trained = {entry.track.work for entry in own if entry.within(Selection(cell.split, "train"))}
+        return {row: entry for row, entry in enumerate(self.scored(cell)) if entry.track.work not in trained}
+
+    def embeddings(self, run: str, cell: Cell) -> np.ndarray:
+        assert cell.holdout
+        path = places.embeddings(run, cell.holdout.name)
+        vectors = np.load(path)
+        if len(vectors) != len(self.scored(cell)):
+            raise Damaged(f"{path} does not belong to its catalogue. Delete it and run again to rebuild it.")
+        return vectors
+
+    def _seen_split(self, dataset: str) -> tuple[str, str]:
+        entries = self.entries(dataset)
+        had = Counter((entry.track.work, entry.parts["seen"]) for entry in entries if not entry.problem)
+        if any(part == "test" and count > 1 and had[work, "train"] for (work, part), count in had.items()):
+            return "", seen_shortfall(entries)
+        needs = "a work needs audio of three versions, to give one to train and keep two in test"
+        return f"no test work of {dataset} is seen in training: {needs}", ""
+
+    def verdict(self, study: Study, cell: Cell) -> tuple[str, list[str]]:
+        """Why a cell has no numbers, empty if it has; and what to bear in mind about them."""
+        if cell.reason:
+            return cell.reason, []
+        assert cell.holdout
+        if problem := read_scores(cell.runs[0], cell).get("problem"):
+            return f"{cell.test} cannot be scored: {problem}", []
+        run, notes = self.plan.runs[cell.runs[0]], []
+        if cell.split == "seen" and (run.train or cell.holdout.dataset == cell.train):
+            reason, note = self.seen_split(cell.train)
+            if reason:
+                return reason, []
+            notes += [note] * bool(note)
+        if run.clusters and (used := (facts := read_training(cell.runs[0]))["clusters"]) < run.clusters:
+            too_few = f"{facts['tracks']:,} training tracks are too few for {run.clusters:,} timbre clusters"
+            title = encoder_spec(cell.encoder).title
+            rows = (row for row in study.rows if row.label.replace("{encoder}", title) == cell.model)
+            if any("clusters" in row.discover for row in rows):
+                return too_few, []
+            notes.append(f"{too_few}, so models with the trade-off used {used:,}.")
+        return "", notes

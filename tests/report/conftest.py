@@ -1,0 +1,112 @@
+"""A results folder made without audio or training: made-up embeddings, scored by the real step."""
+
+import csv
+import zlib
+
+import numpy as np
+import pytest
+import yaml
+
+from csi.corpus.splits import parts
+from csi.corpus.tracks import Entry, Track, select, write_catalogue
+from csi.features.layout import open_store
+from csi.search.evaluation import score_part
+from csi.storage.atomic import write_json
+from csi.storage.shards import shard_of
+from csi.studies import places
+from csi.studies.plan import load_plan
+
+KEYS = [key for key in map(str, range(200_000)) if shard_of(key) == 0]  # one file holds all the features
+
+
+class Made:
+    """A track has a work, a register and one of two timbres. Plain encoders keep all three; DisCover keeps the work."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def catalogue(self, dataset, works, versions, title, dead):
+        tracks = [
+            Track(f"{title}{work}/{version}", f"{title}{work}", columns={"title": f"{title} {work}", "seconds": "180"})
+            for work in range(works)
+            for version in range(versions)
+        ]
+        entries = [
+            Entry(track, part, problem="gone") if dead(track) else Entry(track, part, key)
+            for track, part, key in zip(tracks, parts(tracks), KEYS, strict=False)
+        ]
+        write_catalogue(places.catalogue(dataset), entries)
+        for feature in self.plan.needs[dataset].keys() - {"cqt"}:
+            store = open_store(places.features(self.config, dataset), feature, self.config.features.recipe)
+            with store, store.extending(0) as writer:
+                for entry in (entry for entry in entries if entry.key):
+                    register, timbre = self.factors(entry)
+                    arrays = {
+                        "f0": np.array([0, 0, 0, 1, 1.01]) * 200 * 2 ** (register / 3),
+                        "timbre": np.eye(256)[timbre],
+                    }
+                    writer.add(entry.key, {feature: arrays[feature]})
+
+    @staticmethod
+    def factors(entry):
+        random = np.random.default_rng(int(entry.key))
+        return random.normal(), random.integers(2)
+
+    def run(self, name, holdout):
+        run, catalogue = self.plan.runs[name], places.catalogue(holdout.dataset)
+        entries = [entry for entry in select(catalogue, holdout.selection) if entry.key]
+        random = np.random.default_rng(zlib.crc32(name.encode()))
+        vectors = random.normal(0, 0.5 if run.discover else 1.2, (len(entries), 10))
+        for vector, entry in zip(vectors, entries, strict=True):
+            vector[:8] += np.random.default_rng(zlib.crc32(entry.track.work.encode())).normal(size=8)
+            if not run.discover:
+                vector[8:] = self.factors(entry)
+        files = [
+            each(name, holdout.name) for each in (places.embeddings, places.scores, places.queries, places.neighbours)
+        ]
+        files[0].parent.mkdir(parents=True, exist_ok=True)
+        np.save(files[0], vectors.astype(np.float32))
+        score_part(
+            files[0], catalogue, holdout.selection, run.train and places.catalogue(run.train), run.split, *files[1:]
+        )
+        epochs = range(1, run.training.epochs + 1) if run.train else ()
+        history = [{"epoch": n, "validation": 1 - 0.9 / n**0.3 + random.normal(0, 0.01), "task": 5 / n} for n in epochs]
+        facts = (
+            {"tracks": 1000, "works": 9, "clusters": min(run.clusters or 0, 500), "device": "cpu"} if history else {}
+        )
+        write_json(places.run(name) / "training.json", facts | {"best_epoch": len(history), "history": history})
+
+    def __call__(self, sizes=None, title="song", dead=lambda track: False, **config):
+        """`sizes` gives each data set's works and versions."""
+        config = {"train": "demo", "training": {"epochs": 3}} | config
+        (self.folder / "config.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
+        self.plan = load_plan(self.folder / "config.yaml")
+        self.config = self.plan.config
+        for dataset in self.plan.needs:
+            self.catalogue(dataset, *(sizes or {}).get(dataset, (100, 4)), title, dead)
+        for name, holdout in self.plan.evaluations:
+            self.run(name, holdout)
+        return self.config
+
+    def study(self, name, **study):
+        (self.folder / f"{name}.yaml").write_text(yaml.safe_dump(study), encoding="utf-8")
+        return f"{name}.yaml"
+
+    def rows(self, name, folder="tables"):
+        with (self.folder / "results" / folder / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def text(self, name, suffix="md"):
+        return (self.folder / "results" / "tables" / f"{name}.{suffix}").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def made(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)  # so that the config's folder leaves the import path again
+    return Made(tmp_path)
+
+
+@pytest.fixture
+def hostile():
+    return r"""=1+1 <script>x</script> a|b $\bad{ 50% #_& ~^ "q" **b** [l](u) {{7*7}} Þé 歌 🎵"""
