@@ -35,7 +35,8 @@ def comparison_table(results: Results, planned: PlannedStudy) -> Table:
 
     def measure(cell: Cell) -> Record:
         assert cell.holdout
-        own, record = samples(cell.runs, cell.holdout.name), {}
+        own = samples(cell.runs, cell.holdout.name)
+        record: Record = {}
         for metric, sample in own.items():
             record |= cells.estimated(metric, sample)
         if cell.base:

@@ -57,6 +57,12 @@ def model_notes(config: Config, cells: list[Cell]) -> list[str]:
     return notes + [SYNTHETIC] * any(is_synthetic(config, name) for name in sets)
 
 
+def model_name(plan: Plan, cell: Cell) -> str:
+    """A study's label, such as "w/o KDM", with its encoder. The config's own models keep their names."""
+    title = encoder_spec(cell.encoder).title
+    return cell.model if cell in plan.scores or title in cell.model else f"{title}: {cell.model}"
+
+
 def score_record(plan: Plan, cell: Cell, name: str, model: str) -> dict[str, Any]:
     run = plan.runs[name]
     return {
@@ -78,7 +84,7 @@ def scores_table(plan: Plan) -> Table:
     done = set()
     for position, cell in enumerate(plan.cells):
         asked, title = position < len(plan.scores), encoder_spec(cell.encoder).title
-        model = cell.model if asked or title in cell.model else f"{title}: {cell.model}"
+        model = model_name(plan, cell)
         for name, label in [*((run, model) for run in cell.runs), *((run, title) for run in cell.base)]:
             if asked or (name, cell.split, cell.holdout) not in done:
                 done.add((name, cell.split, cell.holdout))

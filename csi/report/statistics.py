@@ -26,7 +26,7 @@ def statistics_table(results: Results, planned: PlannedStudy) -> Table:
     for dataset in dict.fromkeys(named):
         listed, kind = results.entries(dataset), config.datasets[dataset].kind
         obtained = [entry for entry in listed if entry.key]
-        record = {"dataset": dataset, "kind": kind, "synthetic": is_synthetic(config, dataset)}
+        record: dict[str, Any] = {"dataset": dataset, "kind": kind, "synthetic": is_synthetic(config, dataset)}
         record |= sizes(listed, "listed") | sizes(obtained, "obtained") | {"coverage": len(obtained) / len(listed)}
         published = planned.study.published.get(kind, ()) if results.is_papers(dataset) else ()
         for name, value in zip(SIZES, published, strict=False):

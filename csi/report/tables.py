@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+from unicodedata import normalize
 
 from csi.storage.atomic import write_text
 from csi.storage.tables import write_csv
@@ -21,7 +22,11 @@ LATEX = {
     "[": "{[}",  # or a row that starts with one would be an argument of the \\ before it
     "]": "{]}",
     "*": "{*}",
+    "`": "{`}",  # after ! or ? it would make a ligature
 } | {sign: f"\\{sign}" for sign in "&%$#_{}"}
+# What pdflatex can set with its default fonts. Other letters need LuaLaTeX or XeLaTeX, and show their number without.
+PDFLATEX = re.compile("(?![ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų])[ -~²À-ž\u2013\u2014\u2018\u2019“”…]")
+ROWS_A_PAGE = 40
 
 
 class Best(str):
@@ -49,12 +54,19 @@ class Table:
 
 
 def markdown_text(text: str) -> str:
-    plain = re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+    plain = re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^#", r"\\\g<0>", " ".join(text.split()))
     return f"**{plain}**" if isinstance(text, Best) else plain
 
 
+def latex_letter(letter: str) -> str:
+    if letter in LATEX or PDFLATEX.match(letter):
+        return LATEX.get(letter, letter)
+    number = f"{{[}}U+{ord(letter):04X}{{]}}"
+    return rf"\ifdefined\Umathchar{{{letter}}}\else{number}\fi{{}}" if letter.isprintable() else number
+
+
 def latex_text(text: str) -> str:
-    plain = "".join(LATEX.get(letter, letter) for letter in " ".join(text.split()))
+    plain = re.sub("-(?=-)", "-{}", "".join(map(latex_letter, " ".join(normalize("NFC", text).split()))))
     return f"\\textbf{{{plain}}}" if isinstance(text, Best) else plain
 
 
@@ -69,9 +81,19 @@ def markdown(table: Table) -> str:
     return "\n\n".join([*parts, *map(markdown_text, table.notes)]) + "\n"
 
 
+def pages(block: Block) -> list[Block]:
+    """A block in pieces that each fit a page, since a float cannot break."""
+    *earlier, last = (
+        replace(block, caption=block.caption + " (continued)" * bool(at), rows=block.rows[at : at + ROWS_A_PAGE])
+        for at in range(0, max(1, len(block.rows)), ROWS_A_PAGE)
+    )
+    return [*(replace(each, notes=()) for each in earlier), last]
+
+
 def latex(table: Table) -> str:
+    blocks = [page for block in table.blocks for page in pages(block)]
     lines = [r"% \input this in a document that has \usepackage{booktabs,graphicx}."]
-    for number, block in enumerate(table.blocks, 1):
+    for number, block in enumerate(blocks, 1):
         head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in (block.headings, *block.rows))
         caption = ". ".join(part for part in (table.title, block.caption) if part)
         lines += [r"\begin{table*}[!htbp]", r"\centering\small", rf"\caption{{{latex_text(caption)}}}"]
@@ -81,7 +103,7 @@ def latex(table: Table) -> str:
                 rf"\begin{{tabular}}{{{'l' * block.labels}{'r' * (len(block.headings) - block.labels)}}}",
                 *(r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}"),
             ]
-        notes = [*block.notes, *(table.notes if number == len(table.blocks) else ())]
+        notes = [*block.notes, *(table.notes if number == len(blocks) else ())]
         lines += [rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}" for note in notes] + [r"\end{table*}"]
     return "\n".join(lines) + "\n"
 
@@ -91,3 +113,25 @@ def write_table(name: str, table: Table) -> None:
     write_csv(as_csv, table.columns, table.records)
     write_text(as_markdown, markdown(table))
     write_text(as_latex, latex(table))
+
+
+def read_table(name: str) -> Table:
+    """What a reader sees of a written table, from its Markdown. It has no records, and its notes end its last block."""
+
+    def text(cell: str) -> str:
+        bold = cell.startswith("**")
+        return (Best if bold else str)(re.sub(r"\\(.)", r"\1", cell[2:-2] if bold else cell))
+
+    title, *parts = places.table(name)[1].read_text(encoding="utf-8").rstrip("\n").split("\n\n")
+    blocks: list[Block] = []
+    for part in parts:
+        if part.startswith("## "):
+            blocks.append(Block(text(part[3:]), [], []))
+            continue
+        last = blocks.pop() if blocks else Block("", [], [])
+        if part.startswith("| "):
+            head, rule, *body = ([text(cell) for cell in line[2:-2].split(" | ")] for line in part.split("\n"))
+            blocks.append(replace(last, headings=head, rows=body, labels=rule.count("---")))
+        else:
+            blocks.append(replace(last, notes=[*last.notes, text(part)]))
+    return Table(text(title[2:]), [], [], blocks)

@@ -1,0 +1,82 @@
+"""`report.html`: every result on one page that needs no other file. It shows tables and figures as written."""
+
+import base64
+import json
+import platform
+import re
+from importlib import metadata
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+from csi.corpus.fetch import without_password
+from csi.report import curves, misses
+from csi.report.datasets import DATASET_TABLES
+from csi.report.results import Results
+from csi.report.scores import model_notes
+from csi.report.tables import Best, read_table
+from csi.settings import to_json
+from csi.storage.atomic import write_text
+from csi.studies import places
+from csi.studies.plan import Plan
+from csi.studies.schema import Config
+
+
+def public(value: Any) -> Any:
+    """Settings without those that are unset, and addresses without a password or a query, which may hold a token."""
+    if isinstance(value, dict):
+        return {key: public(item) for key, item in value.items() if item not in (None, [], {})}
+    if isinstance(value, list):
+        return [public(item) for item in value]
+    return re.sub(r"(://[^?#]*)[?#].*", r"\1", without_password(value)) if isinstance(value, str) else value
+
+
+def shown_config(plan: Plan) -> str:
+    settings = json.loads(to_json(plan.config))
+    used = {*plan.needs, *(other for name in plan.needs for other in plan.config.datasets[name].exclude)}
+    settings["datasets"] = {name: each for name, each in settings["datasets"].items() if name in used}
+    if settings["download"]["options"]:
+        settings["download"]["options"] = "not shown"  # they may hold passwords and cookies
+    return yaml.safe_dump(public(settings), allow_unicode=True, default_flow_style=None, width=110)
+
+
+def versions() -> dict[str, str]:
+    """Of Python, csi and what it depends on, as installed now."""
+    found = {"Python": platform.python_version()}
+    needed = [re.split(r"[^\w.-]", line)[0] for line in metadata.requires("csi") or () if "extra ==" not in line]
+    for name in ("csi", *needed):
+        found[name] = next((each.version for each in metadata.distributions(name=name)), "not installed")
+    return found
+
+
+def write_page(config: Config) -> None:
+    import jinja2
+
+    plan = Plan(config)
+    studies: dict[str, dict[str, Any]] = {}
+    for name, planned in plan.studies.items():
+        studies[name] = {"title": planned.study.title}
+        if planned.study.kind == "projection":
+            studies[name]["picture"] = base64.b64encode(places.figure(name)[1].read_bytes()).decode()
+        else:
+            studies[name]["table"] = read_table(name)
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.tests["best"] = lambda cell: isinstance(cell, Best)
+    template = environment.from_string(files("csi.report").joinpath("page.html").read_text(encoding="utf-8"))
+    page = template.render(
+        notes=model_notes(config, plan.cells),
+        studies=studies,
+        scores=read_table("scores"),
+        datasets={name: read_table(name) for name in DATASET_TABLES},
+        curves=curves.curves(plan),
+        width=curves.WIDTH,
+        height=curves.HEIGHT,
+        misses=misses.misses(Results(plan)),
+        most_models=misses.MODELS,
+        config=shown_config(plan),
+        versions=versions(),
+    )
+    write_text(places.REPORT, page)

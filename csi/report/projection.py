@@ -1,0 +1,121 @@
+"""A study of kind `projection`: t-SNE of a few unseen works, with a panel for each model's first seed.
+
+The works and versions are drawn by a hash of their names, so every panel of a test set shows the same tracks.
+"""
+
+import math
+import textwrap
+import warnings
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from csi.metrics.ranking import unit_rows
+from csi.report.results import Results
+from csi.report.scores import is_synthetic, labelled, model_name, model_notes
+from csi.settings import fingerprint
+from csi.storage.atomic import replacing
+from csi.storage.tables import write_csv
+from csi.studies import places
+from csi.studies.plan import Cell, Plan
+from csi.studies.schema import Config, Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+WORKS, VERSIONS = 20, 3
+PERPLEXITY = 5.0  # a work has only two other points
+INCHES = 3.4  # of a panel
+COLUMNS = ["encoder", "model", "run", "train", "split", "test", "synthetic", "track", "work", "x", "y"]
+
+
+@dataclass(frozen=True)
+class Panel:
+    cell: Cell
+    note: str  # what it shows, or why it shows nothing
+    points: list[dict[str, Any]] = field(default_factory=list)
+
+
+def chosen_rows(works: dict[int, str]) -> list[int]:
+    """Works with three versions first, then those with two."""
+    members = defaultdict(list)
+    for row, work in works.items():
+        members[work].append(row)
+    ranked = sorted(members, key=lambda work: (-min(VERSIONS, len(members[work])), fingerprint(work)))
+    return [row for work in ranked[:WORKS] if len(members[work]) > 1 for row in members[work][:VERSIONS]]
+
+
+def project(vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors, so that distance follows the cosine by which tracks are ranked."""
+    from sklearn.manifold import TSNE
+
+    perplexity = min(PERPLEXITY, (len(vectors) - 1) / 2)
+    return TSNE(perplexity=perplexity, method="exact", init="random", random_state=0).fit_transform(unit_rows(vectors))
+
+
+def panel(results: Results, study: Study, cell: Cell) -> Panel:
+    if reason := results.verdict(study, cell)[0]:
+        return Panel(cell, f"No points: {reason}.")
+    tracks = {row: entry.track for row, entry in results.unseen(cell).items()}
+    drawn = sorted(tracks, key=lambda row: fingerprint(tracks[row].track))
+    rows = chosen_rows({row: tracks[row].work for row in drawn})
+    works = len({tracks[row].work for row in rows})
+    if works < 2:
+        return Panel(cell, f"No points: {cell.test} has fewer than two unseen works with two versions.")
+    start = {name: getattr(cell, name) for name in COLUMNS[:6] if name != "run"}
+    start |= {"run": cell.runs[0], "synthetic": is_synthetic(results.config, cell.test)}
+    points = [
+        start | {"track": tracks[row].track, "work": tracks[row].work, "x": x, "y": y}
+        for row, (x, y) in zip(rows, project(results.embeddings(cell.runs[0], cell)[rows]).tolist(), strict=True)
+    ]
+    note = f"{labelled(results.config, cell.test)}, {cell.split} split: {works} works, {len(rows)} tracks"
+    return Panel(
+        cell, note + f", short of {WORKS} works of {VERSIONS} versions" * (len(rows) < WORKS * VERSIONS), points
+    )
+
+
+def draw(plan: Plan, title: str, panels: list[Panel]) -> "Figure":
+    """A column for each encoder, if there are several."""
+    from matplotlib import colormaps
+    from matplotlib.figure import Figure
+
+    encoders = len({each.cell.encoder for each in panels})
+    columns = encoders if encoders > 1 else max(1, min(3, len(panels)))
+    rows = max(1, math.ceil(len(panels) / columns))
+    figure = Figure((INCHES * max(2, columns), INCHES * rows + 1), layout="constrained")
+    figure.suptitle(textwrap.fill(title, 36 * max(2, columns)))
+    for number, each in enumerate(panels):
+        place = (number % rows) * columns + number // rows if encoders > 1 else number
+        axes = figure.add_subplot(rows, columns, place + 1, xticks=[], yticks=[])
+        axes.set_title(textwrap.fill(model_name(plan, each.cell), 36), fontsize=11)
+        if not each.points:
+            axes.text(0.5, 0.5, textwrap.fill(each.note, 40), ha="center", va="center", fontsize=9)
+            continue
+        axes.set_xlabel(textwrap.fill(each.note, 55), fontsize=8)
+        for index, work in enumerate(sorted({point["work"] for point in each.points})):
+            x, y = zip(*((point["x"], point["y"]) for point in each.points if point["work"] == work), strict=True)
+            colour = colormaps["tab10"](index % 10)
+            axes.fill(x, y, fill=False, color=colour, linewidth=0.5, alpha=0.4)
+            axes.scatter(x, y, 26, color=colour, marker="o^"[index // 10], zorder=2)
+    notes = ["A work has one colour and shape, and lines join its versions. First seed."]
+    notes += model_notes(plan.config, [each.cell for each in panels])
+    figure.supxlabel(textwrap.fill(" ".join(notes), 56 * max(2, columns)), fontsize=8)
+    return figure
+
+
+def write_figure(config: Config, name: str) -> None:
+    from matplotlib import rc_context
+
+    results = Results(Plan(config))
+    planned = results.plan.studies[name]
+    panels = [panel(results, planned.study, cell) for cell in planned.cells]
+    as_pdf, as_png, as_csv = places.figure(name)
+    with rc_context({"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
+        figure = draw(results.plan, planned.study.title, panels)
+        for path, metadata in ((as_pdf, {"CreationDate": None}), (as_png, {})):
+            with replacing(path) as temporary:
+                figure.savefig(temporary, dpi=150, metadata=metadata)
+    write_csv(as_csv, COLUMNS, (point for each in panels for point in each.points))
