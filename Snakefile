@@ -23,6 +23,7 @@ wildcard_constraints:
 rule all:
     input:
         jobs.all_results,
+        places.REPORT,
 
 
 include: "workflow/rules/corpus.smk"
