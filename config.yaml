@@ -2,7 +2,7 @@
 # `csi check` says what a run will cost, and docs/configuration.md lists every key.
 
 datasets:  # only the sets, and the parts of them, in use are built
-  demo: {kind: demo, training: {width: 0.25}}  # public-domain tunes, rendered to audio
+  demo: {kind: demo, training: {width: 0.125}}  # public-domain tunes, rendered to audio
   covers80: {kind: covers80}  # downloaded, unless `path` is given
   shs100k: {kind: shs100k, split: official}  # weeks of download; `audio: FOLDER` uses what you already have
   # mine: {kind: folder, path: ~/covers}  # <work>/<track>.<ext>

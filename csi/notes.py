@@ -6,7 +6,7 @@ are General MIDI numbers, with programs counted from 0. A drum note's pitch name
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ def as_notes(rows: Iterable[tuple[float, float, int, int, int, int, bool]]) -> N
     return _by_onset(np.array(list(rows), NOTE))
 
 
-def read_midi(path: Path) -> Notes:
+def read_midi(path: Path, unit: Literal["second", "quarter"] = "second") -> Notes:
     """A file's notes, sorted by onset. Tempo changes are applied; pedals, bends and other controllers are not.
 
     The parser is native code that a damaged file can crash, so read untrusted files in a process of their own.
@@ -40,7 +40,7 @@ def read_midi(path: Path) -> Notes:
     import symusic
 
     try:
-        score: Any = symusic.Score.from_midi(path.read_bytes(), "second", sanitize_data=True)
+        score: Any = symusic.Score.from_midi(path.read_bytes(), unit, sanitize_data=True)
     except (OSError, RuntimeError, ValueError, IndexError, MemoryError) as error:
         raise CsiError(f"{path} cannot be read as MIDI: {' '.join(str(error).split())[:200]}") from None
     parts = [np.zeros(0, NOTE)]

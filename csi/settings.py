@@ -89,6 +89,7 @@ class Training(Section):
     width: float = 1.0  # scales every layer's channels
     crops: tuple[int, ...] = (200, 300, 400)  # frames of 0.464 s; steps take them in turn
     augment: bool = False
+    input: Literal["audio", "notes"] = "audio"  # notes: a midi set, rendered afresh for each crop
     device: str = "auto"
     threads: int = 4
 

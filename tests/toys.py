@@ -17,7 +17,7 @@ class Tiny(nn.Module):
     def __init__(self, width=1.0):
         super().__init__()
         self.layers = nn.Sequential(nn.Conv1d(84, 16, 3), nn.BatchNorm1d(16), nn.ReLU())
-        self.projection = nn.Linear(16, 12)
+        self.projection = nn.Linear(16, round(12 * width))
 
     def forward(self, cqt):
         return self.projection(self.layers(cqt).mean(2))

@@ -21,6 +21,7 @@ STEPS = {
     "extract": "csi.features.extract:extract",
     "collect": "csi.features.collect:collect",
     "clusters": "csi.features.clusters:fit_clusters",
+    "notes": "csi.features.sketching:prepare_notes",
     "train": "csi.training.covers:train",
     "embed": "csi.models.embedding:embed_part",
     "score": "csi.search.evaluation:score_part",

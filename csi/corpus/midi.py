@@ -70,15 +70,20 @@ def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) 
     return [track for work in sorted(chosen) for track in _likeliest_first(works[work])[: source.versions]]
 
 
-def notes(track: Track, source: Source, cache: Path) -> Notes:
-    """What is played in a listed track: its file's notes, in a key, tempo and scoring seeded by the file's bytes."""
+def file_of(track: Track, source: Source, cache: Path) -> Path:
+    """The MIDI file behind a listed track."""
     folder = _folder(source, cache.absolute(), source.path and source.path.exists() and source.path.stat().st_mtime_ns)
     file = folder / os.fsdecode(unquote_to_bytes(track.columns["file"]))
     listed = _track(file, folder)
     if listed is None or listed.columns["digest"] != track.columns["digest"]:
         raise UnusableAudio(f"{file} has changed or gone since it was listed")
+    return file
+
+
+def notes(track: Track, source: Source, cache: Path) -> Notes:
+    """What is played in a listed track: its file's notes, in a key, tempo and scoring seeded by the file's bytes."""
     try:
-        written = read_midi(file)
+        written = read_midi(file_of(track, source, cache))
     except CsiError as error:
         raise UnusableAudio(str(error)) from None
 

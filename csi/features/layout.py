@@ -33,3 +33,13 @@ def open_store(folder: Path, feature: Feature, recipe: Recipe) -> ShardStore:
     """One feature's shards, within a data set's folder of features."""
     name = family(feature, recipe)
     return ShardStore(folder / name, name)
+
+
+LOWEST_PITCH = 24  # the first bin's, in MIDI numbers
+NOTES_FAMILY = "notes-v1"
+TEMPLATES = "templates"  # the key of the note templates; every other key is a work
+
+
+def open_notes(folder: Path) -> ShardStore:
+    """The shards from which a midi set is trained on with `input: notes`."""
+    return ShardStore(folder / NOTES_FAMILY, NOTES_FAMILY)

@@ -20,6 +20,7 @@ ENCODERS = {
     "tppnet": EncoderSpec("TPPNet", "csi.models.tppnet:TPPNet", 102),
     "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True),
     "pickinet": EncoderSpec("PiCKINet", "csi.models.pickinet:PiCKINet", 16, reconstruction=True),
+    "ringnet": EncoderSpec("RingNet", "csi.models.ringnet:RingNet"),
 }
 
 

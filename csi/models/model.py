@@ -47,6 +47,11 @@ class Model(nn.Module):
     def forward(self, cqt: Tensor) -> Tensor:
         return self.norm(self.encoder(cqt).float())
 
+    def with_segments(self, cqt: Tensor) -> Tensor:
+        """(batch, 1 + segments, size), from one pass. Only an encoder with such a method of its own has segments."""
+        own = getattr(self.encoder, "with_segments", None)
+        return self.norm(own(cqt).float()) if own else self(cqt)[:, None]
+
     def prepare(self, stored: np.ndarray) -> np.ndarray:
         """A stored CQT at this model's frame rate, divided by the whole track's maximum: (frames, 84) float32."""
         pool = min(self.pool, len(stored))

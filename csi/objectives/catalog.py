@@ -3,4 +3,5 @@
 OBJECTIVES = {
     "classification": "csi.objectives.classification:Classification",
     "discover": "csi.objectives.discover:DisCover",
+    "contrastive": "csi.objectives.contrastive:Contrastive",
 }

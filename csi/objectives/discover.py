@@ -1,7 +1,11 @@
-"""DisCover's two objectives, which training steps in turn: `losses` is Eq. 18 and `critic_losses` is Eq. 19."""
+"""DisCover's two objectives, which training steps in turn: `losses` is Eq. 18 and `critic_losses` is Eq. 19.
+
+The paper does not say what trains q(z) in Eq. 8. With `knowledge: fixed` Eq. 19 does, like the rest of the estimator.
+With `learned` the task does, and on a small set it can then name the works from F0 alone and starve the encoder.
+"""
 
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, mse_loss
 
 from csi.objectives import gadm, kdm
 from csi.objectives.classification import Classification
@@ -18,10 +22,12 @@ class DisCover(Classification):
         size = sizes.embedding
         for name, raw in sizes.factors.items():
             self.critics[name] = kdm.Estimator(size, size if self.learned else raw)
-            if self.learned or (name == "f0" and settings.tradeoff):  # q(z), on the scale of the embedding
+            if self.learned:  # q(z), on the scale of the embedding
                 self.heads[name] = perceptron(raw, size).append(nn.LayerNorm(size, elementwise_affine=False))
         if settings.tradeoff and "f0" in sizes.factors:
             self.heads["gate"] = nn.Linear(2 * size, 1)
+            if not self.learned:
+                self.critics["prediction"] = perceptron(sizes.factors["f0"], size)
         if sizes.clusters and self.learned:
             self.heads["cluster"] = nn.Linear(size, sizes.clusters)
         elif sizes.clusters:
@@ -39,8 +45,10 @@ class DisCover(Classification):
 
     def losses(self, embedding: Tensor, batch: Batch) -> Losses:
         settings = self.settings
-        masked = self.masked(embedding)
-        fused = kdm.fuse(masked, self.heads["f0"](batch["f0"]), self.heads["gate"]) if "gate" in self.heads else masked
+        fused = masked = self.masked(embedding)
+        if "gate" in self.heads:
+            project = self.heads["f0"] if self.learned else self.critics["prediction"]
+            fused = kdm.fuse(masked, project(batch["f0"]), self.heads["gate"])
         terms = super().losses(fused, batch)
         for name in settings.factors:
             mean, log_variance = self.critics[name](embedding)
@@ -67,6 +75,8 @@ class DisCover(Classification):
             terms[f"estimator_{name}"] = kdm.estimator_loss(mean, log_variance, self.factor(name, batch))
             if name == "timbre" and "cluster" in self.critics:  # Eq. 9 supervises the estimator
                 terms["cluster"] = cross_entropy(self.critics["cluster"](mean), batch["cluster"])
+        if "prediction" in self.critics:  # Eq. 6 as printed, q(x | z), with unit variance
+            terms["prediction"] = mse_loss(self.critics["prediction"](batch["f0"]), embedding)
         if "discriminator" in self.critics:
             judge = self.critics["discriminator"]
             terms["discriminator"] = gadm.discriminator_loss(judge(self.masked(embedding)), judge(embedding))

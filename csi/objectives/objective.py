@@ -25,6 +25,8 @@ class Objective(nn.Module):
     """`heads` are stepped with the encoder, by `losses`. `critics` are stepped alone, by `critic_losses`."""
 
     paired = False
+    segmented = False  # it takes (batch, 1 + segments, dim): each crop's embedding, then those of its segments
+    decoupled = False  # weight decay is AdamW's, not L2
 
     def __init__(self) -> None:
         super().__init__()

@@ -20,10 +20,10 @@ from csi.studies.schema import Config, ModelChoice
 
 # What a set of kind demo is trained with unless the config says otherwise: minutes on two cores.
 DEMO_TRAINING = {
-    "width": 0.25,
-    "epochs": 8,
-    "batch_size": 16,
-    "learning_rate": 2e-3,
+    "width": 0.125,
+    "epochs": 12,
+    "batch_size": 8,
+    "learning_rate": 1.5e-3,
     "schedule": "cosine",
     "crops": [172, 180, 188],
     "threads": 1,

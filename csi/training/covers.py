@@ -1,6 +1,5 @@
 """Training an encoder to find covers: the task that the loop runs, and the workflow's step."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +11,8 @@ from torch import Tensor
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.features.layout import VERSIONS
-from csi.metrics.ranking import cosine, rank, relevant_rows
 from csi.models.catalog import ENCODERS, MODEL_FILE
-from csi.models.embedding import choose_device, embed_store
+from csi.models.embedding import choose_device
 from csi.models.files import load_model, load_weights, save_model
 from csi.models.model import Model
 from csi.objectives.catalog import OBJECTIVES
@@ -22,11 +20,9 @@ from csi.objectives.objective import Batch, Losses, Objective
 from csi.settings import Run, Selection, fingerprint, imported, to_json
 from csi.storage.atomic import file_digest, write_json, write_text
 from csi.training.loop import Progress, fit
+from csi.training.performances import Performances
 from csi.training.recordings import Recordings
-from csi.training.sampling import Sampler
 from csi.training.schedule import Plateau, adam, cosine_share
-
-log = logging.getLogger(__name__)
 
 
 def descend(optimiser: torch.optim.Optimizer, losses: Losses) -> None:
@@ -37,28 +33,19 @@ def descend(optimiser: torch.optim.Optimizer, losses: Losses) -> None:
 
 
 class CoverTask:
-    def __init__(self, model: Model, data: Recordings, validation: list[Entry], device: torch.device) -> None:
+    def __init__(self, model: Model, data: Recordings | Performances, device: torch.device) -> None:
         run = model.run
         self.model: Any = model.to(device)
-        self.data, self.device, self.training = data, device, run.training
+        self.data, self.device, self.training, self.steps = data, device, run.training, data.steps
         self.objective: Objective = imported(OBJECTIVES[run.objective])(run, data.sizes).to(device)
-        crops = [frames * 2 // model.pool for frames in run.training.crops]
-        self.sampler = Sampler(data.works, data.lengths, crops, run.training, self.objective.paired, run.seed)
-        self.steps = self.sampler.steps
         self.capturable = getattr(model.encoder, "capturable", run.encoder in ENCODERS)
         groups = [*model.parameters(), *self.objective.heads.parameters()], [*self.objective.critics.parameters()]
-        self.optimisers = [
-            adam([p for p in group if p.requires_grad], run.training, device) for group in groups if group
-        ]
+        self.optimisers = [adam(group, run.training, device, self.objective.decoupled) for group in groups if group]
         self.plateau = Plateau(run.training.learning_rate)
-        self.validation = validation
-        self.labels = [entry.track.work for entry in validation], [entry.track.role for entry in validation]
-        if not relevant_rows(*self.labels):
-            log.warning("No work in the validation part has two versions, so the last epoch is kept.")
-            self.validation = []
 
     def batches(self, epoch: int, first: int) -> Iterator[Batch]:
-        for step, batch in enumerate(self.data.batches(self.sampler.draws(epoch, first)), epoch * self.steps + first):
+        batches = self.data.batches(epoch, first, self.objective.paired)
+        for step, batch in enumerate(batches, epoch * self.steps + first):
             rate = self.plateau.rate
             if self.training.schedule == "cosine":
                 rate *= cosine_share(step, self.training.epochs * self.steps)
@@ -68,7 +55,7 @@ class CoverTask:
 
     def step(self, batch: Batch) -> dict[str, Tensor]:
         """The critics first (Eq. 19), then the encoder against them (Eq. 18), from one pass through the encoder."""
-        embedding = self.model(batch["cqt"])
+        embedding = (self.model.with_segments if self.objective.segmented else self.model)(batch["cqt"])
         with torch.autocast(self.device.type, enabled=False):  # bounds and distances need float32
             if critic_losses := self.objective.critic_losses(embedding, batch):
                 descend(self.optimisers[1], critic_losses)
@@ -81,10 +68,7 @@ class CoverTask:
             self.plateau.observe(losses["task"])
 
     def validate(self) -> float | None:
-        if not self.validation:
-            return None
-        vectors = embed_store(self.model, self.data.cqt, [entry.key for entry in self.validation], self.device)
-        return rank(cosine(vectors), *self.labels).means()["map"]
+        return self.data.validate()
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -140,15 +124,19 @@ def train(
         if chosen.index is not None:
             torch.cuda.set_device(chosen)
         try:
-            recordings = Recordings(model, parts[0], features, clusters, chosen)
-            labels = recordings.labels["cluster"].tolist() if run.clusters else None
+            source: Recordings | Performances
+            if run.training.input == "notes":
+                source, labels = Performances(model, *parts, features, chosen), None
+            else:
+                source = Recordings(model, *parts, features, clusters, chosen)
+                labels = source.labels["cluster"].tolist() if run.clusters else None
             mark = fingerprint(settings, data, labels, VERSIONS, init and file_digest(init))
-            progress = fit(CoverTask(model, recordings, parts[1], chosen), run.training.epochs, chosen, folder, mark)
+            progress = fit(CoverTask(model, source, chosen), run.training.epochs, chosen, folder, mark)
         except torch.OutOfMemoryError as error:
             raise CsiError(
                 f"The GPU ran out of memory. Lower training.batch_size, now {run.training.batch_size}."
             ) from error
-        facts = {"tracks": len(parts[0]), "works": recordings.sizes.works, "clusters": recordings.sizes.clusters}
+        facts = {"tracks": len(parts[0]), "works": source.sizes.works, "clusters": source.sizes.clusters}
         facts["device"] = torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else "cpu"
     write_text(folder / "settings.json", to_json(run) + "\n")
     write_json(folder / "training.json", facts | {"best_epoch": progress.best_epoch, "history": progress.history})

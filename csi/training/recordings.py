@@ -1,5 +1,6 @@
-"""The training part of a data set as batches: CQT crops, work labels, and the factors that KDM asks for."""
+"""A data set's recordings as batches: CQT crops, work labels, and the factors that KDM asks for."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,13 +12,17 @@ from csi.corpus.tracks import Entry
 from csi.errors import CsiError
 from csi.features.clusters import read_clusters
 from csi.features.layout import F0_PER_FRAME, TIMBRE_SIZE, open_store
+from csi.metrics.ranking import cosine, rank, relevant_rows
+from csi.models.embedding import embed_store
 from csi.models.model import Model
 from csi.objectives.objective import Batch, Sizes
 from csi.objectives.pitch import SUMMARY_SIZE, f0_summary
 from csi.training.crops import Cropper, send
-from csi.training.sampling import Draw
+from csi.training.sampling import Sampler
 
 MEASURED_TRACKS = 5_000  # enough for the mean and spread of the F0 summary
+
+log = logging.getLogger(__name__)
 
 
 def moments(rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -28,7 +33,13 @@ def moments(rows: Tensor) -> tuple[Tensor, Tensor]:
 
 class Recordings:
     def __init__(
-        self, model: Model, entries: list[Entry], features: Path, clusters: Path | None, device: torch.device
+        self,
+        model: Model,
+        entries: list[Entry],
+        validation: list[Entry],
+        features: Path,
+        clusters: Path | None,
+        device: torch.device,
     ) -> None:
         run = model.run
         self.model, self.device = model, device
@@ -59,6 +70,14 @@ class Recordings:
             self.labels["cluster"] = torch.tensor([fitted.labels[key] for key in self.keys], device=device)
         self.sizes = Sizes(model.size, len(names), count, factors, getattr(model.encoder, "dropout", 0.0))
         self.cropper = Cropper(self._read, self.lengths, device)
+        crops = [frames * 2 // model.pool for frames in run.training.crops]
+        self.sampler = Sampler(self.works, self.lengths, crops, run.training, run.seed)
+        self.steps = self.sampler.steps
+        self.held_out = [entry.key for entry in validation]
+        self.truth = [entry.track.work for entry in validation], [entry.track.role for entry in validation]
+        if not relevant_rows(*self.truth):
+            log.warning("No work in the validation part has two versions, so the last epoch is kept.")
+            self.held_out = []
 
     def _pitch(self, track: int) -> np.ndarray:
         """(frames, F0 values in each of the model's frames)."""
@@ -72,11 +91,16 @@ class Recordings:
         cqt = self.model.prepare(self.cqt.read(self.keys[track], "cqt")).astype(np.float16)
         return np.hstack([cqt, self._pitch(track)]) if self.f0 else cqt
 
-    def batches(self, draws: Iterator[Draw]) -> Iterator[Batch]:
-        for draw, cqt, pitch in self.cropper.crops(draws):
+    def batches(self, epoch: int, first: int, paired: bool) -> Iterator[Batch]:
+        for draw, cqt, pitch in self.cropper.crops(self.sampler.draws(epoch, first, paired)):
             tracks = send(draw.tracks, self.device)
             batch = {"cqt": cqt} | {name: values[tracks] for name, values in self.labels.items()}
             if self.f0:
                 mean, spread = self.f0_moments
                 batch["f0"] = (f0_summary(pitch.flatten(1), self.keep_register) - mean) / spread
             yield batch
+
+    def validate(self) -> float | None:
+        if not self.held_out:
+            return None
+        return rank(cosine(embed_store(self.model, self.cqt, self.held_out, self.device)), *self.truth).means()["map"]

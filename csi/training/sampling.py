@@ -29,12 +29,9 @@ class Sampler:
     A paired batch is as large as any other: half drawn, half their other versions.
     """
 
-    def __init__(
-        self, works: np.ndarray, lengths: np.ndarray, crops: list[int], training: Training, paired: bool, seed: int
-    ) -> None:
-        self.works, self.lengths, self.crops, self.paired, self.seed = works, lengths, crops, paired, seed
-        self.augment = training.augment
-        self.drawn = training.batch_size // 2 if paired else training.batch_size
+    def __init__(self, works: np.ndarray, lengths: np.ndarray, crops: list[int], training: Training, seed: int) -> None:
+        self.works, self.lengths, self.crops, self.seed = works, lengths, crops, seed
+        self.augment, self.batch_size = training.augment, training.batch_size
         self.rounds = math.ceil(len(works) / training.batch_size)
         self.steps = self.rounds * len(crops)
         self.by_work = np.argsort(works, kind="stable")
@@ -48,14 +45,15 @@ class Sampler:
         place = (self.place[tracks] + random.integers(1, np.maximum(versions, 2))) % versions
         return self.by_work[self.first_of_work[self.works[tracks]] + place]
 
-    def draws(self, epoch: int, first: int) -> Iterator[Draw]:
+    def draws(self, epoch: int, first: int, paired: bool) -> Iterator[Draw]:
+        drawn = self.batch_size // 2 if paired else self.batch_size
         shuffler = np.random.default_rng([self.seed, 0, epoch])
-        orders = [np.resize(shuffler.permutation(len(self.works)), (self.rounds, self.drawn)) for _ in self.crops]
+        orders = [np.resize(shuffler.permutation(len(self.works)), (self.rounds, drawn)) for _ in self.crops]
         for step in range(first, self.steps):
             random = np.random.default_rng([self.seed, 1, epoch, step])
             turn, length = divmod(step, len(self.crops))
             tracks, frames = orders[length][turn], self.crops[length]
-            if self.paired:
+            if paired:
                 tracks = np.concatenate([tracks, self.partners(tracks, random)])
             rate = bands = None
             if self.augment:

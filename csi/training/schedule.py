@@ -12,10 +12,11 @@ PATIENCE, FACTOR, FLOOR = 2, 0.8, 5e-6  # CQTNet's
 WARM_UP = 0.05  # of all steps, under the cosine schedule
 
 
-def adam(parameters: list[nn.Parameter], training: Training, device: torch.device) -> torch.optim.Adam:
+def adam(parameters: list[nn.Parameter], training: Training, device: torch.device, decoupled: bool) -> torch.optim.Adam:
+    trained = [each for each in parameters if each.requires_grad]
     rate = torch.tensor(training.learning_rate, device=device)
-    return torch.optim.Adam(
-        parameters, rate, weight_decay=training.weight_decay, fused=True, capturable=device.type == "cuda"
+    return (torch.optim.AdamW if decoupled else torch.optim.Adam)(
+        trained, rate, weight_decay=training.weight_decay, fused=True, capturable=device.type == "cuda"
     )
 
 

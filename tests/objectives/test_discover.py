@@ -16,9 +16,9 @@ def make(**settings):
     run = Run("toys:Tiny", "discover", training=Training(weight_decay=0), discover=Discover(**settings))
     sizes = Sizes(12, 2, 3 if run.clusters else 0, {name: {"f0": 5, "timbre": 7}[name] for name in run.factors})
     works = torch.tensor([0, 1, 0, 1])
-    data = SimpleNamespace(sizes=sizes, works=works.numpy(), lengths=works.numpy() + 9)
+    data = SimpleNamespace(sizes=sizes, steps=1)
     batch = {"cqt": torch.rand(4, 84, 9), "work": works, "f0": torch.randn(4, 5), "timbre": torch.randn(4, 7)}
-    return CoverTask(Model(run), data, [], torch.device("cpu")), batch | {"cluster": torch.tensor([0, 1, 2, 2])}
+    return CoverTask(Model(run), data, torch.device("cpu")), batch | {"cluster": torch.tensor([0, 1, 2, 2])}
 
 
 def moved(task, action):
@@ -33,7 +33,9 @@ def moved(task, action):
 @pytest.mark.parametrize(
     ("knowledge", "critic", "term", "expected"),
     [
-        ("fixed", False, "task", {"encoder", "head classifier", "head f0", "head gate"}),
+        ("fixed", False, "task", {"encoder", "head classifier", "head gate"}),
+        ("learned", False, "task", {"encoder", "head classifier", "head f0", "head gate"}),
+        ("fixed", True, "prediction", {"critic prediction"}),
         *(("fixed", False, term, {"encoder"}) for term in ("information_f0", "information_timbre")),
         *(("fixed", False, term, {"encoder"}) for term in ("transition", "alignment")),
         ("fixed", True, "estimator_f0", {"critic f0"}),
@@ -57,7 +59,7 @@ def test_each_loss_moves_only_its_parameters(knowledge, critic, term, expected):
     [
         ({"factors": ()}, "task transition alignment discriminator"),
         ({"factors": (), "alignment_weight": 0}, "task transition"),
-        ({"gadm": False, "factors": ("f0",)}, "task information_f0 estimator_f0"),
+        ({"gadm": False, "factors": ("f0",)}, "task information_f0 estimator_f0 prediction"),
         ({"gadm": False, "factors": ("timbre",)}, "task information_timbre estimator_timbre cluster"),
         ({"gadm": False, "factors": ("timbre",), "tradeoff": False}, "task information_timbre estimator_timbre"),
     ],
@@ -71,7 +73,7 @@ def test_eq_9_16_17_and_the_weights_of_eq_18():
     task, batch = make(transition_weight=0.5, mask_ratio=0.25)
     objective, embedding = task.objective, torch.randn(4, 12)
     terms = objective.losses(embedding, batch)
-    masked, known = gadm.decompose(embedding, "euclidean", 0.25), objective.heads["f0"](batch["f0"])
+    masked, known = gadm.decompose(embedding, "euclidean", 0.25), objective.critics["prediction"](batch["f0"])
     share = objective.heads["gate"](torch.cat([masked, known], 1)).sigmoid()
     logits = objective.heads["classifier"](share * masked + (1 - share) * known)
     assert terms["task"].item() == pytest.approx(-log_softmax(logits, 1)[range(4), batch["work"]].mean().item())

@@ -17,7 +17,7 @@ from csi.settings import Discover, Run, Training, to_json
 from csi.training.covers import CoverTask, train
 
 TRAINING = Training(epochs=4, batch_size=8, learning_rate=0.01, crops=(8, 12), augment=True)
-RUN = Run("toys:Tiny", "discover", "toy", "unseen", 0, TRAINING, Discover(transition_weight=0.1))
+RUN = Run("toys:Tiny", "discover", "toy", "unseen", 0, TRAINING, Discover(transition_weight=0.1, mask_ratio=0.03))
 STEPS = 6  # in an epoch
 
 
@@ -58,7 +58,7 @@ def at_step(monkeypatch, number, action):
 
 @pytest.mark.parametrize("objective", ["classification", "discover"])
 def test_it_learns_what_carries_over_to_unseen_works(tmp_path, data, objective):
-    training = replace(TRAINING, epochs=20, augment=False)
+    training = replace(TRAINING, epochs=20, augment=False, width=8, learning_rate=3e-3)
     run = replace(
         RUN, objective=objective, training=training, discover=RUN.discover if objective == "discover" else None
     )

@@ -1,0 +1,98 @@
+"""The step that prepares a midi set for training from notes: a sketch of each work, and each note's CQT template."""
+
+import logging
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from csi.corpus.inventory import listed_entries
+from csi.corpus.midi import file_of
+from csi.corpus.tracks import Entry, Track, write_catalogue
+from csi.errors import CsiError, UnusableAudio
+from csi.features import cqt
+from csi.features.layout import BINS, FRAME_SECONDS, LOWEST_PITCH, TEMPLATES, open_notes
+from csi.features.workers import Job, isolated
+from csi.notes import read_midi
+from csi.settings import Selection, Source, fingerprint
+from csi.storage.shards import SHARDS, Arrays, shard_of
+from csi.synthesis import bank
+from csi.synthesis.sketches import LAST_PROGRAM, pack, shared_passages, sketch
+
+SLOT = 10  # frames for each note: its 1.5 s, and silence for the longest kernels
+PATIENCE = 600  # seconds
+
+log = logging.getLogger(__name__)
+
+
+def templates(folder: Path) -> Arrays:
+    """`spectra` (programs, 84 pitches, 84 bins) and `decay` (programs, 84), of power in a frame. Drums come last."""
+    spectra, decays = [], []
+    starts = np.rint((np.arange(BINS) * SLOT + 1) * FRAME_SECONDS * bank.RATE).astype(int)
+    for program in (*range(LAST_PROGRAM + 1), bank.DRUMS):
+        signal = np.zeros(round((BINS * SLOT + 1) * FRAME_SECONDS * bank.RATE), np.float32)
+        for pitch, start in enumerate(starts, LOWEST_PITCH):
+            note = bank.sample(folder, program, pitch)
+            signal[start : start + len(note)] = note / 2**15
+        power = cqt.fast(signal, bank.RATE)[1 : 1 + BINS * SLOT].reshape(BINS, SLOT, BINS) ** 2
+        spectrum, total = np.sqrt(power[:, :3].mean(1)), power.sum(2) + 1e-12
+        spectra.append(spectrum / (spectrum.max(1, keepdims=True) + 1e-9))
+        decays.append((np.log(total[:, :2].sum(1) / total[:, 3:5].sum(1)) / 3).clip(0, 3))
+    return {"spectra": np.array(spectra, np.float16), "decay": np.array(decays, np.float16)}
+
+
+def sketch_work(tracks: list[Track], source: Source, cache: Path) -> Arrays:
+    sketches = []
+    for track in tracks:
+        try:
+            file = file_of(track, source, cache)
+            quarters, seconds = read_midi(file, "quarter"), read_midi(file)
+        except CsiError:
+            continue
+        if len(quarters) and (span := np.ptp(quarters["onset"])) > 0:
+            quarter = float(np.clip(np.ptp(seconds["onset"]) / span, 0.1, 4))
+            sketches += filter(None, [sketch(quarters, quarter)])
+    if not sketches:
+        raise UnusableAudio("no file has half a minute of pitched notes that can be read")
+    return {"sketches": pack(sketches, shared_passages(sketches))}
+
+
+def prepare_notes(manifest: Path, source: Source, cache: Path, folder: Path, threads: int, output: Path) -> None:
+    """Add the works that the shards lack, and write a catalogue of one entry a work. Test works are left out."""
+    works = defaultdict(list)
+    for entry in listed_entries(manifest):
+        if not entry.within(Selection("unseen", "test")):
+            works[entry.track.work].append(entry)
+    members = {fingerprint([e.track.columns["digest"] for e in group])[:16]: group for group in works.values()}
+    with open_notes(folder) as store:
+        lacking = [
+            key for key in sorted([*members, TEMPLATES], key=shard_of) if not (key in store or store.failure(key))
+        ]
+        jobs = (
+            Job("the note templates", templates, (cache / "bank",), 10 * PATIENCE, [])
+            if key == TEMPLATES
+            else Job(
+                members[key][0].track.work, sketch_work, ([e.track for e in members[key]], source, cache), PATIENCE, []
+            )
+            for key in tqdm(lacking, unit="work", disable=None)
+        )
+        results = isolated(jobs, threads)
+        for number in range(SHARDS):
+            if keys := [key for key in lacking if shard_of(key) == number]:
+                with store.extending(number) as writer:
+                    for key, result in zip(keys, results, strict=False):
+                        if not isinstance(result, UnusableAudio):
+                            writer.add(key, result)
+                        elif key == TEMPLATES:
+                            raise CsiError(f"The note templates cannot be made: {result}.")
+                        else:
+                            writer.fail(key, str(result))
+        results.close()
+        entries = []
+        for key, (first, *_) in members.items():
+            entry = Entry(Track(key, first.track.work), {"unseen": first.parts["unseen"]}, key)
+            entries.append(replace(entry, key="", problem=problem) if (problem := store.failure(key)) else entry)
+    log.info("Sketched %d works; %d of %d can be used.", len(lacking), sum(bool(e.key) for e in entries), len(entries))
+    write_catalogue(output, entries)

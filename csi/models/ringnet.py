@@ -1,0 +1,95 @@
+"""RingNet: residual blocks over the ring of 12 pitch classes, with the octaves as channels.
+
+It reads frames of 0.232 s. One pass gives the embedding of the whole input and of each segment of it.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import avg_pool1d, avg_pool2d, pad
+
+from csi.models.layers import scaled
+
+STAGES = (96, 256, 320)  # channels; each stage is at half the frame rate of what comes before
+STEPS = ((1, 5), (2, 3))  # for each block of a stage, the semitones between the rows that its two convolutions read
+STRIDE = 2 ** len(STAGES)
+POWER = 3  # of the generalised mean
+
+
+def whitened(cqt: Tensor) -> Tensor:
+    """(batch, 2, 84, frames): the root of the CQT against its surroundings in time, and in frequency and time."""
+    root = (cqt[:, None].float() + 1e-8).sqrt()
+
+    def around(values: Tensor, bins: int, frames: int) -> Tensor:
+        return avg_pool2d(values, (bins, frames), 1, (bins // 2, frames // 2), count_include_pad=False)
+
+    level = around(root.mean(2, keepdim=True), 1, 21) + 0.01  # the constant keeps near-silence from being amplified
+    nearby = around(around(root, 13, 1), 1, 5)
+    return torch.cat([root / level - 1, 2 * (root - nearby) / (nearby + 0.2 * level)], 1)
+
+
+class RingConvolution(nn.Module):
+    """Three rows, `step` semitones apart round the ring, by three frames; then batch norm."""
+
+    def __init__(self, inputs: int, outputs: int, step: int, stride: int = 1) -> None:
+        super().__init__()
+        self.step = step
+        self.convolution = nn.Conv2d(inputs, outputs, 3, (1, stride), (0, 1), (step, 1), bias=False)
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.norm(self.convolution(torch.cat([rows[:, :, -self.step :], rows, rows[:, :, : self.step]], 2)))
+
+
+class Block(nn.Module):
+    def __init__(self, inputs: int, outputs: int, steps: tuple[int, int], stride: int) -> None:
+        super().__init__()
+        self.first = RingConvolution(inputs, outputs, steps[0], stride)
+        self.second = RingConvolution(outputs, outputs, steps[1])
+        nn.init.constant_(self.second.norm.weight, 0.3)  # blocks start near the identity
+        self.shortcut: nn.Module = nn.Identity()
+        if stride > 1:
+            self.shortcut = nn.Conv2d(inputs, outputs, (1, 3), (1, stride), (0, 1), bias=False)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return (self.second(self.first(rows).relu_()) + self.shortcut(rows)).relu_()
+
+
+class RingNet(nn.Module):
+    pool = 1
+    test_frames = 1  # it needs no padding
+    segment_frames, segment_hop = 11 * STRIDE, 3 * STRIDE  # 20.4 s, every 5.6 s
+
+    def __init__(self, width: float = 1.0) -> None:
+        super().__init__()
+        inputs = scaled(STAGES[0], width)
+        self.layers = nn.Sequential(
+            nn.Conv2d(16, inputs, (12, 3), (1, 2), (0, 1), bias=False), nn.BatchNorm2d(inputs), nn.ReLU(inplace=True)
+        )
+        for stage, channels in enumerate(STAGES):
+            for block, steps in enumerate(STEPS):
+                outputs = scaled(channels, width)
+                self.layers.append(Block(inputs, outputs, steps, 2 if stage and not block else 1))
+                inputs = outputs
+        pooled = scaled(1024, width)
+        self.layers.extend(nn.Sequential(nn.Conv2d(inputs, pooled, 1, bias=False), nn.BatchNorm2d(pooled), nn.ReLU()))
+        self.centring = nn.BatchNorm1d(pooled)
+        self.projection = nn.Linear(pooled, 512, bias=False)
+
+    def _powers(self, cqt: Tensor) -> Tensor:
+        """(batch, channels, frames / STRIDE), already averaged over the rows, and so over keys."""
+        # Eight overlapping stretches of 23 bins, so that a kernel an octave high fits at each of the 12 rows.
+        octaves = pad(whitened(cqt), (0, 0, 12, 11)).unfold(2, 23, 12).transpose(3, 4).flatten(1, 2)
+        return self.layers(octaves.contiguous(memory_format=torch.channels_last)).float().pow(POWER).mean(2)
+
+    def _project(self, means: Tensor) -> Tensor:
+        pooled = (means + 1e-6).pow(1 / POWER).transpose(1, 2)
+        return self.projection(self.centring(pooled.flatten(0, 1))).unflatten(0, pooled.shape[:2])
+
+    def forward(self, cqt: Tensor) -> Tensor:
+        return self._project(self._powers(cqt).mean(2, keepdim=True))[:, 0]
+
+    def with_segments(self, cqt: Tensor) -> Tensor:
+        powers = self._powers(cqt)
+        window = min(self.segment_frames // STRIDE, powers.shape[2])
+        segments = avg_pool1d(powers, window, self.segment_hop // STRIDE, ceil_mode=True)
+        return self._project(torch.cat([powers.mean(2, keepdim=True), segments], 2))

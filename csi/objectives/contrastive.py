@@ -1,0 +1,38 @@
+"""InfoNCE: each crop must pick its other version out of the batch. Further crops of its own work are left out.
+
+Where the encoder gives segments, each must do the same, scoring a crop by its closest segment, as search does.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, normalize
+
+from csi.objectives.objective import Batch, Losses, Objective, Sizes
+from csi.settings import Run
+
+TEMPERATURE = 0.07
+
+
+def info_nce(vectors: Tensor, works: Tensor) -> Tensor:
+    """`vectors` is (crops, segments, dim), of a paired batch."""
+    crops, segments, _ = vectors.shape
+    flat = normalize(vectors, dim=2).flatten(0, 1)
+    closest = (flat @ flat.T).view(crops, segments, crops, segments).amax(3)
+    rows = torch.arange(crops, device=works.device)
+    partners = rows.roll(crops // 2)
+    left_out = (works[:, None] == works) & (rows != partners[:, None])
+    logits = (closest / TEMPERATURE).masked_fill(left_out[:, None], -torch.inf)
+    return cross_entropy(logits.flatten(0, 1), partners[:, None].expand(-1, segments).flatten())
+
+
+class Contrastive(Objective):
+    paired = segmented = decoupled = True
+
+    def __init__(self, run: Run, sizes: Sizes) -> None:
+        super().__init__()
+
+    def losses(self, embedding: Tensor, batch: Batch) -> Losses:
+        terms = {"task": info_nce(embedding[:, :1], batch["work"])}
+        if embedding.shape[1] > 1:
+            terms["segments"] = info_nce(embedding[:, 1:], batch["work"])
+        return terms
