@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-slow env
+.PHONY: demo test lint test-slow test-cluster env
 
 demo: env
 	$(BIN)/snakemake --cores all
@@ -15,10 +15,14 @@ lint: env
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakemake --lint
 	$(BIN)/lint-imports
 
 test-slow: env
 	$(BIN)/pytest -m slow
+
+test-cluster: env
+	tests/cluster/with-slurm $(BIN)/pytest -m cluster tests/cluster
 
 env: .venv/installed
 

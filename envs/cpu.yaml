@@ -1,5 +1,5 @@
 # What `--sdm conda` runs jobs in. The workflow adds the csi package itself; Snakemake stays outside.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python =3.12
   - pytorch >=2.11 cpu*

@@ -1,5 +1,5 @@
 # cpu.yaml with PyTorch for CUDA. On a machine with no GPU, such as a login node, set CONDA_OVERRIDE_CUDA to solve it.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python >=3.12,<3.14
   - pytorch >=2.10 cuda*
