@@ -16,6 +16,7 @@ Record = dict[str, Any]
 SIZES = ("tracks", "queries", "coverage", "leaked_works")
 FIRST = ("encoder", "model", "train", "split", "test", "synthetic", "train_synthetic", "seeds", "runs", *SIZES)
 LAST = ("base_runs", "reason", "notes")
+FOLD_AT = ("published_map", "timbre_accuracy")
 METHOD = (
     "Mean ± standard deviation over seeds. A score's 95% interval comes from resampling works. A difference is from "
     "the plain encoder, on the same works; its interval and p allow for both works and seeds. No p is corrected for "
@@ -109,8 +110,8 @@ def shown(column: Column, record: Record, rivals: list[Record]) -> str:
 
 def block(title: str, records: list[Record], columns: list[Column]) -> Block:
     reasons = list(dict.fromkeys(record["reason"] for record in records))
-    if len(reasons) == 1 and reasons[0]:
-        return Block(title, [], [], [f"No numbers: {reasons[0]}."])
+    if all(reasons):
+        return Block(title, [], [], [f"No numbers: {reason}." for reason in reasons])
     reasons = [reason for reason in reasons if reason]
     columns = [column for column in columns if any(record.get(column.key) is not None for record in records)]
     named = all(encoder_spec(record["encoder"]).title in record["model"] for record in records)
@@ -128,7 +129,8 @@ def block(title: str, records: list[Record], columns: list[Column]) -> Block:
     if leaked := max(record.get("leaked_works", 0) for record in records):
         notes.append(f"Test works that training also saw: {leaked:,}.")
     notes += ["Bold is the best for each encoder."] * grouped
-    return Block(title, labels + [column.heading for column in columns], rows, notes, len(labels))
+    fold = next((at for at, column in enumerate(columns, len(labels)) if column.key in FOLD_AT), None)
+    return Block(title, labels + [column.heading for column in columns], rows, notes, len(labels), fold)
 
 
 def cell_table(

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from csi.models.catalog import encoder_spec
-from csi.report.results import read_training
-from csi.report.scores import labelled, model_name
+from csi.report.scores import labelled, model_name, read_training
 from csi.settings import Run
 from csi.studies.plan import Plan
 

@@ -1,8 +1,7 @@
 """The queries that a model got most wrong, and what it ranked above their covers."""
 
 import csv
-import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from csi.corpus.tracks import Track
 from csi.report.results import Results, read_rows
@@ -21,22 +20,32 @@ def described(track: Track) -> str:
 
 
 def worst_queries(results: Results, cell: Cell) -> Block:
+    """One for each work, since its versions tend to fail together."""
     assert cell.holdout
     run, holdout = cell.runs[0], cell.holdout.name
     tracks = {entry.track.track: entry.track for entry in results.scored(cell)}
     missed = (row for row in read_rows(places.queries(run, holdout)) if float(row["ap"]) < 1)
-    worst = heapq.nsmallest(QUERIES, missed, key=lambda row: float(row["ap"]))
+    by_work: dict[str, dict[str, str]] = {}
+    for row in sorted(missed, key=lambda row: float(row["ap"])):
+        by_work.setdefault(row["work"], row)
+    worst = list(by_work.values())[:QUERIES]
     rivals: dict[str, list[str]] = {row["track"]: [] for row in worst}
+    references = Counter(track.work for track in tracks.values() if track.role != "query")
+    unfound = {name: references[tracks[name].work] - (tracks[name].role == "both") for name in rivals}
     with places.neighbours(run, holdout).open(encoding="utf-8", newline="") as file:
         for query, rank, track, work, score in csv.reader(file):
-            if (query := unguarded(query)) in rivals and unguarded(work) != tracks[query].work:
+            if not unfound.get(query := unguarded(query)):
+                continue
+            if unguarded(work) == tracks[query].work:
+                unfound[query] -= 1
+            else:
                 rivals[query].append(f"{rank}. {described(tracks[unguarded(track)])} ({float(score):.3f})")
     rows = [
         [described(tracks[name]), "\n".join(rivals[name][:RIVALS]), f"{float(row['ap']):.3f}", row["first_rank"]]
         for name, row in zip(rivals, worst, strict=True)
     ]
     notes = [] if rows else ["Every query ranks all its covers first."]
-    headings = ["Query", "Closest tracks of other works (cosine)", "AP", "First cover's rank"]
+    headings = ["Query", "Ranked above a cover (cosine)", "AP", "First cover's rank"]
     return Block(f"{model_name(results.plan, cell)} ({run})", headings, rows, notes, labels=2)
 
 

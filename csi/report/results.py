@@ -1,12 +1,10 @@
 """What the workflow left for a study's cells, and whether the data supports each cell."""
 
 import csv
-import json
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from csi.corpus.splits import seen_shortfall
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import Damaged
 from csi.models.catalog import encoder_spec
-from csi.report.scores import read_scores
+from csi.report.scores import read_scores, read_training
 from csi.settings import Selection
 from csi.storage.tables import unguarded
 from csi.studies import places
@@ -30,14 +28,6 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
             yield {column: unguarded(cell) for column, cell in row.items()}
-
-
-def read_training(run: str) -> dict[str, Any]:
-    path = places.run(run) / "training.json"
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        raise Damaged(f"{path} is missing or damaged. Delete {places.model(run)} and run again.") from None
 
 
 class Results:
@@ -98,7 +88,7 @@ class Results:
         if problem := read_scores(cell.runs[0], cell).get("problem"):
             return f"{cell.test} cannot be scored: {problem}", []
         run, notes = self.plan.runs[cell.runs[0]], []
-        if cell.split == "seen" and (run.train or cell.holdout.dataset == cell.train):
+        if cell.split == "seen" and ((run.train and run.training.epochs) or cell.holdout.dataset == cell.train):
             reason, note = self.seen_split(cell.train)
             if reason:
                 return reason, []

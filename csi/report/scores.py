@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from csi.corpus.sources import KINDS
-from csi.errors import CsiError
+from csi.errors import CsiError, Damaged
 from csi.models.catalog import encoder_spec
 from csi.report.tables import Best, Block, Table, markdown, write_table
 from csi.studies import places
@@ -33,6 +33,14 @@ def labelled(config: Config, dataset: str) -> str:
 def read_scores(run: str, cell: Cell) -> dict[str, Any]:
     assert cell.holdout
     return json.loads(places.scores(run, cell.holdout.name).read_bytes())
+
+
+def read_training(run: str) -> dict[str, Any]:
+    path = places.run(run) / "training.json"
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        raise Damaged(f"{path} is missing or damaged. Delete {places.model(run)} and run again.") from None
 
 
 def caption(config: Config, cell: Cell, record: dict[str, Any]) -> str:
@@ -105,7 +113,10 @@ def scores_table(plan: Plan) -> Table:
         headings = ["Model", "Seed", "Matching", *(heading for heading, _, _ in METRICS.values()), "Leaked works"]
         blocks.append(Block(caption(plan.config, *members[0]), headings, rows, labels=3))
     records = [record for members in groups.values() for _, record in members]
-    return Table("Scores", COLUMNS, records, blocks, model_notes(plan.config, plan.cells))
+    counts = {(run.clusters, read_training(name)["clusters"]) for name, run in plan.runs.items() if run.clusters}
+    lowered = ", ".join(f"{asked:,} to {used:,}" for asked, used in sorted(counts) if used < asked)
+    notes = [f"Timbre clusters were lowered for want of training tracks: {lowered}."] * bool(lowered)
+    return Table("Scores", COLUMNS, records, blocks, notes + model_notes(plan.config, plan.cells))
 
 
 def write_scores(config: Config) -> None:

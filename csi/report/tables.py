@@ -42,6 +42,7 @@ class Block:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     labels: int = 1  # leading columns of text; the rest are numbers
+    fold: int | None = None  # on paper, the columns from this one on go in a second grid below
 
 
 @dataclass(frozen=True)
@@ -83,26 +84,33 @@ def markdown(table: Table) -> str:
 
 def pages(block: Block) -> list[Block]:
     """A block in pieces that each fit a page, since a float cannot break."""
+    most = ROWS_A_PAGE // 2 if block.fold else ROWS_A_PAGE
     *earlier, last = (
-        replace(block, caption=block.caption + " (continued)" * bool(at), rows=block.rows[at : at + ROWS_A_PAGE])
-        for at in range(0, max(1, len(block.rows)), ROWS_A_PAGE)
+        replace(block, caption=block.caption + " (continued)" * bool(at), rows=block.rows[at : at + most])
+        for at in range(0, max(1, len(block.rows)), most)
     )
     return [*(replace(each, notes=()) for each in earlier), last]
+
+
+def tabular(block: Block, start: int, stop: int | None) -> list[str]:
+    """The labels and some columns of numbers, shrunk if they are wider than the page."""
+    rows = [[*row[: block.labels], *row[start:stop]] for row in (block.headings, *block.rows)]
+    head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
+    return [
+        r"\par\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{'l' * block.labels}{'r' * (len(rows[0]) - block.labels)}}}",
+        *(r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}"),
+    ]
 
 
 def latex(table: Table) -> str:
     blocks = [page for block in table.blocks for page in pages(block)]
     lines = [r"% \input this in a document that has \usepackage{booktabs,graphicx}."]
     for number, block in enumerate(blocks, 1):
-        head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in (block.headings, *block.rows))
         caption = ". ".join(part for part in (table.title, block.caption) if part)
         lines += [r"\begin{table*}[!htbp]", r"\centering\small", rf"\caption{{{latex_text(caption)}}}"]
-        if body:
-            lines += [
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{'l' * block.labels}{'r' * (len(block.headings) - block.labels)}}}",
-                *(r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}"),
-            ]
+        if block.rows:
+            lines += tabular(block, block.labels, block.fold) + (tabular(block, block.fold, None) if block.fold else [])
         notes = [*block.notes, *(table.notes if number == len(blocks) else ())]
         lines += [rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}" for note in notes] + [r"\end{table*}"]
     return "\n".join(lines) + "\n"

@@ -109,4 +109,4 @@ def made(tmp_path, monkeypatch):
 
 @pytest.fixture
 def hostile():
-    return r"""=1+1 <script>x</script> a|b $\bad{ 50% #_& ~^ "q" **b** [l](u) {{7*7}} Þé 歌 🎵"""
+    return r"""=1+1 <script>x</script> a|b $\bad{$ 50% #_& ~^ "q" **b** [l](u) {{7*7}} Þé 歌 🎵"""

@@ -63,7 +63,7 @@ def test_the_config_is_shown_without_its_secrets(made):
 
 
 def test_the_worst_query_and_its_rival_match_a_plain_search(made):
-    made({"demo": (200, 2)}, models=["cqtnet"])
+    made({"demo": (200, 2)}, models=["cqtnet-dis"])
     [cell] = made.plan.cells
     tracks = [e.track for e in read_catalogue(places.catalogue("demo")) if e.parts["unseen"] == "test"]
     vectors = np.load(places.embeddings(cell.runs[0], "demo.unseen-test"))
@@ -74,6 +74,8 @@ def test_the_worst_query_and_its_rival_match_a_plain_search(made):
     query, rivals, _, rank = worst_queries(Results(made.plan), cell).rows[0]
     assert (query, int(rank)) == (f"{tracks[worst].columns['title']} [{tracks[worst].track}]", max(ranks))
     assert f"[{tracks[orders[worst][0]].track}]" in rivals.splitlines()[0]
+    for _, rivals, _, rank in worst_queries(Results(made.plan), cell).rows:
+        assert len(rivals.splitlines()) == min(3, int(rank) - 1)
 
 
 def test_a_curve_spans_its_chart_and_marks_the_kept_epoch():

@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import ttest_rel
 
 from csi.report import results
+from csi.report.scores import write_scores
 from csi.report.studies import write_study
 from csi.studies import places
 
@@ -71,6 +72,7 @@ def test_published_figures_stand_only_beside_the_papers_sets(made, monkeypatch, 
     blocks = made.text("discover-table2").count("| Paper MAP |")
     assert blocks == len({(row["split"], row["test"]) for row in rows})
     assert "cannot be rebuilt exactly" in made.text("discover-table2", "tex")
+    assert made.text("discover-table2", "tex").count("Model & Paper MAP & Diff. &") == blocks
     write_study(config, "discover-table1")
     assert [bool(row["published_tracks"]) for row in made.rows("discover-table1")] == [shs100k == 100, covers80 == 80]
 
@@ -122,6 +124,14 @@ def test_lowered_clusters_void_only_the_rows_that_are_about_them(made):
     write_study(config, "discover-table4")
     rows = {row["model"]: row for row in made.rows("discover-table4") if row["map"]}
     assert "used 500" in rows["CQTNet-Dis"]["notes"] and not rows["w/o KDM"]["notes"]
+    write_scores(config)
+    assert "600 to 500, 1,000 to 500" in made.text("scores")
+
+
+def test_a_block_with_no_numbers_gives_every_reason(made):
+    rows = [{"label": str(count), "objective": "discover", "discover": {"clusters": count}} for count in (600, 700)]
+    write_study(made(studies=[made.study("many", title="Many", encoders=["cqtnet"], rows=rows)]), "many")
+    assert made.text("many").count("No numbers: 1,000 training tracks are too few") == 2
 
 
 def test_reconstructions_say_so(made):

@@ -1,4 +1,4 @@
-title: "Figure 5: t-SNE of 20 unseen works with 3 versions each"
+title: "DisCover Figure 5: t-SNE of 20 unseen works with 3 versions each"
 kind: projection
 encoders: [cqtnet, tppnet, pickinet]
 rows:

@@ -1,5 +1,5 @@
 # Published figures are MAP, P@10 and MR1, as the paper prints them.
-title: "Table 2: eight models in both scenarios"
+title: "DisCover Table 2: the models in both scenarios"
 encoders: [tppnet, cqtnet, pickinet]
 scenarios: [{split: unseen}, {split: seen}]
 rows:

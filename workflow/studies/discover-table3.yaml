@@ -1,5 +1,5 @@
 # The paper's Karaoke30K is private, so no published figure applies.
-title: "Table 3: the models on your own collection"
+title: "DisCover Table 3: the models on your own collection"
 encoders: [tppnet, cqtnet, pickinet]
 scenarios: [{data: collection, split: unseen}, {data: collection, split: seen}]
 rows:

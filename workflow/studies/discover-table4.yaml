@@ -1,5 +1,5 @@
 # Published figures are MAP, P@10 and MR1, as the paper prints them.
-title: "Table 4: without KDM, and without GADM"
+title: "DisCover Table 4: without KDM, and without GADM"
 encoders: [tppnet, cqtnet]
 scenarios: [{split: unseen}, {data: collection, split: unseen}]
 rows:

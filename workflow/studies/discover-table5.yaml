@@ -1,6 +1,6 @@
 # Published figures are MAP, P@10 and MR1, as the paper prints them.
 # No row has GADM: the last is Table 4's "w/o GADM".
-title: "Table 5: which prior knowledge, with and without the trade-off"
+title: "DisCover Table 5: which prior knowledge, with and without the trade-off"
 encoders: [tppnet, cqtnet]
 rows:
   - label: "{encoder}"

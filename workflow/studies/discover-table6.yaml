@@ -1,6 +1,6 @@
 # Published figures are MAP, P@10 and MR1, as the paper prints them.
 # Timbre alone, with the trade-off and no GADM: the first row is one of Table 5's.
-title: "Table 6: the number of timbre clusters"
+title: "DisCover Table 6: the number of timbre clusters"
 encoders: [tppnet, cqtnet]
 rows:
   - label: 100 clusters

@@ -1,6 +1,6 @@
 # Published figures are MAP, P@10 and MR1, as the paper prints them.
 # No row has KDM: the Euclidean row is Table 4's "w/o KDM".
-title: "Table 7: the transition cost"
+title: "DisCover Table 7: the transition cost"
 encoders: [tppnet, cqtnet]
 rows:
   - label: Manhattan
