@@ -3,7 +3,7 @@ channels: [conda-forge]
 dependencies:
   - python =3.12
   - pytorch >=2.11 cpu*
-  - av >=14
+  - av >=14,<19
   - faiss-cpu >=1.9
   - filelock >=3.13
   - h5py >=3.11

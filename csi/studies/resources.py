@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from csi.corpus.sources import KINDS
-from csi.settings import Run
+from csi.settings import CROPS_A_SONG, Run
 from csi.studies import costs, places
 from csi.studies.jobs import Jobs
 
@@ -99,6 +99,10 @@ class Needs:
         seconds = tracks * (1e-3 + 1e-6 * int(wildcards.clusters))
         return self._reading(wildcards.dataset, seconds=seconds, megabytes=tracks * 0.003)
 
+    def notes(self, wildcards: Any) -> Need:
+        work = 90 + self._tracks(wildcards.dataset) / 100  # the note bank, then the files
+        return self._reading(wildcards.dataset, core_seconds=work, thread_megabytes=300)
+
     def train(self, wildcards: Any) -> Need:
         run = self.plan.runs[wildcards.run]
         training = run.training
@@ -106,6 +110,8 @@ class Needs:
             return Need()
         tracks = self._tracks(run.train)
         labels = tracks * 0.005
+        if training.input == "notes":  # all notes are unpacked at the start
+            tracks, labels = tracks * CROPS_A_SONG, tracks * 0.1
         if self._on_gpu(run):
             seconds = 3600 * costs.training_hours(run, tracks, costs.GPU_CROPS)
             return self._reading(run.train, seconds=seconds, megabytes=labels, gpu=True)
@@ -137,6 +143,8 @@ class Requests:
     def __init__(self, workflow: Any) -> None:
         defaults = workflow.resource_settings.default_resources or {}
         self.profile = {name: str(value.raw).strip("'\"") for name, value in defaults.items()}
+        for name in self.profile.keys() & {"slurm_account", "slurm_partition", "gpu_partition"}:
+            defaults[name] = self.profile[name]  # as text: Snakemake would evaluate a partition called `all` as Python
         minutes = self.profile.get("max_minutes", str(sys.maxsize))
         if not minutes.isdecimal() or int(minutes) < START_MINUTES:
             sys.exit(f"csi: max_minutes in the profile is {minutes}. Give a whole number from {START_MINUTES} up.")

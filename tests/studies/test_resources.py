@@ -105,10 +105,13 @@ def test_a_cap_that_is_no_use_is_named(minutes):
 def test_the_checkouts_profile_sizes_every_submitted_job_before_any_data_exists(tmp_path):
     Project(tmp_path, train="shs100k", test=["shs100k", "covers80"], models=["cqtnet-dis"])
     command = [sys.executable, "-m", "snakemake", "--dry-run", "--snakefile", ROOT / "Snakefile", "--profile", PROFILE]
+    command += ["--default-resources", "slurm_partition=all", "gpu_partition=gpu-a,gpu-b"]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
     asked = dict(re.findall(r"(?ms)^(?:local)?rule (\w+):.*?^    resources: (.*?)$", output))
     assert "downloads=1" in asked.pop("download")
     assert asked.keys() > {"extract", "clusters", "train", "score"}
     for rule in asked.keys() - {"all", "manifest"}:
         assert re.search(r"mem_mb=\d", asked[rule]) and re.search(r"runtime=\d", asked[rule]), rule
-        assert ("gpu=1" in asked[rule]) == (rule in ("train", "embed"))
+        on_gpu = rule in ("train", "embed")
+        assert ("gpu=1" in asked[rule]) == on_gpu
+        assert f"slurm_partition={'gpu-a,gpu-b' if on_gpu else 'all'}" in asked[rule]
