@@ -20,6 +20,8 @@ Feature = Literal["cqt", "f0", "timbre"]
 Factor = Literal["f0", "timbre"]
 Distance = Literal["euclidean", "manhattan", "cosine"]
 
+CROPS_A_SONG = 16  # in an epoch from notes, at each crop length; a recording gives one
+
 
 class Section:
     """A block of config.yaml, in which an unknown key is a mistake."""
@@ -144,6 +146,7 @@ class Run:
     discover: Discover | None = None
     recipe: Recipe = field(default_factory=Recipe)
     init: str | None = None  # the digest of the model that training starts from
+    release: str | None = None  # the version of the shipped weights that these are
     code: str | None = None  # the digest of the file that holds a user's own encoder
     synthetic: bool = False  # trained on rendered audio
 

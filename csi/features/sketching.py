@@ -14,12 +14,12 @@ from csi.corpus.tracks import Entry, Track, write_catalogue
 from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt
 from csi.features.layout import BINS, FRAME_SECONDS, LOWEST_PITCH, TEMPLATES, open_notes
-from csi.features.workers import Job, isolated
 from csi.notes import read_midi
 from csi.settings import Selection, Source, fingerprint
 from csi.storage.shards import SHARDS, Arrays, shard_of
 from csi.synthesis import bank
-from csi.synthesis.sketches import LAST_PROGRAM, pack, shared_passages, sketch
+from csi.synthesis.sketches import LAST_PROGRAM, Sketch, pack, shared_passages, sketch
+from csi.workers import Job, isolated
 
 SLOT = 10  # frames for each note: its 1.5 s, and silence for the longest kernels
 PATIENCE = 600  # seconds
@@ -44,7 +44,7 @@ def templates(folder: Path) -> Arrays:
 
 
 def sketch_work(tracks: list[Track], source: Source, cache: Path) -> Arrays:
-    sketches = []
+    sketches: list[Sketch] = []
     for track in tracks:
         try:
             file = file_of(track, source, cache)

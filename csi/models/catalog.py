@@ -12,6 +12,7 @@ class EncoderSpec:
     min_frames: int = 1  # the shortest input, in frames of 0.464 s
     trainable: bool = True
     reconstruction: bool = False  # the original's layers are not public
+    release: str | None = None  # frozen weights in the package, which this name stands for
 
 
 ENCODERS = {
@@ -21,6 +22,7 @@ ENCODERS = {
     "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True),
     "pickinet": EncoderSpec("PiCKINet", "csi.models.pickinet:PiCKINet", 16, reconstruction=True),
     "ringnet": EncoderSpec("RingNet", "csi.models.ringnet:RingNet"),
+    "starter": EncoderSpec("Starter", "csi.models.ringnet:RingNet", trainable=False, release="starter-v1"),
 }
 
 

@@ -4,18 +4,16 @@ import hashlib
 import json
 from pathlib import Path
 
-import safetensors
 import safetensors.torch
 import torch
 
-from csi.errors import CsiError, Damaged
+from csi.errors import CsiError
 from csi.features.layout import family
-from csi.models.catalog import ENCODERS, MODEL_FILE
+from csi.models.catalog import ENCODERS
+from csi.models.headers import FORMAT, model_file, read_header, reading
 from csi.models.model import Model
 from csi.settings import Run, from_plain, to_json
-from csi.storage.atomic import check_format, replacing
-
-FORMAT = 1
+from csi.storage.atomic import replacing
 
 
 def checksum(weights: dict[str, torch.Tensor], settings: str) -> str:
@@ -35,27 +33,20 @@ def save_model(model: Model, path: Path) -> None:
 
 def load_model(source: str | Path) -> Model:
     """A model from a built-in name, a run's folder or a model file."""
-    if spec := ENCODERS.get(str(source)):
+    if (spec := ENCODERS.get(str(source))) and not spec.release:
         if not spec.trainable:
             return Model(Run(str(source)))
         if not Path(source).exists():
             raise CsiError(f"{source} has to be trained. Run the workflow, then name its folder under results/runs.")
-    path = Path(source).expanduser()
-    path = path / MODEL_FILE if path.is_dir() else path
+    path = model_file(source)
     if not path.is_file():
         names = ", ".join(name for name, spec in ENCODERS.items() if not spec.trainable)
         raise CsiError(f"There is no model at {path}. Name a run's folder, a model file, or one of: {names}.")
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            header = json.loads(file.metadata()["csi"])
-            check_format(path, header["format"], FORMAT)
-            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+    header = read_header(path)
+    with reading(path):
+        weights = safetensors.torch.load_file(path)
         if header["checksum"] != checksum(weights, header["settings"]):
             raise ValueError("checksum")
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise Damaged(
-            f"{path} is damaged, or is not a csi model. If a run made it, delete it and run again."
-        ) from error
     settings = json.loads(header["settings"])
     model = Model(from_plain(Run, settings["run"]))
     if settings["features"] != family("cqt", model.run.recipe):

@@ -65,10 +65,11 @@ def leaks_table(plan: Plan) -> Table:
 
 def overlap_table(plan: Plan) -> Table:
     records, rows = [], []
-    pairs = {(c.train, c.split, c.holdout): c.test for c in plan.cells if c.runs and c.train in plan.needs}
-    for (train, split, holdout), test in pairs.items():
+    sources = {cell: places.trained_on(plan.runs[cell.runs[0]]) for cell in plan.cells if cell.runs}
+    pairs = {(c.train, c.split, c.holdout): (c.test, catalogue) for c, catalogue in sources.items() if catalogue}
+    for (train, split, holdout), (test, catalogue) in pairs.items():
         assert train and split and holdout
-        trained = [entry.track for entry in select(places.catalogue(train), Selection(split, "train")) if entry.key]
+        trained = [entry.track for entry in select(catalogue, Selection(split, "train")) if entry.key]
         tested = [entry.track for entry in select(places.catalogue(holdout.dataset), holdout.selection) if entry.key]
         shared, works = title_overlap(trained, tested), len({track.work for track in tested})
         sizes = {"works": works, "shared_titles": len(shared), "which": "; ".join(shared)}

@@ -48,7 +48,8 @@ def score_part(
         ranking = rank_tracks(vectors, tracks)
         result = summary(ranking, len(tracks), len(entries))
         trained = select(trained_on, Selection(split, "train")) if trained_on and split else []
-        result["leaked_works"] = leaked_works(trained, entries, same_set=trained_on == catalogue)
+        same_set = bool(trained_on and trained_on.parent == catalogue.parent)
+        result["leaked_works"] = leaked_works(trained, entries, same_set)
         references = np.flatnonzero([track.role != "query" for track in tracks])
         found = nearest(vectors, ranking.query, references, NEIGHBOURS)
         for closest, row, *values in zip(found, *(column.tolist() for column in vars(ranking).values()), strict=True):

@@ -12,6 +12,8 @@ from csi.corpus.sources import KINDS
 from csi.corpus.tracks import portable
 from csi.corpus.ytdlp import parse_flags
 from csi.errors import CsiError
+from csi.models.catalog import ENCODERS
+from csi.models.headers import model_file, read_run
 from csi.settings import Discover, Source, Training
 from csi.studies.documents import checked, read_yaml, suggestion
 from csi.studies.schema import Config, Dataset, Paths
@@ -48,6 +50,20 @@ def without_blanks(value: Any) -> Any:
     return [without_blanks(item) for item in value] if isinstance(value, list) else value
 
 
+def fine_tuned(entry: dict[str, Any], folder: Path, key: str) -> dict[str, Any]:
+    """An entry with `init` takes that model's encoder and objective, unless it names others."""
+    built_in = entry["init"] in ENCODERS and ENCODERS[entry["init"]].release
+    path = model_file(entry["init"] if built_in else folder / Path(entry["init"]).expanduser())
+    if not path.is_file():
+        raise CsiError(f"{key}.init: there is no model at {path}. Name starter, a run's folder or a model file.")
+    start = read_run(path)
+    encoder = "ringnet" if start.release else start.encoder
+    inherited = {"encoder": encoder, "name": f"{encoder}-tuned"} if "encoder" not in entry else {}
+    if not str(entry.get("encoder")).endswith("-dis"):
+        inherited["objective"] = "contrastive" if start.release else start.objective
+    return inherited | entry | {"init": entry["init"] if built_in else str(portable(path))}
+
+
 def model_in_full(entry: Any) -> Any:
     """`cqtnet-dis` is short for encoder cqtnet, objective discover, whether as the entry, its name or its encoder."""
     entry = {"name": entry} if isinstance(entry, str) else entry
@@ -60,14 +76,21 @@ def model_in_full(entry: Any) -> Any:
     return {"name": name, "objective": objective} | entry | {"encoder": encoder.removesuffix("-dis")}
 
 
-def in_full(document: dict[str, Any]) -> dict[str, Any]:
+def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Spell out the short forms."""
     document = {"models": [] if document.get("studies") else DEFAULT_MODELS} | document
     for key in ("test", "models", "seeds", "studies"):
         if isinstance(document.get(key), str | int):
             document[key] = [document[key]]
     if isinstance(document["models"], list):
-        document["models"] = [model_in_full(entry) for entry in document["models"]]
+        document["models"] = [
+            model_in_full(
+                fine_tuned(entry, folder, f"models[{number}]")
+                if isinstance(entry, dict) and isinstance(entry.get("init"), str)
+                else entry
+            )
+            for number, entry in enumerate(document["models"])
+        ]
     if isinstance(document.get("studies"), list):
         document["studies"] = [{"name": each} if isinstance(each, str) else each for each in document["studies"]]
     if isinstance(download := document.get("download"), dict) and isinstance(download.get("options"), list):
@@ -101,7 +124,7 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
         return given and portable(path.parent / os.path.expandvars(given.expanduser()))
 
     with mistakes_in(path):
-        config = checked(Config, in_full(without_blanks(merged(read_yaml(path), overrides or {}))))
+        config = checked(Config, in_full(without_blanks(merged(read_yaml(path), overrides or {})), path.parent))
         datasets = {name: Dataset(name) for name in BUILT_IN_SETS} | {
             name: replace(each, path=located(each.path), audio=located(each.audio))
             for name, each in config.datasets.items()
@@ -116,7 +139,6 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
         config,
         datasets=datasets,
         paths=Paths(located(config.paths.audio), located(config.paths.features)),
-        models=tuple(replace(m, init=m.init and str(located(Path(m.init)))) for m in config.models),
         studies=tuple(
             replace(s, name=str(located(Path(s.name)))) if s.name.endswith((".yaml", ".yml")) else s
             for s in config.studies

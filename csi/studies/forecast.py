@@ -15,7 +15,7 @@ from csi.corpus.sources import KINDS, list_tracks
 from csi.corpus.tracks import Entry, Track
 from csi.corpus.videos import video_id
 from csi.metrics.ranking import relevant_rows
-from csi.settings import Selection
+from csi.settings import CROPS_A_SONG, Selection
 from csi.studies import costs, places
 from csi.studies.plan import Plan
 
@@ -106,6 +106,9 @@ def forecast(plan: Plan) -> dict[str, list[Record]]:
             (name, each.split): len(within(entries, [each])) for each in plan.wanted(name) if each.part == "train"
         }
     trained = {name: run for name, run in plan.runs.items() if run.train and run.training.epochs}
+    for run in trained.values():
+        if run.train and run.training.input == "notes":
+            tracks[run.train, run.split] = CROPS_A_SONG * len(usual_entries(plan, run.train)) * 8 // 10
     sized = [(run, tracks[run.train, run.split]) for name, run in trained.items() if not places.model(name).exists()]
     training = {
         "trainings": len(trained),

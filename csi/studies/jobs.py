@@ -6,7 +6,6 @@ it, and each rule names what decides its result in a param of its own.
 
 import math
 import os
-import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -14,12 +13,13 @@ from typing import Any
 
 from csi.corpus.sources import KINDS, audio_state, listing, needs_download
 from csi.errors import CsiError
-from csi.features.layout import family
+from csi.features.layout import NOTES_FAMILY, family
 from csi.features.stamps import stamp_holds
 from csi.settings import Selection, Source, fingerprint, to_json
 from csi.storage.shards import SHARDS
 from csi.studies import places
 from csi.studies.plan import Plan, config_file, load_plan
+from csi.studies.recovery import hide_config_values, take_charge
 from csi.studies.schema import CONFIG_VARIABLE
 
 TRACKS_IN_A_JOB = 2_000
@@ -49,7 +49,7 @@ class Jobs:
 
     def _data(self, dataset: str) -> Arguments:
         audio = places.audio(self.config, dataset)
-        return {"source": self._source(dataset), "wanted": self.plan.wanted(dataset), "audio": audio}
+        return {"source": dataset, "wanted": self.plan.wanted(dataset), "audio": audio}
 
     def _needs(self, dataset: str) -> dict[str, list[Selection]]:
         return {feature: self.plan.wanted(dataset, feature) for feature in sorted(self.plan.needs[dataset])}
@@ -69,7 +69,7 @@ class Jobs:
 
     def manifest(self, wildcards: Any) -> Arguments:
         dataset = wildcards.dataset
-        return {"source": self._source(dataset), "cache": places.cache(dataset), "exclude": self.excluded(wildcards)}
+        return {"source": dataset, "cache": places.cache(dataset), "exclude": self.excluded(wildcards)}
 
     def wanted(self, wildcards: Any) -> str:
         return fingerprint(self.plan.wanted(wildcards.dataset), places.audio(self.config, wildcards.dataset))
@@ -110,10 +110,13 @@ class Jobs:
     def clusters(self, wildcards: Any) -> Arguments:
         return self.features(wildcards) | {"split": wildcards.split, "clusters": int(wildcards.clusters)}
 
+    def notes(self, wildcards: Any) -> Arguments:
+        return self.manifest(wildcards) | {"folder": places.features(self.config, wildcards.dataset)}
+
     def training_data(self, wildcards: Any) -> dict[str, Path]:
         run, files = self.plan.runs[wildcards.run], {}
-        if run.train and run.split and run.training.epochs:
-            files["catalogue"] = places.catalogue(run.train)
+        if run.train and run.split and (catalogue := places.trained_on(run)):
+            files["catalogue"] = catalogue
             if run.clusters:
                 files["clusters"] = places.clusters(run.train, run.split, family("timbre", run.recipe), run.clusters)
         return files
@@ -152,7 +155,8 @@ class Jobs:
         return [places.scores(run, holdout.name) for run, holdout in self.plan.evaluations]
 
     def all_catalogues(self, wildcards: Any) -> list[Path]:
-        return [places.catalogue(dataset) for dataset in self.plan.needs]
+        trained = filter(None, map(places.trained_on, self.plan.runs.values()))
+        return list(dict.fromkeys([*map(places.catalogue, self.plan.needs), *trained]))
 
     def study_inputs(self, wildcards: Any) -> list[Path]:
         cells = self.plan.studies[wildcards.study].cells
@@ -174,18 +178,23 @@ class Jobs:
     def cells(self, wildcards: Any) -> str:
         return fingerprint(self.plan.cells, self.config.datasets)
 
-    def withdraw_stale_stamps(self) -> None:
-        """Delete the stamps of audio that has gone, and of shards that have changed or lack a feature now needed."""
+    def stale_stamps(self) -> set[Path]:
+        """The stamps of audio that has gone, and of shards that have changed or lack a feature now needed."""
+        stale = set()
+        for dataset in self.config.datasets:
+            notes, shards = places.notes(dataset), places.features(self.config, dataset) / NOTES_FAMILY
+            if notes.exists() and not (shards.exists() and shards.stat().st_mtime <= notes.stat().st_mtime):
+                stale.add(notes)
         for dataset in self.plan.needs:
             if not places.audio(self.config, dataset).exists():
-                for name in ("rendered", "downloaded"):
-                    places.data(dataset, name).unlink(missing_ok=True)
+                stale |= {places.data(dataset, name) for name in ("rendered", "downloaded")}
             folder, needs, stamps = places.features(self.config, dataset), self._needs(dataset), self._stamps(dataset)
             present = set(stamps[0].parent.glob("[0-9]*.json"))
             divided_otherwise = not present <= set(stamps)
             for stamp in present:
                 if divided_otherwise or not stamp_holds(stamp, folder, needs, self.recipe):
-                    stamp.unlink(missing_ok=True)
+                    stale.add(stamp)
+        return stale
 
 
 def start(workflow: Any) -> Jobs:
@@ -200,10 +209,6 @@ def start(workflow: Any) -> Jobs:
         sys.exit(f"csi: {error}")
     os.environ[CONFIG_VARIABLE] = to_json({"config": jobs.config, "folder": path.absolute().parent})
     if workflow.is_main_process:
-        jobs.withdraw_stale_stamps()
+        hide_config_values(workflow)
+        take_charge(workflow, jobs.stale_stamps)
     return jobs
-
-
-def step_command() -> str:
-    """Runs one step with Snakemake's own Python, whether or not its environment is active."""
-    return f"{shlex.quote(sys.executable)} -m csi.cli.step"

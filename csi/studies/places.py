@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from csi.models.catalog import MODEL_FILE
+from csi.settings import Run
 from csi.studies.schema import Config
 
 RESULTS = Path("results")
@@ -40,6 +41,17 @@ def stamp(dataset: str, job: int | str) -> Path:
 
 def catalogue(dataset: str) -> Path:
     return data(dataset, "catalogue.jsonl")
+
+
+def notes(dataset: str) -> Path:
+    return data(dataset, "notes.jsonl")
+
+
+def trained_on(settings: Run) -> Path | None:
+    """The catalogue that a run trains on, if it trains."""
+    if not (settings.train and settings.training.epochs):
+        return None
+    return notes(settings.train) if settings.training.input == "notes" else catalogue(settings.train)
 
 
 def clusters(dataset: str, split: str, method: str, count: int | str) -> Path:

@@ -139,7 +139,7 @@ class Plan:
         for name, run in named.items():
             self.runs.setdefault(name, run)
             self.inits[name] = init_file(choice)
-            if run.train and run.split and run.training.epochs:
+            if run.train and run.split and run.training.epochs and run.training.input == "audio":
                 for feature in ("cqt", *run.factors):
                     self.needs[run.train][feature].add(Selection(run.split, "train"))
                 self.needs[run.train]["cqt"].add(Selection(run.split, "val"))

@@ -11,7 +11,8 @@ from typing import Any
 
 from csi.corpus.sources import KINDS
 from csi.errors import CsiError
-from csi.models.catalog import ENCODERS, MODEL_FILE, encoder_spec
+from csi.models.catalog import ENCODERS, encoder_spec
+from csi.models.headers import model_file, read_run
 from csi.objectives.catalog import OBJECTIVES
 from csi.settings import Discover, Recipe, Run, Split, Training, fingerprint
 from csi.storage.atomic import file_digest
@@ -32,8 +33,9 @@ NAME_LETTERS = 90  # of settings in a run's name; the hash covers them all
 
 
 def init_file(choice: ModelChoice) -> Path | None:
-    path = Path(choice.init) if choice.init else None
-    return path / MODEL_FILE if path and path.is_dir() else path
+    """The weights that a run starts from."""
+    source = choice.encoder if encoder_spec(choice.encoder).release else choice.init
+    return model_file(source) if source else None
 
 
 def encoder_code(encoder: str, key: str) -> str | None:
@@ -69,10 +71,12 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
         raise CsiError(f"{key}.discover has no effect unless objective is discover. Set that, or remove it.")
     if not spec.trainable:
         if choice.objective != "classification" or choice.init or choice.training:
-            raise CsiError(f"{key}: {choice.encoder} learns nothing, so it takes no objective, init or training.")
+            mend = f" To fine-tune it, give another model `init: {choice.encoder}`." * bool(spec.release)
+            raise CsiError(f"{key}: {choice.encoder} learns nothing, so it takes no objective, init or training.{mend}")
         placement = checked(Training, config.training)
         where = Training(device=placement.device, threads=placement.threads)
-        return Run(choice.encoder, training=where, recipe=Recipe(config.features.cqt))
+        run = Run(choice.encoder, training=where, recipe=Recipe(config.features.cqt), release=spec.release)
+        return replace(run, synthetic=bool(spec.release))
     dataset = config.datasets[train] if train else None
     levels = (DEMO_TRAINING if dataset and dataset.kind == "demo" else {}) | config.training
     training = checked(Training, levels | (dataset.training if dataset else {}) | choice.training, f"{key}.training")
@@ -82,8 +86,18 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
         raise CsiError(
             f"training.crops has {min(training.crops)} frames, and {choice.encoder} needs {spec.min_frames}."
         )
-    if (init := init_file(choice)) and not init.is_file():
-        raise CsiError(f"{key}.init: there is no model at {init}.")
+    if init := init_file(choice):
+        start = read_run(init)
+        if encoder_spec(start.encoder).reference != spec.reference:
+            raise CsiError(f"{key}.init has the encoder {start.encoder}, not {choice.encoder}. Leave `encoder` out.")
+        training = replace(training, width=start.training.width)
+    if training.input == "notes" and training.epochs:
+        if not (dataset and dataset.kind == "midi" and split == "unseen"):
+            raise CsiError("training.input is notes, which needs a set of kind midi and the split unseen.")
+        if choice.objective == "discover" and (config.discover | choice.discover).get("factors", True):
+            raise CsiError(
+                f"{key}: notes have no F0 or timbre. Set discover.factors to [], or training.input to audio."
+            )
     discover = checked(Discover, config.discover | choice.discover, f"{key}.discover")
     run = Run(
         choice.encoder,
@@ -120,7 +134,7 @@ def run_name(run: Run) -> str:
         return f"{name}-{value}" if isinstance(value, str) else f"{name}{value:g}"
 
     objective = {"classification": "", "discover": "-dis"}.get(run.objective, f"-{run.objective}")
-    words = [run.encoder.rpartition(":")[2] + objective]
+    words = [run.release or run.encoder.rpartition(":")[2] + objective]
     if encoder_spec(run.encoder).trainable:
         words += [f"{run.train}-{run.split}"] * bool(run.train) + [f"seed{run.seed}"]
     changed = changes(run.discover) | changes(replace(run.training, device="auto", threads=Training.threads))

@@ -12,6 +12,7 @@ from csi.features.layout import FRAME_SECONDS, TEMPLATES, open_notes
 from csi.metrics.ranking import cosine, rank
 from csi.models.model import Model
 from csi.objectives.objective import Batch, Sizes
+from csi.settings import CROPS_A_SONG
 from csi.synthesis.covers import render, songs_on
 from csi.synthesis.sketches import Sketch, unpack
 from csi.synthesis.timbres import timbres
@@ -20,7 +21,6 @@ from csi.training.crops import send
 LINKED_WEIGHT = 3  # how much more often a work with independent arrangements is drawn
 ACROSS = 0.75  # the share of such a work's pairs that take two arrangements, not one twice
 MARGIN = 128  # steps between a passage's middle and its song's ends
-CROPS_A_SONG = 16  # in an epoch, at each crop length
 VALIDATION_WORKS = 512
 
 
@@ -89,7 +89,7 @@ class Performances:
         if not self.held_out:
             return None
         works = np.argsort(self.held_out.counts[:, 1] == 0, kind="stable")[:VALIDATION_WORKS]
-        random, vectors, labels = np.random.default_rng(0), [], []
+        random, vectors, labels = np.random.default_rng(0), [], list[str]()
         for some in np.array_split(works, math.ceil(2 * len(works) / self.training.batch_size)):
             batch = self._play(self.held_out, some, max(self.crops), random, across=1)
             vectors.append(self.model.eval()(batch["cqt"]).cpu().numpy())

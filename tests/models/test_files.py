@@ -5,7 +5,7 @@ from toys import toy_shards
 
 from csi.errors import CsiError, Damaged
 from csi.features.layout import open_store
-from csi.models import files
+from csi.models import headers
 from csi.models.embedding import embed_cqts, embed_store
 from csi.models.files import load_model, save_model
 from csi.models.model import Model
@@ -40,7 +40,7 @@ def test_damage_is_refused(saved, harm):
 
 
 def test_a_newer_format_and_missing_models_are_explained(saved, monkeypatch):
-    monkeypatch.setattr(files, "FORMAT", 0)
+    monkeypatch.setattr(headers, "FORMAT", 0)
     for source, message in ((saved[1], "Upgrade"), ("cqtnet", "has to be trained"), ("nowhere", "no model at")):
         with pytest.raises(CsiError, match=message):
             load_model(source)

@@ -56,15 +56,16 @@ def at_step(monkeypatch, number, action):
     return calls
 
 
-@pytest.mark.parametrize("objective", ["classification", "discover"])
-def test_it_learns_what_carries_over_to_unseen_works(tmp_path, data, objective):
-    training = replace(TRAINING, epochs=20, augment=False, width=8, learning_rate=3e-3)
-    run = replace(
-        RUN, objective=objective, training=training, discover=RUN.discover if objective == "discover" else None
-    )
+@pytest.mark.parametrize("objective", ["classification", "discover", "contrastive"])
+def test_it_learns_what_carries_over_to_unseen_works(tmp_path, objective):
+    toy_shards(tmp_path, works=24, versions=6)
+    training = replace(TRAINING, epochs=20, batch_size=16, crops=(8,), augment=False, width=8)
+    discover = replace(RUN.discover, tradeoff=False) if objective == "discover" else None
+    run = replace(RUN, objective=objective, training=training, discover=discover)
+    data = {"catalogue": tmp_path / "catalogue.jsonl", "features": tmp_path / "features"}
     history = trained(tmp_path, data, run)[1]["history"]
     assert history[-1]["task"] < history[0]["task"] / 2
-    assert max(row["validation"] for row in history) > history[0]["validation"] + 0.1
+    assert history[-1]["validation"] > history[0]["validation"] + 0.2
     assert len(EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("validation")) == 20
 
 

@@ -57,3 +57,24 @@ rule clusters:
         arguments=arguments(jobs.clusters),
     shell:
         "step clusters {params.arguments:q} {log:q}"
+
+
+rule notes:
+    """Sketch a midi set's works, for training that renders them itself. The shards are side files."""
+    input:
+        manifest=places.manifest("{dataset}"),
+    output:
+        output=places.notes("{dataset}"),
+    log:
+        "logs/notes/{dataset}.log",
+    benchmark:
+        "logs/benchmarks/notes/{dataset}.tsv"
+    conda:
+        conda_file(workflow, needs.notes)
+    threads: ask.threads(needs.notes)
+    resources:
+        **ask.resources(needs.notes),
+    params:
+        arguments=arguments(jobs.notes),
+    shell:
+        "step notes {params.arguments:q} {log:q}"
