@@ -22,7 +22,7 @@ METHOD = (
     "the plain encoder, on the same works; its interval and p allow for both works and seeds. No p is corrected for "
     "the number of comparisons."
 )
-ONE_SEED = "There is one seed, so the intervals and p leave out the luck of training. Set `seeds` to three or more."
+ONE_SEED = "There is one seed, so the intervals and p leave out the luck of training. List three or more seeds."
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from csi.studies import places
 from csi.studies.plan import Cell, PlannedStudy
 
 PER_QUERY = {"map": "ap", "p10": "p10", "mr1": "first_rank"}  # in the order of a study's published figures
+FEW_WORKS = 5
 PUBLISHED = (
     "Paper: as the DisCover paper prints it, from one run. Diff.: ours minus the paper's. Its splits cannot be rebuilt "
     "exactly, and its downloads and training settings differ from ours, so the two compare only roughly."
@@ -43,7 +44,9 @@ def comparison_table(results: Results, planned: PlannedStudy) -> Table:
             record |= cells.compared("gain", own["map"], samples(cell.base, cell.holdout.name)["map"])
         for metric, value in zip(PER_QUERY, results.published(cell), strict=False):
             record |= {f"published_{metric}": value, f"{metric}_minus_published": record[metric] - value}
-        return record | {"notes": [PUBLISHED] * ("published_map" in record)}
+        works = len(own["map"].weights)
+        notes = [f"Works with queries: only {works}, too few to trust the intervals or p."] * (works < FEW_WORKS)
+        return record | {"notes": notes + [PUBLISHED] * ("published_map" in record)}
 
     keys = [key for metric in PER_QUERY for key in cells.estimate_keys(metric)] + cells.difference_keys("gain")
     ours, papers = [], []

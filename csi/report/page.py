@@ -26,7 +26,7 @@ from csi.studies.schema import Config
 def public(value: Any) -> Any:
     """Settings without those that are unset, and addresses without a password or a query, which may hold a token."""
     if isinstance(value, dict):
-        return {key: public(item) for key, item in value.items() if item not in (None, [], {})}
+        return {key: public(item) for key, item in value.items() if item not in (None, {})}
     if isinstance(value, list):
         return [public(item) for item in value]
     return re.sub(r"(://[^?#]*)[?#].*", r"\1", without_password(value)) if isinstance(value, str) else value

@@ -23,7 +23,8 @@ MOST_CLUSTERS = 100  # the paper's number
 HEADINGS = {"f0_r2": "F0 R²", "timbre_accuracy": "Timbre accuracy"}
 NOTE = (
     "Lower is more disentangled, but an embedding that holds nothing scores low too, so MAP stands beside. F0: a "
-    "track's median voiced log-F0. Timbre: its k-means cluster within the test set; always guessing the largest "
+    "track's median voiced log-F0; an R² of 0 or less means that nothing was recovered. "
+    "Timbre: its k-means cluster within the test set; always guessing the largest "
     f"scores Majority. Ridge probes, in {FOLDS} folds of whole works, with the penalty chosen inside each fold."
 )
 

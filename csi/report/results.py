@@ -88,7 +88,7 @@ class Results:
         if problem := read_scores(cell.runs[0], cell).get("problem"):
             return f"{cell.test} cannot be scored: {problem}", []
         run, notes = self.plan.runs[cell.runs[0]], []
-        if cell.split == "seen" and ((run.train and run.training.epochs) or cell.holdout.dataset == cell.train):
+        if cell.split == "seen" and cell.train in self.plan.needs and (run.train or cell.holdout.dataset == cell.train):
             reason, note = self.seen_split(cell.train)
             if reason:
                 return reason, []

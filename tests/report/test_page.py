@@ -57,7 +57,9 @@ def test_the_page_holds_everything_and_text_stays_text(made, hostile):
 def test_the_config_is_shown_without_its_secrets(made):
     datasets = {"covers80": {"kind": "covers80", "url": "https://me:s3cret@example.org/c.tgz?token=s3cret"}}
     download = {"options": ["--username", "me", "--password", "s3cret"]}
-    page = Page(made(train=None, test=["covers80"], models=["2dfm"], datasets=datasets, download=download))
+    rest = {"train": None, "test": ["covers80"], "models": ["2dfm"], "discover": {"factors": []}}
+    page = Page(made(datasets=datasets, download=download, **rest))
+    assert "factors: []" in page.source
     assert "s3cret" not in page.source and "example.org/c.tgz" in page.source
     assert "Nothing was trained" in page.source
 

@@ -134,8 +134,9 @@ def test_a_block_with_no_numbers_gives_every_reason(made):
     assert made.text("many").count("No numbers: 1,000 training tracks are too few") == 2
 
 
-def test_reconstructions_say_so(made):
-    write_study(made(studies=one("discover-table7", "pickinet")), "discover-table7")
+def test_reconstructions_and_tiny_test_sets_say_so(made):
+    write_study(made({"demo": (20, 4)}, studies=one("discover-table7", "pickinet")), "discover-table7")
+    assert "only 2, too few to trust" in made.text("discover-table7")
     assert "PiCKINet is a reconstruction" in made.text("discover-table7", "tex")
 
 
