@@ -25,7 +25,7 @@ class DisCover(Classification):
             if self.learned:  # q(z), on the scale of the embedding
                 self.heads[name] = perceptron(raw, size).append(nn.LayerNorm(size, elementwise_affine=False))
         if settings.tradeoff and "f0" in sizes.factors:
-            self.heads["gate"] = nn.Linear(2 * size, 1)
+            self.heads["gate"] = kdm.Gate(size)
             if not self.learned:
                 self.critics["prediction"] = perceptron(sizes.factors["f0"], size)
         if sizes.clusters and self.learned:

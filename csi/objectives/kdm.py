@@ -32,6 +32,21 @@ def estimator_loss(mean: Tensor, log_variance: Tensor, factor: Tensor) -> Tensor
     return ((factor - mean) ** 2 / log_variance.exp() + log_variance).sum(1).mean()
 
 
+class Gate(nn.Linear):
+    """g of Eq. 7: linear, but scaled to learn slowly, and starting in favour of the embedding.
+
+    A plain layer under Adam shuts the untrained embedding out within a few steps, and the encoder then never learns.
+    """
+
+    def __init__(self, embedding: int) -> None:
+        super().__init__(2 * embedding, 1)
+        nn.init.zeros_(self.weight)
+        nn.init.constant_(self.bias, 2)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input / self.in_features)
+
+
 def fuse(embedding: Tensor, knowledge: Tensor, gate: nn.Module) -> Tensor:
     """e*: a mix of the embedding and q(z), by one learnt share for each row (Eq. 7 and 8)."""
     share = torch.sigmoid(gate(torch.cat([embedding, knowledge], 1)))

@@ -60,7 +60,7 @@ def at_step(monkeypatch, number, action):
 def test_it_learns_what_carries_over_to_unseen_works(tmp_path, objective):
     toy_shards(tmp_path, works=24, versions=6)
     training = replace(TRAINING, epochs=20, batch_size=16, crops=(8,), augment=False, width=8)
-    discover = replace(RUN.discover, tradeoff=False) if objective == "discover" else None
+    discover = replace(RUN.discover, factors=("f0",)) if objective == "discover" else None
     run = replace(RUN, objective=objective, training=training, discover=discover)
     data = {"catalogue": tmp_path / "catalogue.jsonl", "features": tmp_path / "features"}
     history = trained(tmp_path, data, run)[1]["history"]
