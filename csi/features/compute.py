@@ -12,9 +12,9 @@ from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt, f0, timbre
 from csi.features.layout import BINS, FRAME_SECONDS, HOP, SAMPLE_RATE, STORED_HOPS
-from csi.features.workers import Job, isolated
 from csi.settings import Feature, Recipe
 from csi.storage.shards import Arrays
+from csi.workers import Job, isolated
 
 SILENCE = 2e-4  # from the lowest sample to the highest: -80 dBFS, above the dither of 16 bits
 NPY_REPEAT = 2  # CQTNet pools 20 hops

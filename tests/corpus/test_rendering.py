@@ -1,5 +1,4 @@
 import dataclasses
-import os
 import signal
 import subprocess
 import sys
@@ -8,13 +7,14 @@ import av
 import pretty_midi
 import pytest
 
-from csi.corpus import demo, midi
+from csi.corpus import demo, midi, rendering
 from csi.corpus.manifest import write_manifest
 from csi.corpus.rendering import render, rendered_path
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Track
 from csi.settings import Selection, Source
 from csi.synthesis import sampler
+from csi.workers import Job
 
 ALL = [Selection("unseen", "all")]
 
@@ -77,21 +77,32 @@ def test_only_wanted_and_missing_tracks_are_rendered_and_always_alike(tmp_path):
         )
 
 
-def test_a_file_that_fails_or_crashes_the_parser_costs_that_track_only(tmp_path, monkeypatch, caplog):
-    source = write_songs(tmp_path / "songs", ["a", "crash", "cut", "empty", "z"])
+def test_a_file_that_fails_crashes_or_hangs_the_parser_costs_that_track_only(tmp_path, monkeypatch, caplog):
+    source = write_songs(tmp_path / "songs", ["a", "crash", "cut", "empty", "hang", "z"])
     (source.path / "cut.mid").write_bytes(b"MThd")
     (tmp_path / "sitecustomize.py").write_text(
-        "import os, csi.notes\n"
+        "import os, time, csi.notes\n"
         "read = csi.notes.read_midi\n"
-        f"csi.notes.read_midi = lambda p: os.kill(os.getpid(), {signal.SIGKILL:d}) if p.stem == 'crash' else read(p)\n"
+        "def faulty(path):\n"
+        f"    if path.stem == 'crash': os.kill(os.getpid(), {signal.SIGSEGV:d})\n"
+        "    if path.stem == 'hang': time.sleep(600)\n"
+        "    return read(path)\n"
+        "csi.notes.read_midi = faulty\n"
     )
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def hurried(name, *rest):
+        return Job(name, *rest)._replace(patience=1) if name == "hang.mid" else Job(name, *rest)
+
+    monkeypatch.setattr(rendering, "Job", hurried)
     tracks = midi.tracks(source, tmp_path)
 
     render(manifest(tmp_path, tracks), ALL, source, tmp_path, tmp_path / "audio", 1)
 
     assert [track.work for track in tracks if rendered_path(tmp_path / "audio", source, track).exists()] == ["a", "z"]
-    for reason in ("crash.mid is not rendered: it crashed", "cut.mid cannot be read", "no audible notes"):
+    for reason in ("crash.mid is not rendered: the decoder crashed", "hang.mid is not rendered: the decoder hung"):
+        assert reason in caplog.text
+    for reason in ("cut.mid cannot be read", "no audible notes"):
         assert reason in caplog.text
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from csi.errors import CsiError, UnusableAudio
-from csi.features.workers import AHEAD, Job, isolated
+from csi.workers import AHEAD, Job, isolated
 
 
 def job(function, *arguments, patience=60, libraries=()):
@@ -65,7 +65,7 @@ def test_faults_of_the_machine_are_raised(failing, kind, text):
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker first finishes its track")
 def test_a_busy_worker_dies_with_its_parent():
     script = """
-from csi.features.workers import Job, isolated
+from csi.workers import Job, isolated
 busy = "import os, sys, time; print(os.getpid(), file=sys.stderr, flush=True); time.sleep(60)"
 list(isolated([Job("", exec, (busy,), 60)], 1))
 """
