@@ -1,6 +1,7 @@
 """One job of the workflow: `python -m csi.cli.step NAME ARGUMENTS [LOG]`, with the arguments as JSON.
 
-A step's function takes those that it has a parameter for. A `Config` or `Download` comes from the environment.
+A step's function takes those that it has a parameter for. A `Config` or `Download` comes from the environment,
+as does the `Source` that `source` names, since they may hold passwords.
 """
 
 import json
@@ -8,9 +9,11 @@ import logging
 import os
 import sys
 import typing
+from dataclasses import fields
 
 from csi.cli.exits import run_and_exit
-from csi.settings import Download, from_plain, imported
+from csi.settings import Download, Source, from_plain, imported
+from csi.studies.locking import join_run
 from csi.studies.schema import CONFIG_VARIABLE, Config
 
 STEPS = {
@@ -40,12 +43,16 @@ def run_step(name: str, arguments: dict) -> None:
         shared = json.loads(os.environ[CONFIG_VARIABLE])
         sys.path.append(shared["folder"])  # for a user's own encoder
         private = {Config: shared["config"], Download: shared["config"]["download"]}
+        if isinstance(arguments.get("source"), str):
+            dataset = shared["config"]["datasets"][arguments["source"]]
+            private[Source] = {each.name: dataset[each.name] for each in fields(Source)}
         arguments = arguments | {key: private[kind] for key, kind in kinds.items() if kind in private}
     function(**{key: from_plain(kinds[key], value) for key, value in arguments.items() if key in kinds})
 
 
 def main() -> None:
     name, arguments, *log = sys.argv[1:]
+    join_run()
     if log:
         file = logging.FileHandler(log[0], encoding="utf-8", errors="backslashreplace")
         file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))

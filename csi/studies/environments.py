@@ -12,6 +12,7 @@ from typing import Any
 from csi.settings import fingerprint, from_plain
 from csi.studies.config import workflow_root
 from csi.studies.jobs import Jobs
+from csi.studies.locking import join_run
 from csi.studies.plan import Plan
 from csi.studies.resources import Sizer
 from csi.studies.schema import CONFIG_VARIABLE, Config
@@ -21,6 +22,7 @@ PACKAGE = Path(__file__).parents[1]
 
 def submitted_jobs() -> Jobs:
     """The plan as a cluster job inherits it, so that an edit to config.yaml cannot reach the jobs of a run in hand."""
+    join_run()
     shared = json.loads(os.environ[CONFIG_VARIABLE])
     sys.path.append(shared["folder"])  # for a user's own encoder
     return Jobs(Plan(from_plain(Config, shared["config"])))
