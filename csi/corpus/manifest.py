@@ -4,27 +4,33 @@ Column names are read in lower case. Cells are text: `001` and `None` are ids li
 A track without an id is named `<work>/<path or video>`, so that neither new rows nor a moved project rename it.
 """
 
+import json
 import logging
 import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from csi.corpus.delimited import SEPARATORS, cells_of, read_lines, rows
 from csi.corpus.tracks import Track
 from csi.corpus.videos import video_id
+from csi.corpus.walk import stamp
 from csi.errors import CsiError
-from csi.settings import Source
+from csi.settings import Source, fingerprint
+from csi.storage.atomic import file_digest, write_json
 from csi.storage.tables import unguarded, write_csv
 
 log = logging.getLogger(__name__)
 
 Need = Literal["both", "work", "path"]
 
+OUTLINES, OUTLINE_FORMAT = Path(".snakemake", "csi", "outlines"), 1
+_SMALL = 1 << 20  # bytes; such a manifest is parsed in a moment
 _FIELDS = ("track", "work", "path", "url", "split", "start", "end", "role")
 _NEEDED = {"both": [{"work"}, {"path", "url"}], "work": [{"work"}], "path": [{"path"}]}  # a column of each set
 _HEADER_WITHIN = 100  # lines
@@ -111,12 +117,10 @@ def _track(row: dict[str, str], need: Need, locate: Callable[[str], Path]) -> Tr
     return Track(name, work, locate(file) if file else None, url, _SPLITS[split.lower()], begins, ends, kind, row)
 
 
-def _read(path: Path, need: Need, only_with: set[str] | None = None) -> Iterator[tuple[int, bool, Track]]:
-    """Each row's line, whether it gives its own id, and its track. Nothing if no column of `only_with` is there."""
+def _read(path: Path, need: Need) -> Iterator[tuple[int, bool, Track]]:
+    """Each row's line, whether it gives its own id, and its track."""
     lines = read_lines(path)
     first, separator, names = _header(path, lines, need)
-    if only_with and only_with.isdisjoint(names):
-        return
     locate = _locator(path.absolute().parent)
     width = max(index for index, name in enumerate(names, 1) if name)
     for number, cells in rows(path, lines, first, separator, width):
@@ -194,10 +198,35 @@ def tracks(source: Source, cache: Path) -> list[Track]:
     return read_manifest(source.path)
 
 
+class Outline(NamedTuple):
+    """What planning asks of a user's manifest."""
+
+    official: bool  # some row has a split
+    urls: bool
+    files: list[str]
+
+
+@lru_cache(maxsize=16)
+def _outline(path: Path, state: str) -> Outline:
+    kept = OUTLINES / f"{fingerprint(path)}.json"
+    with suppress(OSError, ValueError, KeyError, TypeError):  # all of it can be read again
+        if (stored := json.loads(kept.read_bytes()))["state"] == [OUTLINE_FORMAT, state]:
+            return Outline(*stored["outline"])
+    official, urls, files = False, False, []
+    for _, _, track in _read(path, "both"):
+        official, urls = official or bool(track.split), urls or bool(track.url)
+        files += [str(track.path)] if track.path else []
+    if path.stat().st_size > _SMALL:
+        with suppress(OSError):  # such as a working directory that is another user's
+            write_json(kept, {"state": [OUTLINE_FORMAT, state], "outline": [official, urls, files]})
+    return Outline(official, urls, files)
+
+
+def outline(path: Path) -> Outline:
+    """Every start and every cluster job plans, so a large manifest is parsed only once for each change to it."""
+    small = path.is_file() and path.stat().st_size <= _SMALL
+    return _outline(path.absolute(), file_digest(path) if small else stamp(path))
+
+
 def has_official(path: Path) -> bool:
-    return any(track.split for _, _, track in _read(path, "both", {"split"}))
-
-
-def has_urls(path: Path) -> bool:
-    web = any(map(_WEB.search, read_lines(path)))  # an address may also stand in the column `path`
-    return any(track.url for _, _, track in _read(path, "both", None if web else {"url"}))
+    return outline(path).official

@@ -11,7 +11,7 @@ from typing import Literal
 from csi.audio import EXTENSIONS
 from csi.corpus.holdings import VIDEOS
 from csi.corpus.ledger import read_ledger
-from csi.corpus.manifest import has_urls, read_manifest, write_manifest
+from csi.corpus.manifest import outline, read_manifest, write_manifest
 from csi.corpus.titles import titles, works_titled
 from csi.corpus.tracks import Track
 from csi.corpus.walk import stamp, walk
@@ -102,7 +102,7 @@ def has_official(source: Source) -> bool:
 
 def needs_download(source: Source) -> bool:
     """Whether any track may have to come through yt-dlp. Archives and metadata are fetched by `list_tracks`."""
-    return KINDS[source.kind].downloads or (source.kind == "manifest" and bool(source.path and has_urls(source.path)))
+    return outline(source.path).urls if source.kind == "manifest" and source.path else KINDS[source.kind].downloads
 
 
 def audio_state(source: Source, audio: Path) -> str:
@@ -117,5 +117,5 @@ def audio_state(source: Source, audio: Path) -> str:
     ]
     files = [f"{name} {stamp(entry)}" for folder, among in folders if folder for name, entry in walk(folder, among)]
     if source.kind == "manifest" and source.path:
-        files += [stamp(track.path) for track in read_manifest(source.path) if track.path]
+        files += map(stamp, outline(source.path).files)
     return fingerprint(files, {video: record.outcome for video, record in read_ledger(audio).items()})

@@ -47,10 +47,10 @@ def names_under(folder: Path, extensions: Collection[str]) -> list[str]:
     return names
 
 
-def stamp(file: Path | os.DirEntry[str]) -> str:
+def stamp(file: str | Path | os.DirEntry[str]) -> str:
     """Size and time of the last change; empty for a file that is not there."""
     try:
-        status = file.stat()
+        status = os.stat(file)  # noqa: PTH116 (a Path for each of millions of files costs more than the call)
     except OSError:
         return ""
     return f"{status.st_size} {status.st_mtime_ns}"

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from loopback import Reply, serve
 
+from csi.corpus import manifest
 from csi.corpus.shs100k import read_list
 from csi.corpus.sources import audio_state, has_official, list_tracks, listing, needs_download, read_listed
 from csi.errors import CsiError
@@ -136,6 +137,25 @@ def test_what_a_manifest_offers_is_known_from_its_rows():
     assert (has_official(source), needs_download(source)) == (False, False)
     tree(".", {"m.csv": f"work,path,url,split\na,a.mp3,,\nb,,{URL}AAAAAAAAAAA,test\n"})
     assert (has_official(source), needs_download(source)) == (True, True)
+
+
+def test_planning_parses_a_large_manifest_once_for_each_change(monkeypatch):
+    def start():
+        manifest._outline.cache_clear()  # as in a new process
+        return has_official(source), needs_download(source), audio_state(source, Path("audio"))
+
+    source, parsed, read_lines = Source("manifest", Path("m.csv")), [], manifest.read_lines
+    monkeypatch.setattr(manifest, "read_lines", lambda path: parsed.append(path) or read_lines(path))
+    monkeypatch.setattr(manifest, "_SMALL", 0)
+    tree(".", {"m.csv": "work,path,split\na,a.mp3,\n"})
+    first = start()
+    assert start() == first
+    tree(".", {"a.mp3": "x"})
+    assert start()[2] != first[2] and len(parsed) == 1
+    tree(".", {"m.csv": "work,path,split\na,a.mp3,test\n"})
+    assert start()[0] and len(parsed) == 2
+    next(manifest.OUTLINES.iterdir()).write_text("{")
+    assert start()[0] and len(parsed) == 3
 
 
 @pytest.mark.parametrize(("kind", "path"), [("folder", "mine"), ("manifest", "m.csv")])
