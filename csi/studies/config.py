@@ -8,6 +8,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from csi.corpus.fetch import without_password
 from csi.corpus.sources import KINDS
 from csi.corpus.tracks import portable
 from csi.corpus.ytdlp import parse_flags
@@ -19,6 +20,8 @@ from csi.studies.documents import checked, read_yaml, suggestion
 from csi.studies.schema import Config, Dataset, Paths
 
 DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
+CHOICES = {"kind", "split", "objective", "cqt", "f0", "timbre", "schedule", "device", "input", "matching", "retry"}
+CHOICES |= {"factors", "distance", "knowledge"}  # keys whose values come from a fixed list
 BUILT_IN_SETS = ("demo", "covers80", "shs100k")  # need no entry under `datasets`
 
 
@@ -33,7 +36,8 @@ def mistakes_in(path: Path) -> Iterator[None]:
     try:
         yield
     except CsiError as error:
-        raise CsiError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from None
+        message = without_password(str(error))
+        raise CsiError(message if message.startswith(str(path)) else f"{path}: {message}") from None
 
 
 def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,11 +47,13 @@ def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, A
     }
 
 
-def without_blanks(value: Any) -> Any:
-    """A key with no value takes its default."""
+def tidied(value: Any, key: str = "") -> Any:
+    """A key with no value takes its default, and one of our own words may be typed in any letter case."""
     if isinstance(value, dict):
-        return {key: without_blanks(item) for key, item in value.items() if item is not None}
-    return [without_blanks(item) for item in value] if isinstance(value, list) else value
+        return {key: tidied(item, key) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [tidied(item, key) for item in value]
+    return value.lower() if isinstance(value, str) and key in CHOICES else value
 
 
 def fine_tuned(entry: dict[str, Any], folder: Path, key: str) -> dict[str, Any]:
@@ -124,7 +130,7 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
         return given and portable(path.parent / os.path.expandvars(given.expanduser()))
 
     with mistakes_in(path):
-        config = checked(Config, in_full(without_blanks(merged(read_yaml(path), overrides or {})), path.parent))
+        config = checked(Config, in_full(tidied(merged(read_yaml(path), overrides or {})), path.parent))
         datasets = {name: Dataset(name) for name in BUILT_IN_SETS} | {
             name: replace(each, path=located(each.path), audio=located(each.audio))
             for name, each in config.datasets.items()

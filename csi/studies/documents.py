@@ -34,7 +34,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise CsiError(f"{path} cannot be read: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a password
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise CsiError(f"{path}{line}: {error.problem}. Indent with spaces, and quote text that has a colon.") from None
+        mend = "Indent with spaces, and quote text that has a colon"
+        lines = path.read_bytes().splitlines()
+        if pasted := next((number for number, text in enumerate(lines, 1) if "\xa0".encode() in text), None):
+            mend = f"Line {pasted} has a no-break space, as text from a web page may. Type a plain one"
+        raise CsiError(f"{path}{line}: {error.problem}. {mend}.") from None
     except yaml.YAMLError as error:
         raise CsiError(f"{path} is not plain text in UTF-8. Save it as such.") from error
     if not isinstance(document, dict):

@@ -28,6 +28,8 @@ def plan(tmp_path, monkeypatch):
         ("train: dmeo", "train names dmeo.*Did you mean demo"),
         ("train: demo\ntrain: covers80", "line 2: train is given twice"),
         ("train: demo\n\tseeds: [1]", "line 2"),
+        ("train:\xa0demo\nseeds: [1]", "Line 1 has a no-break space"),
+        ("train: a\ndatasets: {a: 'https://me:secret@host/x'}", "not 'https://host/x'"),
         ("models: [2dfm]", "test is missing"),
         ("test: [demo]", "train is missing, and cqtnet has to be trained"),
         ("train: demo\ntest: [demo:valid]", "part must be"),
@@ -70,6 +72,11 @@ def test_short_forms_and_blanks_equal_the_long_form(plan):
     long = "train: demo\ntest: [demo]\nmodels: [{name: cqtnet-dis, encoder: cqtnet, objective: discover, init: null}]"
     short = "\ufefftrain: demo\r\ntest: demo\r\nmodels: cqtnet-dis\r\ntraining:\r\nseeds: 0\r\n"
     assert plan(short).scores == plan(long).scores
+
+
+def test_choices_take_any_case_and_numbers_may_be_quoted(plan):
+    text = "train: A\ndatasets: {A: {kind: %s}}\nfeatures: {cqt: %s}\ntraining: {epochs: %s, device: %s}"
+    assert plan(text % ("Demo", "nnAudio", "'3'", "CPU")).runs == plan(text % ("demo", "nnaudio", 3, "cpu")).runs
 
 
 def test_the_models_training_beats_the_data_sets_which_beats_the_configs(plan):
