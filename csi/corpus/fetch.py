@@ -23,17 +23,23 @@ def without_password(text: str) -> str:
 
 
 def fetch(url: str, target: Path) -> Path:
-    """Download `url` to `target`, unless that exists."""
+    """Download `url` to `target`, unless that exists. A `user:password@` in it goes to that address alone."""
     if target.exists():
         return target
+    import base64
     import http.client
+    import urllib.parse
     import urllib.request
 
     from tqdm import tqdm
 
     with replacing(target) as temporary, temporary.open("wb") as file:
         try:
-            with urllib.request.urlopen(url, timeout=TIMEOUT) as response:
+            request = urllib.request.Request(without_password(url))
+            if login := urllib.parse.urlsplit(url).netloc.rpartition("@")[0]:
+                secret = base64.b64encode(urllib.parse.unquote_to_bytes(login)).decode()
+                request.add_unredirected_header("Authorization", f"Basic {secret}")
+            with urllib.request.urlopen(request, timeout=TIMEOUT) as response:
                 stated = int(response.headers.get("Content-Length", 0))
                 with tqdm.wrapattr(file, "write", total=stated or None, desc=target.name, disable=None) as counted:
                     shutil.copyfileobj(response, counted)
@@ -41,7 +47,9 @@ def fetch(url: str, target: Path) -> Path:
                 raise OSError(f"the transfer ended after {file.tell():,} of {stated:,} bytes")
         except (OSError, ValueError, http.client.HTTPException) as error:
             mend = "Try again, or give the data set a `url` that mirrors it or the `path` of a local copy."
-            raise CsiError(without_password(f"Cannot fetch {url}: {error}.\n{mend}")) from None
+            address, _, query = without_password(url).partition("?")  # a query may hold a token
+            reason = str(error).replace(f"?{query}", "")
+            raise CsiError(without_password(f"Cannot fetch {address}: {reason}.\n{mend}")) from None
     return target
 
 
