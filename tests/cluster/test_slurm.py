@@ -101,7 +101,7 @@ def run(tmp_path_factory):
             train="mine",
             test=["mine:all"],
             models=[{"name": "held", "encoder": "held:Held"}],
-            training=TINY,
+            training=TINY | {"threads": 2},
         )
         polling = "--seconds-between-status-checks=2", "--slurm-init-seconds-before-status-checks=2"
         target = "results/tables/scores.csv"
@@ -136,7 +136,8 @@ def test_training_saves_on_each_signal_and_continues_from_that_step(run):
         ("TIMEOUT", "1"),
         ("COMPLETED", "0"),
     ]
-    assert [re.findall(r"Continuing after epoch 0, step (\d+)", log) for log in run.logs] == [[], ["2"], ["4"], ["6"]]
+    continued = [re.findall(r"Continuing after epoch 0, step (\d+)", log) for log in run.logs]
+    assert continued == [[], ["2"], ["4"], ["6"]], "".join(run.logs)
     assert list(run.steps.values()) == [2, 2, 2, 10]  # 16 in all, so none was repeated
 
 
@@ -150,6 +151,7 @@ def test_jobs_ask_for_what_the_profile_and_their_rule_say(run):
         on_gpu = job["Comment"].startswith(("rule_train", "rule_embed"))
         assert (job["Account"], job["Partition"]) == ("my-lab", "gpu" if on_gpu else "cpu")
         assert ("gpu" in job.get("TresPerJob", "")) == on_gpu
+        assert job["CPUs/Task"] == ("2" if on_gpu else "1")
     first, second, third = submitted("train")
     assert len({job["MinMemoryNode"] for job in (first, second, third)}) == 3
     assert third["TimeLimit"] == "00:30:00"  # four times the first attempt's 11 minutes, but for the cap
