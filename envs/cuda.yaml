@@ -4,7 +4,6 @@ dependencies:
   - python >=3.12,<3.14
   - pytorch >=2.10 cuda*
   - av >=14,<19
-  - faiss-cpu >=1.9
   - filelock >=3.13
   - h5py >=3.11
   - jinja2 >=3.1
@@ -23,6 +22,7 @@ dependencies:
   - tqdm >=4.66
   - pip
   - pip:  # missing from conda-forge, too old there, or at odds with its PyTorch
+      - faiss-cpu>=1.9
       - midirenderer>=0.1.3
       - music21>=9
       - nnAudio>=0.3.3
