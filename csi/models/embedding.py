@@ -1,4 +1,4 @@
-"""Whole tracks to vectors of unit length."""
+"""Whole tracks to vectors of unit length, and the workflow's step that embeds a test set."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from csi.features.layout import BINS, open_store
 from csi.metrics.ranking import unit_rows
 from csi.models.files import load_model
 from csi.models.model import Model
+from csi.models.segments import embed_segments
 from csi.settings import Selection
 from csi.storage.atomic import replacing
 from csi.storage.shards import ShardStore
@@ -27,6 +28,11 @@ def choose_device(name: str) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise CsiError(f"training.device is {name}, but PyTorch finds no such GPU here. Use auto or cpu.")
     return device
+
+
+def on_device(model: str | Path | Model) -> Model:
+    """A model from a built-in name, a run's folder or a model file, on a GPU if there is one. A loaded one stays put."""
+    return load_model(model).to(choose_device("auto")) if isinstance(model, str | Path) else model
 
 
 @torch.no_grad()
@@ -55,12 +61,26 @@ def embed_store(model: Model, store: ShardStore, keys: Sequence[str], device: to
 
 
 def embed_part(
-    model: Path, catalogue: Path, selection: Selection, features: Path, output: Path, device: str, threads: int
+    model: Path,
+    catalogue: Path,
+    selection: Selection,
+    features: Path,
+    output: Path,
+    device: str,
+    threads: int,
 ) -> None:
-    """Write a vector for each usable track of one part, in the catalogue's order."""
+    """Write a vector for each usable track of one part, in the catalogue's order.
+
+    An `.npz` gets the segments' instead: `vectors`, track after track, and each track's number of them in `counts`.
+    """
     torch.set_num_threads(threads)
     chosen = choose_device(device)
     loaded = load_model(model).to(chosen)
     keys = [entry.key for entry in select(catalogue, selection) if entry.key]
     with open_store(features, "cqt", loaded.run.recipe) as store, replacing(output) as temporary:
-        np.save(temporary, embed_store(loaded, store, keys, chosen))
+        if output.suffix == ".npz":
+            each = [embed_segments(loaded, store.read(key, "cqt"), chosen) for key in keys]
+            vectors = np.concatenate([np.empty((0, loaded.size), np.float32), *each])
+            np.savez(temporary, vectors=vectors, counts=np.array([len(rows) for rows in each], int))
+        else:
+            np.save(temporary, embed_store(loaded, store, keys, chosen))

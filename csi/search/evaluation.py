@@ -10,6 +10,7 @@ from csi.corpus.leaks import leaked_works
 from csi.corpus.tracks import Track, select
 from csi.errors import Damaged
 from csi.metrics.ranking import Ranking, cosine, rank, relevant_rows
+from csi.search.matching import Stack, similarity
 from csi.search.neighbours import nearest
 from csi.settings import Selection, Split
 from csi.storage.atomic import write_json
@@ -18,8 +19,26 @@ from csi.storage.tables import write_csv
 NEIGHBOURS = 10
 
 
-def rank_tracks(vectors: np.ndarray, tracks: Sequence[Track]) -> Ranking:
-    return rank(cosine(vectors), [track.work for track in tracks], [track.role for track in tracks])
+def rank_tracks(vectors: np.ndarray | Stack, tracks: Sequence[Track]) -> Ranking:
+    """By the cosine of whole tracks, or by matching segments."""
+    scores = similarity(vectors) if isinstance(vectors, Stack) else cosine(vectors)
+    return rank(scores, [track.work for track in tracks], [track.role for track in tracks])
+
+
+def _by_segments(
+    stack: Stack, tracks: Sequence[Track], references: np.ndarray
+) -> tuple[Ranking, list[list[tuple[int, float]]]]:
+    """The ranking and each query's neighbours, from one round of matching."""
+    match, found = similarity(stack), []
+
+    def noting(queries: np.ndarray) -> np.ndarray:
+        scores = match(queries)
+        for query, row in zip(queries, scores, strict=True):
+            best = references[np.argsort(-row[references], kind="stable")[: NEIGHBOURS + 1]]
+            found.append([(int(other), float(row[other])) for other in best if other != query][:NEIGHBOURS])
+        return scores
+
+    return rank(noting, [track.work for track in tracks], [track.role for track in tracks]), found
 
 
 def summary(ranking: Ranking, scored: int, listed: int) -> dict[str, Any]:
@@ -35,23 +54,33 @@ def score_part(
     scores: Path,
     queries: Path,
     neighbours: Path,
+    segments: Path | None = None,
 ) -> None:
-    """Score one part. A part that has nothing to query gets a `problem` in place of scores."""
+    """Score one part, by its `segments` if given. A part that has nothing to query gets a `problem` in place of scores."""
     entries = select(catalogue, selection)
     tracks = [entry.track for entry in entries if entry.key]
     vectors = np.load(embeddings)
-    if len(vectors) != len(tracks):
-        raise Damaged(f"{embeddings} does not belong to {catalogue}. Delete it and run again to rebuild it.")
+    stack = None
+    if segments:
+        with np.load(segments) as stored:
+            stack = Stack(stored["vectors"], stored["counts"])
+    if len(vectors) != len(tracks) or (stack and len(stack.counts) != len(tracks)):
+        raise Damaged(
+            f"{segments or embeddings} does not belong to {catalogue}. Delete it and run again to rebuild it."
+        )
     each_query: list[tuple] = []
     hits: list[tuple] = []
     if relevant_rows([track.work for track in tracks], [track.role for track in tracks]):
-        ranking = rank_tracks(vectors, tracks)
+        references = np.flatnonzero([track.role != "query" for track in tracks])
+        if stack:
+            ranking, found = _by_segments(stack, tracks, references)
+        else:
+            ranking = rank_tracks(vectors, tracks)
+            found = list(nearest(vectors, ranking.query, references, NEIGHBOURS))
         result = summary(ranking, len(tracks), len(entries))
         trained = select(trained_on, Selection(split, "train")) if trained_on and split else []
         same_set = bool(trained_on and trained_on.parent == catalogue.parent)
         result["leaked_works"] = leaked_works(trained, entries, same_set)
-        references = np.flatnonzero([track.role != "query" for track in tracks])
-        found = nearest(vectors, ranking.query, references, NEIGHBOURS)
         for closest, row, *values in zip(found, *(column.tolist() for column in vars(ranking).values()), strict=True):
             query = tracks[row]
             each_query.append((query.track, query.work, *values))

@@ -144,6 +144,10 @@ class Jobs:
         features = places.features(self.config, holdout.dataset)
         return {"selection": holdout.selection, "features": features, "device": device}
 
+    def segments(self, wildcards: Any) -> list[Path] | Path:
+        wanted = self.config.evaluation.matching == "segments"
+        return places.segments(wildcards.run, wildcards.holdout) if wanted else []
+
     def score(self, wildcards: Any) -> Arguments:
         return {
             "selection": self.plan.holdouts[wildcards.holdout].selection,

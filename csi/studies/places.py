@@ -70,6 +70,10 @@ def embeddings(name: str, holdout: str) -> Path:
     return run(name) / holdout / "embeddings.npy"
 
 
+def segments(name: str, holdout: str) -> Path:
+    return run(name) / holdout / "segments.npz"
+
+
 def scores(name: str, holdout: str) -> Path:
     return run(name) / holdout / "scores.json"
 

@@ -62,7 +62,7 @@ class Paths(Section):
 
 @dataclass(frozen=True)
 class Evaluation(Section):
-    matching: Literal["track"] = "track"
+    matching: Literal["track", "segments"] = "track"
 
 
 @dataclass(frozen=True)

@@ -41,10 +41,20 @@ rule embed:
         "step embed {params.arguments:q} {log:q}"
 
 
+use rule embed as embed_segments with:
+    output:
+        output=places.segments("{run}", "{holdout}"),
+    log:
+        "logs/embed_segments/{run}.{holdout}.log",
+    benchmark:
+        "logs/benchmarks/embed_segments/{run}.{holdout}.tsv"
+
+
 rule score:
     """Rank a test set for each of its queries."""
     input:
         embeddings=places.embeddings("{run}", "{holdout}"),
+        segments=jobs.segments,
         catalogue=jobs.tested,
     output:
         scores=places.scores("{run}", "{holdout}"),
@@ -60,5 +70,6 @@ rule score:
         **ask.resources(needs.score),
     params:
         arguments=arguments(jobs.score),
+        matching=jobs.config.evaluation.matching,
     shell:
         "step score {params.arguments:q} {log:q}"

@@ -1,0 +1,93 @@
+"""A track to a vector for each of its overlapping segments: (segments, size) float32, in order of time.
+
+A row has unit length, or is zero where the segment holds no music. An encoder with `with_segments` gives its own in one
+pass; any other embeds windows as it would short tracks.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+
+from csi.features.layout import BINS, FRAME_SECONDS
+from csi.metrics.ranking import unit_rows
+from csi.models.model import Model
+
+WINDOW_SECONDS = 20  # or the encoder's shortest input, if that is longer
+PASS_FRAMES = 2_400  # of the encoder's, in one pass: this bounds memory whatever the track's length
+TONAL_FROM = 30  # lower bins have windows so long that even noise lasts from frame to frame
+LEAST_MUSIC = 0.004  # steady noise stays below 0.001, and rendered music is near 0.1
+
+
+class Grid(NamedTuple):
+    """A segment's length and hop, in the encoder's frames, and the seconds of such a frame."""
+
+    frames: int
+    hop: int
+    frame_seconds: float
+
+    def span(self, first: int, last: int, seconds: float) -> tuple[float, float]:
+        """Where a run of segments begins and ends, in a track of so many seconds."""
+        start, end = first * self.hop, last * self.hop + self.frames
+        return start * self.frame_seconds, min(seconds, end * self.frame_seconds)
+
+
+def has_segments(model: Model) -> bool:
+    return all(hasattr(model.encoder, name) for name in ("with_segments", "segment_frames", "segment_hop"))
+
+
+def grid(model: Model) -> Grid:
+    seconds = model.pool * FRAME_SECONDS
+    if has_segments(model):
+        return Grid(getattr(model.encoder, "segment_frames"), getattr(model.encoder, "segment_hop"), seconds)  # noqa: B009
+    frames = max(model.test_frames, round(WINDOW_SECONDS / seconds))
+    return Grid(frames, math.ceil(frames / 4), seconds)
+
+
+def musicality(stored: np.ndarray) -> float:
+    """How much of a stored CQT is notes: peaks that last into the next frame, but not for ever.
+
+    It is near zero for silence, a hum, and noise of any colour or loudness.
+    """
+    if len(stored) < 3:
+        return 0.0
+    levels = np.log(stored[:, TONAL_FROM:].astype(np.float32) + 1e-3)
+    peaks = levels[:, 2:-2] - sliding_window_view(levels, 5, axis=1).mean(2)
+    peaks -= peaks.mean(0)
+    return float((peaks[1:] * peaks[:-1]).mean())
+
+
+def _own(model: Model, cqt: torch.Tensor, size: Grid) -> torch.Tensor:
+    """Passes overlap by a segment and more at each side, so that every segment is heard in its surroundings."""
+    step, margin = max(1, PASS_FRAMES // size.hop), math.ceil(size.frames / size.hop)
+    parts = []
+    for first in range(0, math.ceil(cqt.shape[1] / size.hop), step):
+        begin, end = max(0, first - margin), (first + step + 2 * margin) * size.hop
+        segments = model.with_segments(cqt[None, :, begin * size.hop : end])[0, 1 + first - begin :]
+        if end >= cqt.shape[1]:
+            return torch.cat([*parts, segments])
+        parts.append(segments[:step])
+    raise AssertionError("the last pass reaches the end")
+
+
+def _windows(model: Model, cqt: torch.Tensor, size: Grid) -> torch.Tensor:
+    """The last window is moved back to end with the track."""
+    last = max(0, cqt.shape[1] - size.frames)
+    windows = [cqt[:, min(start, last) :][:, : size.frames] for start in range(0, last + size.hop, size.hop)]
+    step = max(1, PASS_FRAMES // size.frames)
+    return torch.cat([model(torch.stack(windows[first : first + step])) for first in range(0, len(windows), step)])
+
+
+@torch.no_grad()
+def embed_segments(model: Model, stored: np.ndarray, device: torch.device) -> np.ndarray:
+    prepared, size = model.prepare(stored), grid(model)
+    padded = np.zeros((BINS, max(model.test_frames, len(prepared))), np.float32)
+    padded[:, : len(prepared)] = prepared.T
+    embed = _own if has_segments(model) else _windows
+    vectors = unit_rows(embed(model.eval(), torch.from_numpy(padded).to(device), size).cpu().numpy())
+    for number, vector in enumerate(vectors):
+        start = number * size.hop * model.pool
+        vector *= musicality(stored[start : start + size.frames * model.pool]) >= LEAST_MUSIC
+    return vectors
