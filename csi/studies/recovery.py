@@ -48,7 +48,7 @@ def take_charge(workflow: Any, stale_outputs: Callable[[], set[Path]]) -> None:
                 claim_folder()
             except OSError as error:
                 sys.exit(f"csi: Cannot write and lock {FOLDER.absolute()}: {error.strerror}. See docs/faults.md.")
-            records.lock = nullcontext  # Snakemake's own lock outlives a killed run
+        records.lock = nullcontext  # Snakemake's own outlives a killed run, and fails in a folder named with braces
         stale = stale_outputs()
         for path in stale if running else ():
             path.unlink(missing_ok=True)
