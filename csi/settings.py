@@ -92,6 +92,7 @@ class Training(Section):
     crops: tuple[int, ...] = (200, 300, 400)  # frames of 0.464 s; steps take them in turn
     augment: bool = False
     input: Literal["audio", "notes"] = "audio"  # notes: a midi set, rendered afresh for each crop
+    precision: Literal["auto", "bf16"] = "auto"  # auto: bf16 on a GPU that has it, else float32
     device: str = "auto"
     threads: int = 4
 
@@ -124,10 +125,12 @@ class Discover(Section):
     mask_ratio: float = 0.01
     alignment_weight: float = 1.0
     transition_weight: float = 1.0
+    warm_up: float = 0.0  # the share of training over which the terms that disentangle grow to their weights
 
     def __post_init__(self) -> None:
         self.require("clusters", 2)
         self.require("mask_ratio", 0, 1)
+        self.require("warm_up", 0, 1)
         for weight in ("information_weight", "alignment_weight", "transition_weight"):
             self.require(weight, 0)
         object.__setattr__(self, "factors", tuple(sorted(set(self.factors))))

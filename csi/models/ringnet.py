@@ -37,7 +37,10 @@ class RingConvolution(nn.Module):
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, rows: Tensor) -> Tensor:
-        return self.norm(self.convolution(torch.cat([rows[:, :, -self.step :], rows, rows[:, :, : self.step]], 2)))
+        # With the channels last in shape as in memory, the slices' gradients keep that layout.
+        ring = rows.permute(0, 2, 3, 1)
+        ring = torch.cat([ring[:, -self.step :], ring, ring[:, : self.step]], 1)
+        return self.norm(self.convolution(ring.permute(0, 3, 1, 2)))
 
 
 class Block(nn.Module):
@@ -79,7 +82,8 @@ class RingNet(nn.Module):
         """(batch, channels, frames / STRIDE), already averaged over the rows, and so over keys."""
         # Eight overlapping stretches of 23 bins, so that a kernel an octave high fits at each of the 12 rows.
         octaves = pad(whitened(cqt), (0, 0, 12, 11)).unfold(2, 23, 12).transpose(3, 4).flatten(1, 2)
-        return self.layers(octaves.contiguous(memory_format=torch.channels_last)).float().pow(POWER).mean(2)
+        maps = self.layers(octaves.contiguous(memory_format=torch.channels_last))
+        return maps.permute(0, 2, 3, 1).float().pow(POWER).mean(1).transpose(1, 2)
 
     def _project(self, means: Tensor) -> Tensor:
         pooled = (means + 1e-6).pow(1 / POWER).transpose(1, 2)

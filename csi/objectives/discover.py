@@ -4,6 +4,7 @@ The paper does not say what trains q(z) in Eq. 8. With `knowledge: fixed` Eq. 19
 With `learned` the task does, and on a small set it can then name the works from F0 alone and starve the encoder.
 """
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
@@ -19,6 +20,7 @@ class DisCover(Classification):
         self.settings = settings = run.discover or Discover()
         self.paired = settings.gadm
         self.learned = settings.knowledge == "learned"
+        self.strength = nn.Buffer(torch.ones(()), persistent=False)  # a tensor, so that a CUDA graph sees it change
         size = sizes.embedding
         for name, raw in sizes.factors.items():
             self.critics[name] = kdm.Estimator(size, size if self.learned else raw)
@@ -34,6 +36,11 @@ class DisCover(Classification):
             self.critics["cluster"] = nn.Linear(sizes.factors["timbre"], sizes.clusters)
         if settings.gadm and settings.alignment_weight:
             self.critics["discriminator"] = perceptron(size, 1)
+
+    def advance(self, done: float) -> None:
+        """Nothing in the first half of the warm-up, then a straight rise."""
+        if warm_up := self.settings.warm_up:
+            self.strength.fill_(min(1, max(0, 2 * done / warm_up - 1)))
 
     def factor(self, name: str, batch: Batch) -> Tensor:
         """z, as a constant."""
@@ -53,18 +60,17 @@ class DisCover(Classification):
         for name in settings.factors:
             mean, log_variance = self.critics[name](embedding)
             bound = kdm.information_bound(mean, log_variance, self.factor(name, batch))
-            terms[f"information_{name}"] = settings.information_weight * bound
+            terms[f"information_{name}"] = self.strength * settings.information_weight * bound
         if "cluster" in self.heads:  # Eq. 9 shapes q(z)
             logits = self.heads["cluster"](self.heads["timbre"](batch["timbre"]))
             terms["cluster"] = cross_entropy(logits, batch["cluster"])
         if settings.gadm:
             one, other = masked.chunk(2)
-            terms["transition"] = (
-                settings.transition_weight * gadm.transition_cost(one, other, settings.distance).mean()
-            )
+            cost = gadm.transition_cost(one, other, settings.distance).mean()
+            terms["transition"] = self.strength * settings.transition_weight * cost
         if "discriminator" in self.critics:
             logits = self.critics["discriminator"](embedding)
-            terms["alignment"] = settings.alignment_weight * gadm.alignment_loss(logits)
+            terms["alignment"] = self.strength * settings.alignment_weight * gadm.alignment_loss(logits)
         return terms
 
     def critic_losses(self, embedding: Tensor, batch: Batch) -> Losses:

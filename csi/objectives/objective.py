@@ -33,6 +33,9 @@ class Objective(nn.Module):
         self.heads = nn.ModuleDict()
         self.critics = nn.ModuleDict()
 
+    def advance(self, done: float) -> None:
+        """Told before each step what share of the training lies behind it."""
+
     def losses(self, embedding: Tensor, batch: Batch) -> Losses:
         raise NotImplementedError
 

@@ -21,7 +21,7 @@ from csi.studies.schema import Config, Dataset, Paths
 
 DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
 CHOICES = {"kind", "split", "objective", "cqt", "f0", "timbre", "schedule", "device", "input", "matching", "retry"}
-CHOICES |= {"factors", "distance", "knowledge"}  # keys whose values come from a fixed list
+CHOICES |= {"factors", "distance", "knowledge", "precision"}  # keys whose values come from a fixed list
 BUILT_IN_SETS = ("demo", "covers80", "shs100k")  # need no entry under `datasets`
 
 

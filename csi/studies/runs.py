@@ -29,6 +29,8 @@ DEMO_TRAINING = {
     "crops": [172, 180, 188],
     "threads": 1,
 }
+# At the paper's weights, the transition loss collapses the embedding before so short a training has learnt anything.
+DEMO_DISCOVER = {"transition_weight": 0.05, "warm_up": 0.8}
 NAME_LETTERS = 90  # of settings in a run's name; the hash covers them all
 
 
@@ -57,6 +59,7 @@ def encoder_code(encoder: str, key: str) -> str | None:
 def effective(discover: Discover) -> Discover:
     unused = [] if discover.gadm else ["distance", "mask_ratio", "alignment_weight", "transition_weight"]
     unused += [] if discover.factors else ["tradeoff", "information_weight", "knowledge"]
+    unused += [] if discover.gadm or discover.factors else ["warm_up"]
     unused += [] if "f0" in discover.factors else ["f0_register"]
     unused += [] if "timbre" in discover.factors and discover.tradeoff else ["clusters"]
     return replace(discover, **{name: getattr(Discover(), name) for name in unused})
@@ -78,7 +81,8 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
         run = Run(choice.encoder, training=where, recipe=Recipe(config.features.cqt), release=spec.release)
         return replace(run, synthetic=bool(spec.release))
     dataset = config.datasets[train] if train else None
-    levels = (DEMO_TRAINING if dataset and dataset.kind == "demo" else {}) | config.training
+    demo = dataset and dataset.kind == "demo"
+    levels = (DEMO_TRAINING if demo else {}) | config.training
     training = checked(Training, levels | (dataset.training if dataset else {}) | choice.training, f"{key}.training")
     if training.epochs and not dataset:
         raise CsiError(f"train is missing, and {choice.name} has to be trained. Name a data set.")
@@ -98,7 +102,8 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
             raise CsiError(
                 f"{key}: notes have no F0 or timbre. Set discover.factors to [], or training.input to audio."
             )
-    discover = checked(Discover, config.discover | choice.discover, f"{key}.discover")
+    levels = (DEMO_DISCOVER if demo else {}) | config.discover | choice.discover
+    discover = checked(Discover, levels, f"{key}.discover")
     run = Run(
         choice.encoder,
         choice.objective,

@@ -38,6 +38,7 @@ class CoverTask:
         self.model: Any = model.to(device)
         self.data, self.device, self.training, self.steps = data, device, run.training, data.steps
         self.objective: Objective = imported(OBJECTIVES[run.objective])(run, data.sizes).to(device)
+        self.bf16 = run.training.precision == "bf16"
         self.capturable = getattr(model.encoder, "capturable", run.encoder in ENCODERS)
         groups = [*model.parameters(), *self.objective.heads.parameters()], [*self.objective.critics.parameters()]
         self.optimisers = [adam(group, run.training, device, self.objective.decoupled) for group in groups if group]
@@ -51,6 +52,7 @@ class CoverTask:
                 rate *= cosine_share(step, self.training.epochs * self.steps)
             for optimiser in self.optimisers:
                 optimiser.param_groups[0]["lr"].fill_(rate)
+            self.objective.advance(step / (self.training.epochs * self.steps))
             yield batch
 
     def step(self, batch: Batch) -> dict[str, Tensor]:

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 class Task(Protocol):
     model: nn.Module  # ends up with the weights of the best epoch
     steps: int  # in an epoch
+    bf16: bool  # wanted on any device
     capturable: bool  # a step has fixed shapes and never waits for the device
 
     def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
@@ -82,17 +83,17 @@ def stop_requests() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def precision(device: torch.device) -> torch.autocast:
-    """bfloat16 on a GPU that has it; float32 elsewhere."""
+def precision(device: torch.device, bf16: bool) -> torch.autocast:
+    """bfloat16 if asked for, or on a GPU that has it; float32 elsewhere."""
     native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=native, cache_enabled=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=bf16 or native, cache_enabled=False)
 
 
 def stepper(task: Task, device: torch.device) -> Step:
     """The task's step, as fast as the device allows."""
 
     def step(batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        with precision(device):
+        with precision(device, task.bf16):
             return task.step(batch)
 
     if device.type != "cuda":
@@ -145,7 +146,7 @@ def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint
                     saved = save()
             check()
             task.end_epoch(progress.losses())
-            with precision(device):
+            with precision(device, task.bf16):
                 progress.close_epoch(task.validate(), task.model)
             saved = save()
             row = {name: value for name, value in progress.history[-1].items() if name != "epoch" and value is not None}

@@ -85,6 +85,15 @@ def test_eq_9_16_17_and_the_weights_of_eq_18():
     assert terms["information_f0"].item() == pytest.approx(0.05 * unweighted.item(), rel=1e-5)
 
 
+@pytest.mark.parametrize(("done", "share"), [(0, 0), (0.2, 0), (0.3, 0.5), (0.4, 1), (0.9, 1)])
+def test_the_warm_up_holds_back_all_but_the_task(done, share):
+    (task, batch), embedding = make(warm_up=0.4), torch.randn(4, 12)
+    full = make()[0].objective.losses(embedding, batch)
+    task.objective.advance(done)
+    for name, loss in task.objective.losses(embedding, batch).items():
+        assert loss.item() == pytest.approx(full[name].item() * (1 if name == "task" else share), rel=1e-5)
+
+
 def test_the_bound_grows_only_when_the_embedding_holds_the_factor():
     def bound(leak):
         task, _ = make(factors=("f0",), gadm=False, information_weight=1)
