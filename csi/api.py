@@ -1,67 +1,83 @@
 """The public functions: all that stays compatible from release to release in Python. PyTorch loads when needed."""
 
 import logging
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from csi.corpus.inputs import existing, labelled_tracks, named_tracks
+from csi.corpus.inputs import Names, existing, labelled_tracks, listed, named_tracks
 from csi.corpus.manifest import read_manifest
-from csi.errors import CsiError
+from csi.corpus.tracks import Track
+from csi.errors import CsiError, UnusableAudio
 from csi.search.evaluation import rank_tracks, summary
+from csi.search.library import DEFAULT_MODEL, Library, ModelSource, model_name
+from csi.search.matching import Stack
+from csi.search.verdicts import RATE, check_rate, shipped
 
 if TYPE_CHECKING:
     from csi.models.model import Model
 
-DEFAULT_MODEL = "2dfm"
-
-ModelSource: TypeAlias = "str | Path | Model"
+__all__ = ["Library", "compare", "embed", "evaluate", "load_model", "score"]
 
 log = logging.getLogger(__name__)
 
 
 def load_model(model: ModelSource = DEFAULT_MODEL) -> "Model":
     """A model from a built-in name, a run's folder or a model file, on a GPU if there is one."""
-    from csi.models import embedding, files
+    from csi.models.embedding import on_device
 
-    return files.load_model(model).to(embedding.choose_device("auto")) if isinstance(model, str | Path) else model
+    return on_device(model)
 
 
-def embed(audio: str | Path | Iterable[str | Path], model: ModelSource = DEFAULT_MODEL) -> np.ndarray:
+def embed(audio: Names, model: ModelSource = DEFAULT_MODEL) -> np.ndarray:
     """One row of unit length for each track of the files, folders or manifests, in order.
 
     A track that cannot be read raises `CsiError`, so that rows always line up with inputs.
     """
     from csi.models.recordings import embed_tracks
 
-    tracks = named_tracks([audio] if isinstance(audio, str | Path) else audio)
-    vectors, _, skipped = embed_tracks(load_model(model), tracks)
+    tracks, loaded = named_tracks(listed(audio)), load_model(model)
+    vectors, _, skipped = embed_tracks(loaded, tracks)
     if skipped:
         raise CsiError(skipped[0])
-    return vectors
+    return np.concatenate([np.empty((0, loaded.size), np.float32), *vectors])
 
 
-def evaluate(data: str | Path, model: ModelSource = DEFAULT_MODEL, *, part: str | None = None) -> dict[str, Any]:
+def evaluate(
+    data: str | Path,
+    model: ModelSource = DEFAULT_MODEL,
+    *,
+    part: str | None = None,
+    matching: Literal["track", "segments"] | None = None,
+) -> dict[str, Any]:
     """Scores on a folder or manifest: its test rows if it has any, unless `part` is train, val, test or all.
 
+    `matching` is by segments for a model that has its own, as `starter` has, and by whole tracks for any other.
     Tracks that cannot be read are logged, and lower `coverage`.
     """
-    from csi.models.recordings import embed_tracks
+    if matching not in (None, "track", "segments"):
+        raise CsiError(f"matching must be track or segments, not {matching!r}.")
 
-    listed = labelled_tracks(data)
-    part = part or ("test" if any(track.split == "test" for track in listed) else "all")
-    listed = [track for track in listed if part in ("all", track.split)]
-    if not listed:
+    from csi.models.recordings import embed_tracks, whole
+    from csi.models.segments import embed_segments, has_segments
+
+    rows = labelled_tracks(data)
+    part = part or ("test" if any(track.split == "test" for track in rows) else "all")
+    rows = [track for track in rows if part in ("all", track.split)]
+    if not rows:
         raise CsiError(f"{data} has no track whose split is {part}.")
     loaded = load_model(model)
-    vectors, tracks, skipped = embed_tracks(loaded, listed)
+    matching = matching or ("segments" if has_segments(loaded) else "track")
+    vectors, tracks, skipped = embed_tracks(loaded, rows, embed_segments if matching == "segments" else whole)
     for line in skipped:
         log.warning("Skipped %s", line)
-    name = str(model) if isinstance(model, str | Path) else loaded.run.encoder
-    row = {"model": name, "test": str(data), "part": part, "matching": "track"}
-    return row | summary(rank_tracks(vectors, tracks), len(tracks), len(listed))
+    if not tracks:
+        raise CsiError(f"No track of {data} could be read, so there is nothing to score.")
+    name = str(model) if isinstance(model, str | Path) and not loaded.run.release else model_name(loaded)
+    row = {"model": name, "test": str(data), "part": part, "matching": matching}
+    ranking = rank_tracks(Stack.of(vectors) if matching == "segments" else np.concatenate(vectors), tracks)
+    return row | summary(ranking, len(tracks), len(rows))
 
 
 def score(embeddings: np.ndarray | str | Path, manifest: str | Path) -> dict[str, Any]:
@@ -78,3 +94,44 @@ def score(embeddings: np.ndarray | str | Path, manifest: str | Path) -> dict[str
             "Give one vector of real numbers for each row."
         )
     return summary(rank_tracks(vectors, tracks), len(tracks), len(tracks))
+
+
+def compare(
+    a: str | Path,
+    b: str | Path,
+    model: ModelSource = DEFAULT_MODEL,
+    *,
+    rate: float = RATE,
+    plot: str | Path | None = None,
+) -> dict[str, Any]:
+    """Whether two recordings are one song: `score`, `match`, `semitones`, `tempo_ratio` and `passages`.
+
+    `match` is true where unrelated songs would do as well less often than `rate`, and None if the model has no
+    calibration. Unless it is false, the rest say how `b` differs from `a`, and where, in seconds, the two match.
+    """
+    from csi.models.recordings import SILENT, Heard, hear
+    from csi.models.segments import grid
+    from csi.report.alignment import FORMATS, draw_comparison
+    from csi.search.comparison import compare_heard
+
+    check_rate(rate)
+    if plot and Path(plot).suffix.lower() not in FORMATS:
+        raise CsiError(f"{plot} must end in one of {', '.join(FORMATS)}.")
+    if folders := [name for name in (a, b) if existing(name).is_dir()]:
+        raise CsiError(
+            f"{folders[0]} is a folder. Name two recordings, or search many with `csi index` and `csi query`."
+        )
+    tracks, loaded, both = [Track(str(name), "", existing(name)) for name in (a, b)], load_model(model), []
+    for track, heard in zip(tracks, list(hear(loaded, tracks)), strict=True):
+        if isinstance(heard, UnusableAudio):
+            if str(heard) != SILENT:
+                raise CsiError(f"{track.path}: {heard}")
+            heard = Heard(np.empty(0), 0, np.zeros((1, loaded.size), np.float32))
+        both.append(heard)
+    result = compare_heard(both[0], both[1], grid(loaded), shipped(loaded.run.release), rate)
+    if result.match is None:
+        log.warning("No verdict: %s comes with no calibration. A library can make its own.", model_name(loaded))
+    if plot:
+        names, cosines = [Path(a).name, Path(b).name], both[0].vectors @ both[1].vectors.T
+        draw_comparison(Path(plot).expanduser(), names, cosines, grid(loaded), result)
+    return result.record()

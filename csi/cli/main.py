@@ -7,7 +7,8 @@ from pathlib import Path
 
 from csi.cli.exits import run_and_exit
 
-MODEL_HELP = "a built-in name, a run's folder or a model file (default: 2dfm)"
+MODEL_HELP = "a built-in name, a run's folder or a model file (default: starter)"
+RATE_HELP = "the share of {} that may get a false match (default: 0.01)"
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -21,6 +22,30 @@ def build_parser() -> argparse.ArgumentParser:
         if prints:
             sub.add_argument("--json", action="store_true", dest="as_json", help="print JSON, with the same keys")
         return sub
+
+    sub = command("searching", "index", "create or extend a searchable library")
+    sub.add_argument("library", metavar="LIBRARY", help="its folder")
+    sub.add_argument("audio", metavar="AUDIO", nargs="*", help="files, folders or manifests")
+    sub.add_argument("--prune", action="store_true", help="drop tracks that are gone")
+    sub.add_argument("--model", help=f"for a new library: {MODEL_HELP}")
+
+    sub = command("searching", "query", "find a recording's versions in a library")
+    sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
+    sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests; 20 seconds are enough")
+    sub.add_argument("-k", type=int, default=10, metavar="N", help="tracks to list for each query (default: 10)")
+    sub.add_argument("--rate", type=float, default=0.01, help=RATE_HELP.format("songs outside the library"))
+
+    sub = command("searching", "compare", "say whether two recordings are one song, and how they differ")
+    sub.add_argument("a", metavar="A")
+    sub.add_argument("b", metavar="B", help="key and tempo are B's, relative to A's")
+    sub.add_argument("--plot", metavar="FILE", help="draw the matching passages as .png, .pdf or .svg")
+    sub.add_argument("--rate", type=float, default=0.01, help=RATE_HELP.format("unrelated pairs"))
+    sub.add_argument("--model", help=MODEL_HELP)
+
+    sub = command("searching", "groups", "gather a library's tracks into works, as a manifest")
+    sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
+    sub.add_argument("-o", "--output", metavar="FILE.csv", type=Path, help="default: standard output")
+    sub.add_argument("--rate", type=float, default=0.01, help=RATE_HELP.format("tracks"))
 
     sub = command("project", "init", "write a commented config.yaml", prints=False)
     sub.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path())
@@ -39,6 +64,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("data", metavar="DATA", help="a folder of <work>/<track>.<ext>, Covers80, or a manifest")
     sub.add_argument("--model", help=MODEL_HELP)
     sub.add_argument("--part", choices=["train", "val", "test", "all"], help="default: test if there is one, else all")
+    sub.add_argument("--matching", choices=["track", "segments"], help="default: segments, if the model has its own")
 
     sub = command("scoring", "embed", "write embeddings, with a manifest beside them", prints=False)
     sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests")
@@ -51,12 +77,22 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """As `parse_args`, but AUDIO may go on after an option, as in `csi index LIBRARY --prune AUDIO`."""
+    options, rest = parser.parse_known_args()
+    if rest and (not hasattr(options, "audio") or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        options.audio += rest
+    return options
+
+
 def main() -> None:
     parser = build_parser()
     if sys.argv[1:2] == ["run"]:
         options = {"function": ("project", "run"), "options": sys.argv[2:]}
     else:
-        options = vars(parser.parse_args())
+        options = vars(parse(parser))
     if options.pop("version", False):
         print("csi", importlib.import_module("importlib.metadata").version("csi"))
     elif "function" not in options:

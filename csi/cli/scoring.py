@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -16,8 +17,10 @@ from csi.storage.atomic import replacing
 log = logging.getLogger(__name__)
 
 
-def evaluate(data: str, model: str | None, part: str | None, as_json: bool) -> None:
-    print_rows(api.evaluate(data, model or api.DEFAULT_MODEL, part=part), as_json)
+def evaluate(
+    data: str, model: str | None, part: str | None, matching: Literal["track", "segments"] | None, as_json: bool
+) -> None:
+    print_rows(api.evaluate(data, model or api.DEFAULT_MODEL, part=part, matching=matching), as_json)
 
 
 def score(embeddings: str, manifest: str, as_json: bool) -> None:
@@ -39,6 +42,6 @@ def embed(audio: list[str], output: Path, model: str | None) -> None:
     if not tracks:
         raise CsiError("No track could be read, so nothing was written.")
     with replacing(output) as temporary:
-        np.save(temporary, vectors)
+        np.save(temporary, np.concatenate(vectors))
         write_manifest(manifest, [replace(track, work=track.work or track.track) for track in tracks])
     log.info("Embedded %d of %d tracks into %s; %s names its rows.", len(tracks), len(listed), output, manifest)

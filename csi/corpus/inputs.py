@@ -13,6 +13,8 @@ from csi.settings import Source
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
 
+Names = str | Path | Iterable[str | Path]
+
 
 def existing(name: str | Path) -> Path:
     path = Path(name).expanduser()
@@ -21,7 +23,11 @@ def existing(name: str | Path) -> Path:
     return path
 
 
-def named_tracks(names: Iterable[str | Path]) -> list[Track]:
+def listed(names: Names) -> list[str | Path]:
+    return [names] if isinstance(names, str | Path) else list(names)
+
+
+def named_tracks(names: Iterable[str | Path], may_be_empty: bool = False) -> list[Track]:
     """In the order given. A file outside a manifest has its path as its id, and its folder's name as its work."""
     tracks: list[Track] = []
     for path in map(existing, names):
@@ -29,7 +35,7 @@ def named_tracks(names: Iterable[str | Path]) -> list[Track]:
             tracks += read_manifest(path, need="path")
             continue
         files = [path / name for name in names_under(path, EXTENSIONS)] if path.is_dir() else [path]
-        if not files:
+        if not files and not may_be_empty:
             raise CsiError(f"{path} holds no audio files.")
         tracks += [Track(str(file), file.absolute().parent.name, file.absolute()) for file in files]
     return tracks

@@ -31,7 +31,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def on_device(model: str | Path | Model) -> Model:
-    """A model from a built-in name, a run's folder or a model file, on a GPU if there is one. A loaded one stays put."""
+    """As `load_model`, on a GPU if there is one. A model that is already loaded stays put."""
     return load_model(model).to(choose_device("auto")) if isinstance(model, str | Path) else model
 
 

@@ -1,7 +1,11 @@
 """Audio files to embeddings in one go, with no shards in between."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,36 +13,93 @@ from tqdm import tqdm
 
 from csi.corpus.tracks import Track
 from csi.errors import UnusableAudio
-from csi.features.compute import compute_many
+from csi.features.compute import Features, compute, compute_many
 from csi.models.embedding import embed_cqts
 from csi.models.model import Model
+from csi.models.segments import embed_segments
+from csi.settings import Recipe
+
+SILENT = "silent"  # the reason that `compute` gives
+IN_PROCESS = 2  # so few tracks are decoded sooner than a worker starts
+
+Embedder = Callable[[Model, np.ndarray, torch.device], np.ndarray]
+
+
+class Heard(NamedTuple):
+    cqt: np.ndarray  # as stored
+    seconds: float
+    vectors: np.ndarray
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def cqts(model: Model, tracks: Sequence[Track]) -> Iterator[np.ndarray | UnusableAudio]:
-    """Each track's stored CQT by the model's own recipe, or why it has none."""
-    present = [bool(track.path and track.path.is_file()) for track in tracks]
-    jobs = [(track, ["cqt"]) for track, there in zip(tracks, present, strict=True) if there]
-    computed = compute_many(jobs, model.run.recipe, max(1, min(cores(), len(jobs))))  # type: ignore[arg-type]
+def whole(model: Model, stored: np.ndarray, device: torch.device) -> np.ndarray:
+    return embed_cqts(model, [stored], device)
+
+
+def _features(tracks: Sequence[Track], recipe: Recipe) -> Generator[Features | UnusableAudio, None, None]:
+    if len(tracks) > IN_PROCESS:
+        yield from compute_many(((track, ["cqt"]) for track in tracks), recipe, min(cores(), len(tracks)))
+        return
+    for track in tracks:
+        try:
+            yield compute(track, ["cqt"], recipe)
+        except UnusableAudio as reason:
+            yield reason
+
+
+def _absence(track: Track) -> UnusableAudio | None:
+    if not (track.path and track.path.is_file()):
+        return UnusableAudio("no such file" if track.path else "not downloaded")
+    return None if os.access(track.path, os.R_OK) else UnusableAudio("no permission to read it")
+
+
+def hear(
+    model: Model, tracks: Sequence[Track], embed: Embedder = embed_segments
+) -> Generator[Heard | UnusableAudio, None, None]:
+    """Each track by the model's own recipe, in order, or why it cannot be used.
+
+    A track for each core is quicker than all cores on one track, so PyTorch's threads are shared out meanwhile.
+    """
+    device, threads = next(model.parameters(), torch.empty(0)).device, torch.get_num_threads()
+    absences = [_absence(track) for track in tracks]
+    present = [track for track, absence in zip(tracks, absences, strict=True) if not absence]
+    workers = max(1, min(threads, len(present))) if device.type == "cpu" else 1
+
+    def finish(found: Features | UnusableAudio) -> Heard | UnusableAudio:
+        if isinstance(found, UnusableAudio):
+            return found
+        cqt, seconds = found["cqt"]["cqt"], float(found["cqt"]["seconds"][0])
+        return Heard(cqt, seconds, embed(model, cqt, device))
+
+    pending: deque[Future[Heard | UnusableAudio]] = deque()
+    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
     try:
-        for track, there in zip(tqdm(tracks, unit="track", disable=None, leave=False), present, strict=True):
-            found = next(computed) if there else UnusableAudio("no such file" if track.path else "not downloaded")
-            yield found if isinstance(found, UnusableAudio) else found["cqt"]["cqt"]
+        with closing(_features(present, model.run.recipe)) as computed:
+            for absence in tqdm(
+                absences, unit="track", disable=None if len(tracks) > IN_PROCESS else True, leave=False
+            ):
+                pending.append(pool.submit(finish, absence or next(computed)))
+                while pending and (pending[0].done() or len(pending) > 2 * workers):
+                    yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
     finally:
-        computed.close()
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
 
 
-def embed_tracks(model: Model, tracks: Sequence[Track]) -> tuple[np.ndarray, list[Track], list[str]]:
-    """The vectors and the tracks that have one, and a line on each that has none."""
-    device = next(model.parameters(), torch.empty(0)).device
-    vectors, kept, skipped = [np.empty((0, model.size), np.float32)], [], []
-    for track, cqt in zip(tracks, cqts(model, tracks), strict=True):
-        if isinstance(cqt, UnusableAudio):
-            skipped.append(f"{track.path or track.track}: {cqt}")
+def embed_tracks(
+    model: Model, tracks: Sequence[Track], embed: Embedder = whole
+) -> tuple[list[np.ndarray], list[Track], list[str]]:
+    """The vectors, (rows, size) for each track; the tracks that have some; and a line on each that has none."""
+    vectors, kept, skipped = [], [], []
+    for track, heard in zip(tracks, hear(model, tracks, embed), strict=True):
+        if isinstance(heard, UnusableAudio):
+            skipped.append(f"{track.path or track.track}: {heard}")
         else:
-            vectors.append(embed_cqts(model, [cqt], device))
+            vectors.append(heard.vectors)
             kept.append(track)
-    return np.concatenate(vectors), kept, skipped
+    return vectors, kept, skipped

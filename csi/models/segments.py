@@ -62,7 +62,7 @@ def musicality(stored: np.ndarray) -> float:
 def _own(model: Model, cqt: torch.Tensor, size: Grid) -> torch.Tensor:
     """Passes overlap by a segment and more at each side, so that every segment is heard in its surroundings."""
     step, margin = max(1, PASS_FRAMES // size.hop), math.ceil(size.frames / size.hop)
-    parts = []
+    parts: list[torch.Tensor] = []
     for first in range(0, math.ceil(cqt.shape[1] / size.hop), step):
         begin, end = max(0, first - margin), (first + step + 2 * margin) * size.hop
         segments = model.with_segments(cqt[None, :, begin * size.hop : end])[0, 1 + first - begin :]

@@ -56,7 +56,7 @@ def score_part(
     neighbours: Path,
     segments: Path | None = None,
 ) -> None:
-    """Score one part, by its `segments` if given. A part that has nothing to query gets a `problem` in place of scores."""
+    """Score one part, by its `segments` if given. A part with nothing to query gets a `problem` in place of scores."""
     entries = select(catalogue, selection)
     tracks = [entry.track for entry in entries if entry.key]
     vectors = np.load(embeddings)

@@ -19,7 +19,7 @@ SPEED = {
 BYTES_A_SECOND = {"cqt": 724, "f0": 43, "timbre": 4}
 
 # Crops a second for CQTNet at full width and 300 frames, the costliest encoder.
-GPU_CROPS, CORE_CROPS = 4_000, 1.0
+GPU_CROPS, CORE_CROPS = 4_000, 2.0
 
 
 def training_hours(run: Run, tracks: int, crops_a_second: float) -> float:

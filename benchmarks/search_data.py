@@ -1,0 +1,62 @@
+"""What the search benchmarks share: CQTs of rendered Lakh works that `starter` never trained on, and their segments.
+
+Both are kept in a work folder, the segments under the model's checksum, so a stopped benchmark continues.
+"""
+
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from csi.corpus import midi
+from csi.corpus.inventory import listed_entries
+from csi.errors import UnusableAudio
+from csi.features import cqt
+from csi.models.segments import embed_segments
+from csi.search.library import identity
+from csi.settings import Source, fingerprint
+from csi.storage.atomic import replacing
+from csi.synthesis.sampler import RATE, synthesise
+
+TRACKS, SECONDS = 2_000, 120
+
+
+def held_out(manifest):
+    """The test works, then as many validation works as are needed, in an order that depends on nothing else."""
+    entries = [entry for entry in listed_entries(manifest) if entry.parts["unseen"] != "train"]
+    entries.sort(key=lambda entry: (entry.parts["unseen"], fingerprint(entry.track.work)))
+    return [entry.track for entry in entries]
+
+
+def rendered_cqts(archive: Path, manifest: Path, work: Path):
+    """Yields `TRACKS` tracks, each with its stored CQT."""
+    source, count = Source("midi", archive, seconds=SECONDS), 0
+    for track in tqdm(held_out(manifest), "rendered tracks", TRACKS, disable=None):
+        path = work / "cqt" / f"{track.columns['digest']}.npy"
+        if not path.exists():
+            try:
+                samples = synthesise(midi.notes(track, source, work / "sources"), work / "sources" / "bank", SECONDS)
+            except UnusableAudio:
+                continue
+            if len(samples) < 30 * RATE or not samples.any():
+                continue
+            with replacing(path) as temporary:
+                np.save(temporary, cqt.stored(cqt.fast(samples, RATE)))
+        yield track, np.load(path)
+        if (count := count + 1) == TRACKS:
+            return
+
+
+def rendered_segments(model, archive: Path, manifest: Path, work: Path, count: int = TRACKS):
+    """The first `count` tracks, their CQTs and their segments."""
+    folder = work / "segments" / identity(model)
+    found = []
+    for track, stored in islice(rendered_cqts(archive, manifest, work), count):
+        path = folder / f"{track.columns['digest']}.npy"
+        if not path.exists():
+            with replacing(path) as temporary:
+                np.save(temporary, embed_segments(model, stored, torch.device("cpu")))
+        found.append((track, stored, np.load(path)))
+    return found

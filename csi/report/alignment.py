@@ -1,0 +1,37 @@
+"""The picture of a comparison: the cosines of all pairs of segments, with the matching passages drawn over them."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from csi.models.segments import Grid
+from csi.search.comparison import Comparison
+from csi.storage.atomic import replacing
+
+FORMATS = (".png", ".pdf", ".svg")
+
+
+def draw_comparison(path: Path, names: list[str], cosines: np.ndarray, grid: Grid, result: Comparison) -> None:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    title = {True: "Match", False: "No match", None: "No verdict"}[result.match] + f", score {result.score:.2f}"
+    if result.semitones is not None:
+        title += f". B is {result.semitones:+d} semitones from A, at {result.tempo_ratio:.2f} times its tempo"
+    hop, middle = grid.hop * grid.frame_seconds, grid.frames * grid.frame_seconds / 2
+    a_edges, b_edges = (middle + hop * (np.arange(count + 1) - 0.5) for count in cosines.shape)
+    with rc_context({"text.parse_math": False, "text.usetex": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
+        figure = Figure((8, 6.5), layout="constrained")
+        axes = figure.add_subplot(xlabel=f"A: {names[0][-70:]} (s)", ylabel=f"B: {names[1][-60:]} (s)")
+        axes.set_title(title, fontsize=11)
+        cells = axes.pcolormesh(a_edges, b_edges, cosines.T, cmap="Blues", vmin=0, vmax=1, rasterized=True)
+        figure.colorbar(cells, label="cosine of the segments centred there")
+        for each in result.passages:
+            axes.plot([each["a_start"], each["a_end"]], [each["b_start"], each["b_end"]], "o-", color="tab:orange")
+        if result.passages:
+            axes.legend(axes.lines[:1], ["matching passage"], loc="upper left")
+        axes.set(xlim=(0, None), ylim=(0, None))
+        with replacing(path) as temporary:
+            figure.savefig(temporary, dpi=150)

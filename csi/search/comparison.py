@@ -1,0 +1,52 @@
+"""Two recordings against each other."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from csi.models.recordings import Heard
+from csi.models.segments import Grid
+from csi.search.alignment import ANCHORS, key_and_tempo, located, passages
+from csi.search.matching import Stack, length, segment_scores
+from csi.search.verdicts import Calibration
+
+MOST_PASSAGES = 20
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Unless the verdict is "no match", `semitones` and `tempo_ratio` say how the second differs from the first."""
+
+    score: float
+    match: bool | None  # None: the model has no calibration
+    semitones: int | None = None
+    tempo_ratio: float | None = None
+    passages: tuple[dict[str, float], ...] = ()
+
+    def record(self) -> dict[str, Any]:
+        return vars(self) | {"passages": list(self.passages)}
+
+
+def compare_heard(first: Heard, second: Heard, grid: Grid, calibration: Calibration | None, rate: float) -> Comparison:
+    if not (first.vectors.any() and second.vectors.any()):
+        return Comparison(0.0, False)
+    other = Stack.of([second.vectors])
+    score = segment_scores(first.vectors, other)
+    match = bool(calibration.chances(score, length(first.vectors), other.lengths)[0] <= rate) if calibration else None
+    if match is False:
+        return Comparison(round(float(score[0]), 4), match)
+    cosines = first.vectors @ second.vectors.T
+    found = sorted(islice(passages(cosines), MOST_PASSAGES))
+    names = "a_start", "a_end", "b_start", "b_end"
+    where = [
+        dict(zip(names, located(each, grid, (0, first.seconds), (0, second.seconds)), strict=True)) for each in found
+    ]
+    anchors = [
+        (grid.span(row, row, first.seconds), grid.span(column, column, second.seconds))
+        for row in np.argsort(-cosines.max(1))[:ANCHORS].tolist()
+        for column in [int(cosines[row].argmax())]
+    ]
+    semitones, ratio = key_and_tempo(first.cqt, second.cqt, anchors)
+    return Comparison(round(float(score[0]), 4), match, semitones, round(ratio, 2), tuple(where))

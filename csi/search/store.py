@@ -1,0 +1,193 @@
+"""A library's tracks in one SQLite file. Every change is a transaction, so a kill leaves it as it was or as it will be.
+
+Segments are kept twice: as int8 for matching, and as one bit a direction for finding candidates. The bits of `BLOCK`
+consecutive tracks lie together, so that a search streams through them and reads no track but its candidates.
+Each track and block carries a CRC.
+"""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csi.corpus.tracks import Track
+from csi.errors import CsiError, Damaged
+from csi.metrics.ranking import unit_rows
+from csi.storage.atomic import check_format, replacing
+
+FORMAT = 1
+BLOCK = 256
+PATIENCE = 600  # seconds to wait for another process's transaction
+SCHEMA = f"""
+PRAGMA page_size = 16384;
+PRAGMA user_version = {FORMAT};
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE tracks (id INTEGER PRIMARY KEY AUTOINCREMENT, place TEXT UNIQUE, draw INTEGER, listing TEXT, crc INTEGER);
+CREATE INDEX draws ON tracks (draw);
+CREATE TABLE segments (id INTEGER PRIMARY KEY, crc INTEGER, vectors BLOB);
+CREATE TABLE blocks (id INTEGER PRIMARY KEY, crc INTEGER, owners BLOB, codes BLOB);
+"""
+
+
+class Listing(NamedTuple):
+    track: Track
+    seconds: float
+    stamp: str  # the file's size and time when it was read
+    source: str  # the file, folder or manifest that named it
+
+
+def place(track: Track) -> str:
+    """What makes two tracks the same to a library: the file and the span."""
+    return json.dumps([str(track.path), track.start or 0, track.end])
+
+
+def quantised(vectors: np.ndarray) -> np.ndarray:
+    return np.rint(vectors * (127 / np.abs(vectors).max(1, keepdims=True).clip(1e-9))).astype(np.int8)
+
+
+def create(path: Path, facts: dict[str, Any]) -> None:
+    with replacing(path) as temporary:
+        database = sqlite3.connect(temporary)
+        database.executescript(SCHEMA)
+        with database:
+            database.executemany("INSERT INTO facts VALUES (?, ?)", [(k, json.dumps(v)) for k, v in facts.items()])
+        database.close()
+
+
+class Store:
+    """Call its methods within `reading` or `writing`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._database = sqlite3.connect(path, PATIENCE, isolation_level=None, check_same_thread=False)
+        with self.reading():
+            check_format(path, self._run("PRAGMA user_version").fetchone()[0], FORMAT)
+            self.size: int = self.facts()["size"]
+
+    def __del__(self) -> None:
+        if hasattr(self, "_database"):
+            self._database.close()
+
+    def _run(self, statement: str, *values: Any) -> sqlite3.Cursor:
+        return self._database.execute(statement, values)
+
+    def _damaged(self) -> Damaged:
+        return Damaged(f"{self.path} is damaged. Restore it from a backup, or delete its folder and index again.")
+
+    def _checked(self, crc: int, *parts: bytes) -> None:
+        if crc != _crc(*parts):
+            raise self._damaged()
+
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[None]:
+        try:
+            with self._database:
+                self._run(f"BEGIN {kind}")
+                yield
+        except sqlite3.Error as error:
+            faults = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_CANTOPEN")
+            if getattr(error, "sqlite_errorname", "").startswith(faults):
+                raise CsiError(f"{self.path}: {error}. Nothing is lost; mend that and run again.") from error
+            raise self._damaged() from error
+
+    def reading(self) -> Any:
+        return self._transaction("DEFERRED")
+
+    def writing(self) -> Any:
+        return self._transaction("IMMEDIATE")
+
+    def facts(self) -> dict[str, Any]:
+        try:
+            return {name: json.loads(value) for name, value in self._run("SELECT name, value FROM facts")}
+        except ValueError as error:
+            raise self._damaged() from error
+
+    def note(self, **facts: Any) -> None:
+        for name, value in facts.items():
+            self._run("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+
+    def count(self) -> int:
+        return self._run("SELECT count(*) FROM tracks").fetchone()[0]
+
+    def sample(self, count: int) -> list[int]:
+        """Ids in an order that is random, and mostly stays as the library grows. A count of -1 gives all."""
+        return [number for (number,) in self._run("SELECT id FROM tracks ORDER BY draw LIMIT ?", count)]
+
+    def listings(self, ids: Sequence[int] | None = None) -> dict[int, Listing]:
+        """Of those that still exist."""
+        chosen = () if ids is None else (json.dumps(list(ids)),)
+        where = " WHERE id IN (SELECT value FROM json_each(?))" * len(chosen)
+        found = {}
+        for number, text, crc in self._run("SELECT id, listing, crc FROM tracks" + where, *chosen):
+            self._checked(crc, str(text).encode())
+            track, *rest = json.loads(text)
+            found[number] = Listing(Track(**track | {"path": Path(track["path"])}), *rest)
+        return found
+
+    def segments(self, ids: Sequence[int]) -> dict[int, np.ndarray]:
+        """Of those that still exist, in the order of their ids."""
+        found = {}
+        query = "SELECT id, crc, vectors FROM segments WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+        for number, crc, vectors in self._run(query, json.dumps(list(ids))):
+            self._checked(crc, vectors)
+            found[number] = unit_rows(np.frombuffer(vectors, np.int8).reshape(-1, self.size).astype(np.float32))
+        return found
+
+    def blocks(self, number: int | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each block's track ids, one for each segment with music, and those segments' codes."""
+        chosen = () if number is None else (number,)
+        for crc, owners, codes in self._run(
+            "SELECT crc, owners, codes FROM blocks" + " WHERE id = ?" * len(chosen), *chosen
+        ):
+            self._checked(crc, owners, codes)
+            ids = np.frombuffer(owners, "<i4")
+            yield ids, np.frombuffer(codes, np.uint8).reshape(len(ids), -1)
+
+    def add(self, listing: Listing, vectors: np.ndarray) -> int:
+        """The new track's id, for `recode`."""
+        where, packed = place(listing.track), quantised(vectors).tobytes()
+        number = self._run("INSERT INTO tracks (place, draw) VALUES (?, ?)", where, _crc(packed)).lastrowid
+        assert number
+        self._run("INSERT INTO segments VALUES (?, ?, ?)", number, _crc(packed), packed)
+        self.relist(number, listing)
+        return number
+
+    def relist(self, number: int, listing: Listing) -> None:
+        text = json.dumps([asdict(listing.track), *listing[1:]], default=str)
+        self._run("UPDATE tracks SET listing = ?, crc = ? WHERE id = ?", text, _crc(text.encode()), number)
+
+    def drop(self, ids: Iterable[int]) -> None:
+        ids = list(ids)
+        for number in ids:
+            self._run("DELETE FROM tracks WHERE id = ?", number)
+            self._run("DELETE FROM segments WHERE id = ?", number)
+        self.recode(dict.fromkeys(ids))
+
+    def recode(self, codes: dict[int, Any]) -> None:
+        """Replace these tracks' codes; None removes them."""
+        by_block: dict[int, list[int]] = {}
+        for number in codes:
+            by_block.setdefault(number // BLOCK, []).append(number)
+        for block, ids in by_block.items():
+            parts = [
+                (owners[kept], old[kept]) for owners, old in self.blocks(block) for kept in [~np.isin(owners, ids)]
+            ]
+            parts += [(np.full(len(codes[each]), each), codes[each]) for each in ids if codes[each] is not None]
+            owners = b"".join(part.astype("<i4").tobytes() for part, _ in parts)
+            bits = b"".join(part.tobytes() for _, part in parts)
+            self._run("DELETE FROM blocks WHERE id = ?", block)
+            if owners:
+                self._run("INSERT INTO blocks VALUES (?, ?, ?, ?)", block, _crc(owners, bits), owners, bits)
+
+
+def _crc(*parts: bytes) -> int:
+    crc = 0
+    for part in parts:
+        crc = zlib.crc32(part, crc) if isinstance(part, bytes) else -1  # damage may change a cell's type
+    return crc

@@ -1,0 +1,65 @@
+import json
+
+import pytest
+from projects import Project
+from songs import song, write
+
+import csi
+from csi.corpus.manifest import read_manifest
+
+
+@pytest.fixture
+def project(tmp_path):
+    for work in range(2):
+        write(tmp_path / "music" / f"w{work}" / "a.wav", song(work))
+        write(tmp_path / "music" / f"w{work}" / "b.wav", song(work, semitones=-4, speed=1.2))
+    return Project(tmp_path)
+
+
+def test_index_query_and_groups(project):
+    assert project.csi("index", "library", "--prune", "music").splitlines()[1] == "starter-v1,4,4,0,0,0,0"
+    (project.folder / "bad.mp3").write_text("no audio")
+    problem, header, *rows = project.csi(
+        "query", "library", "bad.mp3", "music/w1/b.wav", "-k3", fails=True
+    ).splitlines()
+    assert "bad.mp3: unreadable" in problem
+    assert header == "query,rank,track,work,path,score,match,query_start,query_end,start,end"
+    assert [(row.split(",")[3], row.split(",")[6]) for row in rows] == [("w1", "True")] * 2 + [("w0", "False")]
+    project.csi("groups", "library", "-o", "works.csv")
+    tracks = read_manifest(project.folder / "works.csv")
+    assert len({track.work for track in tracks}) == len({(track.work, track.path.parent) for track in tracks}) == 2
+
+
+def test_compare(project):
+    result = json.loads(project.csi("compare", "music/w0/a.wav", "music/w0/b.wav", "--json", "--plot", "p.png"))
+    assert list(result) == ["score", "match", "semitones", "tempo_ratio", "passages"]
+    assert (result["match"], result["semitones"], result["tempo_ratio"]) == (True, -4, pytest.approx(1.2, abs=0.015))
+    assert list(result["passages"][0].values()) == pytest.approx([0, 45, 0, 37.5], abs=7)
+    assert (project.folder / "p.png").read_bytes().startswith(b"\x89PNG")
+    pair = [project.folder / "music" / work / "a.wav" for work in ("w0", "w1")]
+    assert (csi.compare(*pair)["match"], csi.compare(*pair, "2dfm")["match"]) == (False, None)
+
+
+def test_evaluate_names_the_release_and_the_matching(project):
+    music = project.folder / "music"
+    rows = csi.evaluate(music), csi.evaluate(music, matching="track"), csi.evaluate(music, "2dfm", matching="segments")
+    assert [(row["model"], row["matching"]) for row in rows] == [
+        ("starter-v1", "segments"),
+        ("starter-v1", "track"),
+        ("2dfm", "segments"),
+    ]
+    assert rows[0]["map"] == rows[1]["map"] == 1
+
+
+@pytest.mark.slow
+def test_a_change_of_matching_reruns_nothing_earlier(project):
+    project.configure(datasets={"m": {"kind": "folder", "path": "music"}}, test="m", models="2dfm")
+    project.run()
+    for matching, more in ("segments", {"embed_segments"}), ("track", set()):
+        project.configure(evaluation={"matching": matching})
+        pending = project.pending()
+        assert pending >= {"score", *more}
+        assert not pending & {"extract", "collect", "train", "embed"}
+        project.run()
+        expected = csi.evaluate(project.folder / "music", "2dfm", matching=matching)["map"]
+        assert [(row["matching"], float(row["map"])) for row in project.table()] == [(matching, expected)]

@@ -1,0 +1,12 @@
+# Reproduces the `starter` weights: about ten minutes on an H100. docs/starter.md is their card.
+datasets:
+  lakh: {kind: midi, exclude: [covers80]}  # downloaded, unless `path` is given
+  covers80: {kind: covers80}
+train: lakh
+test: [covers80]
+evaluation: {matching: segments}
+models:
+  - name: starter-again
+    encoder: ringnet
+    objective: contrastive
+    training: {input: notes, epochs: 40, batch_size: 1024, crops: [92], learning_rate: 2e-3, weight_decay: 0.05, schedule: cosine}
