@@ -1,6 +1,6 @@
 # DisCover's claim on data that anyone can get: Lakh arrangements, rendered. docs/results.md gives the outcome.
 datasets:
-  lakh: {kind: midi, works: 500, versions: 3, seconds: 120, exclude: [covers80]}  # downloaded, unless `path` is given
+  lakh: {kind: midi, works: 750, versions: 3, seconds: 120, exclude: [covers80]}  # downloaded, unless `path` is given
   covers80: {kind: covers80}
 train: lakh
 test: [lakh, covers80]

@@ -1,4 +1,4 @@
-# Reproduces the `starter` weights on one CPU core. docs/starter.md is their card.
+# Reproduces the `starter` weights, on a GPU. docs/starter.md is their card.
 datasets:
   lakh: {kind: midi, exclude: [covers80]}  # downloaded, unless `path` is given
   covers80: {kind: covers80}
@@ -11,12 +11,9 @@ models:
     objective: contrastive
     training:
       input: notes
-      width: 0.5
-      epochs: 2
-      batch_size: 128
-      crops: [68]
+      epochs: 10
+      batch_size: 1024
+      crops: [92]
       learning_rate: 2e-3
       weight_decay: 0.05
       schedule: cosine
-      precision: bf16  # slow on a CPU without bf16 instructions; leave it out there
-      threads: 1
