@@ -7,13 +7,23 @@ RATE = 8000
 SCALE = np.array([0, 2, 4, 5, 7, 9, 11])
 
 
-def song(work, seconds=45, semitones=0, speed=1.0):
+def song(work, seconds=45, semitones=0, speed=1.0, aimless=False):
+    """A song has its own few chords, rhythm and range. `aimless` ones wander over all triads, and so sound alike."""
     random = np.random.default_rng(work)
     time = np.arange(round(seconds * RATE / speed)) / RATE
     beats = time * speed * random.uniform(1.7, 2.5)
-    roots, melody = random.integers(0, 7, 999)[(beats / 2).astype(int)], random.integers(14, 24, 999)[beats.astype(int)]
+    if aimless:
+        roots, melody = (
+            random.integers(0, 7, 999)[(beats / 2).astype(int)],
+            random.integers(14, 24, 999)[beats.astype(int)],
+        )
+    else:
+        loop = random.choice(7, random.integers(2, 5), replace=False)
+        roots = loop[(beats / random.choice([3, 4, 6, 8])).astype(int) % len(loop)]
+        onsets = np.cumsum(random.choice(random.choice([0.5, 1, 1.5, 2, 3], 2), 999))
+        melody = random.choice(14 + random.choice(9, 4, replace=False), 999)[np.searchsorted(onsets, beats)]
     samples = np.zeros(len(time))
-    for degrees in roots, roots + 7, roots + 9, roots + 11, melody:
+    for degrees in roots, roots + 7, (roots + 2) % 7 + 7, (roots + 4) % 7 + 7, melody:
         pitches = 48 + semitones + 12 * (degrees // 7) + SCALE[degrees % 7]
         phase = 2 * np.pi * np.cumsum(440 * 2 ** ((pitches - 69) / 12)) / RATE
         samples += (np.sin(phase) + 0.3 * np.sin(2 * phase)) * (2 if degrees is melody else 1)

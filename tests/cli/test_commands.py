@@ -42,7 +42,7 @@ def test_init_writes_a_config_that_checks(tmp_path):
     project.csi("init", "new")
     report = json.loads(project.csi("check", "-d", "new", "--json"))
     assert (report["datasets"][0]["dataset"], report["training"][0]["trainings"]) == ("demo", 2)
-    assert [path.name for path in (tmp_path / "new").iterdir()] == ["config.yaml"]
+    assert {path.name for path in (tmp_path / "new").iterdir()} == {"config.yaml", "profiles"}
 
 
 def test_check_finds_what_would_stop_the_run(tmp_path):

@@ -11,7 +11,7 @@ from songs import RATE, noise, song, write
 import csi
 from csi.corpus.manifest import read_manifest
 from csi.errors import Damaged
-from csi.search import retrieval
+from csi.search import retrieval, verdicts
 from csi.storage.tables import write_csv
 
 
@@ -19,7 +19,7 @@ from csi.storage.tables import write_csv
 def music(tmp_path_factory):
     folder = tmp_path_factory.mktemp("music")
     for work in range(6):
-        write(folder / f"w{work}" / "a.wav", song(work, 60))
+        write(folder / f"w{work}" / "a.wav", song(work, 60, aimless=work == 3))
     write(folder / "other" / "noise.wav", noise(0))
     return folder
 
@@ -32,7 +32,8 @@ def library(music, tmp_path_factory):
 
 
 def test_an_excerpt_in_another_key_is_found_and_placed(library, tmp_path):
-    first, second = library.query(write(tmp_path / "q.wav", song(3, 60, semitones=2)[28 * RATE : 48 * RATE]), 2)
+    excerpt = song(3, 60, semitones=2, aimless=True)[28 * RATE : 48 * RATE]
+    first, second = library.query(write(tmp_path / "q.wav", excerpt), 2)
     assert (first["work"], first["rank"], first["match"], second["match"]) == ("w3", 1, True, False)
     assert [first[key] for key in ("query_start", "query_end", "start", "end")] == pytest.approx([0, 20, 28, 48], abs=6)
 
@@ -41,6 +42,21 @@ def test_other_songs_noise_and_silence_get_no_match(library, tmp_path):
     sounds = {"song": song(99), "noise": noise(0), "silence": np.zeros(30 * RATE)}
     rows = library.query([write(tmp_path / f"{name}.wav", samples) for name, samples in sounds.items()], 1)
     assert [(row["match"], row["rank"]) for row in rows] == [(False, 1), (False, None), (False, None)]
+
+
+def test_a_library_in_one_idiom_asks_more_of_a_query(tmp_path, monkeypatch):
+    files = [write(tmp_path / f"{work}.wav", song(work, 45, aimless=True)) for work in range(22)]
+    library = csi.Library(tmp_path / "library")
+    library.index(files[:20])
+    [found] = library.query(write(tmp_path / "cover.wav", song(3, 45, semitones=2, speed=1.1, aimless=True)), 1)
+    assert (found["match"], found["path"]) == (True, str(files[3]))
+
+    def strangers_match():
+        return [library.query(file, 1, rate=0.1)[0]["match"] for file in files[20:]]
+
+    assert not any(strangers_match())
+    monkeypatch.setattr(verdicts, "LEAST_BACKGROUND", 21)
+    assert any(strangers_match())
 
 
 def test_faiss_finds_what_exhaustive_matching_does(library, tmp_path, monkeypatch):
