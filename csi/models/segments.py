@@ -60,6 +60,15 @@ def musicality(stored: np.ndarray) -> float:
 
 
 def _own(model: Model, cqt: torch.Tensor, size: Grid) -> torch.Tensor:
+    """Mirrored at its ends: a segment that borders on nothing lies far from the same music within a track."""
+    frames, context = cqt.shape[1], math.ceil(size.frames / 2 / size.hop)
+    count = 1 + max(0, math.ceil((frames - size.frames) / size.hop))
+    after = (count - 1 + context) * size.hop + size.frames - frames
+    mirrored = cqt[:, np.pad(np.arange(frames), (context * size.hop, after), "symmetric")]
+    return _passes(model, mirrored, size)[context : context + count]
+
+
+def _passes(model: Model, cqt: torch.Tensor, size: Grid) -> torch.Tensor:
     """Passes overlap by a segment and more at each side, so that every segment is heard in its surroundings."""
     step, margin = max(1, PASS_FRAMES // size.hop), math.ceil(size.frames / size.hop)
     parts: list[torch.Tensor] = []

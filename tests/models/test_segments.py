@@ -22,8 +22,11 @@ def test_passes_give_what_one_pass_would(monkeypatch, frames):
     torch.manual_seed(0)
     model, stored = Model(Run("ringnet", training=Training(width=1 / 16))), notes(frames)
     monkeypatch.setattr(segments, "LEAST_MUSIC", -1)
+    count = len([start for start in range(0, frames, 24) if not start or start - 24 + 88 < frames])
+    mirrored = np.pad(model.prepare(stored), ((48, 200), (0, 0)), "symmetric")[: 48 + 24 * (count - 1) + 88 + 48]
     with torch.no_grad():
-        once = torch.nn.functional.normalize(model.with_segments(torch.tensor(model.prepare(stored).T)[None])[0, 1:])
+        once = torch.nn.functional.normalize(model.with_segments(torch.tensor(mirrored.T)[None])[0, 3:-2])
+    assert len(once) == count
     monkeypatch.setattr(segments, "PASS_FRAMES", 240)
     np.testing.assert_allclose(segments.embed_segments(model, stored, CPU), once, atol=1e-4)
 
