@@ -1,13 +1,15 @@
 """Search with `starter`: its calibration, what it finds, and its speed. Each command prints JSON.
 
+    python benchmarks/search.py ship      WORK --lakh ARCHIVE --manifest MANIFEST --model RUN
     python benchmarks/search.py calibrate WORK --lakh ARCHIVE --manifest MANIFEST
     python benchmarks/search.py find      WORK --lakh ARCHIVE --manifest MANIFEST --covers FOLDER
     python benchmarks/search.py copies    WORK --covers FOLDER        (after `find`, in its library)
     python benchmarks/search.py speed     WORK --covers FOLDER        (after `find`, from its library)
 
 ARCHIVE is Lakh's clean subset, and MANIFEST the listing of it that `workflow/configs/starter.yaml` writes to
-`results/data/lakh/manifest.csv`. FOLDER is Covers80 or a part of it. `calibrate` rewrites the shipped calibration from
-half of the rendered works; `find` reports on the other half, and on the recordings.
+`results/data/lakh/manifest.csv`. FOLDER is Covers80 or a part of it. `ship` rewrites the shipped weights from a run of
+that config. `calibrate` rewrites their calibration from half of the held-out works; `find` reports on the other half,
+and on the recordings.
 """
 
 import argparse
@@ -18,7 +20,7 @@ import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import combinations
 from pathlib import Path
 
@@ -26,7 +28,7 @@ import numpy as np
 import soundfile
 import soxr
 import torch
-from search_data import rendered_segments
+from search_data import held_out, rendered_segments, trained_on
 from tqdm import tqdm
 
 import csi
@@ -35,7 +37,9 @@ from csi.corpus.inputs import labelled_tracks
 from csi.corpus.tracks import Track
 from csi.features.compute import compute
 from csi.features.layout import FRAME_SECONDS
-from csi.metrics.ranking import unit_rows
+from csi.models.commonplace import Commonplace
+from csi.models.files import save_model
+from csi.models.headers import model_file
 from csi.models.recordings import Heard
 from csi.models.segments import embed_segments, grid
 from csi.search import verdicts
@@ -50,6 +54,7 @@ from csi.settings import fingerprint
 from csi.storage.atomic import write_json
 
 CPU, EXCERPT, RATE = torch.device("cpu"), round(20 / FRAME_SECONDS), verdicts.RATE
+COHORT = 600  # songs
 CSI = str(Path(sys.executable).with_name("csi"))
 
 
@@ -92,11 +97,21 @@ def share(flags):
     return f"{sum(flags)} of {len(flags)}"
 
 
+def ship(options):
+    model, path = csi.load_model(options.model).cpu(), model_file("starter")
+    model.run, model.commonplace = replace(model.run, release=path.stem), None
+    songs = rendered_segments(model, options.lakh, trained_on(options.manifest)[:COHORT], options.work)
+    for weight in model.parameters():
+        weight.data = weight.data.half() if weight.ndim > 1 else weight.data
+    model.commonplace = Commonplace.fit([vectors for *_, vectors in songs])
+    save_model(model, path)
+    return {"songs": len(songs), "cohort": len(model.commonplace.cohort), "megabytes": path.stat().st_size / 1e6}
+
+
 def calibrate(options):
     model = csi.load_model()
-    chosen = [
-        each for each in rendered_segments(model, options.lakh, options.manifest, options.work) if fitted(each[0])
-    ]
+    rendered = rendered_segments(model, options.lakh, held_out(options.manifest), options.work)
+    chosen = [each for each in rendered if fitted(each[0])]
     calibration = verdicts.calibrate([vectors for *_, vectors in chosen], [track.work for track, *_ in chosen])
     write_json(verdicts.SHIPPED / f"{model.run.release}.json", asdict(calibration))
     return {"tracks": len(chosen), **asdict(calibration)}
@@ -122,6 +137,7 @@ def searches(store, works, queries, exhaustive=False):
 
 def pair_verdicts(entries, calibration):
     """As `csi compare` gives them."""
+    entries = sorted(entries, key=lambda each: -length(each[2]))  # the shorter of a pair asks
     stack, works = Stack.of([vectors for *_, vectors in entries]), np.array([track.work for track, *_ in entries])
     same, other = [], []
     for row, (track, _, vectors) in enumerate(entries):
@@ -133,21 +149,23 @@ def pair_verdicts(entries, calibration):
 
 def find(options):
     model, work = csi.load_model(), options.work
-    real, rendered = recordings(model, options), rendered_segments(model, options.lakh, options.manifest, work)
+    real, rendered = (
+        recordings(model, options),
+        rendered_segments(model, options.lakh, held_out(options.manifest), work),
+    )
     by_work = defaultdict(list)
     for each in real:
         by_work[each[0].work].append(each)
-    indexed, others = ([(versions[side][0], versions[side][2]) for versions in by_work.values()] for side in (0, 1))
-    asked = [versions[1] for versions in by_work.values()]
-    whole = [(track.work, vectors, []) for track, vectors in others]
-    short = [(track.work, excerpt(model, stored), []) for track, stored, _ in asked]
-    distractors, result = [(track, vectors) for track, _, vectors in rendered], {}
-
-    store, works = library_of(work / "library", model, indexed + distractors)
-    result["among distractors"] = {
-        "whole": searches(store, works, whole, exhaustive=True),
-        "20 s": searches(store, works, short, exhaustive=True),
-    }
+    first, second = zip(*by_work.values(), strict=True)
+    result = {}
+    for name, indexed, asked in ("second", second, first), ("first", first, second):
+        store, works = library_of(work / "library", model, [(each[0], each[2]) for each in (*indexed, *rendered)])
+        whole = [(track.work, vectors, []) for track, _, vectors in asked]
+        short = [(track.work, excerpt(model, stored), []) for track, stored, _ in asked]
+        result[f"{name} versions among distractors"] = {
+            "whole": searches(store, works, whole, exhaustive=True),
+            "20 s": searches(store, works, short, exhaustive=True),
+        }
     store, works = library_of(work / "recordings", model, [(track, vectors) for track, _, vectors in real])
     pieces = [
         (track.work, excerpt(model, stored, at), [number])
@@ -243,7 +261,7 @@ def enlarge(folder, tracks):
                 rows = np.resize(
                     np.concatenate([entries[each] for each in random.integers(count, size=2)]), (41, store.size)
                 )
-                rows = unit_rows(rows + noise[random.integers(len(noise), size=41)])
+                rows += noise[random.integers(len(noise), size=41)]
                 listing = Listing(Track(f"copy {number}", "copies", Path(f"/copies/{number}")), 240, "", "")
                 codes[store.add(listing, rows)] = encode(rows, centre)
             store.recode(codes)
@@ -275,10 +293,10 @@ def speed(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    commands = {each.__name__: each for each in (calibrate, find, copies, speed)}
+    commands = {each.__name__: each for each in (ship, calibrate, find, copies, speed)}
     parser.add_argument("command", choices=commands)
     parser.add_argument("work", type=Path)
-    for name in "lakh", "manifest", "covers":
+    for name in "lakh", "manifest", "covers", "model":
         parser.add_argument(f"--{name}", type=Path)
     options = parser.parse_args()
     print(json.dumps(commands[options.command](options), indent=1))

@@ -1,4 +1,4 @@
-"""What the search benchmarks share: CQTs of rendered Lakh works that `starter` never trained on, and their segments.
+"""What the search benchmarks share: CQTs of rendered Lakh works, and their segments.
 
 Both are kept in a work folder, the segments under the model's checksum, so a stopped benchmark continues.
 """
@@ -24,16 +24,22 @@ TRACKS, SECONDS = 2_000, 120
 
 
 def held_out(manifest):
-    """The test works, then as many validation works as are needed, in an order that depends on nothing else."""
+    """The test works, then the validation works, in an order that depends on nothing else."""
     entries = [entry for entry in listed_entries(manifest) if entry.parts["unseen"] != "train"]
     entries.sort(key=lambda entry: (entry.parts["unseen"], fingerprint(entry.track.work)))
     return [entry.track for entry in entries]
 
 
-def rendered_cqts(archive: Path, manifest: Path, work: Path):
-    """Yields `TRACKS` tracks, each with its stored CQT."""
-    source, count = Source("midi", archive, seconds=SECONDS), 0
-    for track in tqdm(held_out(manifest), "rendered tracks", TRACKS, disable=None):
+def trained_on(manifest):
+    """One track of each training work."""
+    tracks = {entry.track.work: entry.track for entry in listed_entries(manifest) if entry.parts["unseen"] == "train"}
+    return [tracks[work] for work in sorted(tracks, key=fingerprint)]
+
+
+def rendered_cqts(tracks, archive: Path, work: Path):
+    """Yields each track that lasts 30 s or more, with its stored CQT."""
+    source = Source("midi", archive, seconds=SECONDS)
+    for track in tqdm(tracks, "rendered tracks", disable=None):
         path = work / "cqt" / f"{track.columns['digest']}.npy"
         if not path.exists():
             try:
@@ -45,15 +51,13 @@ def rendered_cqts(archive: Path, manifest: Path, work: Path):
             with replacing(path) as temporary:
                 np.save(temporary, cqt.stored(cqt.fast(samples, RATE)))
         yield track, np.load(path)
-        if (count := count + 1) == TRACKS:
-            return
 
 
-def rendered_segments(model, archive: Path, manifest: Path, work: Path, count: int = TRACKS):
+def rendered_segments(model, archive: Path, tracks, work: Path, count: int = TRACKS):
     """The first `count` tracks, their CQTs and their segments."""
     folder = work / "segments" / identity(model)
     found = []
-    for track, stored in islice(rendered_cqts(archive, manifest, work), count):
+    for track, stored in islice(rendered_cqts(tracks, archive, work), count):
         path = folder / f"{track.columns['digest']}.npy"
         if not path.exists():
             with replacing(path) as temporary:

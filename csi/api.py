@@ -12,7 +12,7 @@ from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.search.evaluation import rank_tracks, summary
 from csi.search.library import DEFAULT_MODEL, Library, ModelSource, model_name
-from csi.search.matching import Stack
+from csi.search.matching import Stack, cosines
 from csi.search.verdicts import RATE, check_rate, shipped
 
 if TYPE_CHECKING:
@@ -126,12 +126,12 @@ def compare(
         if isinstance(heard, UnusableAudio):
             if str(heard) != SILENT:
                 raise CsiError(f"{track.path}: {heard}")
-            heard = Heard(np.empty(0), 0, np.zeros((1, loaded.size), np.float32))
+            heard = Heard(np.empty(0), 0, np.zeros((1, loaded.segment_size), np.float32))
         both.append(heard)
     result = compare_heard(both[0], both[1], grid(loaded), shipped(loaded.run.release), rate)
     if result.match is None:
         log.warning("No verdict: %s comes with no calibration. A library can make its own.", model_name(loaded))
     if plot:
-        names, cosines = [Path(a).name, Path(b).name], both[0].vectors @ both[1].vectors.T
-        draw_comparison(Path(plot).expanduser(), names, cosines, grid(loaded), result)
+        names, cells = [Path(a).name, Path(b).name], cosines(both[0].vectors, both[1].vectors)
+        draw_comparison(Path(plot).expanduser(), names, cells, grid(loaded), result)
     return result.record()

@@ -80,7 +80,7 @@ def embed_part(
     with open_store(features, "cqt", loaded.run.recipe) as store, replacing(output) as temporary:
         if output.suffix == ".npz":
             each = [embed_segments(loaded, store.read(key, "cqt"), chosen) for key in keys]
-            vectors = np.concatenate([np.empty((0, loaded.size), np.float32), *each])
+            vectors = np.concatenate([np.empty((0, loaded.segment_size), np.float32), *each])
             np.savez(temporary, vectors=vectors, counts=np.array([len(rows) for rows in each], int))
         else:
             np.save(temporary, embed_store(loaded, store, keys, chosen))

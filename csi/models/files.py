@@ -10,6 +10,7 @@ import torch
 from csi.errors import CsiError
 from csi.features.layout import family
 from csi.models.catalog import ENCODERS
+from csi.models.commonplace import Commonplace
 from csi.models.headers import FORMAT, model_file, read_header, reading
 from csi.models.model import Model
 from csi.settings import Run, from_plain, to_json
@@ -51,6 +52,8 @@ def load_model(source: str | Path) -> Model:
     model = Model(from_plain(Run, settings["run"]))
     if settings["features"] != family("cqt", model.run.recipe):
         raise CsiError(f"{path} was trained on {settings['features']}, which this csi does not compute. Upgrade csi.")
+    if "commonplace.cohort" in weights:
+        model.commonplace = Commonplace(*(weights[f"commonplace.{name}"] for name in ("mean", "whitening", "cohort")))
     load_weights(model, weights, path)
     return model
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from csi.errors import CsiError
 from csi.features.layout import BINS
 from csi.models.catalog import encoder_spec
+from csi.models.commonplace import Commonplace
 from csi.settings import Run, imported
 
 
@@ -42,7 +43,12 @@ class Model(nn.Module):
         for layer in self.encoder.modules() if ":" not in run.encoder else ():
             if isinstance(layer, nn.Conv2d):  # a user's encoder may `view` its maps, which this layout forbids
                 layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
+        self.commonplace: Commonplace | None = None  # shipped weights have one; training makes none
         self.eval()
+
+    @property
+    def segment_size(self) -> int:
+        return self.commonplace.whitening.shape[1] if self.commonplace else self.size
 
     def forward(self, cqt: Tensor) -> Tensor:
         return self.norm(self.encoder(cqt).float())

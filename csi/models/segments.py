@@ -1,7 +1,7 @@
 """A track to a vector for each of its overlapping segments: (segments, size) float32, in order of time.
 
-A row has unit length, or is zero where the segment holds no music. An encoder with `with_segments` gives its own in one
-pass; any other embeds windows as it would short tracks.
+A row's length is its weight: 1, or less where the model knows it for commonplace, or 0 where it holds no music.
+An encoder with `with_segments` gives its own in one pass; any other embeds windows as it would short tracks.
 """
 
 import math
@@ -95,7 +95,8 @@ def embed_segments(model: Model, stored: np.ndarray, device: torch.device) -> np
     padded = np.zeros((BINS, max(model.test_frames, len(prepared))), np.float32)
     padded[:, : len(prepared)] = prepared.T
     embed = _own if has_segments(model) else _windows
-    vectors = unit_rows(embed(model.eval(), torch.from_numpy(padded).to(device), size).cpu().numpy())
+    rows = embed(model.eval(), torch.from_numpy(padded).to(device), size)
+    vectors = model.commonplace(rows).cpu().numpy() if model.commonplace else unit_rows(rows.cpu().numpy())
     for number, vector in enumerate(vectors):
         start = number * size.hop * model.pool
         vector *= musicality(stored[start : start + size.frames * model.pool]) >= LEAST_MUSIC

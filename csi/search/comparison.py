@@ -9,7 +9,7 @@ import numpy as np
 from csi.models.recordings import Heard
 from csi.models.segments import Grid
 from csi.search.alignment import ANCHORS, key_and_tempo, located, passages
-from csi.search.matching import Stack, length, segment_scores
+from csi.search.matching import Stack, cosines, length, relative, segment_scores
 from csi.search.verdicts import Calibration
 
 MOST_PASSAGES = 20
@@ -32,21 +32,24 @@ class Comparison:
 def compare_heard(first: Heard, second: Heard, grid: Grid, calibration: Calibration | None, rate: float) -> Comparison:
     if not (first.vectors.any() and second.vectors.any()):
         return Comparison(0.0, False)
-    other = Stack.of([second.vectors])
-    score = segment_scores(first.vectors, other)
-    match = bool(calibration.chances(score, length(first.vectors), other.lengths)[0] <= rate) if calibration else None
+    # The shorter one is the query, so the order of the two changes no score.
+    query, longer = sorted((first.vectors, second.vectors), key=lambda rows: (length(rows), rows.sum()))
+    other = Stack.of([longer])
+    scores = segment_scores(query, other)
+    match = bool(calibration.chances(scores, length(query), other.lengths)[0] <= rate) if calibration else None
+    score = round(float(relative(scores, query)[0]), 4)
     if match is False:
-        return Comparison(round(float(score[0]), 4), match)
-    cosines = first.vectors @ second.vectors.T
-    found = sorted(islice(passages(cosines), MOST_PASSAGES))
+        return Comparison(score, match)
+    cells = cosines(first.vectors, second.vectors)
+    found = sorted(islice(passages(cells), MOST_PASSAGES))
     names = "a_start", "a_end", "b_start", "b_end"
     where = [
         dict(zip(names, located(each, grid, (0, first.seconds), (0, second.seconds)), strict=True)) for each in found
     ]
     anchors = [
         (grid.span(row, row, first.seconds), grid.span(column, column, second.seconds))
-        for row in np.argsort(-cosines.max(1))[:ANCHORS].tolist()
-        for column in [int(cosines[row].argmax())]
+        for row in np.argsort(-cells.max(1))[:ANCHORS].tolist()
+        for column in [int(cells[row].argmax())]
     ]
     semitones, ratio = key_and_tempo(first.cqt, second.cqt, anchors)
-    return Comparison(round(float(score[0]), 4), match, semitones, round(ratio, 2), tuple(where))
+    return Comparison(score, match, semitones, round(ratio, 2), tuple(where))

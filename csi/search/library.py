@@ -20,6 +20,7 @@ from csi.models.headers import read_header
 from csi.search.alignment import located, passages
 from csi.search.candidates import CANDIDATES, encode
 from csi.search.grouping import gathered, manifest_rows
+from csi.search.matching import cosines
 from csi.search.retrieval import Searcher, refit
 from csi.search.store import Listing, Store, create, place
 from csi.search.verdicts import LEAST_TRACKS, RATE, check_rate, shipped
@@ -109,9 +110,9 @@ class Library:
             sweep(folder)
             if model and not (folder / STORE).exists():
                 save_model(model, folder / MODEL_FILE)
-                calibration = shipped(model.run.release)
-                facts = {"model": read_header(folder / MODEL_FILE)["checksum"], "size": model.size, "fitted_on": 0}
-                facts |= {"centre": [0] * model.size, "calibration": calibration and asdict(calibration)}
+                calibration, size = shipped(model.run.release), model.segment_size
+                facts = {"model": read_header(folder / MODEL_FILE)["checksum"], "size": size, "fitted_on": 0}
+                facts |= {"centre": [0] * size, "calibration": calibration and asdict(calibration)}
                 create(folder / STORE, facts | {"own_calibration": not calibration})
             yield self._open()
         finally:
@@ -210,7 +211,7 @@ class Library:
             for rank, hit in enumerate((hit for hit in hits if hit.id in listings), 1):
                 other = listings[hit.id]
                 times: Sequence[float | None] = [None] * 4
-                if passage := next(passages(heard.vectors @ hit.vectors.T), None):
+                if passage := next(passages(cosines(heard.vectors, hit.vectors)), None):
                     times = located(
                         passage, grid(model), (track.start or 0, heard.seconds), (other.track.start or 0, other.seconds)
                     )

@@ -1,7 +1,8 @@
-"""The score of two tracks from their segments: each segment's best cosine in the other track, averaged.
+"""The score of a track for a query, from their segments: each query segment's best product in the track, averaged.
 
-The shorter track's segments do the asking, so an excerpt scores as well as its whole song, and the score is symmetric.
-Segments are rows of unit length; rows of zeros hold no music and take no part.
+The track's segments ask back, for up to a third of the score, and for less as the query gets shorter than the track. So
+an excerpt scores as well as its whole song, and a track that only repeats one of the query's passages does not.
+A segment is a row whose length is its weight; rows of zeros hold no music and take no part.
 """
 
 from collections.abc import Sequence
@@ -9,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from csi.metrics.ranking import Similarity
+from csi.metrics.ranking import Similarity, unit_rows
 
-AT_ONCE = 1 << 24  # cosines
+BACKWARD = 0.5  # against 1 for the query's own direction
 
 
 def length(vectors: np.ndarray) -> int:
@@ -39,11 +40,22 @@ class Stack:
 
 
 def segment_scores(query: np.ndarray, stack: Stack) -> np.ndarray:
-    cosines = (query @ stack.vectors.T).clip(0)
-    own = length(query)
-    forward = np.maximum.reduceat(cosines, stack.starts, axis=1).sum(0) / max(1, own)
-    backward = np.add.reduceat(cosines.max(0), stack.starts) / stack.lengths.clip(1)
-    return np.where(own <= stack.lengths, forward, backward).astype(np.float32)
+    products = (query @ stack.vectors.T).clip(0)
+    own, lengths = length(query), stack.lengths.clip(1)
+    forward = np.maximum.reduceat(products, stack.starts, axis=1).sum(0) / max(1, own)
+    backward = np.add.reduceat(products.max(0), stack.starts) / lengths
+    weight = BACKWARD * np.minimum(1, own / lengths)
+    return ((forward + weight * backward) / (1 + weight)).astype(np.float32)
+
+
+def relative(scores: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """From 0 to 1, as shares of what the query scores against itself."""
+    return (scores / segment_scores(query, Stack.of([query]))).clip(max=1)
+
+
+def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of all pairs of two tracks' segments, without their weights."""
+    return unit_rows(first) @ unit_rows(second).T
 
 
 def similarity(stack: Stack) -> Similarity:

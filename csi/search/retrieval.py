@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csi.search.candidates import CANDIDATES, candidates, encode, joined
-from csi.search.matching import Stack, length, segment_scores
+from csi.search.matching import Stack, length, relative, segment_scores
 from csi.search.store import BLOCK, Store
 from csi.search.verdicts import BACKGROUND, LEAST_TRACKS, Calibration, calibrate
 from csi.settings import from_plain
@@ -72,8 +72,8 @@ class Searcher:
             sampled = np.array([number in self.background for number in ids])
             chances = self.calibration.chances(scores, length(vectors), stack.lengths, sampled)
             expected = (chances * (self.count - len(without))).tolist()
-        best = np.argsort(-scores, kind="stable")[:k]
-        return [Hit(ids[row], float(scores[row]), expected[row], tracks[ids[row]]) for row in best]
+        best, shown = np.argsort(-scores, kind="stable")[:k], relative(scores, vectors)
+        return [Hit(ids[row], float(shown[row]), expected[row], tracks[ids[row]]) for row in best]
 
     def _candidates(self, vectors: np.ndarray, count: int) -> list[int]:
         if self.blocks is not None:

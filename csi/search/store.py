@@ -1,7 +1,7 @@
 """A library's tracks in one SQLite file. Every change is a transaction, so a kill leaves it as it was or as it will be.
 
-Segments are kept twice: as int8 for matching, and as one bit a direction for finding candidates. The bits of `BLOCK`
-consecutive tracks lie together, so that a search streams through them and reads no track but its candidates.
+Segments are kept twice: as int8 with a scale for matching, and as one bit a direction for finding candidates. The bits
+of `BLOCK` consecutive tracks lie together, so that a search streams through them and reads no track but its candidates.
 Each track and block carries a CRC.
 """
 
@@ -18,7 +18,6 @@ import numpy as np
 
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, Damaged
-from csi.metrics.ranking import unit_rows
 from csi.storage.atomic import check_format, replacing
 
 FORMAT = 1
@@ -47,8 +46,15 @@ def place(track: Track) -> str:
     return json.dumps([str(track.path), track.start or 0, track.end])
 
 
-def quantised(vectors: np.ndarray) -> np.ndarray:
-    return np.rint(vectors * (127 / np.abs(vectors).max(1, keepdims=True).clip(1e-9))).astype(np.int8)
+def _row_type(size: int) -> np.dtype:
+    return np.dtype([("scale", "<f4", (1,)), ("values", "i1", (size,))])
+
+
+def _packed(vectors: np.ndarray) -> bytes:
+    rows = np.empty(len(vectors), _row_type(vectors.shape[1]))
+    rows["scale"] = np.abs(vectors).max(1, keepdims=True) / 127
+    rows["values"] = np.rint(vectors / rows["scale"].clip(1e-12))
+    return rows.tobytes()
 
 
 def create(path: Path, facts: dict[str, Any]) -> None:
@@ -132,11 +138,12 @@ class Store:
 
     def segments(self, ids: Sequence[int]) -> dict[int, np.ndarray]:
         """Of those that still exist, in the order of their ids."""
-        found = {}
+        found, kind = {}, _row_type(self.size)
         query = "SELECT id, crc, vectors FROM segments WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
         for number, crc, vectors in self._run(query, json.dumps(list(ids))):
             self._checked(crc, vectors)
-            found[number] = unit_rows(np.frombuffer(vectors, np.int8).reshape(-1, self.size).astype(np.float32))
+            rows = np.frombuffer(vectors, kind)
+            found[number] = rows["scale"] * rows["values"]
         return found
 
     def blocks(self, number: int | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -151,7 +158,7 @@ class Store:
 
     def add(self, listing: Listing, vectors: np.ndarray) -> int:
         """The new track's id, for `recode`."""
-        where, packed = place(listing.track), quantised(vectors).tobytes()
+        where, packed = place(listing.track), _packed(vectors)
         number = self._run("INSERT INTO tracks (place, draw) VALUES (?, ?)", where, _crc(packed)).lastrowid
         assert number
         self._run("INSERT INTO segments VALUES (?, ?, ?)", number, _crc(packed), packed)

@@ -1,6 +1,6 @@
 """How often unrelated songs score as high as a given pair, which is what a verdict rests on.
 
-Scores of unrelated pairs rise with the longer track's length, and scatter less with the shorter one's. A calibration
+Scores of unrelated pairs rise with the track's length, and scatter less with the query's. A calibration
 takes both out, and keeps the tail of what is left. A library also holds each query against a sample of its own tracks,
 so a query that resembles everything has to score higher. That can only make a verdict stricter.
 """
@@ -30,8 +30,8 @@ def _spread_out(scores: np.ndarray) -> np.ndarray:
 
 
 def _terms(own: int, lengths: np.ndarray) -> np.ndarray:
-    shorter, longer = (np.log(pick(own, lengths).clip(1)) for pick in (np.minimum, np.maximum))
-    return np.column_stack([np.ones(len(lengths)), shorter, longer])
+    query, track = np.log(np.full(len(lengths), max(1, own))), np.log(lengths.clip(1))
+    return np.column_stack([np.ones(len(lengths)), query, track, np.minimum(query, track)])
 
 
 @dataclass(frozen=True)

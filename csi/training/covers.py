@@ -116,7 +116,9 @@ def train(
     model, progress = Model(run), Progress()
     facts: dict[str, Any] = {}
     if init:
-        load_weights(model.encoder, load_model(init).encoder.state_dict(), init)
+        start = load_model(init)
+        load_weights(model.encoder, start.encoder.state_dict(), init)
+        model.commonplace = start.commonplace if run.release else None  # it fits only the weights that it came with
     if run.train and run.training.epochs:
         assert catalogue and features
         parts = usable_parts(run, catalogue)
