@@ -62,6 +62,17 @@ def fitted(track):
     return int(fingerprint("calibration", track.work), 16) % 2 == 0
 
 
+def one_name_a_song(entries):
+    """A title that holds another is taken for the same work, as "Can't Get Enough of Your Love" is in Lakh."""
+    titles = sorted(
+        {track.work for track, *_ in entries if len(track.work) >= 8}, key=lambda title: (len(title), title)
+    )
+    return [
+        (replace(track, work=next((title for title in titles if title in track.work), track.work)), *rest)
+        for track, *rest in entries
+    ]
+
+
 def excerpt(model, stored, place=0.5):
     first = max(0, round(place * len(stored)) - EXCERPT // 2)
     return embed_segments(model, stored[first : first + EXCERPT], CPU)
@@ -111,7 +122,7 @@ def ship(options):
 def calibrate(options):
     model = csi.load_model()
     rendered = rendered_segments(model, options.lakh, held_out(options.manifest), options.work)
-    chosen = [each for each in rendered if fitted(each[0])]
+    chosen = one_name_a_song([each for each in rendered if fitted(each[0])])
     calibration = verdicts.calibrate([vectors for *_, vectors in chosen], [track.work for track, *_ in chosen])
     write_json(verdicts.SHIPPED / f"{model.run.release}.json", asdict(calibration))
     return {"tracks": len(chosen), **asdict(calibration)}
@@ -162,7 +173,9 @@ def find(options):
         store, works = library_of(work / "library", model, [(each[0], each[2]) for each in (*indexed, *rendered)])
         whole = [(track.work, vectors, []) for track, _, vectors in asked]
         short = [(track.work, excerpt(model, stored), []) for track, stored, _ in asked]
+        own = [(track.work, excerpt(model, stored), []) for track, stored, _ in indexed]
         result[f"{name} versions among distractors"] = {
+            "20 s of the indexed recording": searches(store, works, own),
             "whole": searches(store, works, whole, exhaustive=True),
             "20 s": searches(store, works, short, exhaustive=True),
         }
@@ -182,7 +195,7 @@ def find(options):
     pairs = Counter((a["work"] == b["work"], a["listed_work"] == b["listed_work"]) for a, b in combinations(rows, 2))
     result["groups"] = {"pairs right": pairs[True, True], "wrong": pairs[True, False], "missed": pairs[False, True]}
 
-    apart = [each for each in rendered if not fitted(each[0])]
+    apart = one_name_a_song([each for each in rendered if not fitted(each[0])])
     store, works = library_of(work / "rendered", model, [(track, vectors) for track, _, vectors in apart])
     one_a_work = {each[0].work: (number, *each) for number, each in enumerate(apart, 1)}.values()
     result["rendered works apart from the calibration's"] = {
@@ -231,6 +244,7 @@ def copies(options):
             for each, rows in ((stored, vectors), (copy, embed_segments(model, copy, CPU)))
         )
         found = compare_heard(*both, grid(model), verdicts.shipped(model.run.release), RATE)
+        counts["source first"].append(best["track"] == track.track)
         counts["source first, and a match"].append(best["track"] == track.track and best["match"])
         counts["right shift"].append(found.semitones == round(semitones))
         errors.append(abs((found.tempo_ratio or 0) / speed - 1))
