@@ -19,7 +19,7 @@ lint: env
 	$(BIN)/lint-imports
 
 test-slow: env
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n 2 --dist loadfile
 
 test-cluster: env
 	tests/cluster/with-slurm $(BIN)/pytest -m cluster tests/cluster

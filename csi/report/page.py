@@ -42,12 +42,15 @@ def shown_config(plan: Plan) -> str:
 
 
 def versions() -> dict[str, str]:
-    """Of Python, csi and what it depends on, as installed now."""
-    found = {"Python": platform.python_version()}
-    needed = [re.split(r"[^\w.-]", line)[0] for line in metadata.requires("csi") or () if "extra ==" not in line]
-    for name in ("csi", *needed):
-        found[name] = next((each.version for each in metadata.distributions(name=name)), "not installed")
-    return found
+    """Of Python, csi and what it depends on. A job's conda environment holds no csi, and is listed whole."""
+    installed = {re.sub(r"[_.]", "-", each.name).lower(): each for each in metadata.distributions()}
+    names = sorted(installed)
+    if "csi" in installed:
+        needed = (line for line in installed["csi"].requires or () if "extra ==" not in line)
+        names = ["csi", *(re.split(r"[^\w-]", line)[0].replace("_", "-").lower() for line in needed)]
+    return {"Python": platform.python_version()} | {
+        name: installed[name].version for name in names if name in installed
+    }
 
 
 def write_page(config: Config) -> None:

@@ -22,7 +22,7 @@ from csi.studies.schema import Config, ModelChoice
 # What a set of kind demo is trained with unless the config says otherwise: minutes on two cores.
 DEMO_TRAINING = {
     "width": 0.125,
-    "epochs": 12,
+    "epochs": 7,
     "batch_size": 8,
     "learning_rate": 1.5e-3,
     "schedule": "cosine",

@@ -1,12 +1,14 @@
 from html.parser import HTMLParser
+from importlib import metadata
 
 import numpy as np
+import pytest
 
 from csi.corpus.tracks import read_catalogue
 from csi.report.curves import HEIGHT, WIDTH, chart
 from csi.report.datasets import write_dataset_tables
 from csi.report.misses import worst_queries
-from csi.report.page import write_page
+from csi.report.page import versions, write_page
 from csi.report.projection import write_figure
 from csi.report.results import Results
 from csi.report.scores import write_scores
@@ -86,3 +88,10 @@ def test_a_curve_spans_its_chart_and_marks_the_kept_epoch():
     assert drawn.lines == [[(0, 0), (WIDTH / 2, HEIGHT), (WIDTH, HEIGHT / 2)]]
     assert drawn.kept == [(WIDTH / 2, HEIGHT)]
     assert chart("validation", [{"history": history, "best_epoch": 3}]) is None
+
+
+def test_versions_with_and_without_csi_installed(monkeypatch):
+    assert {"csi", "pretty-midi", "torch"} <= set(versions()) and "pytest" not in versions()
+    others = [each for each in metadata.distributions() if each.name != "csi"]
+    monkeypatch.setattr(metadata, "distributions", lambda: others)
+    assert versions()["pytest"] == pytest.__version__

@@ -1,4 +1,4 @@
-# DisCover's claim on data that anyone can get: Lakh arrangements, rendered. docs/results.md gives the outcome.
+# DisCover's claim on data that anyone can get: Lakh arrangements, rendered.
 datasets:
   lakh: {kind: midi, works: 750, versions: 3, seconds: 120, exclude: [covers80]}  # downloaded, unless `path` is given
   covers80: {kind: covers80}
