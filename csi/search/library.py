@@ -134,6 +134,8 @@ class Library:
         if not named:
             self._open()
 
+        from threadpoolctl import threadpool_limits
+
         from csi.models.recordings import hear
 
         counts = Counter(dict.fromkeys(["added", "refreshed", "unchanged", "dropped", "skipped"], 0))
@@ -158,7 +160,8 @@ class Library:
                     else:
                         waiting.append((number, new))
                 centre = np.array(store.facts()["centre"], np.float32)
-            with closing(hear(model, [new.track for _, new in waiting])) as results:
+            # Every core has a track, and NumPy's spare threads would spin after each small product.
+            with threadpool_limits(1, "blas"), closing(hear(model, [new.track for _, new in waiting])) as results:
                 for (number, new), heard in zip(waiting, results, strict=True):
                     if isinstance(heard, UnusableAudio):
                         log.warning("Skipped %s: %s", new.track.path, heard)
