@@ -121,8 +121,8 @@ class Library:
     def index(self, audio: Names = (), *, prune: bool = False) -> dict[str, int]:
         """Add the new tracks of files, folders or manifests, and refresh those that changed. Returns counts.
 
-        `prune` drops tracks whose file is gone, and those that a folder or manifest named here lists no longer.
-        A track that cannot be read is logged and skipped.
+        `prune` drops tracks whose file is gone or has turned unusable, and those that a folder or manifest named here
+        lists no longer. A track that cannot be read is logged and skipped.
         """
         named: dict[str, Listing] = {}
         sources = {str(Path(name).expanduser().resolve()): name for name in listed(audio)}
@@ -147,6 +147,8 @@ class Library:
                     for where, (number, old) in known.items()
                     if prune and (_gone(old.track) or (old.source in sources and where not in named))
                 ]
+                for old in store.listings(gone).values():
+                    log.info("Dropped %s", old.track.path)
                 store.drop(gone)
                 counts["dropped"], waiting = len(gone), []
                 for where, new in named.items():
@@ -164,8 +166,13 @@ class Library:
             with threadpool_limits(1, "blas"), closing(hear(model, [new.track for _, new in waiting])) as results:
                 for (number, new), heard in zip(waiting, results, strict=True):
                     if isinstance(heard, UnusableAudio):
-                        log.warning("Skipped %s: %s", new.track.path, heard)
+                        kept = ". Its earlier entry stays until pruned." if number and not prune else ""
+                        log.warning("Skipped %s: %s%s", new.track.path, heard, kept)
                         counts["skipped"] += 1
+                        if prune and number and number not in gone:
+                            with store.writing():
+                                store.drop([number])
+                            counts["dropped"] += 1
                         continue
                     with store.writing():
                         store.drop([number] if number else [])

@@ -35,6 +35,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a password
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         mend = "Indent with spaces, and quote text that has a colon"
+        if str(error.problem).endswith("is given twice"):
+            mend = "Keep one"
         lines = path.read_bytes().splitlines()
         if pasted := next((number for number, text in enumerate(lines, 1) if "\xa0".encode() in text), None):
             mend = f"Line {pasted} has a no-break space, as text from a web page may. Type a plain one"

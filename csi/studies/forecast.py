@@ -59,7 +59,7 @@ def data_problems(plan: Plan, name: str, entries: list[Entry]) -> list[tuple[str
             found.append((f"no track of {holdout.name} has another version to find", True))
     for split in sorted({run.split for run in plan.runs.values() if run.train == name and run.split}):
         if len({entry.track.work for entry in within(entries, [Selection(split, "train")])}) < 2:
-            found.append((f"the train part of the {split} split has fewer than two works", True))
+            found.append((f"the train part of the {split} split has fewer than two works; list at least six", True))
         if leaked := leaks(entries, split):
             example = f"{leaked[0].kind} {leaked[0].name}"
             found.append((f"{len(leaked)} leaks in the {split} split, such as {example}", False))

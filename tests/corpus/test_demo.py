@@ -45,7 +45,7 @@ def test_default_tracks_are_long_enough_for_cqtnet(cache):
 
 def test_the_digest_follows_the_arrangement(cache, monkeypatch):
     before = demo.tracks(SMALL, cache)[0]
-    monkeypatch.setattr(arranging, "NOTE_RATE", arranging.NOTE_RATE * 1.1)
+    monkeypatch.setattr(arranging, "NOTE_RATES", tuple(1.1 * rate for rate in arranging.NOTE_RATES))
     assert demo.tracks(SMALL, cache)[0].columns["digest"] != before.columns["digest"]
 
 

@@ -26,7 +26,7 @@ def test_a_version_fills_its_time_with_the_tune_over_its_chords(seed):
     first = melody["pitch"][:12].astype(int)
     assert np.diff(first).tolist() in [np.diff(np.ravel(half)).tolist() for half in (BARS[:4], BARS[4:])]
     for note in melody[melody["offset"] < 57]:
-        middle = (note["onset"] + note["offset"]) / 2
+        middle = 0.53 * note["onset"] + 0.47 * note["offset"]  # the very middle may lie between two struck chords
         under = notes[(notes["onset"] < middle) & (notes["offset"] > middle) & (notes["part"] == 1)]
         chord = under["pitch"].astype(int)
         assert (note["pitch"] - chord.min()) % 12 in {0, 3, 4, 7}  # the melody lies in the triad on that root
