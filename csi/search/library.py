@@ -147,8 +147,8 @@ class Library:
                     for where, (number, old) in known.items()
                     if prune and (_gone(old.track) or (old.source in sources and where not in named))
                 ]
-                for old in store.listings(gone).values():
-                    log.info("Dropped %s", old.track.path)
+                for dropped in store.listings(gone).values():
+                    log.info("Dropped %s", dropped.track.path)
                 store.drop(gone)
                 counts["dropped"], waiting = len(gone), []
                 for where, new in named.items():
