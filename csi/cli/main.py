@@ -31,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     sub = command("searching", "query", "find a recording's versions in a library")
     sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
-    sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests; 20 seconds are enough")
+    sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests; an excerpt works too")
     sub.add_argument("-k", type=int, default=10, metavar="N", help="tracks to list for each query (default: 10)")
     sub.add_argument("--rate", type=float, default=0.01, help=RATE_HELP.format("songs outside the library"))
 

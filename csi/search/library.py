@@ -142,13 +142,13 @@ class Library:
         with self._as_writer() as (store, model):
             with store.writing():
                 known = {place(old.track): (number, old) for number, old in store.listings().items()}
-                gone = [
-                    number
+                gone = {
+                    number: old.track.path
                     for where, (number, old) in known.items()
                     if prune and (_gone(old.track) or (old.source in sources and where not in named))
-                ]
-                for dropped in store.listings(gone).values():
-                    log.info("Dropped %s", dropped.track.path)
+                }
+                for path in gone.values():
+                    log.info("Dropped %s", path)
                 store.drop(gone)
                 counts["dropped"], waiting = len(gone), []
                 for where, new in named.items():
