@@ -28,5 +28,5 @@ env: .venv/installed
 
 .venv/installed: pyproject.toml envs/pinned.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint envs/pinned.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --constraint envs/pinned.txt --editable ".[dev,encoders]"
 	touch $@

@@ -14,10 +14,14 @@ workflow.register_resource("downloads", 1)  # one stream at a time, over all dat
 
 wildcard_constraints:
     dataset=r"[\w-]+",
-    run=r"[^/]+",
+    run=r"(?!singing\.)[^/]+",
+    transcriber=r"singing\.[^/]+",
+    part=r"[a-z]+",
+    rate=r"\d+",
     holdout=r"[^/]+",
     job=r"\d+",
-    study=r"(?!(scores|coverage|leaks|overlap)\.)[\w-]+",
+    study="|".join(jobs.plan.studies) or "(?!)",
+    sung_study="|".join(jobs.plan.singing.studies) or "(?!)",
 
 
 rule all:
@@ -30,3 +34,4 @@ include: "workflow/rules/corpus.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/singing.smk"

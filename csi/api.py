@@ -18,7 +18,7 @@ from csi.search.verdicts import RATE, check_rate, shipped
 if TYPE_CHECKING:
     from csi.models.model import Model
 
-__all__ = ["Library", "compare", "embed", "evaluate", "load_model", "score"]
+__all__ = ["Library", "compare", "embed", "evaluate", "load_model", "score", "transcribe"]
 
 log = logging.getLogger(__name__)
 
@@ -135,3 +135,25 @@ def compare(
         names, cells = [Path(a).name, Path(b).name], cosines(both[0].vectors, both[1].vectors)
         draw_comparison(Path(plot).expanduser(), names, cells, grid(loaded), result)
     return result.record()
+
+
+def transcribe(audio: str | Path, model: str | Path = "voice", *, output: str | Path | None = None) -> np.ndarray:
+    """The notes of one unaccompanied voice: rows of onset and offset in seconds, and a MIDI pitch.
+
+    `model` is a built-in name, a run's folder or a model file. `output` is a `.mid`, `.csv` or `.png` to write too.
+    """
+    from csi.singing.outputs import check_output, write_notes
+
+    path, target = existing(audio), check_output(output) if output else None
+
+    from csi.models.embedding import choose_device
+    from csi.singing.inference import transcribe_file
+    from csi.singing.transcriber import load_transcriber
+
+    try:
+        notes = transcribe_file(load_transcriber(model).to(choose_device("auto")), path)
+    except UnusableAudio as error:
+        raise CsiError(f"{path}: {error}") from None
+    if target:
+        write_notes(target, notes, path)
+    return notes

@@ -71,7 +71,9 @@ def measure(path: Path) -> float:
     return sum(len(samples) / rate for samples, rate in blocks(path))
 
 
-def blocks(path: Path, start: float | None = None, end: float | None = None) -> Iterator[tuple[np.ndarray, int]]:
+def blocks(
+    path: Path, start: float | None = None, end: float | None = None, any_length: bool = False
+) -> Iterator[tuple[np.ndarray, int]]:
     """What `decode` returns, piece by piece in bounded memory. There is at least one piece, and all have one rate."""
     import av
 
@@ -83,13 +85,26 @@ def blocks(path: Path, start: float | None = None, end: float | None = None) -> 
     options = {"format_whitelist": ",".join(CONTAINERS), "protocol_whitelist": "file"}
     try:
         with av.open(f"file:{Path(path).absolute()}", container_options=options, metadata_errors="ignore") as container:
-            yield from _span(container, start or 0.0, math.inf if end is None else end)
+            longest = math.inf if any_length else MAX_HOURS * 3600
+            yield from _span(container, start or 0.0, math.inf if end is None else end, longest)
     except av.FFmpegError as error:
         if _machine_fault(error):
             raise
         if isinstance(error, OSError):
             file_digest(Path(path))  # reading every byte raises if the disk is at fault, and not the content
         raise UnusableAudio("unreadable: damaged, or not an audio or video file") from error
+
+
+def resampled(path: Path, rate: int) -> Iterator[np.ndarray]:
+    """A file of any length at `rate`, piece by piece."""
+    import soxr
+
+    stream = None
+    for samples, own in blocks(path, any_length=True):
+        stream = stream or soxr.ResampleStream(own, rate, 1)
+        yield stream.resample_chunk(samples)
+    assert stream
+    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
 def _machine_fault(error: Exception) -> bool:
@@ -99,14 +114,14 @@ def _machine_fault(error: Exception) -> bool:
     )
 
 
-def _span(container: "InputContainer", start: float, end: float) -> Iterator[tuple[np.ndarray, int]]:
+def _span(container: "InputContainer", start: float, end: float, longest: float) -> Iterator[tuple[np.ndarray, int]]:
     import av
 
     if not container.streams.audio:
         raise UnusableAudio("no audio stream")
     stream = container.streams.audio[0]
     too_long = UnusableAudio(f"longer than {MAX_HOURS} hours; give its songs a start and an end in a manifest")
-    if min(end, (container.duration or 0) / av.time_base) - start > MAX_HOURS * 3600:
+    if min(end, (container.duration or 0) / av.time_base) - start > longest:
         raise too_long
     origin = float((stream.start_time or 0) * (stream.time_base or 0))
     sought = False
@@ -124,7 +139,7 @@ def _span(container: "InputContainer", start: float, end: float) -> Iterator[tup
             part = samples[max(0, round(start * rate) - position) : max(0, round(min(end, 1e9) * rate) - position)]
             position += len(samples)
             given += len(part)
-            if given > MAX_HOURS * 3600 * rate:
+            if given > longest * rate:
                 raise too_long
             if len(part):
                 if not np.abs(part).max() < MAX_SAMPLE:

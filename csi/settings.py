@@ -24,15 +24,21 @@ CROPS_A_SONG = 16  # in an epoch from notes, at each crop length; a recording gi
 
 
 class Section:
-    """A block of config.yaml, in which an unknown key is a mistake."""
+    """A block of config.yaml, in which an unknown key is a mistake. The field `lambda_` is the key `lambda`."""
 
-    __pydantic_config__: ClassVar[Any] = {"extra": "forbid"}
+    __pydantic_config__: ClassVar[Any] = {"extra": "forbid", "alias_generator": lambda name: name.rstrip("_")}
 
     def require(self, key: str, low: float, high: float = math.inf) -> None:
         value = getattr(self, key)
         if value is not None and not (low <= value <= high and math.isfinite(value)):
             bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
             raise ValueError(f"{key} must be {bounds}, not {value}")
+
+
+def check_device(device: str) -> None:
+    kind, _, number = device.partition(":")
+    if device not in ("auto", "cpu", "cuda") and not (kind == "cuda" and number.isdigit()):
+        raise ValueError(f"device must be auto, cpu, cuda or cuda:N, not {device}")
 
 
 @dataclass(frozen=True)
@@ -105,9 +111,7 @@ class Training(Section):
         self.require("threads", 1)
         if not self.crops or min(self.crops) < 1:
             raise ValueError("crops must list at least one length, each of 1 frame or more")
-        kind, _, number = self.device.partition(":")
-        if self.device not in ("auto", "cpu", "cuda") and not (kind == "cuda" and number.isdigit()):
-            raise ValueError(f"device must be auto, cpu, cuda or cuda:N, not {self.device}")
+        check_device(self.device)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ dependencies:
   - pip:  # missing from conda-forge, too old there, or at odds with its PyTorch
       - faiss-cpu>=1.9
       - midirenderer>=0.1.3
+      - mir_eval>=0.8
       - music21>=9
       - nnAudio>=0.3.3
       - praat-parselmouth>=0.4.5
@@ -31,4 +32,5 @@ dependencies:
       - resemblyzer>=0.1.4
       - symusic>=0.6
       - tensorboard>=2.17
+      - transformers>=4.56
       - yt-dlp[default,deno]

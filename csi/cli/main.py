@@ -47,6 +47,11 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("-o", "--output", metavar="FILE.csv", type=Path, help="default: standard output")
     sub.add_argument("--rate", type=float, default=0.01, help=RATE_HELP.format("tracks"))
 
+    sub = command("singing", "transcribe", "turn a recording of one voice into notes")
+    sub.add_argument("audio", metavar="AUDIO", help="singing with no accompaniment, of any length")
+    sub.add_argument("-o", "--output", metavar="OUT", help=".mid, .csv, or a piano roll as .png (default: print them)")
+    sub.add_argument("--model", default="voice", help="a run's folder or a model file (default: voice)")
+
     sub = command("project", "init", "write a commented config.yaml", prints=False)
     sub.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path())
 

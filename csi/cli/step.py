@@ -32,6 +32,14 @@ STEPS = {
     "datasets": "csi.report.datasets:write_dataset_tables",
     "study": "csi.report.studies:write_study",
     "figure": "csi.report.projection:write_figure",
+    "audit": "csi.report.audit:write_audit",
+    "singing_download": "csi.singing.preparation:obtain",
+    "singing_prepare": "csi.singing.preparation:prepare",
+    "singing_train": "csi.singing.training:train",
+    "singing_score": "csi.singing.scoring:score_part",
+    "singing_table": "csi.report.singing_tables:write_singing",
+    "singing_study": "csi.report.singing_tables:write_study",
+    "singing_figure": "csi.report.singing_figure:write_figure",
     "page": "csi.report.page:write_page",
 }
 

@@ -52,22 +52,29 @@ def seconds(text: str) -> float:
     return 3600 * hours + 60 * minutes + rest
 
 
-def _header(path: Path, lines: list[str], need: Need) -> tuple[int, str, list[str]]:
+def split_named(text: str) -> str:
+    """Raises ValueError with the mend."""
+    if text.lower() not in _SPLITS:
+        raise ValueError(f"split must be train, val, test or empty, not {text!r}.")
+    return _SPLITS[text.lower()]
+
+
+def _header(path: Path, lines: list[str], needed: Sequence[set[str]]) -> tuple[int, str, list[str]]:
     """The header's line number, separator and names."""
     for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
         readings = [([unguarded(name).lower() for name in cells_of(line, each)], each) for each in SEPARATORS]
-        fitting = [reading for reading in readings if all(group & set(reading[0]) for group in _NEEDED[need])]
+        fitting = [reading for reading in readings if all(group & set(reading[0]) for group in needed)]
         if fitting:
             names, separator = max(fitting, key=lambda reading: len(reading[0]))
             if twice := [name for name in names if name and names.count(name) > 1]:
                 raise CsiError(f"{path}, line {number}: two columns are named {twice[0]}. Rename one.")
             return number, separator, names
-    wanted = " and ".join(" or ".join(f"`{name}`" for name in sorted(group)) for group in _NEEDED[need])
+    wanted = " and ".join(" or ".join(f"`{name}`" for name in sorted(group)) for group in needed)
     first = next((line for line in lines if line.strip()), "")
     raise CsiError(f"{path} needs a header row that names {wanted}. It begins: {first[:80]!r}")
 
 
-def _locator(base: Path) -> Callable[[str], Path]:
+def locator(base: Path) -> Callable[[str], Path]:
     """Turns a path cell into an absolute path, asking the file system at most once a folder."""
 
     @cache
@@ -102,8 +109,7 @@ def _track(row: dict[str, str], need: Need, locate: Callable[[str], Path]) -> Tr
         )
     if url and need == "both" and not _WEB.match(url):
         raise ValueError(f"url {url!r} must start with http:// or https://. A file goes in the column `path`.")
-    if split.lower() not in _SPLITS:
-        raise ValueError(f"split must be train, val, test or empty, not {split!r}.")
+    split = split_named(split)
     if role.lower() not in _ROLES:
         raise ValueError(f"role must be query, reference, both or empty, not {role!r}.")
     begins, ends = (seconds(text) if text else None for text in (start, end))
@@ -114,22 +120,28 @@ def _track(row: dict[str, str], need: Need, locate: Callable[[str], Path]) -> Tr
         name = name if not work or name.startswith(f"{work}/") else f"{work}/{name}"
         name += f"@{begins or 0:.10g}-{f'{ends:.10g}' if ends else ''}" if begins or ends else ""
     kind: Any = _ROLES[role.lower()]
-    return Track(name, work, locate(file) if file else None, url, _SPLITS[split.lower()], begins, ends, kind, row)
+    return Track(name, work, locate(file) if file else None, url, split, begins, ends, kind, row)
 
 
-def _read(path: Path, need: Need) -> Iterator[tuple[int, bool, Track]]:
-    """Each row's line, whether it gives its own id, and its track."""
+def named_rows(path: Path, needed: Sequence[set[str]]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line, and its cells that are not empty. The header must name a column of each `needed` set."""
     lines = read_lines(path)
-    first, separator, names = _header(path, lines, need)
-    locate = _locator(path.absolute().parent)
+    first, separator, names = _header(path, lines, needed)
     width = max(index for index, name in enumerate(names, 1) if name)
     for number, cells in rows(path, lines, first, separator, width):
         if cells[0].lower() == names[0] and [cell.lower() for cell in cells] == names:
             continue  # the header again, where two lists were joined
+        if any(cells[width:]):
+            mend = f"Put quotes around text with {separator!r}."
+            raise CsiError(f"{path}, line {number}: the row has more cells than the header. {mend}")
+        yield number, {name: unguarded(cell) for name, cell in zip(names, cells, strict=False) if name and cell}
+
+
+def _read(path: Path, need: Need) -> Iterator[tuple[int, bool, Track]]:
+    """Each row's line, whether it gives its own id, and its track."""
+    locate = locator(path.absolute().parent)
+    for number, row in named_rows(path, _NEEDED[need]):
         try:
-            if any(cells[width:]):
-                raise ValueError(f"the row has more cells than the header. Put quotes around text with {separator!r}.")
-            row = {name: unguarded(cell) for name, cell in zip(names, cells, strict=False) if name and cell}
             yield number, "track" in row, _track(row, need, locate)
         except ValueError as error:
             raise CsiError(f"{path}, line {number}: {error}") from None

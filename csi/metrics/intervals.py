@@ -1,6 +1,7 @@
 """How sure a mean over tracks is, and whether two models differ.
 
-Versions of one work rise and fall together, so the work is the unit that is drawn. Intervals hold 95%.
+Versions of one work rise and fall together, so the work is the unit that is drawn; for singing, the singer stands in
+its place. Intervals hold 95%.
 A statistic is a ratio of two sums over works: a plain mean weighs every track 1, and R^2 by its squared deviation.
 """
 
@@ -44,6 +45,21 @@ def by_work(values: np.ndarray, works: Sequence[str], weights: np.ndarray | None
     """Sum (seeds, tracks) values, and each track's weight, within works."""
     number = np.unique(works, return_inverse=True)[1]
     return Sample(np.stack([np.bincount(number, row) for row in values]), np.bincount(number, weights))
+
+
+def gap(values: np.ndarray, works: Sequence[str], first: np.ndarray, second: np.ndarray) -> Sample:
+    """The mean of (seeds, tracks) values where `second` holds, less their mean where `first` does.
+
+    Each work gets the gap plus its own pull on it, so a work with tracks on both sides moves both at once.
+    A side with one work has a spread that cannot be measured, so the sample then has one work, and no interval.
+    """
+    either, names = first | second, np.asarray(works)
+    result = values[:, second].mean(1, keepdims=True) - values[:, first].mean(1, keepdims=True)
+    if min(len(set(names[side])) for side in (first, second)) < 2:
+        return Sample(result, np.ones(1))
+    before, after = ((values - values[:, side].mean(1, keepdims=True)) * side / side.sum() for side in (first, second))
+    pulls = by_work((after - before)[:, either], names[either].tolist()).totals
+    return Sample(result + pulls.shape[1] * pulls, np.ones(pulls.shape[1]))
 
 
 def estimate(sample: Sample) -> Estimate:

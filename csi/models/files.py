@@ -3,6 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -11,9 +12,9 @@ from csi.errors import CsiError
 from csi.features.layout import family
 from csi.models.catalog import ENCODERS
 from csi.models.commonplace import Commonplace
-from csi.models.headers import FORMAT, model_file, read_header, reading
+from csi.models.headers import FORMAT, model_file, read_header, read_run, reading
 from csi.models.model import Model
-from csi.settings import Run, from_plain, to_json
+from csi.settings import Run, to_json
 from csi.storage.atomic import replacing
 
 
@@ -24,12 +25,26 @@ def checksum(weights: dict[str, torch.Tensor], settings: str) -> str:
     return digest.hexdigest()[:32]
 
 
-def save_model(model: Model, path: Path) -> None:
-    weights = {name: tensor.cpu().clone().contiguous() for name, tensor in model.state_dict().items()}
-    settings = to_json({"run": model.run, "features": family("cqt", model.run.recipe)})
+def write_weights(module: torch.nn.Module, described: dict[str, Any], path: Path) -> None:
+    weights = {name: tensor.cpu().clone().contiguous() for name, tensor in module.state_dict().items()}
+    settings = to_json(described)
     header = {"format": FORMAT, "settings": settings, "checksum": checksum(weights, settings)}
     with replacing(path) as temporary:
         temporary.write_bytes(safetensors.torch.save(weights, {"csi": json.dumps(header)}))
+
+
+def read_weights(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+    """The weights, checked, and their description."""
+    header = read_header(path)
+    with reading(path):
+        weights = safetensors.torch.load_file(path)
+        if header["checksum"] != checksum(weights, header["settings"]):
+            raise ValueError("checksum")
+    return weights, json.loads(header["settings"])
+
+
+def save_model(model: Model, path: Path) -> None:
+    write_weights(model, {"run": model.run, "features": family("cqt", model.run.recipe)}, path)
 
 
 def load_model(source: str | Path) -> Model:
@@ -43,13 +58,8 @@ def load_model(source: str | Path) -> Model:
     if not path.is_file():
         names = ", ".join(name for name, spec in ENCODERS.items() if not spec.trainable)
         raise CsiError(f"There is no model at {path}. Name a run's folder, a model file, or one of: {names}.")
-    header = read_header(path)
-    with reading(path):
-        weights = safetensors.torch.load_file(path)
-        if header["checksum"] != checksum(weights, header["settings"]):
-            raise ValueError("checksum")
-    settings = json.loads(header["settings"])
-    model = Model(from_plain(Run, settings["run"]))
+    model = Model(read_run(path))
+    weights, settings = read_weights(path)
     if settings["features"] != family("cqt", model.run.recipe):
         raise CsiError(f"{path} was trained on {settings['features']}, which this csi does not compute. Upgrade csi.")
     if "commonplace.cohort" in weights:

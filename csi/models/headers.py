@@ -8,7 +8,7 @@ from typing import Any
 
 import safetensors
 
-from csi.errors import Damaged
+from csi.errors import CsiError, Damaged
 from csi.models.catalog import ENCODERS, MODEL_FILE
 from csi.settings import Run, from_plain
 from csi.storage.atomic import check_format
@@ -42,4 +42,7 @@ def read_header(path: Path) -> dict[str, Any]:
 
 def read_run(path: Path) -> Run:
     with reading(path):
-        return from_plain(Run, json.loads(read_header(path)["settings"])["run"])
+        settings = json.loads(read_header(path)["settings"])
+        if "transcriber" in settings:
+            raise CsiError(f"{path} transcribes singing, and finds no covers. It is for `csi transcribe`.")
+        return from_plain(Run, settings["run"])

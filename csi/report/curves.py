@@ -7,9 +7,9 @@ from csi.models.catalog import encoder_spec
 from csi.report.scores import labelled, model_name, read_training
 from csi.settings import Run
 from csi.studies.plan import Plan
+from csi.studies.singing_plan import SingingPlan
 
 WIDTH, HEIGHT = 200, 80
-HEADINGS = {"validation": "Validation MAP", "task": "Task loss"}
 
 Point = tuple[float, float]
 
@@ -24,18 +24,28 @@ class Chart:
     kept: list[Point]  # on each line, the epoch whose weights the model has
 
 
-def chart(key: str, trainings: list[dict[str, Any]]) -> Chart | None:
-    series = [[row[key] for row in each["history"] if row.get(key) is not None] for each in trainings]
+def chart(key: str, heading: str, trainings: list[dict[str, Any]]) -> Chart | None:
+    series = [{row["epoch"]: row[key] for row in each["history"] if row.get(key) is not None} for each in trainings]
     if not all(series):
         return None
-    epochs, low, high = max(map(len, series)), min(map(min, series)), max(map(max, series))
+    values = [value for each in series for value in each.values()]
+    epochs, low, high = max(map(max, series)), min(values), max(values)
 
-    def point(at: int, value: float) -> Point:
-        return round(WIDTH * at / max(1, epochs - 1), 1), round(HEIGHT * (high - value) / (high - low or 1), 1)
+    def point(epoch: int, value: float) -> Point:
+        return round(WIDTH * (epoch - 1) / max(1, epochs - 1), 1), round(HEIGHT * (high - value) / (high - low or 1), 1)
 
-    lines = [[point(*each) for each in enumerate(values)] for values in series]
-    kept = [line[each["best_epoch"] - 1] for line, each in zip(lines, trainings, strict=True)]
-    return Chart(HEADINGS.get(key, f"Loss: {key}"), epochs, low, high, lines, kept)
+    lines = [[point(*each) for each in line.items()] for line in series]
+    kept = [point(each["best_epoch"], line[each["best_epoch"]]) for line, each in zip(series, trainings, strict=True)]
+    return Chart(heading, epochs, low, high, lines, kept)
+
+
+def card(model: str, data: str, names: list[str], score: str) -> dict[str, Any]:
+    trainings = [read_training(name) for name in names]
+    main = {"validation": f"Validation {score}", "task": "Task loss"}
+    others = {key: f"Loss: {key}" for key in trainings[0]["history"][0] if key not in ("epoch", *main)}
+    drawn = [list(filter(None, (chart(key, keys[key], trainings) for key in keys))) for keys in (main, others)]
+    runs = dict(zip(names, trainings, strict=True))
+    return {"model": model, "data": data, "runs": runs, "charts": drawn[0], "others": drawn[1]}
 
 
 def curves(plan: Plan) -> list[dict[str, Any]]:
@@ -47,15 +57,14 @@ def curves(plan: Plan) -> list[dict[str, Any]]:
     cards = []
     for run, names in seeds.items():
         assert run.train
-        trainings = [read_training(name) for name in names]
-        charts = [chart(key, trainings) for key in trainings[0]["history"][0] if key != "epoch"]
-        cards.append(
-            {
-                "model": labels.get(names[0], encoder_spec(run.encoder).title),
-                "data": f"{labelled(plan.config, run.train)}, {run.split} split",
-                "runs": dict(zip(names, trainings, strict=True)),
-                "charts": [each for each in charts if each and each.heading in HEADINGS.values()],
-                "others": [each for each in charts if each and each.heading not in HEADINGS.values()],
-            }
-        )
+        model = labels.get(names[0], encoder_spec(run.encoder).title)
+        cards.append(card(model, f"{labelled(plan.config, run.train)}, {run.split} split", names, "MAP"))
     return cards
+
+
+def singing_curves(plan: SingingPlan) -> list[dict[str, Any]]:
+    return [
+        card(plan.titled(model, names), plan.labelled(*plan.runs[names[0]].train), list(names), "COnPOff")
+        for names, model in plan.models.items()
+        if plan.runs[names[0]].train
+    ]

@@ -26,7 +26,7 @@ from csi.studies.schema import Config
 def public(value: Any) -> Any:
     """Settings without those that are unset, and addresses without a password or a query, which may hold a token."""
     if isinstance(value, dict):
-        return {key: public(item) for key, item in value.items() if item not in (None, {})}
+        return {key.rstrip("_"): public(item) for key, item in value.items() if item not in (None, {})}
     if isinstance(value, list):
         return [public(item) for item in value]
     return re.sub(r"(://[^?#]*)[?#].*", r"\1", without_password(value)) if isinstance(value, str) else value
@@ -36,6 +36,8 @@ def shown_config(plan: Plan) -> str:
     settings = json.loads(to_json(plan.config))
     used = {*plan.needs, *(other for name in plan.needs for other in plan.config.datasets[name].exclude)}
     settings["datasets"] = {name: each for name, each in settings["datasets"].items() if name in used}
+    if not plan.config.singing.datasets:
+        del settings["singing"]
     if settings["download"]["options"]:
         settings["download"]["options"] = "not shown"  # they may hold passwords and cookies
     return yaml.safe_dump(public(settings), allow_unicode=True, default_flow_style=None, width=110)
@@ -53,17 +55,21 @@ def versions() -> dict[str, str]:
     }
 
 
+def shown_study(name: str, title: str, drawn: bool) -> dict[str, Any]:
+    if drawn:
+        return {"title": title, "picture": base64.b64encode(places.figure(name)[1].read_bytes()).decode()}
+    return {"title": title, "table": read_table(name)}
+
+
 def write_page(config: Config) -> None:
     import jinja2
 
     plan = Plan(config)
     studies: dict[str, dict[str, Any]] = {}
     for name, planned in plan.studies.items():
-        studies[name] = {"title": planned.study.title}
-        if planned.study.kind == "projection":
-            studies[name]["picture"] = base64.b64encode(places.figure(name)[1].read_bytes()).decode()
-        else:
-            studies[name]["table"] = read_table(name)
+        studies[name] = shown_study(name, planned.study.title, planned.study.kind == "projection")
+    for name, (study, _) in plan.singing.studies.items():
+        studies[name] = shown_study(name, study.title, study.kind == "pictures")
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -72,9 +78,9 @@ def write_page(config: Config) -> None:
     page = template.render(
         notes=model_notes(config, plan.cells),
         studies=studies,
-        scores=read_table("scores"),
-        datasets={name: read_table(name) for name in DATASET_TABLES},
-        curves=curves.curves(plan),
+        scores={name: read_table(name) for name in plan.tables if name not in DATASET_TABLES},
+        datasets={name: read_table(name) for name in plan.tables if name in DATASET_TABLES},
+        curves=curves.curves(plan) + curves.singing_curves(plan.singing),
         width=curves.WIDTH,
         height=curves.HEIGHT,
         misses=misses.misses(Results(plan)),

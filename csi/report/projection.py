@@ -5,7 +5,6 @@ The works and versions are drawn by a hash of their names, so every panel of a t
 
 import math
 import textwrap
-import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -13,12 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from csi.metrics.ranking import unit_rows
+from csi.report.figures import save_figure
 from csi.report.results import Results
 from csi.report.scores import is_synthetic, labelled, model_name, model_notes
 from csi.settings import fingerprint
-from csi.storage.atomic import replacing
-from csi.storage.tables import write_csv
-from csi.studies import places
 from csi.studies.plan import Cell, Plan
 from csi.studies.schema import Config, Study
 
@@ -106,16 +103,8 @@ def draw(plan: Plan, title: str, panels: list[Panel]) -> "Figure":
 
 
 def write_figure(config: Config, name: str) -> None:
-    from matplotlib import rc_context
-
     results = Results(Plan(config))
     planned = results.plan.studies[name]
     panels = [panel(results, planned.study, cell) for cell in planned.cells]
-    as_pdf, as_png, as_csv = places.figure(name)
-    with rc_context({"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
-        figure = draw(results.plan, planned.study.title, panels)
-        for path, metadata in ((as_pdf, {"CreationDate": None}), (as_png, {})):
-            with replacing(path) as temporary:
-                figure.savefig(temporary, dpi=150, metadata=metadata)
-    write_csv(as_csv, COLUMNS, (point for each in panels for point in each.points))
+    points = [point for each in panels for point in each.points]
+    save_figure(name, lambda: draw(results.plan, planned.study.title, panels), COLUMNS, points)

@@ -36,11 +36,11 @@ def read_scores(run: str, cell: Cell) -> dict[str, Any]:
 
 
 def read_training(run: str) -> dict[str, Any]:
-    path = places.run(run) / "training.json"
+    path = places.training(run)
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
-        raise Damaged(f"{path} is missing or damaged. Delete {places.model(run)} and run again.") from None
+        raise Damaged(f"{path} is missing or damaged. Run the workflow to rebuild it.") from None
 
 
 def caption(config: Config, cell: Cell, record: dict[str, Any]) -> str:

@@ -16,12 +16,14 @@ from csi.errors import CsiError
 from csi.models.catalog import ENCODERS
 from csi.models.headers import model_file, read_run
 from csi.settings import Discover, Source, Training
+from csi.singing.settings import FAMILIES
 from csi.studies.documents import checked, read_yaml, suggestion
 from csi.studies.schema import Config, Dataset, Paths
 
 DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
 CHOICES = {"kind", "split", "objective", "cqt", "f0", "timbre", "schedule", "device", "input", "matching", "retry"}
-CHOICES |= {"factors", "distance", "knowledge", "precision"}  # keys whose values come from a fixed list
+CHOICES |= {"factors", "distance", "knowledge", "precision"}
+CHOICES |= {"audit", "method", "optimiser", "compare"}  # keys whose values are read in lower case
 BUILT_IN_SETS = ("demo", "covers80", "shs100k")  # need no entry under `datasets`
 
 
@@ -84,7 +86,10 @@ def model_in_full(entry: Any) -> Any:
 
 def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Spell out the short forms."""
-    document = {"models": [] if document.get("studies") else DEFAULT_MODELS} | document
+    only_singing = "singing" in document and not document.keys() & {"train", "test"}
+    document = {"models": [] if document.get("studies") or only_singing else DEFAULT_MODELS} | document
+    if isinstance(document.get("singing"), dict):
+        document["singing"] = singing_in_full(document["singing"], folder)
     for key in ("test", "models", "seeds", "studies"):
         if isinstance(document.get(key), str | int):
             document[key] = [document[key]]
@@ -104,10 +109,39 @@ def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     return document
 
 
-def check_dataset(name: str, dataset: Dataset, names: list[str]) -> None:
-    key = f"datasets.{name}"
+def transcriber_in_full(entry: Any, folder: Path) -> Any:
+    """An entry may be an encoder's name alone. An encoder that is a folder starts at the config file."""
+    entry = {"encoder": entry} if isinstance(entry, str) else entry
+    if not isinstance(entry, dict):
+        return entry
+    entry = entry | {key: [entry[key]] for key in ("lambda", "eta3") if not isinstance(entry.get(key, []), list)}
+    if isinstance(encoder := entry.get("encoder"), str):
+        local = folder / Path(encoder).expanduser()
+        if encoder.lower() in FAMILIES or local.is_dir():
+            entry["encoder"] = encoder.lower() if encoder.lower() in FAMILIES else str(portable(local))
+    return entry
+
+
+def singing_in_full(singing: dict[str, Any], folder: Path) -> dict[str, Any]:
+    singing = singing | {
+        key: [singing[key]] for key in ("train", "test", "models") if isinstance(singing.get(key), str)
+    }
+    if isinstance(singing.get("models"), list):
+        singing["models"] = [transcriber_in_full(entry, folder) for entry in singing["models"]]
+    for dataset in singing["datasets"].values() if isinstance(singing.get("datasets"), dict) else ():
+        if isinstance(dataset, dict) and isinstance(dataset.get("simulate"), bool):
+            dataset["simulate"] = {} if dataset["simulate"] else None
+    return singing
+
+
+def check_name(name: str, key: str) -> None:
     if not re.fullmatch(r"\w[\w-]{0,39}", name):
         raise CsiError(f"{key}: a data set's name is up to 40 letters, digits, _ and -, since it names folders.")
+
+
+def check_dataset(name: str, dataset: Dataset, names: list[str]) -> None:
+    key = f"datasets.{name}"
+    check_name(name, key)
     if dataset.kind not in KINDS:
         raise CsiError(f"{key}.kind cannot be {dataset.kind}. {suggestion(dataset.kind, KINDS)}")
     kind = KINDS[dataset.kind]
@@ -137,6 +171,10 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
         }
         for name, dataset in datasets.items():
             check_dataset(name, dataset, list(datasets))
+        sung = {
+            name: replace(each, path=located(each.path), groups=located(each.groups))
+            for name, each in config.singing.datasets.items()
+        }
         checked(Training, config.training, "training")
         checked(Discover, config.discover, "discover")
         if config.download.options:
@@ -144,6 +182,7 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
     return replace(
         config,
         datasets=datasets,
+        singing=replace(config.singing, datasets=sung),
         paths=Paths(located(config.paths.audio), located(config.paths.features)),
         studies=tuple(
             replace(s, name=str(located(Path(s.name)))) if s.name.endswith((".yaml", ".yml")) else s

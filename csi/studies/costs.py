@@ -1,6 +1,9 @@
 """What each stage costs, for estimates. docs/performance.md says how each figure was measured."""
 
 from csi.settings import Run
+from csi.singing.settings import SungRun, SungSource, family
+from csi.singing.sources import KINDS
+from csi.studies.schema import Singing
 
 TRACK_SECONDS = 240  # assumed where a track's length is not known
 VIDEOS_AN_HOUR = 300  # about what YouTube allows a guest
@@ -27,3 +30,20 @@ def training_hours(run: Run, tracks: int, crops_a_second: float) -> float:
     training = run.training
     crops = training.epochs * tracks * sum(training.crops) / 300
     return crops * training.width**1.6 / crops_a_second / 3600
+
+
+CORES_A_GPU = 200  # an assumption, for transcribers
+RENDERED_SECONDS = 14  # of a sung clip
+
+
+def sung_seconds(source: SungSource) -> float:
+    seconds = source.clips * RENDERED_SECONDS if source.clips else 3600 * KINDS[source.kind].hours
+    return seconds * (2 if source.simulate else 1)
+
+
+def sung_core_hours(run: SungRun, singing: Singing) -> float:
+    training = run.training
+    an_epoch = sum(sung_seconds(singing.datasets[name]) for name in run.train)
+    if training.steps:
+        an_epoch = training.steps * training.batch_size * training.seconds
+    return training.all_epochs * an_epoch / family(run.encoder).speed / 3600

@@ -15,6 +15,10 @@ from csi.errors import CsiError
 Checked = TypeVar("Checked")
 
 
+class RepeatedKey(yaml.MarkedYAMLError):
+    pass
+
+
 class Loader(yaml.SafeLoader):
     """Refuses a key given twice, where YAML would silently keep the last."""
 
@@ -22,7 +26,7 @@ class Loader(yaml.SafeLoader):
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+                raise RepeatedKey(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
@@ -34,9 +38,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise CsiError(f"{path} cannot be read: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a password
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        mend = "Indent with spaces, and quote text that has a colon"
-        if str(error.problem).endswith("is given twice"):
-            mend = "Keep one"
+        mend = "Keep one" if isinstance(error, RepeatedKey) else "Indent with spaces, and quote text that has a colon"
         lines = path.read_bytes().splitlines()
         if pasted := next((number for number, text in enumerate(lines, 1) if "\xa0".encode() in text), None):
             mend = f"Line {pasted} has a no-break space, as text from a web page may. Type a plain one"
@@ -57,7 +59,7 @@ def suggestion(word: str, choices: typing.Iterable[str]) -> str:
 def _keys_at(kind: Any, place: tuple[int | str, ...]) -> list[str]:
     """The keys that are allowed at one place in a document of this type."""
     if dataclasses.is_dataclass(kind):
-        hints = {each.name: each.type for each in dataclasses.fields(kind)}
+        hints = {each.name.rstrip("_"): each.type for each in dataclasses.fields(kind)}
         return _keys_at(hints[str(place[0])], place[1:]) if place else list(hints)
     inner = [each for each in typing.get_args(kind) if each not in (..., str, type(None))]
     return _keys_at(inner[0], place[1:] if typing.get_origin(kind) in (dict, tuple) else place)

@@ -18,6 +18,7 @@ from csi.metrics.ranking import relevant_rows
 from csi.settings import CROPS_A_SONG, Selection
 from csi.studies import costs, places
 from csi.studies.plan import Plan
+from csi.studies.singing_status import singing_forecast
 
 Record = dict[str, Any]
 USUAL_PARTS = ("train",) * 8 + ("val", "test")
@@ -120,4 +121,6 @@ def forecast(plan: Plan) -> dict[str, list[Record]]:
     problems += [
         {"dataset": name, "problem": f"empty cells: {why}", "stops_the_run": False} for name, why in unsupported
     ]
-    return {"datasets": datasets, "training": [training], "problems": problems}
+    covers = {"datasets": datasets, "training": [training] * bool(plan.runs)}
+    sung = singing_forecast(plan.singing) if plan.config.singing.datasets else {}
+    return covers | sung | {"problems": problems + sung.get("problems", [])}

@@ -21,6 +21,7 @@ from csi.studies import places
 from csi.studies.plan import Plan, config_file, load_plan
 from csi.studies.recovery import hide_config_values, take_charge
 from csi.studies.schema import CONFIG_VARIABLE
+from csi.studies.singing_jobs import SingingJobs
 
 TRACKS_IN_A_JOB = 2_000
 
@@ -42,6 +43,7 @@ class Jobs:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.config = plan, plan.config
+        self.singing = SingingJobs(plan.singing)
         self.recipe = plan.config.features.recipe
 
     def _source(self, dataset: str) -> Source:
@@ -174,9 +176,11 @@ class Jobs:
         return fingerprint(self.plan.studies[wildcards.study], self.config.datasets)
 
     def all_results(self, wildcards: Any) -> list[Path]:
-        files = [path for name in ("scores", "coverage", "leaks", "overlap") for path in places.table(name)]
+        files = [path for name in self.plan.tables for path in places.table(name)]
         for name, planned in self.plan.studies.items():
             files += places.figure(name) if planned.study.kind == "projection" else places.table(name)
+        for name, (study, _) in self.plan.singing.studies.items():
+            files += places.figure(name) if study.kind == "pictures" else places.table(name)
         return files
 
     def cells(self, wildcards: Any) -> str:
@@ -184,7 +188,7 @@ class Jobs:
 
     def stale_stamps(self) -> set[Path]:
         """The stamps of audio that has gone, and of shards that have changed or lack a feature now needed."""
-        stale = set()
+        stale = self.singing.stale_catalogues()
         for dataset in self.config.datasets:
             notes, shards = places.notes(dataset), places.features(self.config, dataset) / NOTES_FAMILY
             if notes.exists() and not (shards.exists() and shards.stat().st_mtime <= notes.stat().st_mtime):

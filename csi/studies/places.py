@@ -86,6 +86,23 @@ def neighbours(name: str, holdout: str) -> Path:
     return run(name) / holdout / "neighbours.csv"
 
 
+def training(name: str) -> Path:
+    return run(name) / "training.json"
+
+
+def sung(dataset: str) -> str:
+    """A singing set's name among the folders of data sets. No cover set's has a dot."""
+    return f"singing.{dataset}"
+
+
+def sung_catalogue(dataset: str, rate: int | str) -> Path:
+    return data(sung(dataset), f"{rate}.json")
+
+
+def clip_scores(name: str, dataset: str, part: str) -> Path:
+    return run(name) / f"{dataset}.{part}.csv"
+
+
 def table(name: str) -> list[Path]:
     return [RESULTS / "tables" / f"{name}.{suffix}" for suffix in TABLE_FORMATS]
 

@@ -14,8 +14,10 @@ from csi.settings import Part, Run, Selection, Split
 from csi.studies.config import load_config, mistakes_in, workflow_root
 from csi.studies.documents import checked, read_yaml, suggestion
 from csi.studies.runs import init_file, resolve, run_name
-from csi.studies.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow
+from csi.studies.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
+from csi.studies.singing_plan import SingingPlan
 
+OWN_TABLES = ("scores", "coverage", "leaks", "overlap", "audit", "singing")  # no study may take their names
 WHOLE = Selection("official", "all")
 
 
@@ -54,13 +56,15 @@ class PlannedStudy:
     cells: list[Cell] = field(default_factory=list)
 
 
-def read_study(choice: StudyChoice, key: str) -> tuple[str, Study]:
+def read_study(choice: StudyChoice, key: str) -> tuple[str, Study | SungStudy]:
     built_in = {path.stem: path for path in sorted((workflow_root() / "workflow" / "studies").glob("*.yaml"))}
     if choice.name not in built_in and not choice.name.endswith((".yaml", ".yml")):
         raise CsiError(f"{key}: there is no study {choice.name}. {suggestion(choice.name, built_in)}")
     path = built_in.get(choice.name, Path(choice.name))
     with mistakes_in(path):
-        return path.stem, checked(Study, read_yaml(path))
+        document = read_yaml(path)
+        sung = document.get("kind") in typing.get_args(typing.get_type_hints(SungStudy)["kind"])
+        return path.stem, checked(SungStudy, document) if sung else checked(Study, document)
 
 
 def study_rows(study: Study, encoders: tuple[str, ...]) -> list[tuple[str, StudyRow]]:
@@ -82,14 +86,15 @@ class Plan:
             if name := getattr(config, key):
                 self.check_set(name, key)
         self.tests = config.test or ((config.train,) if config.train else ())
-        if not self.tests:
-            raise CsiError("test is missing. List the data sets to score, such as [covers80].")
-        if not (config.models or config.studies):
+        self.singing = SingingPlan(config)
+        if not (config.models or config.studies or config.singing.models):
             raise CsiError("models is empty. List a model, such as 2dfm, or a study.")
         self.scores = self.plan_models()
         self.studies: dict[str, PlannedStudy] = {}
         for number, choice in enumerate(config.studies):
             self.plan_study(choice, f"studies[{number}]")
+        if (config.models or self.studies) and not self.tests:
+            raise CsiError("test is missing. List the data sets to score, such as [covers80].")
         self.needs = dict(self.needs)
 
     def check_set(self, name: str, key: str, within: tuple[str, ...] = ()) -> None:
@@ -168,11 +173,11 @@ class Plan:
 
     def plan_study(self, choice: StudyChoice, key: str) -> None:
         name, study = read_study(choice, key)
-        if (
-            name in (*self.studies, "scores", "coverage", "leaks", "overlap")
-            or not name.replace("-", "_").isidentifier()
-        ):
+        if name in (*self.studies, *self.singing.studies, *OWN_TABLES) or not name.replace("-", "_").isidentifier():
             raise CsiError(f"{key}: the name {name} is taken, or is not letters, digits, _ and -. Rename the file.")
+        if isinstance(study, SungStudy):
+            self.singing.plan_study(name, study, choice.encoders, key)
+            return
         self.studies[name] = planned = PlannedStudy(study)
         if study.kind == "statistics":
             for test in (self.config.train, self.config.collection, *self.tests):
@@ -223,6 +228,12 @@ class Plan:
         """Every run with every test set that some table needs it on."""
         pairs = ((run, cell.holdout) for cell in self.cells if cell.holdout for run in (*cell.runs, *cell.base))
         return list(dict.fromkeys(pairs))
+
+    @property
+    def tables(self) -> list[str]:
+        """Those that no study makes."""
+        covers = ["scores", "coverage", "leaks", "overlap"] + ["audit"] * bool(self.config.evaluation.audit)
+        return covers * bool(self.config.models or self.studies) + ["singing"] * bool(self.singing.cells)
 
     def wanted(self, dataset: str, feature: str = "cqt") -> list[Selection]:
         return sorted(self.needs[dataset][feature], key=repr)

@@ -11,6 +11,7 @@ from csi.features.layout import open_store
 from csi.features.stamps import wanted
 from csi.studies import places
 from csi.studies.plan import Plan
+from csi.studies.singing_status import singing_progress
 
 SHOWN = 20  # lost tracks of one data set
 
@@ -41,8 +42,8 @@ def last_line(path: Path) -> str:
 
 
 def run_progress(name: str) -> Record:
-    if places.model(name).exists():
-        best = json.loads((places.run(name) / "training.json").read_bytes())["best_epoch"]
+    if places.model(name).exists() and places.training(name).exists():
+        best = json.loads(places.training(name).read_bytes())["best_epoch"]
         return {"run": name, "state": "ready", "detail": f"best epoch {best}" if best else ""}
     log = Path("logs", "train", f"{name}.log")
     started = log.exists() or places.run(name).exists()
@@ -61,9 +62,9 @@ def failures() -> list[Record]:
 
 
 def progress(plan: Plan) -> dict[str, list[Record]]:
-    datasets = [dataset_progress(plan, name) for name in plan.needs]
+    datasets = [dataset_progress(plan, name) for name in plan.needs] + singing_progress(plan.singing)
     downloads = []
-    for name in plan.needs:
+    for name in (*plan.needs, *map(places.sung, plan.config.singing.datasets)):
         records = ledger.read_ledger(places.audio(plan.config, name)).values()
         example = {record.outcome: record.message for record in records}
         for outcome, videos in Counter(record.outcome for record in records).most_common():
@@ -72,6 +73,6 @@ def progress(plan: Plan) -> dict[str, list[Record]]:
         "datasets": [record for record, _ in datasets],
         "downloads": downloads,
         "lost": [row for _, rows in datasets for row in rows],
-        "runs": [run_progress(name) for name in plan.runs],
+        "runs": [run_progress(name) for name in (*plan.runs, *plan.singing.runs)],
         "failures": failures(),
     }

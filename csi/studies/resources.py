@@ -13,6 +13,7 @@ from typing import Any
 
 from csi.corpus.sources import KINDS
 from csi.settings import CROPS_A_SONG, Run
+from csi.singing.settings import FAMILIES, SHIPPED, SungRun, family
 from csi.studies import costs, places
 from csi.studies.jobs import Jobs
 
@@ -131,6 +132,26 @@ class Needs:
         train, name = self.plan.runs[wildcards.run].train, self.plan.holdouts[wildcards.holdout].dataset
         tracks = self._tracks(name)
         return self._reading(*{name, train or name}, seconds=2.5e-8 * tracks**2, megabytes=tracks * 0.015)
+
+    def singing_prepare(self, wildcards: Any) -> Need:
+        """Separating is allowed the audio's own length."""
+        source = self.config.singing.datasets[wildcards.dataset]
+        seconds = costs.sung_seconds(source)
+        return Need(seconds * bool(source.separate), 500, seconds / (20 if source.simulate else 200), 700)
+
+    def _singing(self, run: SungRun, core_seconds: float) -> Need:
+        gpu = run.training.device != "cpu" and run.encoder not in SHIPPED
+        megabytes = 1_000 if run.encoder in FAMILIES else 12_000
+        return Need(gpu * core_seconds / costs.CORES_A_GPU, megabytes, (not gpu) * core_seconds, gpu=gpu)
+
+    def singing_train(self, wildcards: Any) -> Need:
+        run = self.plan.singing.runs[wildcards.transcriber]
+        return self._singing(run, 3600 * costs.sung_core_hours(run, self.config.singing))
+
+    def singing_score(self, wildcards: Any) -> Need:
+        run = self.plan.singing.runs[wildcards.transcriber]
+        seconds = costs.sung_seconds(self.config.singing.datasets[wildcards.dataset])
+        return self._singing(run, seconds / 3 / family(run.encoder).speed)
 
     def report(self, wildcards: Any) -> Need:
         """A table or figure may read every catalogue, and fit a probe or a projection."""

@@ -127,10 +127,10 @@ def changes(section: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value != getattr(type(section)(), name)}
 
 
-def run_name(run: Run) -> str:
-    """Such as cqtnet-dis.shs100k-unseen.seed0.no-gadm_epochs50.1f3a9c."""
+def spelt(changed: dict[str, Any]) -> str:
+    """Such as no-gadm_epochs50, cut short if it is long."""
 
-    def spelt(name: str, value: Any) -> str:
+    def word(name: str, value: Any) -> str:
         name = name.replace("_", "-")
         if isinstance(value, bool) or value == ():
             return name if value else f"no-{name}"
@@ -138,15 +138,19 @@ def run_name(run: Run) -> str:
             return "-".join(map(str, (name, *value)))
         return f"{name}-{value}" if isinstance(value, str) else f"{name}{value:g}"
 
+    short = "_".join(word(*each) for each in changed.items()).replace("+", "")
+    return short if len(short) <= NAME_LETTERS else short[:NAME_LETTERS].rpartition("_")[0]
+
+
+def run_name(run: Run) -> str:
+    """Such as cqtnet-dis.shs100k-unseen.seed0.no-gadm_epochs50.1f3a9c."""
     objective = {"classification": "", "discover": "-dis"}.get(run.objective, f"-{run.objective}")
     words = [run.release or run.encoder.rpartition(":")[2] + objective]
     if encoder_spec(run.encoder).trainable:
         words += [f"{run.train}-{run.split}"] * bool(run.train) + [f"seed{run.seed}"]
     changed = changes(run.discover) | changes(replace(run.training, device="auto", threads=Training.threads))
     changed |= changes(run.recipe)
-    if changed:
-        short = "_".join(spelt(*each) for each in changed.items()).replace("+", "")
-        words.append(short if len(short) <= NAME_LETTERS else short[:NAME_LETTERS].rpartition("_")[0])
+    words.append(spelt(changed))
     if changed or run.init or run.code:
         words.append(fingerprint(changed, run.init, run.code, run.encoder)[:6])
     return ".".join(word for word in words if word)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from csi.settings import Download, Recipe, Section, Source, Split
+from csi.singing.settings import PAPER_ENCODER, Method, SungSource
 from csi.storage.shards import SHARDS
 
 CONFIG_VARIABLE = "CSI_CONFIG"  # carries the config to jobs: it may hold passwords, and Snakemake logs commands
@@ -63,6 +64,43 @@ class Paths(Section):
 @dataclass(frozen=True)
 class Evaluation(Section):
     matching: Literal["track", "segments"] = "track"
+    audit: str | None = None  # a column of the manifests, whose values are compared
+
+
+@dataclass(frozen=True)
+class TranscriberChoice(Section):
+    """Several values of lambda or eta3 are a sweep, from which validation chooses."""
+
+    name: str = ""
+    encoder: str = PAPER_ENCODER
+    method: Method = "erm"
+    lambda_: tuple[float, ...] = ()
+    eta3: tuple[float, ...] = ()
+    tolerance: float = 2.0  # the points of COnPOff that the chosen setting may lose
+    pitch_shift: int = 0
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.require("pitch_shift", 0, 12)
+        self.require("tolerance", 0, 100)
+        if not all(0 <= value <= 1e3 for value in self.lambda_):
+            raise ValueError("lambda must be from 0 to 1000")
+        if not all(0 < value <= 10 for value in self.eta3):
+            raise ValueError("eta3 must be above 0, and at most 10")
+
+
+@dataclass(frozen=True)
+class Singing(Section):
+    datasets: dict[str, SungSource] = field(default_factory=dict)
+    train: tuple[str, ...] = ()
+    test: tuple[str, ...] = ()
+    models: tuple[TranscriberChoice, ...] = ()
+    training: dict[str, Any] = field(default_factory=dict)
+    compare: tuple[str, ...] = ()  # fairness is the second group's score less the first's
+
+    def __post_init__(self) -> None:
+        if self.compare and (len(self.compare) != 2 or self.compare[0] == self.compare[1]):
+            raise ValueError("compare must list two groups, such as [female, male]")
 
 
 @dataclass(frozen=True)
@@ -80,6 +118,7 @@ class Config(Section):
     paths: Paths = field(default_factory=Paths)
     studies: tuple[StudyChoice, ...] = ()
     collection: str | None = None
+    singing: Singing = field(default_factory=Singing)
 
     def __post_init__(self) -> None:
         if not self.seeds or len(set(self.seeds)) < len(self.seeds) or not all(0 <= s < 2**32 for s in self.seeds):
@@ -115,3 +154,20 @@ class Study(Section):
     scenarios: tuple[Scenario, ...] = (Scenario(),)
     rows: tuple[StudyRow, ...] = ()
     published: dict[str, tuple[float, ...]] = field(default_factory=dict)  # statistics: kind -> works, tracks, versions
+
+
+@dataclass(frozen=True)
+class SungRow(TranscriberChoice):
+    """A model of the poster. It names data sets by their kind."""
+
+    train: tuple[str, ...] = ()
+    test: dict[str, dict[str, tuple[float, ...]]] = field(default_factory=dict)  # metric -> U, F, female, male
+
+
+@dataclass(frozen=True)
+class SungStudy(Section):
+    """Besides its rows it shows the config's singing models: `gaps` those of ERM alone, and `tradeoff` whole sweeps."""
+
+    title: str
+    kind: Literal["gaps", "mitigation", "tradeoff", "pictures"]
+    rows: tuple[SungRow, ...] = ()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from csi.metrics.intervals import Difference, Estimate, Sample, by_work, difference, estimate
+from csi.metrics.intervals import Difference, Estimate, Sample, by_work, difference, estimate, gap
 
 
 def drawn(random, sizes, seed, work, luck, seeds=3):
@@ -68,3 +68,27 @@ def test_equal_models_and_unequal_works():
     assert difference(sample, sample) == Difference(0, 0, 0, 1)
     with pytest.raises(ValueError, match="different works"):
         difference(sample, Sample(np.ones((3, 5)), np.ones(5)))
+
+
+def test_a_gap_between_separate_groups_is_near_welchs():
+    values = np.random.default_rng(0).normal(0, np.repeat([1, 3], [60, 40]))[None]
+    first = np.arange(100) < 60
+    ours = estimate(gap(values, list(map(str, range(100))), first, ~first))
+    welch = stats.ttest_ind(values[0, 60:], values[0, :60], equal_var=False).confidence_interval()
+    assert ours.mean == pytest.approx(values[0, 60:].mean() - values[0, :60].mean())
+    assert (ours.low, ours.high) == pytest.approx(tuple(welch), abs=0.08)
+
+
+def test_a_clip_and_its_copy_are_drawn_together():
+    random = np.random.default_rng(1)
+    own = random.normal(0, 10, 50)
+    copies = own - 1 + random.normal(0, 1, 50)
+    first = np.arange(100) < 50
+    ours = estimate(gap(np.append(own, copies)[None], list(map(str, range(50))) * 2, first, ~first))
+    assert (ours.low, ours.high) == pytest.approx(tuple(stats.ttest_rel(copies, own).confidence_interval()), abs=0.04)
+
+
+def test_a_group_of_one_singer_has_a_gap_and_no_interval():
+    first = np.array([True, True, False, False, False])
+    ours = estimate(gap(np.array([[1.0, 3, 4, 5, 9]]), list("aabcd"), first, ~first))
+    assert (ours.mean, ours.low) == (4, None)

@@ -4,6 +4,7 @@ rule train:
         unpack(jobs.training_data),
     output:
         places.model("{run}"),
+        places.training("{run}"),
     log:
         "logs/train/{run}.log",
     benchmark:

@@ -17,6 +17,26 @@ rule scores:
         "step scores {params.arguments:q} {log:q}"
 
 
+rule audit:
+    """MAP for each value of a manifest's column."""
+    input:
+        jobs.all_scores,
+    output:
+        places.table("audit"),
+    log:
+        "logs/audit.log",
+    conda:
+        conda_file(workflow, needs.report)
+    resources:
+        **ask.resources(needs.report),
+    params:
+        cells=jobs.cells,
+        column=jobs.config.evaluation.audit,
+        arguments=arguments(),
+    shell:
+        "step audit {params.arguments:q} {log:q}"
+
+
 rule datasets:
     """Coverage, leaks and title overlap."""
     input:

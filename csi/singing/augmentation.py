@@ -1,0 +1,52 @@
+"""Changes to a piece of standardised samples in training."""
+
+from fractions import Fraction
+
+import numpy as np
+from scipy import fft, signal
+
+ROOM_SECONDS = 0.4  # of a room's tail
+KNOTS = np.array([0, 60, 150, 400, 1_000, 2_000, 4_000, 8_000])  # Hz
+
+
+def speed_of(semitones: int) -> Fraction:
+    """Within two cents."""
+    return Fraction(2 ** (semitones / 12)).limit_denominator(100)
+
+
+def played_faster(samples: np.ndarray, speed: Fraction) -> np.ndarray:
+    """Pitch, formants and tempo all move, as on a tape."""
+    return samples if speed == 1 else signal.resample_poly(samples, speed.denominator, speed.numerator)
+
+
+def hiss(count: int, random: np.random.Generator) -> np.ndarray:
+    """Noise of unit spread, from white to a rumble."""
+    samples = signal.lfilter([1], [1, -(1 - 10 ** random.uniform(-2.5, 0))], random.standard_normal(count))
+    return (samples / samples.std()).astype(np.float32)
+
+
+def recorded_elsewhere(samples: np.ndarray, rate: int, random: np.random.Generator) -> np.ndarray:
+    """In another room, with its own noise, through another microphone, at another level."""
+    tail = int(ROOM_SECONDS * rate)
+    size = fft.next_fast_len(len(samples) + tail, real=True)
+    spectrum, hertz = fft.rfft(samples, size), fft.rfftfreq(size, 1 / rate).astype(np.float32)
+
+    def colour(decibels: float) -> np.ndarray:
+        return np.interp(hertz, KNOTS, 10 ** (random.normal(0, decibels, len(KNOTS)) / 20)).astype(np.float32)
+
+    if random.random() < 0.4:
+        decay = np.exp(-6.9 * np.arange(tail) / (rate * random.uniform(0.15, 0.7)))
+        room = (random.standard_normal(tail) * decay).astype(np.float32)
+        room *= 10 ** (random.uniform(-22, -3) / 20) / np.linalg.norm(room)
+        room[0] = 1
+        spectrum *= fft.rfft(room, size)
+    if random.random() < 0.7:
+        slope = colour(6) * (hertz + 50) ** -random.uniform(0, 1)
+        slope *= np.sqrt(size / 2 / np.mean(slope**2)) * 10 ** (random.uniform(-50, -15) / 20)
+        spectrum += slope * random.standard_normal(2 * len(hertz), np.float32).view(np.complex64)
+    spectrum *= colour(4) * 10 ** (random.uniform(-10, 10) / 20)
+    if random.random() < 0.3:  # small microphones lack the bass, and telephones the treble too
+        spectrum *= hertz**2 / (hertz**2 + random.uniform(80, 350) ** 2)
+    if random.random() < 0.2:
+        spectrum /= 1 + (hertz / random.uniform(3_000, 7_000)) ** 12
+    return fft.irfft(spectrum, size)[: len(samples)]

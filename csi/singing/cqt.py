@@ -1,0 +1,44 @@
+"""A constant-Q transform as a layer, so that it follows any change to the samples in training."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+
+class ConstantQ(nn.Module):
+    """Magnitudes (batch, frames, bins) at 24 bins an octave, in which a sine of amplitude 1 gives a half.
+
+    Frame t is centred on sample `reach + t * hop`. No window is longer than `longest` samples.
+    """
+
+    def __init__(self, rate: int, hop: int, lowest: int, bins: int, longest: float = math.inf) -> None:
+        super().__init__()
+        self.hop = hop
+        self.cycles = 440 * 2 ** ((lowest + torch.arange(bins, dtype=torch.float64) / 2 - 69) / 12) / rate
+        self.lengths = ((2 ** (1 / 12) + 1) / (2 ** (1 / 12) - 1) / self.cycles).clamp_max(longest)
+        self.reach = math.ceil(self.lengths[0] / 2)
+        reaches = (self.lengths / 2).ceil()
+        self.kernels = nn.ModuleList()  # bins whose windows are within an octave's length share one product
+        for group in (self.reach / reaches).log2().floor().unique():
+            chosen = (self.reach / reaches).log2().floor() == group
+            reach = int(reaches[chosen][0])
+            time = torch.arange(-reach, reach + 1, dtype=torch.float64)[:, None]
+            window = torch.cos(torch.pi * time / self.lengths[chosen]) ** 2 * (time.abs() < self.lengths[chosen] / 2)
+            phase = 2 * torch.pi * self.cycles[chosen] * time
+            holder = nn.Module()
+            holder.matrix = nn.Buffer(
+                torch.cat([wave(phase) * window / window.sum(0) for wave in (torch.cos, torch.sin)], 1).float(),
+                persistent=False,
+            )
+            self.kernels.append(holder)
+
+    @torch.no_grad()
+    def forward(self, samples: Tensor) -> Tensor:
+        parts = []
+        with torch.autocast(samples.device.type, enabled=False):
+            for matrix in self.kernels.buffers():
+                unused = self.reach - len(matrix) // 2
+                windows = samples[:, unused : samples.shape[1] - unused].unfold(1, len(matrix), self.hop)
+                parts.append(torch.hypot(*(windows.contiguous() @ matrix).chunk(2, 2)))
+        return torch.cat(parts, 2)

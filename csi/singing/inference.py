@@ -1,0 +1,51 @@
+"""Audio of any length to notes. Memory holds one piece of audio, and 12 bytes for each frame."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from csi.audio import resampled
+from csi.singing.frames import find_notes
+from csi.singing.level import QUIET, moments
+from csi.singing.transcriber import Transcriber
+
+
+def pieces(blocks: Iterable[np.ndarray], model: Transcriber) -> Iterator[tuple[np.ndarray, int]]:
+    """Samples for some frames with their overlap, and how many frames that is. Silence lies beyond both ends."""
+    encoder = model.encoder
+    margin = np.zeros(encoder.context + encoder.overlap * encoder.hop, np.float32)
+    held, full = margin, model.span(encoder.piece + 2 * encoder.overlap)
+    for block in chain(blocks, [margin, np.zeros(1, np.float32)]):
+        held = np.concatenate([held, block])
+        while len(held) >= full:
+            yield held[:full], encoder.piece
+            held = held[encoder.piece * encoder.hop :]
+    if (frames := 1 + (len(held) - 2 * len(margin) - 1) // encoder.hop) > 0:
+        yield held[: model.span(frames + 2 * encoder.overlap)], frames
+
+
+@torch.no_grad()
+def read_frames(model: Transcriber, blocks: Iterable[np.ndarray], spread: float) -> np.ndarray:
+    """Rows of onset, silence and pitch, from samples that were standardised by `spread`."""
+    encoder, device, found = model.encoder, next(model.parameters()).device, []
+    for samples, count in pieces(blocks, model.eval()):
+        frames = model(torch.from_numpy(samples)[None].to(device))[0, encoder.overlap :][:count].cpu().numpy().copy()
+        start = max(0, encoder.context + encoder.overlap * encoder.hop - encoder.hop // 2)
+        hops = np.resize(samples[start:], (count, encoder.hop))
+        quiet = hops.std(1) * spread < QUIET
+        frames[quiet, 1:] = 1, 0  # an onset stays: its frame may be centred just before the sound
+        found.append(frames)
+    return np.concatenate(found)
+
+
+def notes_of(model: Transcriber, blocks: Iterable[np.ndarray], spread: float) -> np.ndarray:
+    return find_notes(read_frames(model, blocks, spread), model.frame_rate, model.heads[0].fractional)
+
+
+def transcribe_file(model: Transcriber, path: Path) -> np.ndarray:
+    """The file is read twice: for its level, and then for its notes."""
+    mean, spread = moments(resampled(path, model.rate))
+    return notes_of(model, ((block - mean) / spread for block in resampled(path, model.rate)), spread)

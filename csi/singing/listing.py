@@ -1,0 +1,85 @@
+"""A singing set's clips with their groups and parts. Parts are drawn by singer, from the list alone."""
+
+import logging
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from csi.corpus.walk import stamp, walk
+from csi.errors import CsiError
+from csi.settings import fingerprint, imported
+from csi.singing.labels import read_json
+from csi.singing.settings import SungSource
+from csi.singing.sources import KINDS, Clip
+from csi.singing.sources.manifest import rows_of
+
+HELD_OUT = {"test": 0.15, "val": 0.1}  # of each group's singers, and at least two where it can spare them
+
+log = logging.getLogger(__name__)
+
+
+def grouped(clips: list[Clip], path: Path) -> list[Clip]:
+    """A label file maps an id to its group, or to its `gender` and `singer`."""
+    labels = {name.strip().casefold(): label for name, label in read_json(path).items()}
+    found = []
+    for clip in clips:
+        label = labels.get(clip.name.casefold()) or {}
+        label = {key.lower(): value for key, value in label.items()} if isinstance(label, dict) else {"group": label}
+        group = label.get("gender", label.get("group")) or clip.group
+        if not isinstance(group, str):
+            raise CsiError(f'{path}, id {clip.name}: a group is text, such as "female", not {group!r}.')
+        found.append(replace(clip, group=group.strip().casefold(), singer=str(label.get("singer", clip.singer))))
+    if not any(clip.name.casefold() in labels for clip in clips):
+        raise CsiError(f"{path} labels none of this set's clips, whose ids are like {clips[0].name!r}.")
+    if lacking := [clip.name for clip in found if not clip.group]:
+        log.warning("%s gives no group for %d clips, such as %s.", path, len(lacking), lacking[0])
+    return found
+
+
+def hold_out(clips: list[Clip], part: str) -> list[Clip]:
+    """Move some training singers of each group to `part`."""
+    singers = defaultdict(list)
+    for singer, group in {clip.singer: clip.group for clip in clips if clip.split == "train"}.items():
+        singers[group].append(singer)
+    moved = set()
+    for members in singers.values():
+        count = min(max(2, round(HELD_OUT[part] * len(members))), (len(members) + 1) // 3)
+        moved.update(sorted(members, key=lambda singer: fingerprint(part, singer))[:count])
+    return [replace(clip, split=part) if clip.split == "train" and clip.singer in moved else clip for clip in clips]
+
+
+def divided(clips: list[Clip]) -> list[Clip]:
+    if not any(clip.split == "test" for clip in clips):
+        clips = hold_out([replace(clip, split=clip.split or "train") for clip in clips], "test")
+    trained, validated = ({clip.singer for clip in clips if clip.split == part} for part in ("train", "val"))
+    if validated and not trained & validated:
+        return clips
+    if validated:
+        log.warning("The val part shares the singer %s with train, so it is drawn afresh.", min(trained & validated))
+    return hold_out([replace(clip, split="train") if clip.split in ("val", "") else clip for clip in clips], "val")
+
+
+def list_clips(source: SungSource, cache: Path) -> tuple[list[Clip], bool]:
+    """The clips, each with a singer and a part, and whether the test part is the source's own."""
+    clips: list[Clip] = imported(f"{KINDS[source.kind].module}:clips")(source, cache)
+    if not clips:
+        raise CsiError(f"{source.path} holds no clips of a {source.kind} set. docs/singing.md gives its layout.")
+    [(name, count)] = Counter(clip.name for clip in clips).most_common(1)
+    if count > 1:
+        raise CsiError(f"{source.path} lists the clip {name!r} {count} times. Keep one.")
+    clips = sorted(grouped(clips, source.groups) if source.groups else clips, key=lambda clip: clip.name)
+    official = any(clip.split == "test" for clip in clips)
+    clips = divided([replace(clip, singer=clip.singer or f"clip {clip.name}") for clip in clips])
+    for part, most in source.limit.items():
+        over = sorted((clip.name for clip in clips if clip.split == part), key=fingerprint)[most:]
+        clips = [clip for clip in clips if clip.name not in set(over)]
+    return clips, official
+
+
+def source_state(source: SungSource) -> str:
+    """Changes when the settings or any of the set's files do."""
+    files = [f"{name} {stamp(entry)}" for name, entry in walk(source.path)] if source.path else []
+    if source.kind == "manifest" and source.path:
+        files = [stamp(path) for row in rows_of(source.path) for path in row[2:]]
+    lists = [stamp(path) for path in (source.path, source.groups) if path and path.is_file()]
+    return fingerprint(replace(source, path=None, groups=None), files, lists)

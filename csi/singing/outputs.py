@@ -1,0 +1,91 @@
+"""Transcribed notes as MIDI, as CSV, or as a piano roll over the spectrogram."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from csi.audio import measure, resampled
+from csi.errors import CsiError
+from csi.metrics.transcription import hertz
+from csi.storage.atomic import replacing
+from csi.storage.tables import write_csv
+
+COLUMNS = ("onset", "offset", "pitch")
+FORMATS = (".mid", ".midi", ".csv", ".png")
+TICKS = 500  # in a quarter at 120 beats a minute, so a tick is a millisecond
+BEND = 4_096  # a semitone, in General MIDI's range of two
+VOICE_OOHS = 53
+RATE, WINDOW, HOP, MOST_COLUMNS = 8_000, 1_024, 128, 4_000  # of the spectrogram
+
+
+def check_output(name: str | Path) -> Path:
+    path = Path(name).expanduser()
+    if path.suffix.lower() not in FORMATS or path.is_dir():
+        raise CsiError(f"{path} must be a file that ends in one of {', '.join(FORMATS)}.")
+    return path
+
+
+def note_records(notes: np.ndarray) -> list[dict[str, float]]:
+    return [dict(zip(COLUMNS, row, strict=True)) for row in notes.round(3).tolist()]
+
+
+def write_midi(path: Path, notes: np.ndarray) -> None:
+    """Each note has its nearest key, and a pitch bend for the rest."""
+    import symusic
+
+    score: Any = symusic.Score(TICKS)
+    track: Any = symusic.Track("Voice", VOICE_OOHS)
+    for onset, offset, pitch in notes.tolist():
+        start, end = round(2 * TICKS * onset), round(2 * TICKS * offset)
+        track.notes.append(symusic.Note(start, end - start, round(pitch), 90))
+        track.pitch_bends.append(symusic.PitchBend(start, round(BEND * (pitch - round(pitch)))))
+    score.tempos.append(symusic.Tempo(0, 120))
+    score.tracks.append(track)
+    path.write_bytes(score.dumps_midi())
+
+
+def spectrogram(audio: Path, pitches: np.ndarray) -> tuple[np.ndarray, float]:
+    """Decibels (pitches, columns), and the seconds that they span. A long file's frames share columns."""
+    seconds = measure(audio)
+    frames = 1 + int(seconds * RATE) // HOP
+    power, done = np.zeros((min(frames, MOST_COLUMNS), WINDOW + 1), np.float32), 0
+    held = np.zeros(WINDOW // 2, np.float32)
+    for block in resampled(audio, RATE):
+        held = np.concatenate([held, block])
+        if len(held) >= WINDOW:
+            cut = np.lib.stride_tricks.sliding_window_view(held, WINDOW)[::HOP]
+            columns = np.minimum((done + np.arange(len(cut))) * len(power) // frames, len(power) - 1)
+            np.add.at(power, columns, np.abs(np.fft.rfft(cut * np.hanning(WINDOW), 2 * WINDOW)).astype(np.float32) ** 2)
+            held, done = held[len(cut) * HOP :], done + len(cut)
+    rows = np.minimum(np.rint(hertz(pitches) * 2 * WINDOW / RATE).astype(int), WINDOW)
+    return 10 * np.log10(power[:, rows].T / max(power.max(), 1e-6) + 1e-9), seconds
+
+
+def draw_roll(path: Path, notes: np.ndarray, audio: Path) -> None:
+    from matplotlib.collections import PolyCollection
+    from matplotlib.figure import Figure
+
+    low, high = (notes[:, 2].min() - 5, notes[:, 2].max() + 13) if len(notes) else (40, 84)
+    decibels, seconds = spectrogram(audio, np.linspace(low, high, 400))
+    figure = Figure((min(40, max(8, seconds / 2.5)), 5), layout="constrained")
+    axes = figure.add_subplot(xlabel="Seconds", ylabel="MIDI pitch (60 is middle C)")
+    axes.set_title(f"{audio.name.encode(errors='replace').decode()}: {len(notes)} notes", parse_math=False)
+    axes.imshow(decibels, "Greys", aspect="auto", origin="lower", extent=(0, seconds, low, high), vmin=-55, vmax=0)
+    boxes = [[(a, p - 0.5), (b, p - 0.5), (b, p + 0.5), (a, p + 0.5)] for a, b, p in notes.tolist()]
+    axes.add_collection(PolyCollection(boxes, facecolors="#ff7f0e55", edgecolors="#d95f02", linewidths=1))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
+        figure.savefig(path, dpi=110)
+
+
+def write_notes(path: Path, notes: np.ndarray, audio: Path) -> None:
+    if path.suffix.lower() == ".csv":
+        write_csv(path, COLUMNS, note_records(notes))
+        return
+    with replacing(path) as temporary:
+        if path.suffix.lower() == ".png":
+            draw_roll(temporary, notes, audio)
+        else:
+            write_midi(temporary, notes)

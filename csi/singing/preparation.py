@@ -1,0 +1,151 @@
+"""The steps that turn a singing set into shards and a catalogue: download, separate, change the voice, standardise."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import soxr
+from tqdm import tqdm
+
+from csi.audio import decode
+from csi.corpus.download import download
+from csi.corpus.holdings import holdings, locate
+from csi.corpus.manifest import write_manifest
+from csi.corpus.tracks import Track
+from csi.errors import CsiError, UnusableAudio
+from csi.settings import Download, Selection, Source, fingerprint
+from csi.singing import praat
+from csi.singing.catalogue import SIMULATED, Catalogue, Listed, open_clips, write_catalogue
+from csi.singing.level import moments
+from csi.singing.listing import list_clips
+from csi.singing.separation import separated
+from csi.singing.settings import Simulation, SungSource
+from csi.singing.sources import Clip
+from csi.storage.atomic import file_digest
+from csi.storage.shards import ShardStore, shard_of
+from csi.synthesis import voice
+from csi.workers import Job, isolated
+
+TUNING_CLIPS = 40  # of the train part, on which the labels' offset is measured
+LATE = 1.0  # seconds past the audio's end at which a note may still start
+PATIENCE = 1_800  # seconds for one clip
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one stored clip is made."""
+
+    clip: Clip
+    change: Simulation | None
+    listed: Listed
+
+
+def obtain(source: SungSource, cache: Path, audio: Path, settings: Download) -> None:
+    """Download the mixes of the clips that have no local audio."""
+    if tracks := [Track(clip.name, clip.name, url=clip.url) for clip in list_clips(source, cache)[0] if clip.url]:
+        write_manifest(cache / "videos.csv", tracks)
+        download(cache / "videos.csv", [Selection("official", "all")], Source("manifest"), audio, settings)
+
+
+def stored_arrays(clip: Clip, change: Simulation | None, rate: int) -> dict[str, np.ndarray]:
+    notes = clip.labels.notes.copy()
+    samples, own = decode(clip.audio) if clip.audio else (voice.sing(notes, *clip.voice or (0, 0)), voice.RATE)
+    if notes[-1, 0] > len(samples) / own + LATE:
+        raise UnusableAudio(f"its last note starts at {notes[-1, 0]:g} s, and it lasts {len(samples) / own:.1f} s")
+    if change:
+        samples = praat.changed_voice(samples, own, change)
+        notes[:, 2] += change.semitones
+    samples = soxr.resample(samples, own, rate)
+    mean, spread = moments([samples])
+    return {"samples": ((samples - mean) / spread).astype(np.float16), "spread": np.array([spread]), "notes": notes}
+
+
+def recipes(source: SungSource, clips: list[Clip], audio: Path) -> Iterator[Recipe]:
+    """With `simulate` a clip gives two, and the first goes through the same resynthesis unchanged."""
+    held = holdings(Source("manifest"), audio)
+    parts: dict[str, str] = {}  # where each recording was first met
+    for clip in tqdm(
+        sorted(clips, key=lambda clip: clip.split != "train"), "separate", disable=None if source.separate else True
+    ):
+        path = locate(Track(clip.name, "", clip.audio, clip.url), held)
+        content, problem = fingerprint(clip.voice, voice.VERSION), "" if len(clip.labels.notes) else "it has no notes"
+        if not clip.voice and not (path and path.is_file()):
+            problem = f"there is no file at {path}" if path else "not downloaded" if clip.url else "it has no audio"
+        elif path:
+            content = file_digest(path)
+            if (part := parts.setdefault(content, clip.split)) != clip.split:
+                problem = f"the same audio is in the {part} part"
+            if source.separate and not problem and (clip.mixed or source.kind != "mir-st500"):
+                path, content = separated(path, content, source.separate, audio / "vocals"), content + source.separate
+                clip = replace(clip, mixed=False)
+        changes = dict(zip(SIMULATED, (Simulation(0, 1), source.simulate), strict=True))
+        for group, change in changes.items() if source.simulate else [(clip.group, None)]:
+            key = "" if problem else fingerprint(content, clip.labels.notes.tolist(), change)
+            name = f"{clip.name} ({group})" if change else clip.name
+            listed = Listed(name, clip.singer, group, clip.split, key, problem, clip.mixed)
+            yield Recipe(replace(clip, audio=path), change, listed)
+
+
+def fill(store: ShardStore, wanted: list[Recipe], rate: int, workers: int) -> None:
+    """Add what the shards lack. Each is saved as it is finished, so a stopped job loses little."""
+    keyed = {each.listed.key: each for each in wanted if each.listed.key}
+    keys = sorted((key for key in keyed if key not in store and not store.failure(key)), key=shard_of)
+    jobs = (
+        Job(keyed[key].listed.clip, stored_arrays, (keyed[key].clip, keyed[key].change, rate), PATIENCE) for key in keys
+    )
+    with closing(isolated(jobs, workers)) as results:
+        for number, members in groupby(tqdm(keys, "prepare", unit="clip", disable=None), shard_of):
+            with store.extending(number) as writer:
+                for key in members:
+                    result = next(results)
+                    if isinstance(result, UnusableAudio):
+                        writer.fail(key, str(result))
+                    else:
+                        writer.add(key, result)
+
+
+def label_offset(store: ShardStore, clips: list[Listed], rate: int) -> float:
+    keys = sorted(clip.key for clip in clips if clip.key and clip.part == "train")[:TUNING_CLIPS]
+    errors = [
+        praat.label_errors(store.read(key, "samples", 0, 60 * rate), rate, store.read(key, "notes")) for key in keys
+    ]
+    return round(float(np.median(np.concatenate(errors))), 2) if any(map(len, errors)) else 0.0
+
+
+def prepare(
+    source: SungSource,
+    cache: Path,
+    audio: Path,
+    features: Path,
+    rate: int,
+    max_lost: float,
+    output: Path,
+    threads: int = 1,
+) -> None:
+    clips, official = list_clips(source, cache)
+    impossible = tuple(report for clip in clips for report in clip.labels.impossible)
+    for report in impossible:
+        log.warning("%s. The note is left out.", report)
+    wanted = list(recipes(source, clips, audio))
+    with open_clips(features, rate) as store:
+        fill(store, wanted, rate, threads)
+        failures = [each.listed.key and store.failure(each.listed.key) for each in wanted]
+        listed = [
+            replace(e.listed, key="", problem=why) if why else e.listed for e, why in zip(wanted, failures, strict=True)
+        ]
+        sharp = label_offset(store, listed, rate)
+    lost = [clip for clip, each in zip(listed, wanted, strict=True) if clip.problem and not each.clip.url]
+    for clip in lost:
+        log.warning("The clip %s is left out: %s.", clip.clip, clip.problem)
+    if len(lost) > max(1, max_lost * len(listed)):
+        raise CsiError(
+            f"{len(lost)} of the {len(listed)} clips of {source.path} cannot be used, such as {lost[0].clip}: "
+            f"{lost[0].problem}. Mend them, or raise features.max_lost."
+        )
+    write_catalogue(output, Catalogue(tuple(listed), official, sharp, impossible))

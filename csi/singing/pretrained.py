@@ -1,0 +1,62 @@
+"""A speech encoder from Hugging Face: wav2vec 2.0, HuBERT, WavLM or data2vec."""
+
+import json
+from typing import Any
+
+from torch import Tensor, nn
+from torch.nn.functional import layer_norm
+
+from csi.errors import CsiError
+from csi.singing.heads import Semitones
+from csi.singing.settings import SungRun
+
+TYPES = ("wav2vec2", "hubert", "wavlm", "data2vec-audio")
+
+
+def import_transformers() -> Any:
+    try:
+        import transformers
+    except ImportError:
+        raise CsiError('This encoder needs transformers. In csi\'s folder, run: pip install ".[encoders]"') from None
+    transformers.logging.set_verbosity_error()  # it lists the unused weights of every checkpoint
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+def fetch_network(run: SungRun) -> Any:
+    transformers = import_transformers()
+    try:
+        config = transformers.AutoConfig.from_pretrained(run.encoder, trust_remote_code=False)
+        if config.model_type not in TYPES:
+            raise CsiError(f"The encoder {run.encoder} is a {config.model_type}. Name one of: {', '.join(TYPES)}.")
+        config.num_hidden_layers = min(config.num_hidden_layers, run.training.layers or config.num_hidden_layers)
+        config.apply_spec_augment, config.layerdrop = False, 0.0  # a masked frame would hide an onset
+        return transformers.AutoModel.from_pretrained(run.encoder, config=config, dtype="float32")
+    except (OSError, ValueError) as error:
+        reason = str(error).partition("\n")[0]
+        mend = "Check its name, or download it where there is a network and name its folder."
+        raise CsiError(f"The encoder {run.encoder} cannot be loaded: {reason}\n{mend}") from None
+
+
+class Pretrained(nn.Module):
+    head = Semitones
+    piece, overlap = 200, 25  # 5 s at a time, as in training
+
+    def __init__(self, run: SungRun, architecture: dict[str, Any] | None = None) -> None:
+        """With the `architecture` that a model file keeps, nothing is downloaded."""
+        super().__init__()
+        library = import_transformers()
+        self.network = (
+            library.AutoModel.from_config(library.AutoConfig.for_model(**architecture))
+            if architecture
+            else fetch_network(run)
+        )
+        config = self.network.config
+        self.architecture = json.loads(config.to_json_string())
+        self.size, self.hop, seen = config.hidden_size, 1, 1
+        for kernel, stride in zip(config.conv_kernel, config.conv_stride, strict=True):
+            seen, self.hop = seen + (kernel - 1) * self.hop, self.hop * stride
+        self.context = seen // 2
+
+    def forward(self, samples: Tensor) -> Tensor:
+        return layer_norm(self.network(samples).last_hidden_state, (self.size,))

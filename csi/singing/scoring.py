@@ -1,0 +1,29 @@
+"""A transcriber's scores on stored clips, and the workflow's step that writes them for one part of a set."""
+
+from pathlib import Path
+
+import torch
+
+from csi.errors import CsiError
+from csi.metrics.transcription import METRICS, note_scores
+from csi.models.embedding import choose_device
+from csi.singing.catalogue import Stored, stored_clips
+from csi.singing.inference import notes_of
+from csi.singing.transcriber import Transcriber, load_transcriber
+from csi.storage.tables import write_csv
+
+COLUMNS = ("clip", "singer", "group", *METRICS)
+
+
+def score_clip(model: Transcriber, clip: Stored) -> dict[str, float]:
+    return note_scores(clip.notes, notes_of(model, [clip.samples(0, clip.length)], clip.spread))
+
+
+def score_part(
+    model: Path, catalogue: Path, features: Path, part: str, output: Path, device: str = "auto", threads: int = 1
+) -> None:
+    torch.set_num_threads(threads)
+    transcriber = load_transcriber(model).to(choose_device(device))
+    if not (clips := stored_clips(catalogue, features, transcriber.rate, part)):
+        raise CsiError(f"The {part} part of {catalogue.parent.name} has no usable clip. See `csi status`.")
+    write_csv(output, COLUMNS, (vars(clip.listed) | score_clip(transcriber, clip) for clip in clips))

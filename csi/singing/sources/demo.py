@@ -1,0 +1,23 @@
+"""Random tunes, sung by synthetic voices of a high and a low register. It needs no file."""
+
+from pathlib import Path
+
+import numpy as np
+
+from csi.singing.labels import Labels
+from csi.singing.settings import SungSource
+from csi.singing.sources import Clip
+from csi.synthesis.melodies import performed, wandering
+
+CLIPS, CLIPS_A_SINGER = 160, 2
+REGISTERS = {"high": (60, 72), "low": (42, 54)}
+
+
+def clips(source: SungSource, cache: Path) -> list[Clip]:
+    found = []
+    for number in range(source.clips or CLIPS):
+        singer, random = number // CLIPS_A_SINGER, np.random.default_rng([0, number])
+        group = list(REGISTERS)[singer % 2]
+        notes = performed(wandering(random), random.uniform(*REGISTERS[group]), random)
+        found.append(Clip(str(number), Labels(notes), singer=str(singer), group=group, voice=(singer, number)))
+    return found

@@ -1,0 +1,19 @@
+"""The ISMIR2014 singing set (Molina, Barbancho, Tardón and Barbancho): `<name>.GroundTruth.txt` and `<name>.wav`."""
+
+from pathlib import Path
+
+from csi.singing.labels import read_text
+from csi.singing.settings import SungSource
+from csi.singing.sources import Clip, files_under
+
+GROUPS = {"afemale": "female", "amale": "male", "child": "child"}
+
+
+def clips(source: SungSource, cache: Path) -> list[Clip]:
+    audio = {path.stem.lower(): path for path in files_under(source.path)}
+    found = []
+    for path in files_under(source.path, [".txt"]):
+        name, _, kind = path.stem.lower().partition(".")
+        if kind == "groundtruth":
+            found.append(Clip(name, read_text(path), audio.get(name), group=GROUPS.get(name.rstrip("0123456789"), "")))
+    return found

@@ -1,0 +1,30 @@
+"""M4Singer (Zhang and others, NeurIPS 2022): `<Voice>-<n>#<song>/0000.mid`, with its audio beside it.
+
+Groups follow the voice type, as in the paper. Its test singers are not named there; ours are the first of each type.
+"""
+
+from pathlib import Path
+
+from csi.singing.labels import read_labels
+from csi.singing.settings import SungSource
+from csi.singing.sources import Clip, files_under
+
+GROUPS = {"soprano": "female", "alto": "female", "tenor": "male", "bass": "male"}
+
+
+def clips(source: SungSource, cache: Path) -> list[Clip]:
+    audio = {path.with_suffix(""): path for path in files_under(source.path)}
+    singers = {path: path.parent.name.partition("#")[0] for path in files_under(source.path, [".mid"])}
+    voices = {singer: singer.rstrip("-0123456789").lower() for singer in singers.values()}
+    tested = {min(singer for singer in voices if voices[singer] == voice) for voice in voices.values()}
+    return [
+        Clip(
+            f"{path.parent.name}#{path.stem}",
+            read_labels(path),
+            audio.get(path.with_suffix("")),
+            split="test" if singer in tested else "train",
+            singer=singer,
+            group=GROUPS.get(voices[singer], ""),
+        )
+        for path, singer in singers.items()
+    ]

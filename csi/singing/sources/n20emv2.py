@@ -1,0 +1,22 @@
+"""N20EMv2 (Gu and others; Zenodo 10814703): `annotations.json`, and `data/<id>/vocals.wav`."""
+
+from pathlib import Path
+
+from csi.errors import CsiError
+from csi.singing.labels import json_labels, read_json
+from csi.singing.settings import SungSource
+from csi.singing.sources import Clip, file_named, files_under
+
+SPLITS = {"train": "train", "valid": "val", "test": "test"}
+
+
+def clips(source: SungSource, cache: Path) -> list[Clip]:
+    listed = file_named(source.path, "annotations.json")
+    audio = {path.parent.name: path for path in files_under(source.path) if path.stem.lower() == "vocals"}
+    found = []
+    for name, entry in read_json(listed).items():
+        if not isinstance(entry, dict) or entry.get("split") not in SPLITS:
+            raise CsiError(f"{listed}, id {name}: it needs `midi`, and a `split` of {', '.join(SPLITS)}.")
+        labels = json_labels(entry.get("midi"), f"{listed}, id {name}")
+        found.append(Clip(name, labels, audio.get(name), split=SPLITS[entry["split"]], singer=name.partition("-")[0]))
+    return found

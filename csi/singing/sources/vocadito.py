@@ -1,0 +1,17 @@
+"""vocadito (Bittner and others; Zenodo 5578807, CC BY 4.0), with its first annotator's notes."""
+
+from pathlib import Path
+
+from csi.singing.labels import read_text
+from csi.singing.settings import SungSource
+from csi.singing.sources import Clip, files_under
+
+
+def clips(source: SungSource, cache: Path) -> list[Clip]:
+    audio = {path.stem: path for path in files_under(source.path)}
+    files = {path.stem.removesuffix("_notesA1"): path for path in files_under(source.path, [".csv"])}
+    return [
+        Clip(name, read_text(path, ("onset", "hertz", "duration")), audio.get(name))
+        for name, path in files.items()
+        if path.stem.endswith("_notesA1")
+    ]

@@ -1,0 +1,99 @@
+"""Training a transcriber: the task that the loop runs, and the workflow's step."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from csi.errors import CsiError
+from csi.models.catalog import MODEL_FILE
+from csi.models.embedding import choose_device
+from csi.settings import fingerprint, to_json
+from csi.singing.catalogue import Stored, required_groups, stored_clips
+from csi.singing.methods import Learner
+from csi.singing.pieces import Pieces
+from csi.singing.scoring import score_clip
+from csi.singing.settings import SHIPPED, SungRun
+from csi.singing.transcriber import Transcriber, load_transcriber, save_transcriber
+from csi.storage.atomic import write_json, write_text
+from csi.training.crops import send
+from csi.training.loop import Progress, fit
+from csi.training.schedule import cosine_share
+
+
+class SingingTask:
+    bf16 = capturable = False
+
+    def __init__(self, model: Transcriber, pieces: Pieces, validation: Sequence[Stored], device: torch.device) -> None:
+        self.model: Any = model
+        self.learner, self.training = Learner(model, device), model.run.training
+        self.pieces, self.validation, self.device, self.steps = pieces, validation, device, pieces.steps
+        self.probing = False
+
+    def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
+        self.probing = epoch < self.training.probe_epochs
+        begins, epochs = (
+            (0, self.training.probe_epochs) if self.probing else (self.training.probe_epochs, self.training.epochs)
+        )
+        for step in range(first, self.steps):
+            share = cosine_share((epoch - begins) * self.steps + step, epochs * self.steps)
+            for name, optimiser in self.learner.optimisers.items():
+                optimiser.param_groups[0]["lr"] = self.learner.rates[name] * (
+                    share if self.training.schedule == "cosine" else 1
+                )
+            yield {name: send(values, self.device) for name, values in self.pieces.batch(epoch, step).items()}
+
+    def step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        return self.learner.step(batch, self.probing)
+
+    def end_epoch(self, losses: dict[str, float]) -> None:
+        pass
+
+    def validate(self) -> float | None:
+        """COnPOff. An epoch of probing has met no adversary, so it is never the one kept if others follow."""
+        if not self.validation or (self.probing and self.training.epochs):
+            return None
+        return float(np.mean([score_clip(self.model, clip)["COnPOff"] for clip in self.validation]))
+
+    def state_dict(self) -> dict[str, Any]:
+        parts = {"model": self.model, "predictor": self.learner.predictor, **self.learner.optimisers}
+        return {name: part.state_dict() for name, part in parts.items()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        parts = {"model": self.model, "predictor": self.learner.predictor, **self.learner.optimisers}
+        for name, part in parts.items():
+            part.load_state_dict(state[name])
+
+
+def train(
+    run: SungRun, folder: Path, catalogues: list[Path], features: list[Path], device: str = "auto", threads: int = 1
+) -> None:
+    """Train one run into `folder`, or continue it. There is a catalogue and a folder of features for each set."""
+    torch.set_num_threads(threads)
+    torch.manual_seed(run.seed)
+    model, progress = load_transcriber(run.encoder) if run.encoder in SHIPPED else Transcriber(run), Progress()
+    facts: dict[str, Any] = {}
+    if run.training.all_epochs:
+        clips, validation = (
+            [clip for each in zip(catalogues, features, strict=True) for clip in stored_clips(*each, model.rate, part)]
+            for part in ("train", "val")
+        )
+        sets = " and ".join(run.train)
+        if not clips:
+            raise CsiError(f"The train part of {sets} has no usable clip. See `csi status`.")
+        groups = [clip.group for clip in clips]
+        pair = required_groups(groups, run.compare, f"{run.method} on {sets}") if run.method != "erm" else ()
+        settings = replace(run, training=replace(run.training, device="auto", threads=1))
+        mark = fingerprint(settings, [(each.listed, each.sharp) for each in clips + validation])
+        chosen = choose_device(device)
+        task = SingingTask(model, Pieces(model, clips, pair), validation, chosen)
+        progress = fit(task, run.training.all_epochs, chosen, folder, mark)
+        facts = {"clips": len(clips), "seconds": sum(clip.length for clip in clips) / model.rate, "steps": task.steps}
+        facts["device"] = torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else "cpu"
+    write_text(folder / "settings.json", to_json(run) + "\n")
+    write_json(folder / "training.json", facts | {"best_epoch": progress.best_epoch, "history": progress.history})
+    save_transcriber(model, folder / MODEL_FILE)
