@@ -1,4 +1,4 @@
-"""A prepared singing set: a list of its clips, and shards that hold each one's samples, spread and notes."""
+"""A prepared singing set: a list of its clips, and shards that hold each one's samples and notes."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -36,7 +36,6 @@ class Listed:
 class Catalogue:
     clips: tuple[Listed, ...]
     official: bool  # its test part is the source's own
-    sharp: float  # semitones by which the labels lie above the sung pitch
     impossible: tuple[str, ...]  # the notes that were left out, each with its file and line
 
     def within(self, part: str) -> list[Listed]:
@@ -66,13 +65,18 @@ def open_clips(features: Path, rate: int) -> ShardStore:
 class Stored:
     """A usable clip, read from its shard as it is needed."""
 
-    def __init__(self, listed: Listed, store: ShardStore, sharp: float) -> None:
-        self.listed, self.store, self.sharp = listed, store, sharp
+    def __init__(self, listed: Listed, store: ShardStore) -> None:
+        self.listed, self.store = listed, store
         self.key, self.group, self.length = listed.key, listed.group, store.length(listed.key, "samples")
 
     @cached_property
     def notes(self) -> np.ndarray:
         return self.store.read(self.key, "notes")
+
+    @cached_property
+    def sharp(self) -> float:
+        """Semitones by which the labels lie above the sung pitch. A model of fractional pitch must not learn them."""
+        return float(self.store.read(self.key, "sharp")[0])
 
     @property
     def spread(self) -> float:
@@ -88,7 +92,7 @@ class Stored:
 
 def stored_clips(catalogue: Path, features: Path, rate: int, part: str) -> list[Stored]:
     listed, store = read_catalogue(catalogue), open_clips(features, rate)
-    return [Stored(clip, store, listed.sharp) for clip in listed.within(part) if clip.key]
+    return [Stored(clip, store) for clip in listed.within(part) if clip.key]
 
 
 def compared_groups(groups: Iterable[str], named: Sequence[str]) -> tuple[str, ...]:

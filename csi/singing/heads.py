@@ -84,4 +84,4 @@ class QuarterTones(nn.Module):
         return timing_loss(logits, targets, 2) | {"pitch": 0.25 * surprise(logits[..., 2:], targets[..., 2:])}
 
     def pitch(self, logits: Tensor) -> Tensor:
-        return peak_pitch(logits[..., 2:])
+        return peak_pitch(logits[..., 2:]) * (logits[..., 1] < 0)  # a silent frame has no vote

@@ -30,7 +30,6 @@ from csi.storage.shards import ShardStore, shard_of
 from csi.synthesis import voice
 from csi.workers import Job, isolated
 
-TUNING_CLIPS = 40  # of the train part, on which the labels' offset is measured
 LATE = 1.0  # seconds past the audio's end at which a note may still start
 PATIENCE = 1_800  # seconds for one clip
 
@@ -54,16 +53,17 @@ def obtain(source: SungSource, cache: Path, audio: Path, settings: Download) -> 
 
 
 def stored_arrays(clip: Clip, change: Simulation | None, rate: int) -> dict[str, np.ndarray]:
-    notes = clip.labels.notes.copy()
+    notes = clip.labels.notes
     samples, own = decode(clip.audio) if clip.audio else (voice.sing(notes, *clip.voice or (0, 0)), voice.RATE)
     if notes[-1, 0] > len(samples) / own + LATE:
         raise UnusableAudio(f"its last note starts at {notes[-1, 0]:g} s, and it lasts {len(samples) / own:.1f} s")
+    errors = praat.label_errors(samples, own, notes) if clip.audio else np.zeros(0)
     if change:
-        samples = praat.changed_voice(samples, own, change)
-        notes[:, 2] += change.semitones
+        samples, notes = praat.changed_voice(samples, own, notes, change)
     samples = soxr.resample(samples, own, rate)
     mean, spread = moments([samples])
-    return {"samples": ((samples - mean) / spread).astype(np.float16), "spread": np.array([spread]), "notes": notes}
+    facts = {"spread": np.array([spread]), "sharp": np.array([np.median(errors) if len(errors) else 0.0])}
+    return {"samples": ((samples - mean) / spread).astype(np.float16), "notes": notes} | facts
 
 
 def recipes(source: SungSource, clips: list[Clip], audio: Path) -> Iterator[Recipe]:
@@ -110,12 +110,13 @@ def fill(store: ShardStore, wanted: list[Recipe], rate: int, workers: int) -> No
                         writer.add(key, result)
 
 
-def label_offset(store: ShardStore, clips: list[Listed], rate: int) -> float:
-    keys = sorted(clip.key for clip in clips if clip.key and clip.part == "train")[:TUNING_CLIPS]
-    errors = [
-        praat.label_errors(store.read(key, "samples", 0, 60 * rate), rate, store.read(key, "notes")) for key in keys
+def outcomes(store: ShardStore, wanted: list[Recipe]) -> list[Listed]:
+    """A clip and its changed copy are lost together."""
+    failed = {each.clip.name: why for each in wanted if each.listed.key and (why := store.failure(each.listed.key))}
+    return [
+        replace(each.listed, key="", problem=failed[each.clip.name]) if each.clip.name in failed else each.listed
+        for each in wanted
     ]
-    return round(float(np.median(np.concatenate(errors))), 2) if any(map(len, errors)) else 0.0
 
 
 def prepare(
@@ -135,11 +136,7 @@ def prepare(
     wanted = list(recipes(source, clips, audio))
     with open_clips(features, rate) as store:
         fill(store, wanted, rate, threads)
-        failures = [each.listed.key and store.failure(each.listed.key) for each in wanted]
-        listed = [
-            replace(e.listed, key="", problem=why) if why else e.listed for e, why in zip(wanted, failures, strict=True)
-        ]
-        sharp = label_offset(store, listed, rate)
+        listed = outcomes(store, wanted)
     lost = [clip for clip, each in zip(listed, wanted, strict=True) if clip.problem and not each.clip.url]
     for clip in lost:
         log.warning("The clip %s is left out: %s.", clip.clip, clip.problem)
@@ -148,4 +145,4 @@ def prepare(
             f"{len(lost)} of the {len(listed)} clips of {source.path} cannot be used, such as {lost[0].clip}: "
             f"{lost[0].problem}. Mend them, or raise features.max_lost."
         )
-    write_catalogue(output, Catalogue(tuple(listed), official, sharp, impossible))
+    write_catalogue(output, Catalogue(tuple(listed), official, impossible))

@@ -110,7 +110,7 @@ FAMILIES = {
         "Compact",
         "csi.singing.compact:Compact",
         training=_SCRATCH
-        | {"epochs": 30, "seconds": 3, "learning_rate": 4e-3, "head_rate": 4e-3, "schedule": "cosine", "augment": True},
+        | {"epochs": 10, "seconds": 3, "learning_rate": 4e-3, "head_rate": 4e-3, "schedule": "cosine", "augment": True},
         speed=100,
     ),
     "efficientnet": Family(

@@ -13,7 +13,7 @@ from csi.errors import CsiError
 from csi.models.catalog import MODEL_FILE
 from csi.models.embedding import choose_device
 from csi.settings import fingerprint, to_json
-from csi.singing.catalogue import Stored, required_groups, stored_clips
+from csi.singing.catalogue import VERSION, Stored, required_groups, stored_clips
 from csi.singing.methods import Learner
 from csi.singing.pieces import Pieces
 from csi.singing.scoring import score_clip
@@ -88,7 +88,7 @@ def train(
         groups = [clip.group for clip in clips]
         pair = required_groups(groups, run.compare, f"{run.method} on {sets}") if run.method != "erm" else ()
         settings = replace(run, training=replace(run.training, device="auto", threads=1))
-        mark = fingerprint(settings, [(each.listed, each.sharp) for each in clips + validation])
+        mark = fingerprint(settings, VERSION, [each.listed for each in clips + validation])
         chosen = choose_device(device)
         task = SingingTask(model, Pieces(model, clips, pair), validation, chosen)
         progress = fit(task, run.training.all_epochs, chosen, folder, mark)

@@ -24,7 +24,7 @@ def made(folder, monkeypatch, singing, studies, score, mixed=False):
     clips = [Listed(str(at), str(at), group, "test", "key", mixed=mixed) for at, group in enumerate(GROUPS)]
     for name, rate in plan.prepared:
         listed = (*clips, replace(clips[0], key="", problem="gone"))
-        write_catalogue(places.sung_catalogue(name, rate), Catalogue(listed, True, 0, ()))
+        write_catalogue(places.sung_catalogue(name, rate), Catalogue(listed, True, ()))
     for run, name, part in plan.evaluations:
         rows = [vars(clip) | dict.fromkeys(METRICS, score(plan.runs[run], part)[clip.group]) for clip in clips]
         write_csv(places.clip_scores(run, name, part), ["clip", "singer", "group", *METRICS], rows)

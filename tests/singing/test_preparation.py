@@ -16,8 +16,8 @@ from csi.singing.separation import separated
 from csi.singing.settings import Simulation, SungSource
 
 
-def prepared(folder, source):
-    prepare(source, folder / "cache", folder / "audio", folder / "features", 16_000, 0.05, folder / "list.json")
+def prepared(folder, source, max_lost=0.25):
+    prepare(source, folder / "cache", folder / "audio", folder / "features", 16_000, max_lost, folder / "list.json")
     return read_catalogue(folder / "list.json"), stored_clips(folder / "list.json", folder / "features", 16_000, "all")
 
 
@@ -26,8 +26,10 @@ def test_a_simulated_copy_sings_its_moved_notes_in_the_same_part(tmp_path):
         notes = TUNE + np.array([0, 0, number])
         write_clip(tmp_path / part / f"{number}.wav", notes=notes, rate=22_050)
         np.savetxt(tmp_path / part / f"{number}.txt", notes + np.array([0, 0, 0.2]))
+    np.savetxt(tmp_path / "test/3.txt", TUNE + np.array([0, 0, 6]))  # not what it sings
     catalogue, clips = prepared(tmp_path, SungSource("ssvd", tmp_path, simulate=Simulation(-9, 0.85)))
-    assert catalogue.sharp == pytest.approx(0.2, abs=0.02)
+    assert [clip.sharp for clip in clips] == pytest.approx([0.2] * 6, abs=0.02)
+    assert ["does not sing its notes" in clip.problem for clip in catalogue.clips] == [False] * 6 + [True] * 2
     for same, changed in zip(clips[::2], clips[1::2], strict=True):
         assert (same.group, changed.group) == SIMULATED and np.allclose(changed.notes - same.notes, [0, 0, -9])
         assert (same.listed.part, same.listed.singer) == (changed.listed.part, changed.listed.singer)

@@ -1,6 +1,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import torch
 from voices import TUNE, tiny_encoder, write_clip
 
 from csi.errors import CsiError
+from csi.settings import to_json
 from csi.singing.catalogue import stored_clips
 from csi.singing.methods import Learner
 from csi.singing.pieces import Pieces
@@ -72,3 +75,12 @@ def test_a_fair_method_names_the_groups_that_it_found(data, tmp_path):
     run = SungRun("compact", "dind", ("set",), training=Regime(**SMALL), compare=("female", "male"))
     with pytest.raises(CsiError, match="dind on set needs two groups, and its clips have: a, b"):
         train(run, tmp_path, *([each] for each in data))
+
+
+def test_training_needs_only_the_shards(data, tmp_path):
+    blocked = "faiss librosa av symusic pydantic snakemake soxr parselmouth soundfile yt_dlp transformers"
+    script = f"import sys; sys.modules.update(dict.fromkeys({blocked.split()})); from csi.cli.step import main; main()"
+    run = SungRun("compact", train=("set",), training=Regime(0, 1, **SMALL))
+    arguments = to_json({"run": run, "folder": tmp_path, "catalogues": data[:1], "features": data[1:]})
+    subprocess.run([sys.executable, "-c", script, "singing_train", arguments], check=True)
+    assert load_transcriber(tmp_path).run == run

@@ -11,6 +11,7 @@ import pytest
 import yaml
 from projects import ROOT, Project
 from toys import tune_folder
+from voices import TUNE, write_clip
 
 CONDA_NAMES = {"pytorch": "torch", "matplotlib-base": "matplotlib", "pysoundfile": "soundfile", "soxr-python": "soxr"}
 
@@ -23,7 +24,8 @@ def names(requirements):
 def test_a_conda_environment_holds_every_dependency_of_a_job(file):
     *from_conda, from_pip = yaml.safe_load((ROOT / "envs" / file).read_text())["dependencies"]
     held = {CONDA_NAMES.get(name, name) for name in names(from_conda + from_pip["pip"])} - {"python", "pip"}
-    wanted = names(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = names(project["dependencies"] + project["optional-dependencies"]["encoders"])
     assert held == {name for name in wanted if not name.startswith("snakemake")}
 
 
@@ -50,3 +52,4 @@ def test_a_wheel_gives_a_table_in_an_empty_folder(tmp_path):
     project = Project(folder, datasets={"mine": {"kind": "folder", "path": "songs"}}, test="mine", models="2dfm")
     call(home / "bin/csi", "run", cwd=folder)
     assert [(row["model"], row["tracks"]) for row in project.table()] == [("2dfm", "6")]
+    assert call(home / "bin/csi", "transcribe", write_clip(folder / "a.wav")).count("\n") == 1 + len(TUNE)

@@ -1,0 +1,92 @@
+"""`csi transcribe` against basic-pitch on SSVD's test clips: speed on the same cores, and the scores of what each writes.
+
+    pip install --no-deps basic-pitch onnxruntime flatbuffers "resampy<0.4.3"   # without it, TensorFlow comes too
+    python benchmarks/transcription.py SSVD_FOLDER [--model NAME] [--clips N] [--scores-only]
+
+Prints JSON. Each clip goes from its file to a MIDI file through both in turn, with models loaded and after a warm-up.
+"""
+
+import argparse
+import contextlib
+import io
+import json
+import os
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+import pretty_midi
+from tqdm import tqdm
+
+from csi.audio import measure
+from csi.metrics.transcription import METRICS, note_scores
+from csi.singing.inference import transcribe_file
+from csi.singing.listing import list_clips
+from csi.singing.outputs import write_notes
+from csi.singing.settings import SungSource
+from csi.singing.transcriber import load_transcriber
+
+
+def ours(name):
+    model = load_transcriber(name)
+    return lambda audio, output: write_notes(output, transcribe_file(model, audio), audio)
+
+
+def basic_pitch():
+    from basic_pitch import ICASSP_2022_MODEL_PATH
+    from basic_pitch.inference import Model, predict
+
+    model = Model(ICASSP_2022_MODEL_PATH)
+
+    def transcribe(audio, output):
+        with contextlib.redirect_stdout(io.StringIO()):
+            predict(audio, model)[1].write(str(output))
+
+    return transcribe
+
+
+def played(path, bent):
+    """A MIDI file's notes as pretty_midi reads them, by key alone or with the bend that holds at each onset."""
+    notes = []
+    for track in pretty_midi.PrettyMIDI(str(path)).instruments:
+        bends = {bend.time: pretty_midi.pitch_bend_to_semitones(bend.pitch) for bend in track.pitch_bends}
+        notes += [(note.start, note.end, note.pitch + (bends[note.start] if bent else 0)) for note in track.notes]
+    return np.array(notes).reshape(-1, 3)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--model", default="voice")
+    parser.add_argument("--clips", type=int)
+    parser.add_argument("--scores-only", action="store_true", help="leave basic-pitch out")
+    options = parser.parse_args()
+    listed = list_clips(SungSource("ssvd", options.folder), Path())[0]
+    clips = [clip for clip in listed if clip.split == "test"][: options.clips]
+    systems = {"csi": ours(options.model)} | ({} if options.scores_only else {"basic-pitch": basic_pitch()})
+    wall, cpu, scores = Counter(), Counter(), defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "notes.mid")
+        for transcribe in systems.values():
+            transcribe(clips[0].audio, output)
+        for clip in tqdm(clips, disable=None):
+            for name, transcribe in systems.items():
+                started = time.perf_counter(), time.process_time()
+                transcribe(clip.audio, output)
+                wall[name] += time.perf_counter() - started[0]
+                cpu[name] += time.process_time() - started[1]
+                for reading in ["keys"] + ["bends"] * (name == "csi"):
+                    scores[f"{name}, {reading}"].append(note_scores(clip.labels.notes, played(output, reading == "bends")))
+    seconds = sum(measure(clip.audio) for clip in clips)
+    result = {"clips": len(clips), "seconds": round(seconds), "cores": len(os.sched_getaffinity(0))}
+    result["scores"] = {name: {m: round(np.mean([s[m] for s in each]), 1) for m in METRICS} for name, each in scores.items()}
+    result["times_real_time"] = {name: round(seconds / wall[name], 1) for name in systems}
+    if not options.scores_only:
+        result["ratio"] = {name: round(each["basic-pitch"] / each["csi"], 2) for name, each in {"wall": wall, "cpu": cpu}.items()}
+    print(json.dumps(result, indent=1))
+
+
+if __name__ == "__main__":
+    main()
