@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-slow test-cluster env
+.PHONY: demo test lint test-slow test-cluster bench env
 
 demo: env
 	$(BIN)/snakemake --cores all
@@ -23,6 +23,10 @@ test-slow: env
 
 test-cluster: env
 	tests/cluster/with-slurm $(BIN)/pytest -m cluster tests/cluster
+
+# AUDIO=FOLDER names recordings to measure on, in place of synthetic ones; SSVD=FOLDER adds transcription.
+bench: env
+	$(BIN)/python -m benchmarks $(if $(AUDIO),--audio "$$AUDIO") $(if $(SSVD),--ssvd "$$SSVD")
 
 env: .venv/installed
 

@@ -1,8 +1,8 @@
 """Feature extraction against the plain chain of libraries, on a folder of recordings.
 
-    python benchmarks/extraction.py AUDIO_FOLDER [--tracks N]
+    python -m benchmarks.extraction AUDIO_FOLDER [--tracks N]
 
-Prints JSON. Each track goes through both in turn, on one core and after a warm-up. Times are CPU seconds, so other
+Each track goes through both in turn, on one core and after a warm-up. Times are CPU seconds, so other
 work on the machine matters little. The baseline reads files with `librosa.load`, so give it MP3, FLAC, Ogg or WAV.
 """
 
@@ -12,8 +12,6 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 if hasattr(os, "sched_setaffinity"):  # Praat has no setting for its threads
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-import argparse
-import json
 import resource
 import sys
 import time
@@ -24,13 +22,17 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from benchmarks.recordings import spread
+from benchmarks.rows import arguments, report, row
 from csi import audio
 from csi.corpus.tracks import Track
 from csi.features import cqt
 from csi.features.compute import compute, compute_many
 from csi.settings import Recipe
+from csi.studies.costs import SPEED
 
 FEATURES = ("cqt", "f0", "timbre")
+STATISTICS = {"mean": np.nanmean, "min": np.nanmin, "max": np.nanmax}
 
 
 def plain_cqt(samples, rate):
@@ -62,11 +64,15 @@ def worker_peak_mb(paths):
 
 def measure(path, encoder):
     """The CPU seconds of each contender on one track, and how well their results agree."""
+    import torch
+
+    from csi.objectives.pitch import f0_summary
+
     times = {}
 
-    def timed(name, function, *arguments):
+    def timed(name, function, *given):
         started = time.process_time()
-        result = function(*arguments)
+        result = function(*given)
         times[name] = time.process_time() - started
         return result
 
@@ -75,30 +81,34 @@ def measure(path, encoder):
     slow, quick = timed("plain_cqt", plain_cqt, samples, rate), timed("cqt", cqt.fast, samples, rate)
     timed("plain_chain", plain_chain, path, encoder)
     ours = timed("extraction", compute, track, FEATURES, Recipe())
-    full = compute(track, ("f0", "timbre"), Recipe(f0="reference", timbre="reference"))
+    alone = {
+        (feature, way): timed(f"{feature}, {way}", compute, track, [feature], Recipe(**{feature: way}))[feature]
+        for feature, way in SPEED
+    }
+    full = {feature: alone[feature, "reference"] for feature in ("f0", "timbre")}
     fast_f0, full_f0 = (each["f0"]["f0"].astype(float) for each in (ours, full))
     both = (fast_f0 > 0) & (full_f0 > 0)
+    summaries = f0_summary(torch.tensor(np.stack([fast_f0, full_f0]))).numpy()
+    apart = np.abs(summaries[0] - summaries[1]).astype(float)
     frames = min(len(slow), len(quick))
     agreement = {
         "cqt_error": np.linalg.norm(quick[:frames] - slow[:frames]) / np.linalg.norm(slow[:frames]),
         "timbre_cosine": ours["timbre"]["timbre"] @ full["timbre"]["timbre"],
         "f0_same_voicing": np.mean((fast_f0 > 0) == (full_f0 > 0)),
         "f0_within_50_cents": np.mean(1200 * np.abs(np.log2(fast_f0[both] / full_f0[both])) < 50),
-        "f0_median_cents_apart": 1200 * abs(np.log2(np.median(fast_f0[fast_f0 > 0]) / np.median(full_f0[full_f0 > 0]))),
+        "f0_summary_mean_semitones_apart": apart[0],
+        "f0_summary_spread_semitones_apart": apart[1],
+        "f0_summary_voiced_share_apart": apart[2],
+        "f0_summary_histogram_overlap": 1 - apart[3:].sum() / 2,
     }
     return len(samples) / rate, times, agreement
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = arguments(__doc__, tracks=10)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--tracks", type=int, default=10, help="how many, spread evenly over the folder")
-    arguments = parser.parse_args()
-    found = sorted(path for path in arguments.folder.rglob("[!.]*") if path.suffix.lower() in audio.EXTENSIONS)
-    if not found or arguments.tracks < 1:
-        parser.error(f"no tracks to take from {arguments.folder}")
-    count = min(arguments.tracks, len(found))
-    paths = [found[index * len(found) // count] for index in range(count)]
+    options = parser.parse_args()
+    paths = spread(options.folder, options.tracks)
     peak = worker_peak_mb(paths)
 
     with warnings.catch_warnings(action="ignore"):
@@ -107,21 +117,32 @@ def main():
     measure(paths[0], encoder)
     seconds, times, agreements = zip(*(measure(path, encoder) for path in tqdm(paths, disable=None)), strict=True)
     spent = sum(map(Counter, times), Counter())
-    report = {
-        "tracks": count,
-        "audio_seconds": round(sum(seconds)),
-        "cqt_ratio": round(spent["plain_cqt"] / spent["cqt"], 2),
-        "extraction_ratio": round(spent["plain_chain"] / spent["extraction"], 2),
-        "times_real_time": {name: round(sum(seconds) / cost) for name, cost in spent.items()},
-        "worker_peak_mb": round(peak),
+    for feature, way in SPEED:
+        spent[f"{feature}, {way}"] -= spent["decode"] * (feature != "cqt")  # one decode serves all, as in `SPEED`
+    agreed = {
+        name: {label: round(float(of([each[name] for each in agreements])), 4) for label, of in STATISTICS.items()}
+        for name in agreements[0]
     }
-    for name in agreements[0]:
-        values = [agreement[name] for agreement in agreements]
-        report[name] = {label: round(float(of(values)), 4) for label, of in STATISTICS.items()}
-    print(json.dumps(report, indent=1))
+    error, cosine = agreed["cqt_error"]["max"], agreed["timbre_cosine"]["mean"]
+    within = {"condition": f"within {error:.2%} after pooling", "holds": error <= 0.01}
+    overlap = agreed["f0_summary_histogram_overlap"]["mean"]
+    alike = {
+        "condition": f"timbre cosine {cosine:.3f}; F0 histograms overlap by {overlap:.0%}",
+        "holds": cosine >= 0.985,
+    }
+    libraries = "librosa, Parselmouth and Resemblyzer"
+    report(
+        [
+            row("CQT, one core", "resampling and librosa.cqt", spent["plain_cqt"] / spent["cqt"], least=5, **within),
+            row("whole extraction, one core", libraries, spent["plain_chain"] / spent["extraction"], least=7, **alike),
+        ],
+        tracks=len(paths),
+        audio_seconds=round(sum(seconds)),
+        times_real_time={name: round(sum(seconds) / cost) for name, cost in spent.items()},
+        worker_peak_mb=round(peak),
+        agreement=agreed,
+    )
 
-
-STATISTICS = {"mean": np.nanmean, "min": np.nanmin, "max": np.nanmax}
 
 if __name__ == "__main__":
     main()

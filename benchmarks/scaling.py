@@ -1,14 +1,13 @@
 """How the workflow's time and memory grow with the number of tracks, a track's length and a manifest's rows.
 
-    python benchmarks/scaling.py tracks [--count 200]   # that many synthetic tunes of 10 s, and ten times as many
-    python benchmarks/scaling.py hour                   # one hour of stereo at 48 kHz, through each full-width encoder
-    python benchmarks/scaling.py manifest [--count 2000000]
+    python -m benchmarks.scaling tracks [--count 200]   # that many synthetic tunes of 10 s, and ten times as many
+    python -m benchmarks.scaling hour                   # one hour of stereo at 48 kHz, through each full-width encoder
+    python -m benchmarks.scaling manifest [--count 2000000]
 
 Prints JSON. Times are CPU seconds, so other work on the machine matters little. A job's memory is the peak resident
 size of its process plus that of its worker, as the kernel reports them when the job ends. Linux only.
 """
 
-import argparse
 import json
 import os
 import resource
@@ -20,6 +19,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import yaml
+
+from benchmarks.rows import arguments
 
 SMALL = {"epochs": 1, "width": 0.125, "crops": [32], "threads": 1, "device": "cpu"}
 LEARNER = {"encoder": "pickinet", "objective": "discover", "training": SMALL}  # needs every feature
@@ -110,7 +111,7 @@ def manifest(scratch, count=2_000_000):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = arguments(__doc__)
     parser.add_argument("what", choices=["tracks", "hour", "manifest"])
     parser.add_argument("--count", type=int)
     options = parser.parse_args()

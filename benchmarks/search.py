@@ -1,10 +1,10 @@
 """Search with `starter`: its calibration, what it finds, and its speed. Each command prints JSON.
 
-    python benchmarks/search.py ship      WORK --lakh ARCHIVE --manifest MANIFEST --model RUN
-    python benchmarks/search.py calibrate WORK --lakh ARCHIVE --manifest MANIFEST
-    python benchmarks/search.py find      WORK --lakh ARCHIVE --manifest MANIFEST --covers FOLDER
-    python benchmarks/search.py copies    WORK --covers FOLDER        (after `find`, in its library)
-    python benchmarks/search.py speed     WORK --covers FOLDER        (after `find`, from its library)
+    python -m benchmarks.search ship      WORK --lakh ARCHIVE --manifest MANIFEST --model RUN
+    python -m benchmarks.search calibrate WORK --lakh ARCHIVE --manifest MANIFEST
+    python -m benchmarks.search find      WORK --lakh ARCHIVE --manifest MANIFEST --covers FOLDER
+    python -m benchmarks.search copies    WORK --covers FOLDER        (after `find`, in its library)
+    python -m benchmarks.search speed     WORK --covers FOLDER        (after `find`, from its library)
 
 ARCHIVE is Lakh's clean subset, and MANIFEST the listing of it that `workflow/configs/starter.yaml` writes to
 `results/data/lakh/manifest.csv`. FOLDER is Covers80 or a part of it. `ship` rewrites the shipped weights from a run of
@@ -12,13 +12,10 @@ that config. `calibrate` rewrites their calibration from half of the held-out wo
 and on the recordings.
 """
 
-import argparse
 import json
 import os
 import shutil
-import subprocess
 import sys
-import time
 from collections import Counter, defaultdict
 from dataclasses import asdict, replace
 from itertools import combinations
@@ -28,10 +25,11 @@ import numpy as np
 import soundfile
 import soxr
 import torch
-from search_data import held_out, rendered_segments, trained_on
 from tqdm import tqdm
 
 import csi
+from benchmarks.rows import arguments, timed
+from benchmarks.search_data import held_out, rendered_segments, trained_on
 from csi import audio
 from csi.corpus.inputs import labelled_tracks
 from csi.corpus.tracks import Track
@@ -251,15 +249,6 @@ def copies(options):
     return {name: share(flags) for name, flags in counts.items()} | {"largest error of the ratio": max(errors)}
 
 
-def timed(*command):
-    """Wall-clock and CPU seconds, the latter with its workers', and peak megabytes."""
-    begun = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert not status, command
-    return time.perf_counter() - begun, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def enlarge(folder, tracks):
     """Fill a copy of the library with four-minute tracks: its own entries, joined two by two, with noise added."""
     store, random = Store(folder / STORE), np.random.default_rng(0)
@@ -306,7 +295,7 @@ def speed(options):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = arguments(__doc__)
     commands = {each.__name__: each for each in (ship, calibrate, find, copies, speed)}
     parser.add_argument("command", choices=commands)
     parser.add_argument("work", type=Path)

@@ -1,16 +1,14 @@
-"""CQTNet's training speed, data loading included, beside eager float32 with a DataLoader over .npy files.
+"""CQTNet's training, data loading included, beside eager float32 with a DataLoader over `.npy` files.
 
-    python benchmarks/training.py                                    # on a GPU
-    python benchmarks/training.py --width 0.125 --steps 3 --tracks 96  # a trial on a CPU
+    python -m benchmarks.training                                                   # on a GPU
+    python -m benchmarks.training --width 0.125 --steps 3 --tracks 48 --seeds 2     # a trial on a CPU
 
-The features are random numbers, four minutes a track. Batches are 32 crops of 200, 300 and 400 frames in turn, over as
-many works as SHS100K trains on. It needs only what training needs, and prints JSON.
+It needs only torch, numpy and h5py. The features are synthetic. Batches are 32 crops of 200, 300 and 400 frames in
+turn, and the classifier has as many works as SHS100K trains on. After its steps, each seed's model is scored on a
+quarter of the tracks, whose works it has not met. `--compile` also tries `torch.compile`.
 """
 
-import argparse
-import json
 import tempfile
-import time
 from dataclasses import replace
 from itertools import count, cycle, islice
 from pathlib import Path
@@ -19,107 +17,116 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from csi.corpus.tracks import Entry, Track
-from csi.features.layout import BINS, F0_PER_FRAME, TIMBRE_SIZE, open_store
+from benchmarks.rows import arguments, report, row, stopwatch
+from benchmarks.synthetic import VERSIONS, device_name, load_cqt, one_at_a_time, write_features
+from csi.metrics.ranking import cosine, rank
 from csi.models.cqtnet import CQTNet
-from csi.models.embedding import choose_device
+from csi.models.devices import choose_device
 from csi.models.model import Model
-from csi.settings import Discover, Recipe, Run, Training
-from csi.storage.shards import SHARDS, shard_of
-from csi.training.covers import CoverTask
-from csi.training.loop import stepper
+from csi.settings import Discover, Run, Training
+from csi.training.cover_task import CoverTask
 from csi.training.recordings import Recordings
+from csi.training.steps import WARM_UP, stepper
 
-FRAMES, WORKS, WARM_UP = 1_034, 5_324, 9
-
-
-def write_features(folder, tracks):
-    random, keys = np.random.default_rng(0), list(map(str, range(tracks)))
-    makers = {
-        "cqt": lambda: random.random((FRAMES, BINS), np.float32).astype(np.float16),
-        "f0": lambda: random.uniform(75, 600, FRAMES * F0_PER_FRAME).astype(np.float16),
-        "timbre": lambda: random.random(TIMBRE_SIZE, np.float32),
-    }
-    for feature, make in makers.items():
-        with open_store(folder, feature, Recipe()) as store:
-            for number in range(SHARDS):
-                with store.extending(number) as writer:
-                    for key in (key for key in keys if shard_of(key) == number):
-                        writer.add(key, {feature: make()})
-    for key in keys:
-        np.save(folder / f"{key}.npy", random.random((BINS, FRAMES // 2), np.float32))
-    return [Entry(Track(key, str(int(key) // 4)), {}, key) for key in keys]
+WORKS = 5_324
 
 
 class Files(Dataset):
-    def __init__(self, folder, tracks):
-        self.folder, self.tracks = folder, tracks
+    def __init__(self, folder):
+        self.folder = folder
 
     def __getitem__(self, item):
-        track, frames = item
-        cqt = np.load(self.folder / f"{track}.npy")
-        start = np.random.randint(cqt.shape[1] - frames)
-        return cqt[:, start : start + frames] / (cqt.max() + 1e-6), track // 4
+        track, frames, place = item
+        cqt = load_cqt(self.folder, track)
+        start = int(place * max(0, cqt.shape[1] - frames))
+        return np.pad(cqt[:, start : start + frames], ((0, 0), (0, max(0, frames - cqt.shape[1])))), track // VERSIONS
 
 
-def plain(folder, entries, training, device):
-    """Each of these generators yields after a step."""
+def plain(folder, entries, run, device):
+    """Each of these generators yields its encoder after every step."""
+    training, random, gpu = run.training, np.random.default_rng(run.seed), device.type == "cuda"
     net = torch.nn.Sequential(CQTNet(training.width), torch.nn.Linear(300, WORKS)).to(device)
     optimiser = torch.optim.Adam(net.parameters(), training.learning_rate, weight_decay=training.weight_decay)
-    batches = ([(each, frames) for each in np.random.choice(len(entries), 32)] for frames in cycle(training.crops))
-    gpu = device.type == "cuda"
+    batches = (
+        [(each, frames, random.random()) for each in random.choice(len(entries), 32)]
+        for frames in cycle(training.crops)
+    )
     torch.backends.cudnn.benchmark = True
-    for cqt, works in DataLoader(Files(folder, entries), batch_sampler=batches, num_workers=4 * gpu, pin_memory=gpu):
+    for cqt, works in DataLoader(Files(folder), batch_sampler=batches, num_workers=4 * gpu, pin_memory=gpu):
         optimiser.zero_grad()
         logits = net(cqt.to(device, non_blocking=True))
         torch.nn.functional.cross_entropy(logits, works.to(device, non_blocking=True)).backward()
         optimiser.step()
-        yield
+        yield net[0]
 
 
-def ours(folder, entries, run, device):
+def ours(folder, entries, run, device, compiled=False):
     model = Model(run)
     data = Recordings(model, entries, [], folder, None, device)
     data.sizes = replace(data.sizes, works=WORKS, clusters=run.clusters or 0)
     if run.clusters:
         data.labels["cluster"] = torch.randint(run.clusters, (len(entries),), device=device)
     task = CoverTask(model.train(), data, device)
+    if compiled:
+        model.encoder.layers.compile(dynamic=False)
     step = stepper(task, device)
     for epoch in count():
         for batch in task.batches(epoch, 0):
-            yield step(batch)
+            step(batch)
+            yield model
 
 
-def crops_a_second(steps, timed, device):
-    marks = []
-    for number in WARM_UP, timed:
-        for _ in islice(steps, number):
-            pass
-        torch.get_device_module(device).synchronize()
-        marks.append(time.perf_counter())
-    return round(32 * timed / (marks[1] - marks[0]), 1)
+def advance(steps, number, device):
+    *_, net = islice(steps, number)
+    torch.get_device_module(device).synchronize()
+    return net
+
+
+def trial(contender, run, folder, entries, steps, device, **options):
+    """Crops a second once every shape has been met, and then the trained encoder."""
+    torch.manual_seed(run.seed)
+    running = contender(folder, entries, run, device, **options)
+    advance(running, (WARM_UP + 1) * len(run.training.crops) if device.type == "cuda" else 1, device)
+    net, seconds = stopwatch(advance, running, steps, device)
+    return 32 * steps / seconds, net
+
+
+def validation_map(net, folder, entries, device):
+    torch.backends.cudnn.benchmark = False
+    vectors = one_at_a_time(net, folder, [entry.key for entry in entries], device)
+    return rank(cosine(vectors), [entry.track.work for entry in entries], ["both"] * len(entries)).means()["map"]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name, default in ("width", 1.0), ("steps", 150), ("tracks", 1_024):
-        parser.add_argument(f"--{name}", type=type(default), default=default)
+    parser = arguments(__doc__, width=1.0, steps=600, tracks=2_048, seeds=3)
+    parser.add_argument("--compile", action="store_true")
     options, device = parser.parse_args(), choose_device("auto")
-    base = Run("cqtnet", training=Training(width=options.width))
+    if options.seeds < 2 or options.tracks < 8 * VERSIONS:
+        parser.error("it needs at least 2 seeds and 32 tracks")
+    base, speeds, maps = Run("cqtnet", training=Training(width=options.width)), {}, {}
     with tempfile.TemporaryDirectory() as scratch:
-        data = Path(scratch), write_features(Path(scratch), options.tracks)
-        contenders = {
-            "baseline": plain(*data, base.training, device),
-            "cqtnet": ours(*data, base, device),
-            "cqtnet-dis": ours(*data, replace(base, objective="discover", discover=Discover()), device),
-        }
-        speeds = {name: crops_a_second(steps, options.steps, device) for name, steps in contenders.items()}
-    ratios = {
-        "ratio": speeds["cqtnet"] / speeds["baseline"],
-        "discover cost": speeds["cqtnet"] / speeds["cqtnet-dis"],
-    }
-    name = torch.cuda.get_device_name() if device.type == "cuda" else "cpu"
-    print(json.dumps({"device": name, "crops a second": speeds, **ratios}))
+        entries = write_features(folder := Path(scratch), options.tracks, ("cqt", "f0", "timbre"))
+        split = len(entries) * 3 // 4 // VERSIONS * VERSIONS
+        setting = folder, entries[:split], options.steps, device
+        for name, contender in ("baseline", plain), ("cqtnet", ours):
+            trials = [trial(contender, replace(base, seed=seed), *setting) for seed in range(options.seeds)]
+            speeds[name] = float(np.median([speed for speed, _ in trials]))
+            maps[name] = [validation_map(net, folder, entries[split:], device) for _, net in trials]
+        speeds["cqtnet-dis"] = trial(ours, replace(base, objective="discover", discover=Discover()), *setting)[0]
+        if options.compile:
+            speeds["cqtnet, compiled"] = trial(ours, base, *setting, compiled=True)[0]
+    plainly, our = np.mean(list(maps.values()), 1)
+    noise = 2 * np.sqrt(np.var(list(maps.values()), 1, ddof=1).sum() / options.seeds)  # two standard errors
+    where, condition = (
+        device_name(device),
+        f"synthetic MAP {our:.3f} against {plainly:.3f}, with seed noise {noise:.3f}",
+    )
+    faster, cost = speeds["cqtnet"] / speeds["baseline"], speeds["cqtnet"] / speeds["cqtnet-dis"]
+    rows = [
+        row(f"CQTNet training, on {where}", "eager float32", faster, 4, None, condition, abs(our - plainly) <= noise),
+        row(f"DisCover's cost for each crop, on {where}", "our plain CQTNet", cost, most=1.15),
+    ]
+    report(rows, crops_a_second={name: round(speed, 1) for name, speed in speeds.items()}, maps=maps)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,13 @@
-"""`csi transcribe` against basic-pitch on SSVD's test clips: speed on the same cores, and the scores of what each writes.
+"""`csi transcribe` against basic-pitch on SSVD's test clips: speed on the same cores, and the scores of their MIDI.
 
     pip install --no-deps basic-pitch onnxruntime flatbuffers "resampy<0.4.3"   # without it, TensorFlow comes too
-    python benchmarks/transcription.py SSVD_FOLDER [--model NAME] [--clips N] [--scores-only]
+    python -m benchmarks.transcription SSVD_FOLDER [--model NAME] [--clips N] [--scores-only]
 
-Prints JSON. Each clip goes from its file to a MIDI file through both in turn, with models loaded and after a warm-up.
+Each clip goes from its file to a MIDI file through both in turn, with models loaded and after a warm-up.
 """
 
-import argparse
 import contextlib
 import io
-import json
 import os
 import tempfile
 import time
@@ -20,6 +18,7 @@ import numpy as np
 import pretty_midi
 from tqdm import tqdm
 
+from benchmarks.rows import arguments, report, row
 from csi.audio import measure
 from csi.metrics.transcription import METRICS, note_scores
 from csi.singing.inference import transcribe_file
@@ -57,9 +56,8 @@ def played(path, bent):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__, model="voice")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--model", default="voice")
     parser.add_argument("--clips", type=int)
     parser.add_argument("--scores-only", action="store_true", help="leave basic-pitch out")
     options = parser.parse_args()
@@ -78,14 +76,19 @@ def main():
                 wall[name] += time.perf_counter() - started[0]
                 cpu[name] += time.process_time() - started[1]
                 for reading in ["keys"] + ["bends"] * (name == "csi"):
-                    scores[f"{name}, {reading}"].append(note_scores(clip.labels.notes, played(output, reading == "bends")))
+                    scores[f"{name}, {reading}"].append(
+                        note_scores(clip.labels.notes, played(output, reading == "bends"))
+                    )
     seconds = sum(measure(clip.audio) for clip in clips)
-    result = {"clips": len(clips), "seconds": round(seconds), "cores": len(os.sched_getaffinity(0))}
-    result["scores"] = {name: {m: round(np.mean([s[m] for s in each]), 1) for m in METRICS} for name, each in scores.items()}
-    result["times_real_time"] = {name: round(seconds / wall[name], 1) for name in systems}
-    if not options.scores_only:
-        result["ratio"] = {name: round(each["basic-pitch"] / each["csi"], 2) for name, each in {"wall": wall, "cpu": cpu}.items()}
-    print(json.dumps(result, indent=1))
+    report(
+        [row("transcription", name, wall[name] / wall["csi"], least=2) for name in systems if name != "csi"],
+        clips=len(clips),
+        seconds=round(seconds),
+        cores=len(os.sched_getaffinity(0)),
+        scores={name: {m: round(np.mean([s[m] for s in each]), 1) for m in METRICS} for name, each in scores.items()},
+        times_real_time={name: round(seconds / wall[name], 1) for name in systems},
+        for_each_cpu_second={name: round(seconds / cpu[name], 1) for name in systems},
+    )
 
 
 if __name__ == "__main__":

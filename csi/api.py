@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def load_model(model: ModelSource = DEFAULT_MODEL) -> "Model":
     """A model from a built-in name, a run's folder or a model file, on a GPU if there is one."""
-    from csi.models.embedding import on_device
+    from csi.models.files import on_device
 
     return on_device(model)
 
@@ -146,7 +146,7 @@ def transcribe(audio: str | Path, model: str | Path = "voice", *, output: str | 
 
     path, target = existing(audio), check_output(output) if output else None
 
-    from csi.models.embedding import choose_device
+    from csi.models.devices import choose_device
     from csi.singing.inference import transcribe_file
     from csi.singing.transcriber import load_transcriber
 

@@ -12,6 +12,7 @@ from csi.errors import CsiError
 from csi.features.layout import family
 from csi.models.catalog import ENCODERS
 from csi.models.commonplace import Commonplace
+from csi.models.devices import choose_device
 from csi.models.headers import FORMAT, model_file, read_header, read_run, reading
 from csi.models.model import Model
 from csi.settings import Run, to_json
@@ -66,6 +67,11 @@ def load_model(source: str | Path) -> Model:
         model.commonplace = Commonplace(*(weights[f"commonplace.{name}"] for name in ("mean", "whitening", "cohort")))
     load_weights(model, weights, path)
     return model
+
+
+def on_device(model: str | Path | Model) -> Model:
+    """As `load_model`, on a GPU if there is one. A model that is already loaded stays put."""
+    return load_model(model).to(choose_device("auto")) if isinstance(model, str | Path) else model
 
 
 def load_weights(module: torch.nn.Module, weights: dict[str, torch.Tensor], origin: Path) -> None:

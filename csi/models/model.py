@@ -60,10 +60,12 @@ class Model(nn.Module):
 
     def prepare(self, stored: np.ndarray) -> np.ndarray:
         """A stored CQT at this model's frame rate, divided by the whole track's maximum: (frames, 84) float32."""
-        pool = min(self.pool, len(stored))
-        frames = len(stored) // pool
-        pooled = stored[: frames * pool].astype(np.float32).reshape(frames, pool, BINS).mean(1)
-        return pooled / (pooled.max() + 1e-6)
+        return self.prepare_batch(torch.from_numpy(stored.copy())[None])[0].numpy()
+
+    def prepare_batch(self, stored: Tensor) -> Tensor:
+        pool = min(self.pool, stored.shape[1])
+        pooled = stored[:, : stored.shape[1] // pool * pool].float().unflatten(1, (-1, pool)).mean(2)
+        return pooled / (pooled.amax((1, 2), keepdim=True) + 1e-6)
 
     def frames(self, stored_frames: int) -> int:
         """The length of what `prepare` returns."""

@@ -14,9 +14,9 @@ from tqdm import tqdm
 from csi.corpus.tracks import Track
 from csi.errors import UnusableAudio
 from csi.features.compute import Features, compute, compute_many
-from csi.models.embedding import embed_cqts
 from csi.models.model import Model
 from csi.models.segments import embed_segments
+from csi.models.whole import embed_cqts
 from csi.settings import Recipe
 
 SILENT = "silent"  # the reason that `compute` gives

@@ -1,28 +1,25 @@
 """A searchable library: a folder with a copy of its model and a store of its tracks' segments."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import asdict, replace
+from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
 from tqdm import tqdm
 
-from csi.corpus.inputs import MANIFEST_SUFFIXES, Names, listed, named_tracks
-from csi.corpus.tracks import Track
-from csi.corpus.walk import stamp
+from csi.corpus.inputs import Names, listed, named_tracks
 from csi.errors import CsiError, Damaged, UnusableAudio
 from csi.models.catalog import MODEL_FILE
 from csi.models.headers import read_header
 from csi.search.alignment import located, passages
-from csi.search.candidates import CANDIDATES, encode
+from csi.search.candidates import CANDIDATES
 from csi.search.grouping import gathered, manifest_rows
+from csi.search.indexing import named_listings, update
 from csi.search.matching import cosines
-from csi.search.retrieval import Searcher, refit
-from csi.search.store import Listing, Store, create, place
+from csi.search.retrieval import Searcher
+from csi.search.store import Store, create
 from csi.search.verdicts import LEAST_TRACKS, RATE, check_rate, shipped
 from csi.settings import fingerprint
 from csi.storage.atomic import sweep
@@ -70,7 +67,7 @@ class Library:
         with store.reading():
             checksum = store.facts()["model"]
 
-        from csi.models.embedding import on_device
+        from csi.models.files import on_device
 
         try:
             if not copy.is_file() or read_header(copy)["checksum"] != checksum:
@@ -91,8 +88,7 @@ class Library:
         """A second writer waits, and then finds the first one's work done."""
         import filelock
 
-        from csi.models.embedding import on_device
-        from csi.models.files import save_model
+        from csi.models.files import on_device, save_model
 
         folder, model = self._folder, None
         if not (folder / STORE).exists():
@@ -124,64 +120,11 @@ class Library:
         `prune` drops tracks whose file is gone or has turned unusable, and those that a folder or manifest named here
         lists no longer. A track that cannot be read is logged and skipped.
         """
-        named: dict[str, Listing] = {}
-        sources = {str(Path(name).expanduser().resolve()): name for name in listed(audio)}
-        for source, name in sources.items():
-            for track in named_tracks([name], may_be_empty=prune):
-                assert track.path
-                track = replace(track, path=track.path.parent.resolve() / track.path.name)
-                named.setdefault(place(track), Listing(track, 0, stamp(track.path), source))  # type: ignore[arg-type]
+        named, sources = named_listings(audio, may_be_empty=prune)
         if not named:
             self._open()
-
-        from threadpoolctl import threadpool_limits
-
-        from csi.models.recordings import hear
-
-        counts = Counter(dict.fromkeys(["added", "refreshed", "unchanged", "dropped", "skipped"], 0))
         with self._as_writer() as (store, model):
-            with store.writing():
-                known = {place(old.track): (number, old) for number, old in store.listings().items()}
-                gone = {
-                    number: old.track.path
-                    for where, (number, old) in known.items()
-                    if prune and (_gone(old.track) or (old.source in sources and where not in named))
-                }
-                for path in gone.values():
-                    log.info("Dropped %s", path)
-                store.drop(gone)
-                counts["dropped"], waiting = len(gone), []
-                for where, new in named.items():
-                    number, old = known.get(where, (0, None))
-                    if old and old.stamp == new.stamp:
-                        counts["unchanged"] += 1
-                        new = new._replace(seconds=old.seconds)
-                        # A path typed in another way, or a folder around a manifest's files, relabels nothing.
-                        if new != old and Path(new.source).suffix.lower() in MANIFEST_SUFFIXES:
-                            store.relist(number, new)
-                    else:
-                        waiting.append((number, new))
-                centre = np.array(store.facts()["centre"], np.float32)
-            # Every core has a track, and NumPy's spare threads would spin after each small product.
-            with threadpool_limits(1, "blas"), closing(hear(model, [new.track for _, new in waiting])) as results:
-                for (number, new), heard in zip(waiting, results, strict=True):
-                    if isinstance(heard, UnusableAudio):
-                        kept = ". Its earlier entry stays until pruned." if number and not prune else ""
-                        log.warning("Skipped %s: %s%s", new.track.path, heard, kept)
-                        counts["skipped"] += 1
-                        if prune and number and number not in gone:
-                            with store.writing():
-                                store.drop([number])
-                            counts["dropped"] += 1
-                        continue
-                    with store.writing():
-                        store.drop([number] if number else [])
-                        added = store.add(new._replace(seconds=heard.seconds), heard.vectors)
-                        store.recode({added: encode(heard.vectors, centre)})
-                    counts["refreshed" if number else "added"] += 1
-            with store.writing():
-                refit(store)
-                return {"tracks": store.count(), **counts}
+            return update(store, model, named, sources, prune)
 
     def query(self, audio: Names, k: int = 10, *, rate: float = RATE) -> list[dict[str, Any]]:
         """The `k` best tracks for each query, best first. A query with no music has one row, whose `rank` is None.
@@ -257,10 +200,6 @@ class Library:
 
 def model_name(model: "Model") -> str:
     return model.run.release or model.run.encoder
-
-
-def _gone(track: Track) -> bool:
-    return not (track.path and track.path.exists())
 
 
 def identity(model: "Model") -> str:

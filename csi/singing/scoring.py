@@ -6,7 +6,7 @@ import torch
 
 from csi.errors import CsiError
 from csi.metrics.transcription import METRICS, note_scores
-from csi.models.embedding import choose_device
+from csi.models.devices import choose_device
 from csi.singing.catalogue import Stored, stored_clips
 from csi.singing.inference import notes_of
 from csi.singing.transcriber import Transcriber, load_transcriber

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from csi.errors import CsiError
 from csi.models.catalog import MODEL_FILE
-from csi.models.embedding import choose_device
+from csi.models.devices import choose_device, send
 from csi.settings import fingerprint, to_json
 from csi.singing.catalogue import VERSION, Stored, required_groups, stored_clips
 from csi.singing.methods import Learner
@@ -20,7 +20,6 @@ from csi.singing.scoring import score_clip
 from csi.singing.settings import SHIPPED, SungRun
 from csi.singing.transcriber import Transcriber, load_transcriber, save_transcriber
 from csi.storage.atomic import write_json, write_text
-from csi.training.crops import send
 from csi.training.loop import Progress, fit
 from csi.training.schedule import cosine_share
 

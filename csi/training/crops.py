@@ -12,18 +12,13 @@ import torch
 from torch import Tensor
 
 from csi.features.layout import BINS
+from csi.models.devices import send
 from csi.training.sampling import Draw
 
 CPU_RESIDENT_BYTES = 2**29  # on a CPU, reading a batch costs far less than training on it
 READ_AHEAD = 4
 
 Reader = Callable[[int], np.ndarray]  # a track's number -> (frames, 84 + other columns) float16
-
-
-def send(array: np.ndarray, device: torch.device) -> Tensor:
-    """Copy to the device without waiting for the work queued on it."""
-    tensor = torch.from_numpy(array)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 def room_on(device: torch.device) -> int:

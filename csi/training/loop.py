@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -18,35 +18,13 @@ from tqdm import tqdm
 
 from csi.errors import CsiError
 from csi.storage.atomic import sweep
-from csi.training.graphs import Step, graphed
 from csi.training.state import load_state, save_state
+from csi.training.steps import Task, precision, stepper
 
 SAVE_SECONDS = 600  # within an epoch; its end is always saved
 STATE_NAME = "state.pt"
 
 log = logging.getLogger(__name__)
-
-
-class Task(Protocol):
-    model: nn.Module  # ends up with the weights of the best epoch
-    steps: int  # in an epoch
-    bf16: bool  # wanted on any device
-    capturable: bool  # a step has fixed shapes and never waits for the device
-
-    def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
-        """An epoch's batches from step `first` on. They depend on nothing that came before."""
-
-    def step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Update the weights, and return the named losses."""
-
-    def end_epoch(self, losses: dict[str, float]) -> None: ...
-
-    def validate(self) -> float | None:
-        """Higher is better. With no score, the last epoch is kept."""
-
-    def state_dict(self) -> dict[str, Any]: ...
-
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
 @dataclass
@@ -81,25 +59,6 @@ def stop_requests() -> Iterator[threading.Event]:
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
-
-
-def precision(device: torch.device, bf16: bool) -> torch.autocast:
-    """bfloat16 if asked for, or on a GPU that has it; float32 elsewhere."""
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=bf16 or native, cache_enabled=False)
-
-
-def stepper(task: Task, device: torch.device) -> Step:
-    """The task's step, as fast as the device allows."""
-
-    def step(batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        with precision(device, task.bf16):
-            return task.step(batch)
-
-    if device.type != "cuda":
-        return step
-    torch.backends.cudnn.benchmark = True
-    return graphed(step) if task.capturable else step
 
 
 def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint: str) -> Progress:

@@ -10,13 +10,13 @@ import torch
 from csi.corpus.tracks import Entry
 from csi.features.layout import FRAME_SECONDS, TEMPLATES, open_notes
 from csi.metrics.ranking import cosine, rank
+from csi.models.devices import send
 from csi.models.model import Model
 from csi.objectives.objective import Batch, Sizes
 from csi.settings import CROPS_A_SONG
 from csi.synthesis.covers import render, songs_on
 from csi.synthesis.sketches import Sketch, unpack
 from csi.synthesis.timbres import timbres
-from csi.training.crops import send
 
 LINKED_WEIGHT = 3  # how much more often a work with independent arrangements is drawn
 ACROSS = 0.75  # the share of such a work's pairs that take two arrangements, not one twice

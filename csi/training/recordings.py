@@ -13,11 +13,12 @@ from csi.errors import CsiError
 from csi.features.clusters import read_clusters
 from csi.features.layout import F0_PER_FRAME, TIMBRE_SIZE, open_store
 from csi.metrics.ranking import cosine, rank, relevant_rows
-from csi.models.embedding import embed_store
+from csi.models.devices import send
 from csi.models.model import Model
+from csi.models.whole import embed_store
 from csi.objectives.objective import Batch, Sizes
 from csi.objectives.pitch import SUMMARY_SIZE, f0_summary
-from csi.training.crops import Cropper, send
+from csi.training.crops import Cropper
 from csi.training.sampling import Sampler
 
 MEASURED_TRACKS = 5_000  # enough for the mean and spread of the F0 summary

@@ -4,8 +4,8 @@ import torch
 
 from csi.features import cqt
 from csi.models import segments
-from csi.models.embedding import embed_cqts
 from csi.models.model import Model
+from csi.models.whole import embed_cqts
 from csi.settings import Run, Training
 
 CPU = torch.device("cpu")

@@ -8,7 +8,7 @@ from csi.models.model import Model
 from csi.objectives import gadm
 from csi.objectives.objective import Sizes
 from csi.settings import Discover, Run, Training
-from csi.training.covers import CoverTask, descend
+from csi.training.cover_task import CoverTask, descend
 
 
 def make(**settings):

@@ -26,5 +26,5 @@ def test_each_value_gets_the_mean_of_its_own_queries(made):
 
 
 def test_a_column_that_no_query_has_is_refused(made):
-    with pytest.raises(CsiError, match="no query has a column genre. Theirs are: seconds, title"):
+    with pytest.raises(CsiError, match=r"no query has a column genre\. Theirs are: seconds, title"):
         write_audit(made(models=["2dfm"], evaluation={"audit": "genre"}))

@@ -14,7 +14,8 @@ from csi.corpus.tracks import write_catalogue
 from csi.errors import CsiError, Damaged
 from csi.models.files import load_model
 from csi.settings import Discover, Run, Training, to_json
-from csi.training.covers import CoverTask, train
+from csi.training.cover_task import CoverTask
+from csi.training.covers import train
 
 TRAINING = Training(epochs=4, batch_size=8, learning_rate=0.01, crops=(8, 12), augment=True)
 RUN = Run("toys:Tiny", "discover", "toy", "unseen", 0, TRAINING, Discover(transition_weight=0.1, mask_ratio=0.03))

@@ -1,0 +1,81 @@
+"""What the loop asks of a task, and how its step runs on a device: at which precision, and as a CUDA graph."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor, nn
+
+Step = Callable[[dict[str, Tensor]], dict[str, Tensor]]
+
+WARM_UP = 2  # real steps before a capture, in which cuDNN tunes and optimisers make their state
+
+
+class Task(Protocol):
+    model: nn.Module  # ends up with the weights of the best epoch
+    steps: int  # in an epoch
+    bf16: bool  # wanted on any device
+    capturable: bool  # a step has fixed shapes and never waits for the device
+
+    def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
+        """An epoch's batches from step `first` on. They depend on nothing that came before."""
+
+    def step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Update the weights, and return the named losses."""
+
+    def end_epoch(self, losses: dict[str, float]) -> None: ...
+
+    def validate(self) -> float | None:
+        """Higher is better. With no score, the last epoch is kept."""
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+def graphed(step: Step) -> Step:
+    """`step` as one launch, captured once for each shape of batch. Its results hold only until the next call."""
+    calls: Counter[tuple] = Counter()
+    captured: dict[tuple, tuple[torch.cuda.CUDAGraph, dict[str, Tensor], dict[str, Tensor]]] = {}
+    pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
+
+    def replay(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        shapes = tuple(value.shape for value in batch.values())
+        calls[shapes] += 1
+        if calls[shapes] <= WARM_UP:
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                results = step(batch)
+            torch.cuda.current_stream().wait_stream(stream)
+            return results
+        if shapes not in captured:
+            graph, inputs = torch.cuda.CUDAGraph(), {name: value.clone() for name, value in batch.items()}
+            with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
+                captured[shapes] = graph, inputs, step(inputs)
+        graph, inputs, results = captured[shapes]
+        for name, value in batch.items():
+            inputs[name].copy_(value)
+        graph.replay()
+        return results
+
+    return replay
+
+
+def precision(device: torch.device, bf16: bool) -> torch.autocast:
+    """bfloat16 if asked for, or on a GPU that has it; float32 elsewhere."""
+    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=bf16 or native, cache_enabled=False)
+
+
+def stepper(task: Task, device: torch.device) -> Step:
+    """The task's step, as fast as the device allows."""
+
+    def step(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        with precision(device, task.bf16):
+            return task.step(batch)
+
+    if device.type != "cuda":
+        return step
+    torch.backends.cudnn.benchmark = True
+    return graphed(step) if task.capturable else step
