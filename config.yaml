@@ -17,3 +17,5 @@ seeds: [0]
 # features: {cqt: fast, f0: fast, timbre: fast, max_lost: 0.05}
 # download: {enabled: true, options: []}  # yt-dlp's own flags; false freezes what has arrived
 # paths: {audio: /scratch/audio, features: /scratch/features}
+# evaluation: {audit: genre}  # MAP for each value of a manifest's column
+# singing: {datasets: {voices: {kind: demo}}, train: [voices], models: [voice, compact]}  # see docs/singing.md

@@ -51,8 +51,8 @@ def blocks(cohort, weights, tracks):
 
 
 def fill(store, generated, queries):
-    """Returns each query's true scores, by id less one, and the baseline's seconds for a query."""
-    scores, exact, centre = [], 0, np.zeros(store.size, np.float32)
+    """Returns each query's true scores, by id less one, and a query's seconds by FAISS and by matching in full."""
+    scores, exact, centre = [], np.zeros(2), np.zeros(store.size, np.float32)
     for rows in generated:
         with store.writing():
             names = range(len(scores) * BLOCK, len(scores) * BLOCK + len(rows))
@@ -63,9 +63,10 @@ def fill(store, generated, queries):
                 refit(store)
                 centre = np.array(store.facts()["centre"], np.float32)
         stack = Stack(rows.reshape(-1, store.size), np.full(len(rows), SEGMENTS))
-        scores.append([segment_scores(query, stack) for query in queries])
-        for query in queries[:EXACT_QUERIES]:
-            exact += stopwatch(faiss.knn, query, stack.vectors, NEIGHBOURS, faiss.METRIC_INNER_PRODUCT)[1]
+        found, seconds = zip(*(stopwatch(segment_scores, query, stack) for query in queries), strict=True)
+        scores.append(found)
+        for query, matching in zip(queries[:EXACT_QUERIES], seconds, strict=False):
+            exact += stopwatch(faiss.knn, query, stack.vectors, NEIGHBOURS, faiss.METRIC_INNER_PRODUCT)[1], matching
     return np.concatenate(scores, axis=1), exact / len(queries[:EXACT_QUERIES])
 
 
@@ -81,7 +82,9 @@ def main():
         unit_rows(model.commonplace.cohort.numpy().astype(np.float32)), weights[weights > 0], options.tracks
     )
     with tempfile.TemporaryDirectory() as scratch, csi.Library(Path(scratch, "library"))._as_writer() as (store, _):
-        truth, exact = fill(store, tqdm(generated, total=-(-options.tracks // BLOCK), disable=None), queries)
+        truth, (exact, matching) = fill(
+            store, tqdm(generated, total=-(-options.tracks // BLOCK), disable=None), queries
+        )
         searcher, loading = stopwatch(Searcher, store, True)
         hits, seconds = zip(*(stopwatch(searcher.search, query, K) for query in queries), strict=True)
         streamed = stopwatch(lambda: Searcher(store, many=False).search(queries[0], K))[1]
@@ -92,6 +95,7 @@ def main():
     work, condition = f"search in {options.tracks:,} synthetic tracks", f"recall at 10 of {recall:.3f}"
     times = {
         "exact": exact,
+        "matching every track": matching,
         "ours": ours,
         "ours, all queries": np.mean(seconds),
         "loading": loading,

@@ -13,7 +13,7 @@ import numpy as np
 
 BITS = 512
 CANDIDATES = 200  # tracks
-NEIGHBOURS = 400  # segments for each of the query's
+NEIGHBOURS, NEAR = 400, 0.002  # segments for each of the query's: at least so many, and that share of the library's
 AT_ONCE = 1 << 20  # codes: a call to FAISS has a fixed cost
 ALL_SEGMENTS = 12  # of a longer query every third is enough, since segments overlap
 
@@ -45,23 +45,30 @@ def joined(blocks: Iterable[Block]) -> Iterator[Block]:
             owners, codes = bytearray(), bytearray()
 
 
-def candidates(codes: np.ndarray, blocks: Iterable[Block], count: int) -> list[int]:
-    """Each query segment votes for a track by how far that track's closest segment stands out among its neighbours."""
+def candidates(codes: np.ndarray, blocks: Iterable[Block], count: int, tracks: int = 0) -> list[int]:
+    """At least `count`, and more in a library of many `tracks`.
+
+    Each query segment votes for a track by how far that track's closest segment stands out among its neighbours.
+    """
     import faiss
 
     codes = np.ascontiguousarray(codes[1::3] if len(codes) > ALL_SEGMENTS else codes)
-    neighbours = max(NEIGHBOURS, 2 * count)
-    nearest = faiss.ResultHeap(len(codes), neighbours)
+    least = max(NEIGHBOURS, 2 * count)
+    found, owned, segments = [], [], 0
     for owners, block in blocks:
-        found, places = faiss.knn_hamming(codes, block, min(neighbours, len(block)))
-        nearest.add_result(found.astype(np.float32), owners[places].astype(np.int64))
-    nearest.finalize()
-    votes: dict[int, float] = {}
-    for distances, ids in zip(nearest.D, nearest.I, strict=True):
-        distances, ids = distances[ids >= 0], ids[ids >= 0]
-        tracks, first = np.unique(ids, return_index=True)
-        for track, margin in zip(
-            tracks.tolist(), (distances.max(initial=0) + 1 - distances[first]).tolist(), strict=True
-        ):
-            votes[track] = votes.get(track, 0) + margin
-    return sorted(votes, key=lambda track: (-votes[track], track))[:count]
+        taken = min(len(block), max(least, round(2 * NEAR * len(block))))  # a block may hold more than its share
+        distances, places = faiss.knn_hamming(codes, block, taken)
+        found.append(distances)
+        owned.append(owners[places])
+        segments += len(block)
+    if not found:
+        return []
+    neighbours = max(least, round(NEAR * segments))
+    votes = np.zeros(1 + max(each.max() for each in owned))
+    for distances, ids in zip(np.hstack(found), np.hstack(owned), strict=True):
+        nearest = np.argsort(distances.astype(np.int16), kind="stable")[:neighbours]
+        chosen, first = np.unique(ids[nearest], return_index=True)
+        votes[chosen] += distances[nearest[-1]] + 1 - distances[nearest[first]]
+    voted = np.flatnonzero(votes)
+    # So many hold the ten best even where none stands out: see benchmarks/retrieval.py.
+    return voted[np.argsort(-votes[voted], kind="stable")[: max(count, round(tracks**0.75 / 3))]].tolist()

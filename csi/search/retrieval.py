@@ -76,7 +76,13 @@ class Searcher:
         return [Hit(ids[row], float(shown[row]), expected[row], tracks[ids[row]]) for row in best]
 
     def _candidates(self, vectors: np.ndarray, count: int) -> list[int]:
-        if self.blocks is not None:
-            return candidates(encode(vectors, self.centre), self.blocks, count)
-        centre = np.array(self.store.facts()["centre"], np.float32)  # a writer may have moved it
-        return candidates(encode(vectors, centre), joined(self.store.blocks()), count)
+        held = self.blocks is not None
+        centre = self.centre if held else np.array(self.store.facts()["centre"], np.float32)  # a writer may move it
+        ids = candidates(encode(vectors, centre), self.blocks or joined(self.store.blocks()), count, self.count)
+        if len(ids) <= count:
+            return ids
+        scores: dict[int, float] = {}
+        for first in range(0, len(ids), BLOCK):  # few at a time, to bound memory
+            if tracks := self.store.segments(ids[first : first + BLOCK]):
+                scores.update(zip(tracks, segment_scores(vectors, Stack.of(list(tracks.values()))), strict=True))
+        return sorted(scores, key=lambda number: -scores[number])[:count]

@@ -15,6 +15,17 @@ def test_hamming_distance_estimates_the_angle(size):
     assert np.abs(differing * np.pi / BITS - np.arccos((first * second).sum(1).clip(max=1))).mean() < 0.06
 
 
+def test_a_large_library_gives_more_candidates_and_the_closest_first():
+    random = np.random.default_rng(0)
+    vectors, owners = unit_rows(random.normal(size=(2_000, 64))), np.arange(2_000, dtype="<i4")
+    codes = encode(vectors, 0)
+    distances = np.bitwise_count(codes ^ codes[7]).sum(1)
+    blocks = list(zip(np.split(owners, 4), np.split(codes, 4), strict=True))
+    found = candidates(codes[[7]], blocks, 3, tracks=10_000)
+    assert len(found) == 333
+    np.testing.assert_array_equal(distances[found], np.sort(distances)[:333])
+
+
 def test_one_noisy_segment_finds_its_track_in_any_block(monkeypatch):
     monkeypatch.setattr(module, "AT_ONCE", 1000)
     random = np.random.default_rng(0)

@@ -59,7 +59,10 @@ def test_a_library_in_one_idiom_asks_more_of_a_query(tmp_path, monkeypatch):
     assert any(strangers_match())
 
 
-def test_faiss_finds_what_exhaustive_matching_does(library, tmp_path, monkeypatch):
+@pytest.mark.parametrize("as_if", [7, 1_000_000])
+def test_faiss_finds_what_exhaustive_matching_does(library, tmp_path, monkeypatch, as_if):
+    pick = retrieval.candidates
+    monkeypatch.setattr(retrieval, "candidates", lambda codes, blocks, count, _: pick(codes, blocks, count, as_if))
     query = write(tmp_path / "q.wav", song(4, semitones=-3, speed=1.1))
     [exhaustive] = library.query(query, 1)
     monkeypatch.setattr(retrieval, "BACKGROUND", 0)
