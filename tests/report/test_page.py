@@ -84,10 +84,10 @@ def test_the_worst_query_and_its_rival_match_a_plain_search(made):
 
 def test_a_curve_spans_its_chart_and_marks_the_kept_epoch():
     history = [{"validation": None, "task": value} for value in (4.0, 2.0, 3.0)]
-    drawn = chart("task", [{"history": history, "best_epoch": 2}])
+    drawn = chart("task", "Task", [{"history": history, "best_epoch": 2}])
     assert drawn.lines == [[(0, 0), (WIDTH / 2, HEIGHT), (WIDTH, HEIGHT / 2)]]
     assert drawn.kept == [(WIDTH / 2, HEIGHT)]
-    assert chart("validation", [{"history": history, "best_epoch": 3}]) is None
+    assert chart("validation", "MAP", [{"history": history, "best_epoch": 3}]) is None
 
 
 def test_versions_with_and_without_csi_installed(monkeypatch):

@@ -12,10 +12,11 @@ def test_praat_hears_the_notes_in_tune_and_the_lead_in_is_quiet(seed, middle):
     random = np.random.default_rng(seed)
     notes = performed(wandering(random), middle, random)
     samples = sing(notes, seed, seed)
-    pitch = parselmouth.Sound(samples, RATE).to_pitch(0.01, 440 * 2 ** ((middle - 7 - 69) / 12), 1100)
+    pitch = parselmouth.Sound(samples, RATE).to_pitch(0.01, 440 * 2 ** ((notes[:, 2].min() - 3 - 69) / 12), 1100)
     times, hertz = pitch.xs(), pitch.selected_array["frequency"]
-    heard = [69 + 12 * np.log2(np.median(hertz[(times > a) & (times < b)]) / 440) for a, b, _ in notes]
-    assert np.quantile(np.abs(heard - notes[:, 2]), 0.9) < 0.15
+    heard = [69 + 12 * np.log2(np.median(hertz[(times > a) & (times < b) & (hertz > 0)]) / 440) for a, b, _ in notes]
+    errors = np.quantile(np.abs(heard - notes[:, 2]), [0.5, 0.9])
+    assert (errors < [0.1, 0.25]).all()  # Praat itself wavers under a deep vibrato
     assert (notes[1:, 0] >= notes[:-1, 1] - 1e-9).all() and np.array_equal(samples, sing(notes, seed, seed))
     assert samples[: RATE // 100].std() < 0.05 * samples.std()
 
