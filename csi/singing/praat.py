@@ -10,12 +10,14 @@ from csi.singing.settings import Simulation
 
 SHORTEST = 0.2  # seconds that Praat can analyse at any pitch
 NEAR = 2  # semitones between a label and the pitch that Praat hears, beyond which one of them is simply wrong
+DRIFT = 0.05  # semitones by which a voice change may miss its aim
 HEARD = 0.9  # the least share of a changed clip's notes that must sound as they are labelled
 
 
-def tracked(sound: parselmouth.Sound, notes: np.ndarray, step: float) -> parselmouth.Pitch:
+def tracked(sound: parselmouth.Sound, notes: np.ndarray, step: float, formants: float = 1) -> parselmouth.Pitch:
     """Within the labels' range, and with low thresholds: what Praat takes for voiceless keeps its old pitch."""
     floor, ceiling = hertz(np.array([notes[:, 2].min() - 4, notes[:, 2].max() + 4]))
+    ceiling *= max(1, formants)  # a voice change scales the pitch by this first, and forgets what passes the ceiling
     return sound.to_pitch_ac(step, floor, silence_threshold=0.005, voicing_threshold=0.35, pitch_ceiling=ceiling)
 
 
@@ -39,11 +41,16 @@ def changed_voice(
     It fails on noisy clips and below 50 Hz. Their labels would then be wrong, and would pass for a model's bias.
     """
     sound, moved = parselmouth.Sound(samples, rate), notes + np.array([0, 0, change.semitones])
-    pitch = tracked(sound, notes, 0.01) if sound.duration >= SHORTEST else None
-    if pitch and pitch.count_voiced_frames():
-        median = call(pitch, "Get quantile", 0, 0, 0.5, "Hertz") * 2 ** (change.semitones / 12)
-        run("random_initializeWithSeedUnsafelyButPredictably (0)")  # it cuts voiceless stretches at random
-        changed = call([sound, pitch], "Change gender", change.formants, median, 1, 1).values[0].astype(np.float32)
-        if len(label_errors(changed, rate, moved)) >= HEARD * len(notes):
-            return changed, moved
+    pitch = tracked(sound, notes, 0.01, change.formants) if sound.duration >= SHORTEST else None
+    before = label_errors(samples, rate, notes)
+    if pitch and pitch.count_voiced_frames() and len(before):
+        median, aim = call(pitch, "Get quantile", 0, 0, 0.5, "Hertz"), change.semitones
+        for _ in range(2):  # Praat takes a median of its own, so it may need a corrected aim
+            run("random_initializeWithSeedUnsafelyButPredictably (0)")  # it cuts voiceless stretches at random
+            result = call([sound, pitch], "Change gender", change.formants, median * 2 ** (aim / 12), 1, 1)
+            after = label_errors(changed := result.values[0].astype(np.float32), rate, moved)
+            drift = np.median(after) - np.median(before) if len(after) else 0
+            if len(after) >= HEARD * len(notes) and abs(drift) < DRIFT:
+                return changed, moved
+            aim += drift
     raise UnusableAudio("after Praat's voice change it does not sing its notes")

@@ -83,7 +83,7 @@ def test_the_worst_query_and_its_rival_match_a_plain_search(made):
 
 
 def test_a_curve_spans_its_chart_and_marks_the_kept_epoch():
-    history = [{"validation": None, "task": value} for value in (4.0, 2.0, 3.0)]
+    history = [{"epoch": epoch, "validation": None, "task": value} for epoch, value in enumerate((4.0, 2.0, 3.0), 1)]
     drawn = chart("task", "Task", [{"history": history, "best_epoch": 2}])
     assert drawn.lines == [[(0, 0), (WIDTH / 2, HEIGHT), (WIDTH, HEIGHT / 2)]]
     assert drawn.kept == [(WIDTH / 2, HEIGHT)]

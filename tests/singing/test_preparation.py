@@ -8,9 +8,11 @@ import pytest
 from loopback import Reply, serve
 from voices import TUNE, write_clip
 
+from csi.audio import decode
 from csi.errors import CsiError
 from csi.settings import Download
 from csi.singing.catalogue import SIMULATED, read_catalogue, stored_clips
+from csi.singing.praat import changed_voice
 from csi.singing.preparation import obtain, prepare
 from csi.singing.separation import separated
 from csi.singing.settings import Simulation, SungSource
@@ -38,6 +40,14 @@ def test_a_simulated_copy_sings_its_moved_notes_in_the_same_part(tmp_path):
         heard = librosa.hz_to_midi(librosa.yin(samples, fmin=70, fmax=600, sr=16_000, hop_length=160))
         assert np.allclose([heard[round(50 * (a + b))] for a, b, _ in clip.notes], clip.notes[:, 2] - 0.2, atol=0.1)
         assert samples.std() == pytest.approx(1, abs=0.01)
+
+
+def test_a_raised_voice_lands_on_its_notes_even_at_the_top_of_the_tune(tmp_path):
+    notes = np.column_stack([TUNE[:, :2], np.resize([64, 64, 57], len(TUNE))])
+    write_clip(tmp_path / "a.wav", notes=notes)
+    samples, moved = changed_voice(*decode(tmp_path / "a.wav"), notes, Simulation(12, 1.4))
+    heard = librosa.hz_to_midi(librosa.yin(samples, fmin=200, fmax=900, sr=16_000, hop_length=160))
+    assert np.allclose([heard[round(50 * (a + b))] for a, b, _ in moved], notes[:, 2] + 12, atol=0.15)
 
 
 def test_lost_clips_are_named_and_too_many_stop_the_run(tmp_path):

@@ -7,9 +7,9 @@ singing:
   models:
     - {encoder: compact, method: erm}
     - {encoder: compact, method: erm, pitch_shift: 6}
-    - {encoder: compact, method: al, lambda: [0.2, 1]}
-    - {encoder: compact, method: ncal1, lambda: [0.2, 1]}
-    - {encoder: compact, method: ncal2, lambda: [0.2, 1]}
+    - {encoder: compact, method: al}
+    - {encoder: compact, method: ncal1}
+    - {encoder: compact, method: ncal2}
     - {encoder: compact, method: dind}
 seeds: [0, 1, 2]
 features: {max_lost: 0.25}  # Praat fails on some clips, which are left out with their originals
