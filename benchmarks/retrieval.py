@@ -1,18 +1,23 @@
 """A library's search beside exact FAISS search, among synthetic tracks.
 
-    python -m benchmarks.retrieval AUDIO_FOLDER [--tracks 1000000] [--queries 20]
+    python -m benchmarks.retrieval AUDIO_FOLDER [--tracks 1000000] [--queries 20] [--keep FOLDER]
 
 The queries are the folder's recordings, as `starter` embeds them. None of their versions is in the library, so the ten
 best tracks are close to the rest and hard to pick. A library track has the 41 segments of four minutes. Each is a
 blend of the segments of two songs, in shares drawn for the track, plus noise of about half its length. The songs are
-the cohort in `starter`'s weights, which are embeddings of rendered Lakh works. A million tracks take 15 GB of TMPDIR.
+the cohort in `starter`'s weights, which are embeddings of rendered Lakh works. A million tracks take 20 GB of TMPDIR.
 
 Recall is of the ten best by matching every track in full. The baseline is `faiss.knn` over all float32 segments, for
 the first queries. They would take 42 GB, so it runs block by block, and only its calls are timed. Our time is a whole
-search: candidates, reading them from disk, matching and verdicts. Both have their index in memory.
+search: candidates, reading them from disk, matching and verdicts. Both have their index in memory, and our tracks
+start outside the page cache.
 """
 
+import os
+import shutil
 import tempfile
+import zlib
+from functools import partial
 from pathlib import Path
 
 import faiss
@@ -28,7 +33,7 @@ from csi.models.recordings import hear
 from csi.search.candidates import NEIGHBOURS, encode
 from csi.search.matching import Stack, segment_scores
 from csi.search.retrieval import SETTLED, Searcher, refit
-from csi.search.store import Listing
+from csi.search.store import Listing, Store
 
 SEGMENTS, BLOCK, K = 41, 2_048, 10
 PASSAGES, NOISE = 7, 0.5  # a cohort song has about so many rows; against a segment's length
@@ -51,8 +56,8 @@ def blocks(cohort, weights, tracks):
 
 
 def fill(store, generated, queries):
-    """Returns each query's true scores, by id less one, and a query's seconds by FAISS and by matching in full."""
-    scores, exact, centre = [], np.zeros(2), np.zeros(store.size, np.float32)
+    """Returns the ids of each query's true ten."""
+    scores, centre = [], np.zeros(store.size, np.float32)
     for rows in generated:
         with store.writing():
             names = range(len(scores) * BLOCK, len(scores) * BLOCK + len(rows))
@@ -63,40 +68,61 @@ def fill(store, generated, queries):
                 refit(store)
                 centre = np.array(store.facts()["centre"], np.float32)
         stack = Stack(rows.reshape(-1, store.size), np.full(len(rows), SEGMENTS))
-        found, seconds = zip(*(stopwatch(segment_scores, query, stack) for query in queries), strict=True)
-        scores.append(found)
-        for query, matching in zip(queries[:EXACT_QUERIES], seconds, strict=False):
-            exact += stopwatch(faiss.knn, query, stack.vectors, NEIGHBOURS, faiss.METRIC_INNER_PRODUCT)[1], matching
-    return np.concatenate(scores, axis=1), exact / len(queries[:EXACT_QUERIES])
+        scores.append([segment_scores(query, stack) for query in queries])
+    return np.argsort(-np.concatenate(scores, axis=1))[:, :K] + 1
+
+
+def exact_seconds(generated, queries):
+    """A query's mean."""
+    search = partial(faiss.knn, k=NEIGHBOURS, metric=faiss.METRIC_INNER_PRODUCT)
+    spent = (stopwatch(search, query, rows.reshape(-1, query.shape[1]))[1] for rows in generated for query in queries)
+    return sum(spent) / len(queries)
+
+
+def forget(path):
+    """Takes a file out of the page cache."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def main():
     parser = arguments(__doc__, tracks=1_000_000, queries=20)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--keep", type=Path, help="a folder in which the library stays, for the next run")
     options, model = parser.parse_args(), csi.load_model()
     queries = [
         each.vectors for each in hear(model, [Track("", "", p) for p in spread(options.folder, options.queries)])
     ]
     weights = np.linalg.norm(np.concatenate(queries), axis=1)
-    generated = blocks(
-        unit_rows(model.commonplace.cohort.numpy().astype(np.float32)), weights[weights > 0], options.tracks
-    )
-    with tempfile.TemporaryDirectory() as scratch, csi.Library(Path(scratch, "library"))._as_writer() as (store, _):
-        truth, (exact, matching) = fill(
-            store, tqdm(generated, total=-(-options.tracks // BLOCK), disable=None), queries
-        )
+    cohort = unit_rows(model.commonplace.cohort.numpy().astype(np.float32))
+
+    def generated():
+        made = blocks(cohort, weights[weights > 0], options.tracks)
+        return tqdm(made, total=-(-options.tracks // BLOCK), disable=None)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(options.keep or scratch, f"{options.tracks}-{zlib.crc32(weights)}")
+        if not (truth := folder / "truth.npy").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            with csi.Library(folder)._as_writer() as (store, _):
+                np.save(truth, fill(store, generated(), queries))
+        best, store = np.load(truth), Store(folder / "library.sqlite")
+        exact = exact_seconds(generated(), queries[:EXACT_QUERIES])
         searcher, loading = stopwatch(Searcher, store, True)
+        forget(store.path)
         hits, seconds = zip(*(stopwatch(searcher.search, query, K) for query in queries), strict=True)
+        cached = [stopwatch(searcher.search, query, K)[1] for query in queries[:EXACT_QUERIES]]
+        forget(store.path)
         streamed = stopwatch(lambda: Searcher(store, many=False).search(queries[0], K))[1]
         gigabytes = store.path.stat().st_size / 1e9
-    best = np.argsort(-truth)[:, :K] + 1
     recalls = [np.isin(wanted, [hit.id for hit in found]).mean() for wanted, found in zip(best, hits, strict=True)]
     ours, recall = np.mean(seconds[:EXACT_QUERIES]), np.mean(recalls)
     work, condition = f"search in {options.tracks:,} synthetic tracks", f"recall at 10 of {recall:.3f}"
     times = {
         "exact": exact,
-        "matching every track": matching,
         "ours": ours,
+        "ours, again from the page cache": np.mean(cached),
         "ours, all queries": np.mean(seconds),
         "loading": loading,
         "one, from disk": streamed,

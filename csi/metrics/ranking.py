@@ -79,23 +79,28 @@ def rank(similarity: Similarity, works: Sequence[str], roles: Sequence[str]) -> 
         raise CsiError(f"None of the {len(works)} tracks has another version to find, so there is nothing to score.")
     queries = np.array(list(relevant))
     not_references = np.flatnonzero(np.asarray(roles) == "query")
-    results = np.empty((4, len(queries)))
-    step = max(1, BLOCK // len(works))
-    for first in range(0, len(queries), step):
-        block = queries[first : first + step]
-        for number, (query, scores) in enumerate(zip(block, similarity(block), strict=True), first):
+    irrelevant = len(works) - len(not_references) - np.array([len(own) for own in relevant.values()])
+    results, step = [], max(1, BLOCK // len(works))
+    for block in np.split(queries, range(step, len(queries), step)):
+        above = []
+        for query, scores in zip(block.tolist(), similarity(block), strict=True):
             own = relevant[query]
-            wanted = np.sort(scores[own[own != query]])[::-1]
+            wanted = scores[own[own != query]]
+            wanted.sort()
             scores[own] = scores[not_references] = -np.inf
-            rivals = np.sort(scores[scores >= wanted[-1]])  # no others can change a rank
-            above = len(rivals) - rivals.searchsorted(wanted)
-            found = np.arange(1, len(wanted) + 1)
-            ranks = above + found
-            irrelevant = max(1, len(works) - len(not_references) - len(own))
-            results[:, number] = (
-                (found / ranks).sum() / len(ranks),
-                ranks.searchsorted(10, "right") / 10,
-                ranks[0],
-                100 * above.sum() / len(ranks) / irrelevant,
-            )
-    return Ranking(queries, results[0], results[1], results[2].astype(int), results[3])
+            rivals = scores.compress(scores >= wanted[0])  # no others can change a rank
+            rivals.sort()
+            above.append(len(rivals) - rivals.searchsorted(wanted[::-1]))
+        results.append(_summarise(above))
+    precision, top, first, mean_above = map(np.concatenate, zip(*results, strict=True))
+    return Ranking(queries, precision, top, first, 100 * mean_above / irrelevant.clip(1))
+
+
+def _summarise(each_query: list[np.ndarray]) -> tuple[np.ndarray, ...]:
+    """From the number of irrelevant tracks above each relevant one, best first: AP, P@10, first rank, and its mean."""
+    above, counts = np.concatenate(each_query), np.array([len(each) for each in each_query])
+    starts = counts.cumsum() - counts
+    found = np.arange(1, len(above) + 1) - starts.repeat(counts)
+    ranks = above + found
+    precision, top, total = (np.add.reduceat(each, starts) for each in (found / ranks, 1 * (ranks <= 10), above))
+    return precision / counts, top / 10, ranks[starts], total / counts

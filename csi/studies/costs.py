@@ -11,13 +11,13 @@ AUDIO_BYTES_A_SECOND = 16_000  # 128 kbit/s
 
 # Times real time on one core; the CQT's includes decoding.
 SPEED = {
-    ("cqt", "fast"): 1_500,
-    ("cqt", "librosa"): 700,
-    ("cqt", "nnaudio"): 230,
-    ("f0", "fast"): 950,
-    ("f0", "reference"): 140,
-    ("timbre", "fast"): 2_000,
-    ("timbre", "reference"): 150,
+    ("cqt", "fast"): 1_650,
+    ("cqt", "librosa"): 610,
+    ("cqt", "nnaudio"): 280,
+    ("f0", "fast"): 1_240,
+    ("f0", "reference"): 190,
+    ("timbre", "fast"): 2_070,
+    ("timbre", "reference"): 120,
 }
 BYTES_A_SECOND = {"cqt": 724, "f0": 43, "timbre": 4}
 
