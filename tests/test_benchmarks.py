@@ -1,11 +1,14 @@
 """The benchmarks run at toy size, and their conditions hold. No time is judged."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from csi.studies.costs import SPEED
 
 ROOT = Path(__file__).parents[1]
 BLOCKED = (
@@ -44,3 +47,9 @@ def test_the_table_keeps_earlier_rows_and_says_what_was_not_measured(tmp_path):
     table = (tmp_path / "bench.md").read_text()
     assert "| CQT (on synthetic audio) | librosa | 4.9 | at least 5 |  | no |" in table
     assert "`transcription` is not measured: it needs SSVD" in table
+
+
+def test_estimates_use_the_rates_that_the_manual_gives():
+    manual = (ROOT / "docs/performance.md").read_text()
+    rows = re.findall(r"^\| `(\w+)` \| `(\w+)` \| ([\d,]+) \|$", manual, re.MULTILINE)
+    assert {(feature, method): int(rate.replace(",", "")) for feature, method, rate in rows} == SPEED
