@@ -1,10 +1,15 @@
 """A query's segments against a store: candidates by FAISS, then matching, then each hit's chance of being false."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from csi.search.candidates import CANDIDATES, candidates, encode, joined
 from csi.search.matching import Stack, length, relative, segment_scores
@@ -13,6 +18,7 @@ from csi.search.verdicts import BACKGROUND, LEAST_TRACKS, Calibration, calibrate
 from csi.settings import from_plain
 
 SETTLED = 1_000  # tracks; until then, what is fitted to a library is fitted again whenever it has doubled
+READERS, AT_ONCE = 8, 32  # threads, so that waits for the disk overlap; and the tracks that each holds
 
 
 class Hit(NamedTuple):
@@ -59,8 +65,9 @@ class Searcher:
             return []
         tracks = dict(self.background)
         if self.count > BACKGROUND:
+            ids = [] if exhaustive else self._candidates(vectors, max(CANDIDATES, 2 * k))
             with self.store.reading():
-                ids = self.store.sample(-1) if exhaustive else self._candidates(vectors, max(CANDIDATES, 2 * k))
+                ids = self.store.sample(-1) if exhaustive else ids
                 tracks |= self.store.segments([number for number in ids if number not in tracks])
         tracks = {number: rows for number, rows in tracks.items() if number not in without and rows.any()}
         if not tracks:
@@ -77,12 +84,22 @@ class Searcher:
 
     def _candidates(self, vectors: np.ndarray, count: int) -> list[int]:
         held = self.blocks is not None
-        centre = self.centre if held else np.array(self.store.facts()["centre"], np.float32)  # a writer may move it
-        ids = candidates(encode(vectors, centre), self.blocks or joined(self.store.blocks()), count, self.count)
+        with self.store.reading():
+            centre = self.centre if held else np.array(self.store.facts()["centre"], np.float32)  # a writer may move it
+            ids = candidates(encode(vectors, centre), self.blocks or joined(self.store.blocks()), count, self.count)
         if len(ids) <= count:
             return ids
-        scores: dict[int, float] = {}
-        for first in range(0, len(ids), BLOCK):  # few at a time, to bound memory
-            if tracks := self.store.segments(ids[first : first + BLOCK]):
-                scores.update(zip(tracks, segment_scores(vectors, Stack.of(list(tracks.values()))), strict=True))
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(READERS) as pool:
+            parts = pool.map(partial(_matched, self.store.path, vectors), np.array_split(np.sort(ids), READERS))
+            scores = dict(chain.from_iterable(parts))
         return sorted(scores, key=lambda number: -scores[number])[:count]
+
+
+def _matched(path: Path, query: np.ndarray, ids: np.ndarray) -> list[tuple[int, float]]:
+    """On a connection of its own. The caller must hold no transaction, or a waiting writer would block them both."""
+    store, scores = Store(path), list[tuple[int, float]]()
+    with store.reading():
+        for first in range(0, len(ids), AT_ONCE):
+            if tracks := store.segments(ids[first : first + AT_ONCE].tolist()):
+                scores += zip(tracks, segment_scores(query, Stack.of(list(tracks.values()))), strict=True)
+    return scores

@@ -111,7 +111,7 @@ FAMILIES = {
         "csi.singing.compact:Compact",
         training=_SCRATCH
         | {"epochs": 10, "seconds": 3, "learning_rate": 4e-3, "head_rate": 4e-3, "schedule": "cosine", "augment": True},
-        speed=100,
+        speed=140,
     ),
     "efficientnet": Family(
         "EfficientNet",
@@ -120,7 +120,7 @@ FAMILIES = {
         _SCRATCH | {"epochs": 10, "batch_size": 50, "seconds": 0.02, "learning_rate": 1e-4, "head_rate": 1e-4},
         speed=2,
     ),
-    "voice": Family("Voice", "csi.singing.compact:Compact", training={"probe_epochs": 0, "epochs": 0}, speed=100),
+    "voice": Family("Voice", "csi.singing.compact:Compact", training={"probe_epochs": 0, "epochs": 0}, speed=140),
 }
 
 
