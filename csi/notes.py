@@ -25,6 +25,7 @@ NOTE = np.dtype(
     ]
 )
 Notes: TypeAlias = NDArray[np.void]
+BEND = 4_096  # a semitone of pitch bend, in General MIDI's range of two
 
 
 def as_notes(rows: Iterable[tuple[float, float, int, int, int, int, bool]]) -> Notes:
@@ -32,19 +33,22 @@ def as_notes(rows: Iterable[tuple[float, float, int, int, int, int, bool]]) -> N
     return _by_onset(np.array(list(rows), NOTE))
 
 
+def _score(path: Path, unit: Literal["second", "quarter"]) -> Any:
+    import symusic
+
+    try:
+        return symusic.Score.from_midi(path.read_bytes(), unit, sanitize_data=True)
+    except (OSError, RuntimeError, ValueError, IndexError, MemoryError) as error:
+        raise CsiError(f"{path} cannot be read as MIDI: {' '.join(str(error).split())[:200]}") from None
+
+
 def read_midi(path: Path, unit: Literal["second", "quarter"] = "second") -> Notes:
     """A file's notes, sorted by onset. Tempo changes are applied; pedals, bends and other controllers are not.
 
     The parser is native code that a damaged file can crash, so read untrusted files in a process of their own.
     """
-    import symusic
-
-    try:
-        score: Any = symusic.Score.from_midi(path.read_bytes(), unit, sanitize_data=True)
-    except (OSError, RuntimeError, ValueError, IndexError, MemoryError) as error:
-        raise CsiError(f"{path} cannot be read as MIDI: {' '.join(str(error).split())[:200]}") from None
     parts = [np.zeros(0, NOTE)]
-    for number, track in enumerate(score.tracks):
+    for number, track in enumerate(_score(path, unit).tracks):
         found = track.notes.numpy()
         part = np.zeros(len(found["time"]), NOTE)
         part["onset"], part["offset"] = found["time"], found["time"] + found["duration"]
@@ -53,6 +57,17 @@ def read_midi(path: Path, unit: Literal["second", "quarter"] = "second") -> Note
         parts.append(part)
     notes = np.concatenate(parts)
     return _by_onset(notes[np.isfinite(notes["offset"]) & (notes["pitch"] < 128) & (notes["program"] < 128)])
+
+
+def read_line(path: Path) -> np.ndarray:
+    """Onset, offset and pitch of the first track that has notes. A pitch includes the median bend over its note."""
+    track = next((track for track in _score(path, "second").tracks if len(track.notes)), None)
+    if track is None:
+        return np.zeros((0, 3))
+    notes, bends = track.notes.numpy(), track.pitch_bends.numpy()
+    moments = notes["time"][:, None] + notes["duration"][:, None] * np.linspace(0.1, 0.9, 9)
+    bent = np.append(0, bends["value"])[np.searchsorted(bends["time"], moments, "right")] / BEND
+    return np.column_stack([notes["time"], notes["time"] + notes["duration"], notes["pitch"] + np.median(bent, axis=1)])
 
 
 def varied(notes: Notes, semitones: int = 0, tempo: float = 1.0) -> Notes:

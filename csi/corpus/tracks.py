@@ -32,6 +32,11 @@ class Track:
     role: Literal["query", "reference", "both"] = "both"
     columns: Mapping[str, str] = field(default_factory=dict)  # all others, such as title
 
+    @property
+    def texts(self) -> dict[str, str]:
+        """The columns by which tracks can be grouped."""
+        return {**self.columns, "track": self.track, "work": self.work, "split": self.split, "role": self.role}
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:

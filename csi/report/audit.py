@@ -6,7 +6,7 @@ import numpy as np
 
 from csi.errors import CsiError
 from csi.metrics.intervals import by_work, gap
-from csi.report.cells import Record, estimate_keys, estimated, interval_column, mean_column, plain_column
+from csi.report.cells import FEW, Record, estimate_keys, estimated, interval_column, mean_column, plain_column
 from csi.report.results import Results, read_rows
 from csi.report.scores import caption, is_synthetic, model_name, model_notes, read_scores
 from csi.report.tables import Block, Table, write_table
@@ -26,9 +26,7 @@ METHOD = (
 def column_values(results: Results, cell: Cell, column: str) -> dict[str, str]:
     """Each track's value. Those that differ only in letter case or spacing are one."""
     tracks = [entry.track for entry in results.scored(cell)]
-    own = column in ("track", "work", "split", "role")
-    texts = (getattr(track, column) if own else track.columns.get(column, "") for track in tracks)
-    return {track.track: " ".join(text.casefold().split()) for track, text in zip(tracks, texts, strict=True)}
+    return {track.track: " ".join(track.texts.get(column, "").casefold().split()) for track in tracks}
 
 
 def cell_records(results: Results, cell: Cell, column: str) -> list[Record]:
@@ -74,6 +72,8 @@ def write_audit(config: Config) -> None:
             for each in found[:SHOWN]
         ]
         notes = [f"No query has a column {column}."] * (not rows)
+        if rows and (few := [each["value"] for each in models[0][:SHOWN] if each["works"] < FEW]):
+            notes.append(f"Fewer than {FEW} works, too few to trust the intervals: {', '.join(few)}.")
         notes += [f"The {SHOWN} commonest values are shown; audit.csv has them all."] * (len(models[0]) > SHOWN)
         blocks.append(Block(title, ["Model", column, *(each.heading for each in shown)], rows, notes, labels=2))
     write_table(

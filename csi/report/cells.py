@@ -22,6 +22,7 @@ METHOD = (
     "the plain encoder, on the same works; its interval and p allow for both works and seeds. No p is corrected for "
     "the number of comparisons."
 )
+FEW = 10  # works or singers: resampling fewer gives intervals that are too narrow
 ONE_SEED = "There is one seed, so the intervals and p leave out the luck of training. List three or more seeds."
 
 

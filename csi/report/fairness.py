@@ -96,6 +96,7 @@ class SungResults:
             "metric": metric,
             "clips": audit.clips,
             "singers": len(audit.utility.weights),
+            "fewest_singers": min((len(audit.groups[group].weights) for group in audit.pair), default=None),
             "coverage": sum(bool(clip.key) for clip in listed) / len(listed),
             "unseparated": " ".join(self.mixed(cell, seeds[0])),
             "encoder": run.encoder,

@@ -7,6 +7,7 @@ from itertools import chain
 
 from csi.metrics.transcription import METRICS
 from csi.report.cells import (
+    FEW,
     ONE_SEED,
     Record,
     difference_keys,
@@ -20,11 +21,11 @@ from csi.report.tables import Block, Table, markdown, write_table
 from csi.singing.catalogue import SIMULATED
 from csi.studies.plan import Plan
 from csi.studies.schema import Config
-from csi.studies.singing_plan import SungCell
+from csi.studies.singing_plan import SungCell, why_empty
 
 FIRST = "model run train test seed synthetic metric clips utility fairness".split()  # noqa: SIM905
-REST = "utility_low utility_high fairness_low fairness_high compared singers coverage train_synthetic".split()  # noqa: SIM905
-REST += "unseparated encoder method lambda eta3 pitch_shift chosen".split()  # noqa: SIM905
+REST = "utility_low utility_high fairness_low fairness_high compared singers fewest_singers coverage".split()  # noqa: SIM905
+REST += "train_synthetic unseparated encoder method lambda eta3 pitch_shift chosen".split()  # noqa: SIM905
 PUBLISHED = ("utility", "fairness", "female", "male")
 OF_STUDIES = [
     "seeds",
@@ -39,7 +40,6 @@ OF_STUDIES += [
     "fairness_minus_published",
     "reason",
 ]
-FEW_SINGERS = 10
 METHOD = (
     "Scores are F-measures in percent, averaged over clips: mean ± standard deviation over seeds, and a 95% interval "
     "from resampling singers, or clips where singers are unknown. U is the mean over all groups. A change is from "
@@ -101,12 +101,13 @@ def block(results: SungResults, cell: SungCell, records: list[Record]) -> Block:
     caption = (
         f"{trained} on {plan.labelled(cell.test)}{part}: {first['clips']:,} clips, coverage {first['coverage']:.1%}"
     )
-    notes = [
-        f"F is {first['compared']}."
-        if first["compared"]
-        else "There is no F: these clips have no two groups to compare."
-    ]
-    notes += [f"Singers: only {first['singers']}, too few to trust the intervals."] * (first["singers"] < FEW_SINGERS)
+    wanted = " and ".join(plan.singing.compare) or "two groups, or two named in singing.compare"
+    present = ", ".join(key[6:] for key in group_keys(records)) or "none"
+    no_gap = f"There is no F: it needs {wanted}, and these clips have: {present}."
+    notes = [f"F is {first['compared']}." if first["compared"] else no_gap]
+    if (fewest := first["fewest_singers"] or first["singers"]) < FEW:
+        where = "in the smaller group" if first["compared"] else "in all"
+        notes.append(f"Singers are too few to trust the intervals: {fewest} {where}.")
     if mixed := next((record["unseparated"] for record in records if record["unseparated"]), None):
         notes.append(
             f"Not separated: clips of {mixed} keep their accompaniment, so no difference from the paper is shown."
@@ -139,7 +140,7 @@ def sung_table(results: SungResults, title: str, cells: list[SungCell], whole_sw
             firsts[cell.train, cell.test, cell.part] = cell
             groups[cell.train, cell.test, cell.part] += found
     blocks = [block(results, firsts[key], members) for key, members in groups.items()]
-    notes = [f"No numbers for some rows: {why}." for why in dict.fromkeys(cell.reason for cell in cells) if why]
+    notes = [f"No numbers for some rows: {why}." for why in why_empty(cells)]
     labels = {plan.label(name) for cell in firsts.values() for name in (*cell.train, cell.test)}
     notes += [METHOD] * bool(blocks) + [text for label, text in LABELS.items() if label in labels]
     notes += [ONE_SEED] * any(record.get("seeds") == 1 and record["train"] for record in records)

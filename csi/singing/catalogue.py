@@ -36,7 +36,6 @@ class Listed:
 class Catalogue:
     clips: tuple[Listed, ...]
     official: bool  # its test part is the source's own
-    impossible: tuple[str, ...]  # the notes that were left out, each with its file and line
 
     def within(self, part: str) -> list[Listed]:
         """`own` is the source's test part if it has one, else all of it."""

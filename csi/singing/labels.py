@@ -14,7 +14,7 @@ import numpy as np
 
 from csi.corpus.delimited import read_lines
 from csi.errors import CsiError
-from csi.notes import read_midi
+from csi.notes import read_line
 
 LOWEST, HIGHEST = 24, 108  # C1 and C8
 PLAIN = ("onset", "offset", "pitch")
@@ -49,7 +49,7 @@ def possible(rows: Sequence[Sequence[float]], places: Sequence[str]) -> Labels:
     return Labels(notes[np.argsort(notes[:, 0], kind="stable")], reports)
 
 
-def cells_of(line: str) -> list[str]:
+def note_cells(line: str) -> list[str]:
     """A comma is a decimal point if something else already parts the cells."""
     line = line.strip()
     if re.search("[;\t|]", line):
@@ -72,7 +72,7 @@ def header_of(cells: list[str]) -> tuple[str, ...]:
 
 
 def text_rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[int, dict[str, float]]]:
-    lines = [(number, cells) for number, line in enumerate(read_lines(path), 1) if (cells := cells_of(line))]
+    lines = [(number, cells) for number, line in enumerate(read_lines(path), 1) if (cells := note_cells(line))]
     while lines and not re.fullmatch(NUMBER, next(filter(None, lines[0][1]))):  # a title or a header
         if header := header_of(lines.pop(0)[1]):
             columns = header
@@ -103,9 +103,8 @@ def read_labels(path: Path) -> Labels:
     """Text, or the first track of a MIDI file that has notes."""
     if path.suffix.lower() not in (".mid", ".midi"):
         return read_text(path)
-    notes = read_midi(path)
-    first = notes[notes["part"] == notes["part"].min(initial=2**16 - 1)]
-    return possible(first[list(PLAIN)].tolist(), [f"{path}, note {number + 1}" for number in range(len(first))])
+    notes = read_line(path).tolist()
+    return possible(notes, [f"{path}, note {number + 1}" for number in range(len(notes))])
 
 
 def read_json(path: Path) -> dict[str, Any]:

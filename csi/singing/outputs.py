@@ -9,13 +9,13 @@ import numpy as np
 from csi.audio import measure, resampled
 from csi.errors import CsiError
 from csi.metrics.transcription import hertz
+from csi.notes import BEND
 from csi.storage.atomic import replacing
 from csi.storage.tables import write_csv
 
 COLUMNS = ("onset", "offset", "pitch")
 FORMATS = (".mid", ".midi", ".csv", ".png")
 TICKS = 500  # in a quarter at 120 beats a minute, so a tick is a millisecond
-BEND = 4_096  # a semitone, in General MIDI's range of two
 VOICE_OOHS = 53
 RATE, WINDOW, HOP, MOST_COLUMNS = 8_000, 1_024, 128, 4_000  # of the spectrogram
 

@@ -130,8 +130,7 @@ def prepare(
     threads: int = 1,
 ) -> None:
     clips, official = list_clips(source, cache)
-    impossible = tuple(report for clip in clips for report in clip.labels.impossible)
-    for report in impossible:
+    for report in (report for clip in clips for report in clip.labels.impossible):
         log.warning("%s. The note is left out.", report)
     wanted = list(recipes(source, clips, audio))
     with open_clips(features, rate) as store:
@@ -145,4 +144,4 @@ def prepare(
             f"{len(lost)} of the {len(listed)} clips of {source.path} cannot be used, such as {lost[0].clip}: "
             f"{lost[0].problem}. Mend them, or raise features.max_lost."
         )
-    write_catalogue(output, Catalogue(tuple(listed), official, impossible))
+    write_catalogue(output, Catalogue(tuple(listed), official))

@@ -67,6 +67,17 @@ def data_problems(plan: Plan, name: str, entries: list[Entry]) -> list[tuple[str
     return found
 
 
+def audit_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> list[Record]:
+    """Nothing can be said while a test set has yet to be listed."""
+    column = (plan.config.evaluation.audit or "").strip()
+    tested = [lists[name] for name in {cell.holdout.dataset for cell in plan.cells if cell.holdout and cell.runs}]
+    if not (column and tested and all(tested)):
+        return []
+    known = {name for entries in tested for entry in entries or () for name in entry.track.texts}
+    problem = f"evaluation.audit: no test set has a column {column}. Theirs are: {', '.join(sorted(known))}"
+    return [{"dataset": "", "problem": problem, "stops_the_run": True}] * (column not in known)
+
+
 def videos_to_download(plan: Plan, name: str, needed: list[Entry], listed: bool) -> int:
     source, audio = plan.config.datasets[name].source, places.audio(plan.config, name)
     if not plan.config.download.enabled or not listed:
@@ -95,10 +106,10 @@ def dataset_forecast(plan: Plan, name: str, entries: list[Entry], listed: bool) 
 
 
 def forecast(plan: Plan) -> dict[str, list[Record]]:
-    datasets, problems = [], []
+    lists = {name: local_entries(plan, name) for name in plan.needs}
+    datasets, problems = [], audit_problems(plan, lists)
     tracks: dict[tuple, int] = {}  # to train on, by data set and split
-    for name in plan.needs:
-        listed = local_entries(plan, name)
+    for name, listed in lists.items():
         entries = listed or usual_entries(plan, name)
         datasets.append(dataset_forecast(plan, name, entries, bool(listed)))
         for problem, stops in data_problems(plan, name, listed) if listed else ():

@@ -32,7 +32,17 @@ class SungCell:
     base: Seeds = ()  # plain ERM, to compare with
     tolerance: float = 0
     published: dict[str, tuple[float, ...]] = field(default_factory=dict)
-    reason: str = ""
+    lacking: tuple[str, ...] = ()  # kinds of data set that it needs
+
+    @property
+    def reason(self) -> str:
+        return f"singing.datasets has no set of kind {' or '.join(self.lacking)}" * bool(self.lacking)
+
+
+def why_empty(cells: list[SungCell]) -> list[str]:
+    """One reason for all the cells that have one."""
+    lacking = tuple(sorted({kind for cell in cells for kind in cell.lacking}))
+    return [SungCell("", (), "", lacking=lacking).reason] * bool(lacking)
 
 
 def check_source(name: str, source: SungSource) -> None:
@@ -178,9 +188,8 @@ class SingingPlan:
         choice = replace(choice, encoder=encoder, name=row.name.replace("{encoder}", family(encoder).title))
         cells = []
         for test, published in row.test.items():
-            if lacking := [kind for kind in dict.fromkeys((*row.train, test)) if kind not in sets]:
-                reason = f"singing.datasets has no set of kind {' or '.join(lacking)}"
-                cells.append(SungCell(choice.name, row.train, test, reason=reason))
+            if lacking := tuple(kind for kind in dict.fromkeys((*row.train, test)) if kind not in sets):
+                cells.append(SungCell(choice.name, row.train, test, lacking=lacking))
                 continue
             train = tuple(sorted(self.known(sets[kind], key) for kind in row.train))
             cell = self.plan_cell(choice, train, sets[test], key, compared=True)

@@ -5,12 +5,12 @@ from importlib.util import find_spec
 from typing import Any
 
 from csi.errors import CsiError
-from csi.singing.catalogue import SIMULATED, read_catalogue, required_groups
+from csi.singing.catalogue import SIMULATED, compared_groups, read_catalogue, required_groups
 from csi.singing.listing import list_clips
 from csi.singing.settings import SHIPPED
 from csi.singing.sources import Clip
 from csi.studies import costs, places
-from csi.studies.singing_plan import SingingPlan
+from csi.studies.singing_plan import SingingPlan, why_empty
 
 SHOWN = 20  # notes or clips of one data set
 
@@ -32,27 +32,30 @@ def clip_problems(plan: SingingPlan, name: str, clips: list[Clip]) -> list[tuple
 
 def singing_forecast(plan: SingingPlan) -> dict[str, list[Record]]:
     """A midi set is not listed, since that may mean a download."""
-    sets, problems, groups = [], [], {}
+    sets, problems, groups, trainable = [], [], {}, {}
     for name in dict.fromkeys(name for name, _ in plan.prepared):
         source = plan.singing.datasets[name]
         clips = [] if source.kind == "midi" else list_clips(source, places.cache(places.sung(name)))[0]
-        groups[name] = SIMULATED if source.simulate else {clip.group for clip in clips if clip.split == "train"}
+        groups[name] = set(SIMULATED) if source.simulate else {clip.group for clip in clips} - {""}
+        trainable[name] = SIMULATED if source.simulate else {clip.group for clip in clips if clip.split == "train"}
         parts = Counter(clip.split for clip in clips)
         record: Record = {
             "dataset": plan.labelled(name),
             **{part: parts[part] or None for part in ("train", "val", "test")},
         }
-        record["groups"] = " ".join(sorted(groups[name])).strip()
+        record["groups"] = " ".join(sorted(groups[name]))
         sets.append(record | {"videos": sum(bool(clip.url) for clip in clips)})
         problems += [(name, *each) for each in clip_problems(plan, name, clips)]
+        if groups[name] and not compared_groups(groups[name], plan.singing.compare):
+            problems.append((name, "it will have no F: singing.compare must name two of its groups", False))
     for train, method in dict.fromkeys((run.train, run.method) for run in plan.runs.values() if run.method != "erm"):
         try:
-            required_groups((group for name in train for group in groups[name]), plan.singing.compare, method)
+            required_groups((group for name in train for group in trainable[name]), plan.singing.compare, method)
         except CsiError as error:
             problems.append((" ".join(train), str(error), True))
     if {run.encoder for run in plan.runs.values()} - {"compact", *SHIPPED} and not find_spec("transformers"):
         problems.append(("", 'transformers is missing; in csi\'s folder, run: pip install ".[encoders]"', True))
-    problems += dict.fromkeys(("", f"empty cells: {cell.reason}", False) for cell in plan.cells if cell.reason)
+    problems += [("", f"empty cells: {why}", False) for why in why_empty(plan.cells)]
     trained = {name: run for name, run in plan.runs.items() if run.train}
     left = [
         costs.sung_core_hours(run, plan.singing) for name, run in trained.items() if not places.model(name).exists()

@@ -47,10 +47,18 @@ def test_init_writes_a_config_that_checks(tmp_path):
 
 def test_check_finds_what_would_stop_the_run(tmp_path):
     (tmp_path / "m.csv").write_text("work,path\na,1.wav\nb,2.wav\n")
-    project = Project(tmp_path, datasets={"m": {"kind": "manifest", "path": "m.csv"}}, test="m", models="2dfm")
+    datasets = {"m": {"kind": "manifest", "path": "m.csv"}}
+    project = Project(tmp_path, datasets=datasets, test="m", models="2dfm", evaluation={"audit": "singr"})
     output = project.csi("check", fails=True)
+    assert "no test set has a column singr" in output
     assert "2 of 2 files are missing" in output
     assert "another version" in output
+
+
+def test_check_says_when_a_gap_cannot_be_measured(tmp_path):
+    singing = {"datasets": {"voices": {"kind": "demo", "clips": 12}}, "test": "voices", "models": ["voice"]}
+    assert "no F" not in Project(tmp_path, singing=singing).csi("check")
+    assert "no F" in Project(tmp_path, singing=singing | {"compare": ["women", "men"]}).csi("check")
 
 
 def test_the_python_functions(tmp_path):

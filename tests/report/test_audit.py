@@ -23,6 +23,12 @@ def test_each_value_gets_the_mean_of_its_own_queries(made):
     assert [float(row["map"]) for row in (female, male)] == pytest.approx(means)
     assert (female["gap"], male["against"], float(male["gap"])) == ("", "female", pytest.approx(means[1] - means[0]))
     assert float(male["gap_low"]) < float(male["gap"]) < float(male["gap_high"]) and "synthetic" in made.text("audit")
+    assert "too few" not in made.text("audit")
+
+
+def test_a_value_with_few_works_is_marked(made):
+    write_audit(made(models=["2dfm"], evaluation={"audit": "work"}))
+    assert "too few to trust the intervals" in made.text("audit")
 
 
 def test_a_column_that_no_query_has_is_refused(made):

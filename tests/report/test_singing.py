@@ -24,7 +24,7 @@ def made(folder, monkeypatch, singing, studies, score, mixed=False):
     clips = [Listed(str(at), str(at), group, "test", "key", mixed=mixed) for at, group in enumerate(GROUPS)]
     for name, rate in plan.prepared:
         listed = (*clips, replace(clips[0], key="", problem="gone"))
-        write_catalogue(places.sung_catalogue(name, rate), Catalogue(listed, True, ()))
+        write_catalogue(places.sung_catalogue(name, rate), Catalogue(listed, True))
     for run, name, part in plan.evaluations:
         rows = [vars(clip) | dict.fromkeys(METRICS, score(plan.runs[run], part)[clip.group]) for clip in clips]
         write_csv(places.clip_scores(run, name, part), ["clip", "singer", "group", *METRICS], rows)
@@ -71,7 +71,14 @@ def test_validation_chooses_even_where_the_test_clips_disagree(tmp_path, monkeyp
     assert [(each["lambda"], each["chosen"]) for each in rows_of("ncal-table3")] == [("1.0", "True"), ("2.0", "False")]
     assert [float(each["male"]) for each in rows_of("singing")] == [44, 60, 40]
     text = places.table("ncal-table2")[1].read_text()
-    assert "mine (synthetic)" in text and "no set of kind m4singer" in text and "Paper" not in text
+    assert "mine (synthetic)" in text and "no set of kind ismir2014 or m4singer or" in text and "Paper" not in text
+    assert "too few to trust the intervals: 2 in the smaller group" in text
+
+
+def test_groups_that_the_clips_lack_are_named_beside_those_that_they_have(tmp_path, monkeypatch):
+    singing = {"datasets": {"mine": {"kind": "demo"}}, "test": "mine", "models": ["voice"], "compare": ["women", "men"]}
+    made(tmp_path, monkeypatch, singing, [], lambda *_: dict.fromkeys(GROUPS, 50))
+    assert "needs women and men, and these clips have: child, female, male" in places.table("singing")[1].read_text()
 
 
 @pytest.mark.parametrize("mixed", [False, True])

@@ -58,3 +58,12 @@ def test_midi_gives_its_first_track(tmp_path):
         song.instruments[-1].notes = [pretty_midi.Note(90, pitch, a, b) for a, b, pitch in notes]
     song.write(str(tmp_path / "a.MID"))
     assert np.allclose(read_labels(tmp_path / "a.MID").notes, NOTES, atol=0.003)
+
+
+def test_a_held_bend_moves_a_label_and_a_scoop_does_not(tmp_path):
+    song, voice = pretty_midi.PrettyMIDI(), pretty_midi.Instrument(0)
+    voice.notes = [pretty_midi.Note(90, 60, start, start + 1) for start in (0, 1, 2)]
+    voice.pitch_bends = [pretty_midi.PitchBend(*each) for each in [(1024, 1), (-8192, 2), (0, 2.2)]]
+    song.instruments.append(voice)
+    song.write(str(tmp_path / "a.mid"))
+    assert read_labels(tmp_path / "a.mid").notes[:, 2].tolist() == [60, 60.25, 60]
