@@ -18,7 +18,7 @@ from csi.search.verdicts import BACKGROUND, LEAST_TRACKS, Calibration, calibrate
 from csi.settings import from_plain
 
 SETTLED = 1_000  # tracks; until then, what is fitted to a library is fitted again whenever it has doubled
-READERS, AT_ONCE = 8, 32  # threads, so that waits for the disk overlap; and the tracks that each holds
+READERS, AT_ONCE = 2, 32  # threads, so that waits for the disk overlap; and the tracks that each holds
 
 
 class Hit(NamedTuple):

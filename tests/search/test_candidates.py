@@ -15,12 +15,13 @@ def test_hamming_distance_estimates_the_angle(size):
     assert np.abs(differing * np.pi / BITS - np.arccos((first * second).sum(1).clip(max=1))).mean() < 0.06
 
 
-def test_a_large_library_gives_more_candidates_and_the_closest_first():
-    random = np.random.default_rng(0)
-    vectors, owners = unit_rows(random.normal(size=(2_000, 64))), np.arange(2_000, dtype="<i4")
-    codes = encode(vectors, 0)
-    distances = np.bitwise_count(codes ^ codes[7]).sum(1)
-    blocks = list(zip(np.split(owners, 4), np.split(codes, 4), strict=True))
+@pytest.mark.parametrize("size", [100, 1_000])
+@pytest.mark.parametrize("trend", [0, 1, -1], ids=["shuffled", "near blocks first", "far blocks first"])
+def test_a_large_library_gives_more_candidates_and_the_closest_first(trend, size):
+    codes = encode(unit_rows(np.random.default_rng(0).normal(size=(4_000, 64))), 0)
+    distances = np.bitwise_count(codes ^ codes[7]).sum(1, dtype=int)
+    owners = np.argsort(trend * distances, kind="stable").astype("<i4")
+    blocks = [(ids, codes[ids]) for ids in owners.reshape(-1, size)]
     found = candidates(codes[[7]], blocks, 3, tracks=10_000)
     assert len(found) == 333
     np.testing.assert_array_equal(distances[found], np.sort(distances)[:333])
