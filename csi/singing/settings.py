@@ -118,7 +118,7 @@ FAMILIES = {
         "csi.singing.efficientnet:EfficientNet",
         44_100,
         _SCRATCH | {"epochs": 10, "batch_size": 50, "seconds": 0.02, "learning_rate": 1e-4, "head_rate": 1e-4},
-        speed=2,
+        speed=1,
     ),
     "voice": Family("Voice", "csi.singing.compact:Compact", training={"probe_epochs": 0, "epochs": 0}, speed=140),
 }

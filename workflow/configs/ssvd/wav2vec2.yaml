@@ -1,4 +1,4 @@
-# wav2vec 2.0 through both phases, cut to minutes on a CPU: three of its twelve layers, and short epochs.
+# wav2vec 2.0 through both phases, cut to half an hour on a core: three of its twelve layers, and short epochs.
 singing:
   datasets:
     ssvd: {kind: ssvd, path: ~/data/ssvd, limit: {val: 2, test: 24}}
