@@ -51,7 +51,7 @@ def _within(block: Block, code: np.ndarray, radius: int, most: int) -> tuple[np.
     import faiss
 
     result, (owners, codes) = faiss.RangeSearchResult(1), block
-    faiss.hamming_range_search(
+    faiss.hamming_range_search(  # type: ignore[attr-defined]
         faiss.swig_ptr(code), faiss.swig_ptr(codes), 1, len(codes), radius + 1, BITS // 8, result
     )
     if not (count := int(faiss.rev_swig_ptr(result.lims, 2)[1])):
