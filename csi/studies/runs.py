@@ -23,7 +23,7 @@ from csi.studies.schema import Config, ModelChoice
 DEMO_TRAINING = {
     "width": 0.125,
     "epochs": 7,
-    "batch_size": 8,
+    "batch_size": 16,
     "learning_rate": 1.5e-3,
     "schedule": "cosine",
     "crops": [172, 180, 188],
