@@ -71,7 +71,7 @@ def test_a_dry_run_at_full_size(tmp_path, real_data):
     (tmp_path / "meta/list").write_text("".join(rows))
     project = paper(tmp_path, shs100k={"kind": "shs100k", "path": "meta"})
     output = project.run("--dry-run")
-    names = re.findall(r"(?m)^ +output: results/runs/([^/]+)/model\.safetensors$", output)
+    names = re.findall(r"(?m)^ +output: results/runs/([^/]+)/model\.safetensors,", output)
     planned = load_plan(tmp_path / "config.yaml").runs
     assert sorted(names) == sorted(planned)
     check_trainings([planned[name] for name in names if planned[name].train])
