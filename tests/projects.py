@@ -13,6 +13,11 @@ ROOT = Path(__file__).parents[1]
 TINY = {"epochs": 2, "batch_size": 4, "crops": [8], "threads": 1}
 
 
+def trainings(output):
+    """The runs that Snakemake's output shows it training, once for each job."""
+    return re.findall(r"(?m)^ +output: results/runs/([^/]+)/model\.safetensors,", output)
+
+
 class Project:
     def __init__(self, folder, **config):
         self.folder = Path(folder)

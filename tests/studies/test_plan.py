@@ -1,11 +1,10 @@
 """What paper.yaml plans."""
 
-import re
 from collections import Counter
 
 import pytest
 import yaml
-from projects import ROOT, Project
+from projects import ROOT, Project, trainings
 from toys import tune_folder
 
 from csi.settings import Recipe
@@ -71,7 +70,7 @@ def test_a_dry_run_at_full_size(tmp_path, real_data):
     (tmp_path / "meta/list").write_text("".join(rows))
     project = paper(tmp_path, shs100k={"kind": "shs100k", "path": "meta"})
     output = project.run("--dry-run")
-    names = re.findall(r"(?m)^ +output: results/runs/([^/]+)/model\.safetensors,", output)
+    names = trainings(output)
     planned = load_plan(tmp_path / "config.yaml").runs
     assert sorted(names) == sorted(planned)
     check_trainings([planned[name] for name in names if planned[name].train])

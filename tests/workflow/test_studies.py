@@ -2,11 +2,10 @@
 
 import csv
 import json
-import re
 
 import numpy as np
 import pytest
-from projects import TINY, Project
+from projects import TINY, Project, trainings
 from toys import tune_folder
 
 pytestmark = pytest.mark.slow
@@ -104,7 +103,7 @@ def test_the_statistics_the_figure_and_the_page(finished):
 
 def test_a_run_that_studies_share_is_trained_once(finished):
     named = [row["runs"] for study in SCORED for row in finished.table(study)]
-    trained = re.findall(r"(?m)^ +output: results/runs/([^/]+)/model\.safetensors,", finished.output)
+    trained = trainings(finished.output)
     assert sorted(trained) == sorted(set(named))
     assert (len(named), len(trained)) == (43, 26)
     assert finished.pending() == set()
