@@ -15,7 +15,7 @@ from csi.corpus.sources import KINDS, list_tracks
 from csi.corpus.tracks import Entry, Track
 from csi.corpus.videos import video_id
 from csi.metrics.ranking import relevant_rows
-from csi.settings import CROPS_A_SONG, Selection
+from csi.settings import CROPS_A_SONG, Run, Selection
 from csi.studies import costs, places
 from csi.studies.plan import Plan
 from csi.studies.singing_status import singing_forecast
@@ -87,9 +87,10 @@ def videos_to_download(plan: Plan, name: str, needed: list[Entry], listed: bool)
 
 
 def dataset_forecast(plan: Plan, name: str, entries: list[Entry], listed: bool) -> Record:
-    dataset, needed = plan.config.datasets[name], within(entries, plan.wanted(name))
+    dataset, features = plan.config.datasets[name], plan.needs.get(name, {})
+    needed = within(entries, plan.wanted(name)) if features else []
     seconds = dataset.seconds or (95 if dataset.kind == "demo" else costs.TRACK_SECONDS)
-    amounts = {feature: seconds * len(within(entries, plan.wanted(name, feature))) for feature in plan.needs[name]}
+    amounts = {feature: seconds * len(within(entries, plan.wanted(name, feature))) for feature in features}
     work = sum(amount / costs.SPEED[each, getattr(plan.config.features, each)] for each, amount in amounts.items())
     videos = videos_to_download(plan, name, needed, listed)
     return {
@@ -118,10 +119,20 @@ def forecast(plan: Plan) -> dict[str, list[Record]]:
             (name, each.split): len(within(entries, [each])) for each in plan.wanted(name) if each.part == "train"
         }
     trained = {name: run for name, run in plan.runs.items() if run.train and run.training.epochs}
-    for run in trained.values():
+    songs = {
+        run.train: len(usual_entries(plan, run.train))
+        for run in trained.values()
+        if run.train and run.training.input == "notes"
+    }
+    for name in sorted(songs.keys() - lists.keys()):  # nothing of it is rendered or extracted
+        datasets.append(dataset_forecast(plan, name, [], False) | {"tracks": songs[name], "features": "notes"})
+
+    def crops(run: Run) -> int:
         if run.train and run.training.input == "notes":
-            tracks[run.train, run.split] = CROPS_A_SONG * len(usual_entries(plan, run.train)) * 8 // 10
-    sized = [(run, tracks[run.train, run.split]) for name, run in trained.items() if not places.model(name).exists()]
+            return CROPS_A_SONG * songs[run.train] * USUAL_PARTS.count("train") // len(USUAL_PARTS)
+        return tracks[run.train, run.split]
+
+    sized = [(run, crops(run)) for name, run in trained.items() if not places.model(name).exists()]
     training = {
         "trainings": len(trained),
         "left": len(sized),
