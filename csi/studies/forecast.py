@@ -15,7 +15,7 @@ from csi.corpus.sources import KINDS, list_tracks
 from csi.corpus.tracks import Entry, Track
 from csi.corpus.videos import video_id
 from csi.metrics.ranking import relevant_rows
-from csi.settings import CROPS_A_SONG, Run, Selection
+from csi.settings import CROPS_A_SONG, Selection
 from csi.studies import costs, places
 from csi.studies.plan import Plan
 from csi.studies.singing_status import singing_forecast
@@ -109,30 +109,25 @@ def dataset_forecast(plan: Plan, name: str, entries: list[Entry], listed: bool) 
 def forecast(plan: Plan) -> dict[str, list[Record]]:
     lists = {name: local_entries(plan, name) for name in plan.needs}
     datasets, problems = [], audit_problems(plan, lists)
-    tracks: dict[tuple, int] = {}  # to train on, by data set and split
+    tracks: dict[tuple, int] = {}  # to train on, by data set, split and input
     for name, listed in lists.items():
         entries = listed or usual_entries(plan, name)
         datasets.append(dataset_forecast(plan, name, entries, bool(listed)))
         for problem, stops in data_problems(plan, name, listed) if listed else ():
             problems.append({"dataset": name, "problem": problem, "stops_the_run": stops})
         tracks |= {
-            (name, each.split): len(within(entries, [each])) for each in plan.wanted(name) if each.part == "train"
+            (name, each.split, "audio"): len(within(entries, [each]))
+            for each in plan.wanted(name)
+            if each.part == "train"
         }
     trained = {name: run for name, run in plan.runs.items() if run.train and run.training.epochs}
-    songs = {
-        run.train: len(usual_entries(plan, run.train))
-        for run in trained.values()
-        if run.train and run.training.input == "notes"
-    }
-    for name in sorted(songs.keys() - lists.keys()):  # nothing of it is rendered or extracted
-        datasets.append(dataset_forecast(plan, name, [], False) | {"tracks": songs[name], "features": "notes"})
-
-    def crops(run: Run) -> int:
-        if run.train and run.training.input == "notes":
-            return CROPS_A_SONG * songs[run.train] * USUAL_PARTS.count("train") // len(USUAL_PARTS)
-        return tracks[run.train, run.split]
-
-    sized = [(run, crops(run)) for name, run in trained.items() if not places.model(name).exists()]
+    for name in sorted({run.train for run in trained.values() if run.train and run.training.input == "notes"}):
+        songs = usual_entries(plan, name)
+        tracks[name, "unseen", "notes"] = CROPS_A_SONG * len(within(songs, [Selection("unseen", "train")]))
+        if name not in lists:  # nothing of it is rendered or extracted
+            datasets.append(dataset_forecast(plan, name, [], False) | {"tracks": len(songs), "features": "notes"})
+    left = [run for name, run in trained.items() if not places.model(name).exists()]
+    sized = [(run, tracks[run.train, run.split, run.training.input]) for run in left]
     training = {
         "trainings": len(trained),
         "left": len(sized),
