@@ -55,6 +55,7 @@ def evaluate(
 
     `matching` is by segments for a model that has its own, as `starter` has, and by whole tracks for any other.
     Tracks that cannot be read are logged, and lower `coverage`.
+    Believe the scores only if `beats_chance` is true and `collapsed` is false.
     """
     if matching not in (None, "track", "segments"):
         raise CsiError(f"matching must be track or segments, not {matching!r}.")
@@ -76,8 +77,8 @@ def evaluate(
         raise CsiError(f"No track of {data} could be read, so there is nothing to score.")
     name = str(model) if isinstance(model, str | Path) and not loaded.run.release else model_name(loaded)
     row = {"model": name, "test": str(data), "part": part, "matching": matching}
-    ranking = rank_tracks(Stack.of(vectors) if matching == "segments" else np.concatenate(vectors), tracks)
-    return row | summary(ranking, len(tracks), len(rows))
+    embedded = Stack.of(vectors) if matching == "segments" else np.concatenate(vectors)
+    return row | summary(rank_tracks(embedded, tracks), embedded, tracks, len(rows))
 
 
 def score(embeddings: np.ndarray | str | Path, manifest: str | Path) -> dict[str, Any]:
@@ -93,7 +94,7 @@ def score(embeddings: np.ndarray | str | Path, manifest: str | Path) -> dict[str
             f"{name} is {vectors.dtype} of shape {vectors.shape}, and {manifest} has {len(tracks)} rows. "
             "Give one vector of real numbers for each row."
         )
-    return summary(rank_tracks(vectors, tracks), len(tracks), len(tracks))
+    return summary(rank_tracks(vectors, tracks), vectors, tracks, len(tracks))
 
 
 def compare(

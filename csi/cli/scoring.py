@@ -8,23 +8,30 @@ from typing import Literal
 import numpy as np
 
 from csi import api
-from csi.cli.printing import print_rows
+from csi.cli.printing import Record, print_rows
 from csi.corpus.inputs import named_tracks
 from csi.corpus.manifest import write_manifest
 from csi.errors import CsiError
+from csi.report.remarks import explanations
 from csi.storage.atomic import replacing
 
 log = logging.getLogger(__name__)
 
 
+def print_scores(scores: Record, as_json: bool) -> None:
+    print_rows(scores, as_json)
+    for note in explanations([scores]):
+        log.warning("%s", note)
+
+
 def evaluate(
     data: str, model: str | None, part: str | None, matching: Literal["track", "segments"] | None, as_json: bool
 ) -> None:
-    print_rows(api.evaluate(data, model or api.DEFAULT_MODEL, part=part, matching=matching), as_json)
+    print_scores(api.evaluate(data, model or api.DEFAULT_MODEL, part=part, matching=matching), as_json)
 
 
 def score(embeddings: str, manifest: str, as_json: bool) -> None:
-    print_rows(api.score(embeddings, manifest), as_json)
+    print_scores(api.score(embeddings, manifest), as_json)
 
 
 def embed(audio: list[str], output: Path, model: str | None) -> None:

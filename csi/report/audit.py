@@ -7,6 +7,8 @@ import numpy as np
 from csi.errors import CsiError
 from csi.metrics.intervals import by_work, gap
 from csi.report.cells import FEW, Record, estimate_keys, estimated, interval_column, mean_column, plain_column
+from csi.report.health import HEALTH_COLUMNS, health
+from csi.report.remarks import explanations, remarks
 from csi.report.results import Results, read_rows
 from csi.report.scores import caption, is_synthetic, model_name, model_notes, read_scores
 from csi.report.tables import Block, Table, write_table
@@ -16,6 +18,7 @@ from csi.studies.schema import Config
 
 COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "column", "value", "queries", "works"]
 COLUMNS += [*estimate_keys("map"), "against", *estimate_keys("gap")]
+COLUMNS += HEALTH_COLUMNS  # of the model on the whole test set
 SHOWN = 12  # values for a reader; the CSV has them all
 METHOD = (
     "A query counts under its own value, and searches the whole test set. A gap is from the value with most queries. "
@@ -38,6 +41,7 @@ def cell_records(results: Results, cell: Cell, column: str) -> list[Record]:
     counts = sorted(Counter(filter(None, values.tolist())).items(), key=lambda each: (-each[1], each[0]))
     start = {"model": model_name(results.plan, cell), "runs": " ".join(cell.runs), "column": column}
     start |= {name: getattr(cell, name) for name in ("train", "split", "test")}
+    start |= health(cell.runs, cell)
     records: list[Record] = []
     for value, queries in counts:
         sample = by_work(precisions[:, values == value], works[values == value].tolist())
@@ -66,16 +70,19 @@ def write_audit(config: Config) -> None:
     shown += [plain_column("Gap", "gap", "+.3f"), interval_column("gap", "+.3f")]
     blocks = []
     for title, models in groups.items():
-        rows = [
-            [each["model"], each["value"], *("" if each.get(c.key) is None else c.text(each) for c in shown)]
-            for found in models
-            for each in found[:SHOWN]
-        ]
-        notes = [f"No query has a column {column}."] * (not rows)
+        within = [each for found in models for each in found[:SHOWN]]
+        notes = explanations(within)
+        labels = ["Model", column, "Remarks"] if notes else ["Model", column]
+        rows = []
+        for each in within:
+            texts = [each["model"], each["value"], remarks(each)][: len(labels)]
+            rows.append(texts + ["" if each.get(c.key) is None else c.text(each) for c in shown])
+        if not rows:
+            notes.append(f"No query has a column {column}.")
         if rows and (few := [each["value"] for each in models[0][:SHOWN] if each["works"] < FEW]):
             notes.append(f"Fewer than {FEW} works, too few to trust the intervals: {', '.join(few)}.")
         notes += [f"The {SHOWN} commonest values are shown; audit.csv has them all."] * (len(models[0]) > SHOWN)
-        blocks.append(Block(title, ["Model", column, *(each.heading for each in shown)], rows, notes, labels=2))
+        blocks.append(Block(title, [*labels, *(each.heading for each in shown)], rows, notes, len(labels)))
     write_table(
         "audit",
         Table(f"Audit by {column}", COLUMNS, records, blocks, [METHOD, *model_notes(config, results.plan.cells)]),

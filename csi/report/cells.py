@@ -7,6 +7,8 @@ from typing import Any
 
 from csi.metrics.intervals import Sample, difference, estimate
 from csi.models.catalog import encoder_spec
+from csi.report.health import HEALTH_COLUMNS, health
+from csi.report.remarks import explanations, failed, remarks
 from csi.report.results import Results
 from csi.report.scores import caption, is_synthetic, labelled, model_notes, read_scores
 from csi.report.tables import Best, Block, Table
@@ -15,7 +17,7 @@ from csi.studies.plan import Cell, PlannedStudy
 Record = dict[str, Any]
 SIZES = ("tracks", "queries", "coverage", "leaked_works")
 FIRST = ("encoder", "model", "train", "split", "test", "synthetic", "train_synthetic", "seeds", "runs", *SIZES)
-LAST = ("base_runs", "reason", "notes")
+LAST = ("base_runs", "reason", "notes", *HEALTH_COLUMNS)
 FOLD_AT = ("published_map", "timbre_accuracy")
 METHOD = (
     "Mean ± standard deviation over seeds. A score's 95% interval comes from resampling works. A difference is from "
@@ -73,6 +75,13 @@ def compared(key: str, sample: Sample, base: Sample) -> Record:
     return dict(zip(difference_keys(key), vars(difference(sample, base)).values(), strict=True))
 
 
+def failed_base_notes(cell: Cell) -> list[str]:
+    if not (cell.base and failed(base := health(cell.base, cell))):
+        return []
+    title = encoder_spec(cell.encoder).title
+    return [f'A comparison with the plain {title} says nothing, since that is marked "{remarks(base)}".']
+
+
 def cell_record(results: Results, planned: PlannedStudy, cell: Cell, measure: Callable[[Cell], Record]) -> Record:
     reason, notes = results.verdict(planned.study, cell)
     spec = encoder_spec(cell.encoder)
@@ -85,7 +94,10 @@ def cell_record(results: Results, planned: PlannedStudy, cell: Cell, measure: Ca
         return record
     scores = read_scores(cell.runs[0], cell)
     record |= {name: scores[name] for name in SIZES} | {"base_runs": " ".join(cell.base)}
+    record |= health(cell.runs, cell)
     record |= {"seeds": len(cell.runs) if spec.trainable else None} | (measured := measure(cell))
+    if not record["reason"]:
+        notes += failed_base_notes(cell)
     return record | {"notes": notes + measured.get("notes", [])}
 
 
@@ -99,10 +111,10 @@ def heading(results: Results, cell: Cell, records: list[Record]) -> str:
 
 
 def shown(column: Column, record: Record, rivals: list[Record]) -> str:
-    """A cell's text, in bold if none of several rivals prints better."""
+    """A cell's text, in bold if its runs worked and none of several rivals prints better."""
     if record.get(column.key) is None:
         return ""
-    if column.best:
+    if column.best and not failed(record):
         values = [round(rival[column.key], column.decimals) for rival in rivals if column.key in rival]
         if len(values) > 1 and round(record[column.key], column.decimals) == column.best(values):
             return Best(column.text(record))
@@ -118,14 +130,18 @@ def block(title: str, records: list[Record], columns: list[Column]) -> Block:
     named = all(encoder_spec(record["encoder"]).title in record["model"] for record in records)
     grouped = len({record["model"] for record in records}) < len(records)
     labels = ["Model"] if named else ["Encoder", "Model"]
+    if meanings := explanations(records):
+        labels.append("Remarks")
     rows = []
     for record in records:
         rivals = [each for each in records if not grouped or each["encoder"] == record["encoder"]]
         cells = [shown(column, record, rivals) for column in columns]
         if record["reason"]:
             cells[0] = f"none ({reasons.index(record['reason']) + 1})"
-        rows.append([encoder_spec(record["encoder"]).title, record["model"]][-len(labels) :] + cells)
+        texts = {"Encoder": encoder_spec(record["encoder"]).title, "Model": record["model"], "Remarks": remarks(record)}
+        rows.append([texts[label] for label in labels] + cells)
     notes = [f"({number}) No numbers: {reason}." for number, reason in enumerate(reasons, 1)]
+    notes += meanings
     notes += dict.fromkeys(note for record in records for note in record["notes"])
     if leaked := max(record.get("leaked_works", 0) for record in records):
         notes.append(f"Test works that training also saw: {leaked:,}.")

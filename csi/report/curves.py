@@ -21,7 +21,7 @@ class Chart:
     low: float
     high: float
     lines: list[list[Point]]
-    kept: list[Point]  # on each line, the epoch whose weights the model has
+    kept: list[Point | None]  # on each line, the epoch whose weights the model has, if it has a value
 
 
 def chart(key: str, heading: str, trainings: list[dict[str, Any]]) -> Chart | None:
@@ -35,14 +35,26 @@ def chart(key: str, heading: str, trainings: list[dict[str, Any]]) -> Chart | No
         return round(WIDTH * (epoch - 1) / max(1, epochs - 1), 1), round(HEIGHT * (high - value) / (high - low or 1), 1)
 
     lines = [[point(*each) for each in line.items()] for line in series]
-    kept = [point(each["best_epoch"], line[each["best_epoch"]]) for line, each in zip(series, trainings, strict=True)]
+    best = [each["best_epoch"] for each in trainings]
+    kept = [point(epoch, line[epoch]) if epoch in line else None for line, epoch in zip(series, best, strict=True)]
     return Chart(heading, epochs, low, high, lines, kept)
+
+
+def label(key: str) -> str:
+    """The heading of a chart other than the validation score and the task loss."""
+    if key == "cosine":
+        return "Cosine between different works"
+    if key.startswith("share_"):
+        return f"Share of gradient: {key.removeprefix('share_')}"
+    return f"Loss: {key}"
 
 
 def card(model: str, data: str, names: list[str], score: str) -> dict[str, Any]:
     trainings = [read_training(name) for name in names]
-    main = {"validation": f"Validation {score}", "task": "Task loss"}
-    others = {key: f"Loss: {key}" for key in trainings[0]["history"][0] if key not in ("epoch", *main)}
+    guessing = trainings[0].get("guessing")
+    task = f"Task loss (guessing: {guessing:.3g})" if guessing else "Task loss"
+    main = {"validation": f"Validation {score}", "task": task}
+    others = {key: label(key) for row in trainings[0]["history"] for key in row if key not in ("epoch", *main)}
     drawn = [list(filter(None, (chart(key, keys[key], trainings) for key in keys))) for keys in (main, others)]
     runs = dict(zip(names, trainings, strict=True))
     return {"model": model, "data": data, "runs": runs, "charts": drawn[0], "others": drawn[1]}

@@ -4,6 +4,7 @@ import csv
 from collections import Counter, defaultdict
 
 from csi.corpus.tracks import Track
+from csi.report.remarks import explanations
 from csi.report.results import Results, read_rows
 from csi.report.scores import caption, model_name, read_scores
 from csi.report.tables import Block
@@ -45,6 +46,7 @@ def worst_queries(results: Results, cell: Cell) -> Block:
         for name, row in zip(rivals, worst, strict=True)
     ]
     notes = [] if rows else ["Every query ranks all its covers first."]
+    notes += explanations([read_scores(run, cell)])
     headings = ["Query", "Ranked above a cover (cosine)", "AP", "First cover's rank"]
     return Block(f"{model_name(results.plan, cell)} ({run})", headings, rows, notes, labels=2)
 

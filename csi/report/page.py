@@ -4,6 +4,7 @@ import base64
 import json
 import platform
 import re
+from collections import Counter
 from importlib import metadata
 from importlib.resources import files
 from typing import Any
@@ -13,8 +14,9 @@ import yaml
 from csi.corpus.fetch import without_password
 from csi.report import curves, misses
 from csi.report.datasets import DATASET_TABLES
+from csi.report.remarks import marks
 from csi.report.results import Results
-from csi.report.scores import model_notes
+from csi.report.scores import model_notes, scores_table
 from csi.report.tables import Best, read_table
 from csi.settings import to_json
 from csi.storage.atomic import write_text
@@ -61,6 +63,13 @@ def shown_study(name: str, title: str, drawn: bool) -> dict[str, Any]:
     return {"title": title, "table": read_table(name)}
 
 
+def failure_notices(plan: Plan) -> list[str]:
+    """For the top of the page, since the table of scores may stand far down."""
+    records = scores_table(plan).records
+    counts = Counter(mark for record in records for mark in marks(record))
+    return [f'Rows of the Scores table marked "{mark}": {count} of {len(records)}.' for mark, count in counts.items()]
+
+
 def write_page(config: Config) -> None:
     import jinja2
 
@@ -76,7 +85,7 @@ def write_page(config: Config) -> None:
     environment.tests["best"] = lambda cell: isinstance(cell, Best)
     template = environment.from_string(files("csi.report").joinpath("page.html").read_text(encoding="utf-8"))
     page = template.render(
-        notes=model_notes(config, plan.cells),
+        notes=failure_notices(plan) + model_notes(config, plan.cells),
         studies=studies,
         scores={name: read_table(name) for name in plan.tables if name not in DATASET_TABLES},
         datasets={name: read_table(name) for name in plan.tables if name in DATASET_TABLES},

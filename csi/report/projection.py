@@ -13,6 +13,8 @@ import numpy as np
 
 from csi.metrics.ranking import unit_rows
 from csi.report.figures import save_figure
+from csi.report.health import health
+from csi.report.remarks import explanations, remarks
 from csi.report.results import Results
 from csi.report.scores import is_synthetic, labelled, model_name, model_notes
 from csi.settings import fingerprint
@@ -26,6 +28,7 @@ WORKS, VERSIONS = 20, 3
 PERPLEXITY = 5.0  # a work has only two other points
 INCHES = 3.4  # of a panel
 COLUMNS = ["encoder", "model", "run", "train", "split", "test", "synthetic", "track", "work", "x", "y"]
+COLUMNS += ["chance", "collapsed", "beats_chance", "query_works", "fitted"]
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ def panel(results: Results, study: Study, cell: Cell) -> Panel:
         return Panel(cell, f"No points: {cell.test} has fewer than two unseen works with two versions.")
     start = {name: getattr(cell, name) for name in COLUMNS[:6] if name != "run"}
     start |= {"run": cell.runs[0], "synthetic": is_synthetic(results.config, cell.test)}
+    start |= health(cell.runs[:1], cell)
     points = [
         start | {"track": tracks[row].track, "work": tracks[row].work, "x": x, "y": y}
         for row, (x, y) in zip(rows, project(results.embeddings(cell.runs[0], cell)[rows]).tolist(), strict=True)
@@ -91,12 +95,15 @@ def draw(plan: Plan, title: str, panels: list[Panel]) -> "Figure":
             axes.text(0.5, 0.5, textwrap.fill(each.note, 40), ha="center", va="center", fontsize=9)
             continue
         axes.set_xlabel(textwrap.fill(each.note, 55), fontsize=8)
+        if marked := remarks(each.points[0]):
+            axes.set_ylabel(textwrap.fill(marked, 36), color="darkred")
         for index, work in enumerate(sorted({point["work"] for point in each.points})):
             x, y = zip(*((point["x"], point["y"]) for point in each.points if point["work"] == work), strict=True)
             colour = colormaps["tab10"](index % 10)
             axes.fill(x, y, fill=False, color=colour, linewidth=0.5, alpha=0.4)
             axes.scatter(x, y, 26, color=colour, marker="o^"[index // 10], zorder=2)
     notes = ["A work has one colour and shape, and lines join its versions. First seed."]
+    notes += explanations(each.points[0] for each in panels if each.points)
     notes += model_notes(plan.config, [each.cell for each in panels])
     figure.supxlabel(textwrap.fill(" ".join(notes), 56 * max(2, columns)), fontsize=8)
     return figure

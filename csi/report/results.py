@@ -11,6 +11,7 @@ import numpy as np
 from csi.corpus.splits import seen_shortfall
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import Damaged
+from csi.metrics.intervals import Sample, by_work
 from csi.models.catalog import encoder_spec
 from csi.report.scores import read_scores, read_training
 from csi.settings import Selection
@@ -22,12 +23,23 @@ from csi.studies.schema import Study
 # How many tracks a set must list to be the one that the paper used, and the part of it that the paper scores.
 PAPER_TRACKS = {"covers80": range(160, 161), "shs100k": range(100_000, 2**31)}
 PAPER_PART = {"covers80": "all", "shs100k": "test"}
+PER_QUERY = {"map": "ap", "p10": "p10", "mr1": "first_rank"}  # in the order of a study's published figures
 
 
 def read_rows(path: Path) -> Iterator[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
             yield {column: unguarded(cell) for column, cell in row.items()}
+
+
+def query_samples(runs: tuple[str, ...], holdout: str) -> dict[str, Sample]:
+    """Each metric of some runs on one test set, for `csi.metrics.intervals`."""
+    seeds = [list(read_rows(places.queries(run, holdout))) for run in runs]
+    works = [row["work"] for row in seeds[0]]
+    return {
+        metric: by_work(np.array([[float(row[column]) for row in rows] for rows in seeds]), works)
+        for metric, column in PER_QUERY.items()
+    }
 
 
 class Results:

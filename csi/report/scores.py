@@ -3,11 +3,13 @@
 import json
 import logging
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from csi.corpus.sources import KINDS
 from csi.errors import CsiError, Damaged
 from csi.models.catalog import encoder_spec
+from csi.report.remarks import explanations, failed, remarks
 from csi.report.tables import Best, Block, Table, markdown, write_table
 from csi.studies import places
 from csi.studies.plan import Cell, Plan
@@ -15,9 +17,12 @@ from csi.studies.schema import Config
 
 COLUMNS = "model run train split test seed matching synthetic train_synthetic".split()  # noqa: SIM905
 COLUMNS += "tracks queries coverage leaked_works map p10 mr1 nar".split()  # noqa: SIM905
+COLUMNS += ["chance", "collapsed", "map_low", "map_high", "beats_chance", "query_works", "fitted"]
 # Heading, decimals, and which end is best.
 METRICS = {"map": ("MAP", 3, max), "p10": ("P@10", 3, max), "mr1": ("MR1", 2, min), "nar": ("NAR", 2, min)}
 SYNTHETIC = "Synthetic data is audio rendered from notes. Scores on it say nothing of how a model does on recordings."
+INTERVAL = "95%: the MAP's interval, from resampling works. Chance: the MAP of a random ranking."
+FITTED_BELOW = 0.5  # of the task loss of guessing
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +37,11 @@ def labelled(config: Config, dataset: str) -> str:
 
 def read_scores(run: str, cell: Cell) -> dict[str, Any]:
     assert cell.holdout
-    return json.loads(places.scores(run, cell.holdout.name).read_bytes())
+    path = places.scores(run, cell.holdout.name)
+    scores = json.loads(path.read_bytes())
+    if "map" in scores and "chance" not in scores:
+        raise CsiError(f"{path} is from an earlier release. Run the workflow with `--forcerun score` to renew it.")
+    return scores
 
 
 def read_training(run: str) -> dict[str, Any]:
@@ -43,6 +52,14 @@ def read_training(run: str) -> dict[str, Any]:
         raise Damaged(f"{path} is missing or damaged. Run the workflow to rebuild it.") from None
 
 
+def fitted(run: str) -> bool | None:
+    """Whether a run's last task loss is well below that of guessing. None if its record does not say."""
+    training = read_training(run)
+    if not (training.get("guessing") and training.get("history")):
+        return None
+    return training["history"][-1]["task"] <= FITTED_BELOW * training["guessing"]
+
+
 def caption(config: Config, cell: Cell, record: dict[str, Any]) -> str:
     """What a block of scores was trained and tested on, with its coverage."""
     trained = f"Trained on {labelled(config, cell.train)}, {cell.split} split; tested" if cell.train else "Tested"
@@ -51,11 +68,12 @@ def caption(config: Config, cell: Cell, record: dict[str, Any]) -> str:
 
 
 def number(metric: str, record: dict[str, Any], rivals: list[dict[str, Any]], suffix: str = "") -> str:
-    """A score as text, in bold if none of several rivals prints better."""
+    """A score as text, in bold if its run worked and none of several rivals prints better."""
     _, decimals, best = METRICS[metric]
     values = [round(rival[metric], decimals) for rival in rivals if metric in rival]
     text = f"{record[metric]:.{decimals}f}{suffix}"
-    return Best(text) if len(values) > 1 and round(record[metric], decimals) == best(values) else text
+    is_best = len(values) > 1 and round(record[metric], decimals) == best(values)
+    return Best(text) if is_best and not failed(record) else text
 
 
 def model_notes(config: Config, cells: list[Cell]) -> list[str]:
@@ -83,7 +101,37 @@ def score_record(plan: Plan, cell: Cell, name: str, model: str) -> dict[str, Any
         "matching": plan.config.evaluation.matching,
         "synthetic": is_synthetic(plan.config, cell.test),
         "train_synthetic": run.synthetic,
+        "fitted": fitted(name),
     } | read_scores(name, cell)
+
+
+def base_cell(plan: Plan, cell: Cell) -> Cell:
+    """The plain encoder that a study's cell is compared with. It may have been trained on another set."""
+    base = replace(cell, model=encoder_spec(cell.encoder).title, runs=cell.base, base=())
+    run = plan.runs[cell.base[0]]
+    return replace(base, train=run.train, split=run.split) if run.train else base
+
+
+def scores_block(title: str, records: list[dict[str, Any]]) -> Block:
+    """Remarks stand before the numbers, and only in a block that has any."""
+    notes = explanations(records)
+    labels = ["Model", "Seed", "Matching", "Remarks"] if notes else ["Model", "Seed", "Matching"]
+    headings = [*labels, "Queries", "MAP", "95%", "Chance", "P@10", "MR1", "NAR", "Leaked works"]
+    rows = []
+    for record in records:
+        texts = {
+            "Model": record["model"],
+            "Seed": "" if record["seed"] is None else str(record["seed"]),
+            "Matching": record["matching"],
+            "Remarks": remarks(record),
+            "Queries": f"{record['queries']:,}",
+            "95%": "none" if record["map_low"] is None else f"({record['map_low']:.3f}, {record['map_high']:.3f})",
+            "Chance": f"{record['chance']:.3f}",
+            "Leaked works": str(record["leaked_works"]),
+        }
+        texts |= {heading: number(metric, record, records) for metric, (heading, _, _) in METRICS.items()}
+        rows.append([texts[heading] for heading in headings])
+    return Block(title, headings, rows, notes, len(labels))
 
 
 def scores_table(plan: Plan) -> Table:
@@ -91,32 +139,28 @@ def scores_table(plan: Plan) -> Table:
     groups: dict[tuple, list[tuple[Cell, dict[str, Any]]]] = defaultdict(list)
     done = set()
     for position, cell in enumerate(plan.cells):
-        asked, title = position < len(plan.scores), encoder_spec(cell.encoder).title
-        model = model_name(plan, cell)
-        for name, label in [*((run, model) for run in cell.runs), *((run, title) for run in cell.base)]:
-            if asked or (name, cell.split, cell.holdout) not in done:
-                done.add((name, cell.split, cell.holdout))
-                record = score_record(plan, cell, name, label)
+        asked = position < len(plan.scores)
+        listed = [(cell, name, model_name(plan, cell)) for name in cell.runs]
+        if cell.base:
+            base = base_cell(plan, cell)
+            listed += [(base, name, base.model) for name in base.runs]
+        for owner, name, label in listed:
+            if asked or (name, owner.split, owner.holdout) not in done:
+                done.add((name, owner.split, owner.holdout))
+                record = score_record(plan, owner, name, label)
                 if "problem" not in record:
-                    groups[cell.train, cell.split, cell.holdout].append((cell, record))
+                    groups[owner.train, owner.split, owner.holdout].append((owner, record))
                 elif asked:
                     raise CsiError(f"The test set {cell.test} cannot be scored: {record['problem']}. See `csi status`.")
-    blocks = []
-    for members in groups.values():
-        records = [record for _, record in members]
-        rows = [
-            [each["model"], "" if each["seed"] is None else str(each["seed"]), each["matching"]]
-            + [number(metric, each, records) for metric in METRICS]
-            + [str(each["leaked_works"])]
-            for each in records
-        ]
-        headings = ["Model", "Seed", "Matching", *(heading for heading, _, _ in METRICS.values()), "Leaked works"]
-        blocks.append(Block(caption(plan.config, *members[0]), headings, rows, labels=3))
+    blocks = [
+        scores_block(caption(plan.config, *members[0]), [record for _, record in members])
+        for members in groups.values()
+    ]
     records = [record for members in groups.values() for _, record in members]
     counts = {(run.clusters, read_training(name)["clusters"]) for name, run in plan.runs.items() if run.clusters}
     lowered = ", ".join(f"{asked:,} to {used:,}" for asked, used in sorted(counts) if used < asked)
     notes = [f"Timbre clusters were lowered for want of training tracks: {lowered}."] * bool(lowered)
-    return Table("Scores", COLUMNS, records, blocks, notes + model_notes(plan.config, plan.cells))
+    return Table("Scores", COLUMNS, records, blocks, [INTERVAL, *notes, *model_notes(plan.config, plan.cells)])
 
 
 def write_scores(config: Config) -> None:

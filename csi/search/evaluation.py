@@ -9,6 +9,9 @@ import numpy as np
 from csi.corpus.leaks import leaked_works
 from csi.corpus.tracks import Track, select
 from csi.errors import Damaged
+from csi.metrics.chance import beats_chance, chance_map
+from csi.metrics.collapse import is_collapsed
+from csi.metrics.intervals import by_work, estimate
 from csi.metrics.ranking import Ranking, cosine, rank, relevant_rows
 from csi.search.matching import Stack, similarity
 from csi.search.neighbours import nearest
@@ -41,8 +44,24 @@ def _by_segments(
     return rank(noting, [track.work for track in tracks], [track.role for track in tracks]), found
 
 
-def summary(ranking: Ranking, scored: int, listed: int) -> dict[str, Any]:
-    return {"tracks": scored, "queries": len(ranking.query), "coverage": scored / listed, **ranking.means()}
+def summary(ranking: Ranking, vectors: np.ndarray | Stack, tracks: Sequence[Track], listed: int) -> dict[str, Any]:
+    """The scores of the `vectors` that were ranked, and whether to believe them."""
+    works = [track.work for track in tracks]
+    sample = by_work(ranking.average_precision[None], [works[row] for row in ranking.query])
+    found, query_works = estimate(sample), len(sample.weights)
+    chance = chance_map(works, [track.role for track in tracks])
+    return {
+        "tracks": len(tracks),
+        "queries": len(ranking.query),
+        "coverage": len(tracks) / listed,
+        **ranking.means(),
+        "chance": chance,
+        "collapsed": is_collapsed(vectors.vectors if isinstance(vectors, Stack) else vectors),
+        "map_low": found.low,
+        "map_high": found.high,
+        "beats_chance": beats_chance(found, chance, query_works),
+        "query_works": query_works,
+    }
 
 
 def score_part(
@@ -77,7 +96,7 @@ def score_part(
         else:
             ranking = rank_tracks(vectors, tracks)
             found = list(nearest(vectors, ranking.query, references, NEIGHBOURS))
-        result = summary(ranking, len(tracks), len(entries))
+        result = summary(ranking, stack or vectors, tracks, len(entries))
         trained = select(trained_on, Selection(split, "train")) if trained_on and split else []
         same_set = bool(trained_on and trained_on.parent == catalogue.parent)
         result["leaked_works"] = leaked_works(trained, entries, same_set)

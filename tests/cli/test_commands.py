@@ -8,16 +8,49 @@ from projects import Project
 from toys import tune_folder
 
 import csi
+from csi.metrics.collapse import COLLAPSED_ABOVE, mean_cosine
+
+
+def score(folder, *options):
+    """The standard output and standard error of `csi score`."""
+    with Project(folder).start("score", "e.npy", "m.csv", *options, stderr=subprocess.PIPE) as process:
+        streams = process.communicate()
+    assert process.returncode == 0, streams
+    return streams
 
 
 def test_score_takes_anyones_embeddings(tmp_path):
     (tmp_path / "m.csv").write_text("Work;note\n001;x\n1;y\n001;z\n1;w\n")
     np.save(tmp_path / "e.npy", [[1, 0], [10, 1], [3, 1], [0, 1]])
-    project = Project(tmp_path)
-    row = json.loads(project.csi("score", "e.npy", "m.csv", "--json"))
+    row = json.loads(score(tmp_path, "--json")[0])
     assert (row["map"], row["mr1"]) == pytest.approx(((1 / 2 + 1 / 3 + 1 / 2 + 1 / 2) / 4, 2.25))
-    assert project.csi("score", "e.npy", "m.csv").splitlines()[0].split(",") == list(row)
+    assert row["chance"] == pytest.approx((1 + 1 / 2 + 1 / 3) / 3)
+    assert ",nar,chance,collapsed," in ",".join(row) == score(tmp_path)[0].splitlines()[0]
     assert csi.score(np.load(tmp_path / "e.npy"), tmp_path / "m.csv") == row
+
+
+@pytest.mark.parametrize(
+    ("vectors", "warnings"),
+    [
+        (np.repeat(np.eye(10), 2, axis=0), []),
+        (np.random.default_rng(0).normal(size=(20, 8)), ["Does not beat chance"]),
+        (np.ones((20, 8)), ["Collapsed", "Does not beat chance"]),
+    ],
+)
+def test_score_warns_of_a_failure(tmp_path, vectors, warnings):
+    (tmp_path / "m.csv").write_text("work\n" + "".join(f"{row // 2}\n" for row in range(20)))
+    np.save(tmp_path / "e.npy", vectors)
+    output, errors = score(tmp_path, "--json")
+    row = json.loads(output)
+    assert (row["collapsed"], row["beats_chance"]) == ("Collapsed" in warnings, not warnings)
+    assert [line.partition(":")[0] for line in errors.splitlines()] == warnings
+
+
+def test_score_loads_no_heavy_library(tmp_path):
+    (tmp_path / "m.csv").write_text("work\na\na\nb\nb\n")
+    script = "import sys, numpy, csi.cli.scoring; csi.score(numpy.eye(4), 'm.csv'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
+    assert not {"scipy", "torch", "matplotlib"}.intersection(loaded)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +98,9 @@ def test_the_python_functions(tmp_path):
     files = tune_folder(tmp_path, range(3), seconds=40)
     vectors = csi.embed(files[::-1], csi.load_model("2dfm"))
     np.testing.assert_array_equal(vectors[::-1], csi.embed(tmp_path, "2dfm"))
-    assert csi.evaluate(tmp_path, "2dfm")["map"] == 1
+    row = csi.evaluate(tmp_path, "2dfm")
+    assert (row["map"], row["collapsed"]) == (1, False)
+    assert 1 - mean_cosine(vectors) > 10 * (1 - COLLAPSED_ABOVE)  # 2DFM's high cosines are far from a collapse
     files[0].write_bytes(b"")
     with pytest.raises(csi.CsiError, match=r"v0\.wav"):
         csi.embed(files, "2dfm")

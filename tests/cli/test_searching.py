@@ -49,6 +49,7 @@ def test_evaluate_names_the_release_and_the_matching(project):
         ("2dfm", "segments"),
     ]
     assert rows[0]["map"] == rows[1]["map"] == 1
+    assert not any(row["collapsed"] for row in rows)
 
 
 @pytest.mark.slow

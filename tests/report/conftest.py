@@ -52,6 +52,17 @@ class Made:
         random = np.random.default_rng(int(entry.key))
         return random.normal(), random.integers(2)
 
+    def score(self, name, holdout, vectors):
+        run, catalogue = self.plan.runs[name], places.catalogue(holdout.dataset)
+        files = [
+            each(name, holdout.name) for each in (places.embeddings, places.scores, places.queries, places.neighbours)
+        ]
+        files[0].parent.mkdir(parents=True, exist_ok=True)
+        np.save(files[0], vectors.astype(np.float32))
+        score_part(
+            files[0], catalogue, holdout.selection, run.train and places.catalogue(run.train), run.split, *files[1:]
+        )
+
     def run(self, name, holdout):
         run, catalogue = self.plan.runs[name], places.catalogue(holdout.dataset)
         entries = [entry for entry in select(catalogue, holdout.selection) if entry.key]
@@ -61,14 +72,7 @@ class Made:
             vector[:8] += np.random.default_rng(zlib.crc32(entry.track.work.encode())).normal(size=8)
             if not run.discover:
                 vector[8:] = self.factors(entry)
-        files = [
-            each(name, holdout.name) for each in (places.embeddings, places.scores, places.queries, places.neighbours)
-        ]
-        files[0].parent.mkdir(parents=True, exist_ok=True)
-        np.save(files[0], vectors.astype(np.float32))
-        score_part(
-            files[0], catalogue, holdout.selection, run.train and places.catalogue(run.train), run.split, *files[1:]
-        )
+        self.score(name, holdout, vectors)
         epochs = range(1, run.training.epochs + 1) if run.train else ()
         history = [{"epoch": n, "validation": 1 - 0.9 / n**0.3 + random.normal(0, 0.01), "task": 5 / n} for n in epochs]
         facts = (

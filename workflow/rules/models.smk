@@ -72,5 +72,6 @@ rule score:
     params:
         arguments=arguments(jobs.score),
         matching=jobs.config.evaluation.matching,
+        format=2,  # raise it when scores.json gains a key, so that older projects score again
     shell:
         "step score {params.arguments:q} {log:q}"

@@ -1,0 +1,63 @@
+"""The words that mark a failed run, and the notes that say what each mark means and what to do.
+
+A record is one run's scores, or a study's cell, which also counts its `seeds`. One without scores has no marks.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from csi.metrics.chance import FEWEST_WORKS
+
+COLLAPSED = "collapsed"
+NOT_ABOVE_CHANCE = "does not beat chance"
+TOO_FEW_WORKS = "too few works to tell from chance"
+NOT_FITTED = "did not fit its training set"
+MEANINGS = {
+    COLLAPSED: (
+        "nearly all tracks get the same embedding, so the scores mean nothing. Train for longer or with a lower "
+        "learning rate, and check that the recordings differ."
+    ),
+    NOT_ABOVE_CHANCE: (
+        "the MAP's 95% interval does not show it to be above that of a random ranking. The model may have learnt "
+        "nothing: train on more works, or start from the starter model. If the test set is small, add works to it."
+    ),
+    TOO_FEW_WORKS: (
+        f"with queries from fewer than {FEWEST_WORKS} works, even a perfect MAP may be luck. Test on more works."
+    ),
+    NOT_FITTED: (
+        "the last epoch's task loss is still above half the loss of guessing, so the scores do not show what the "
+        "method can do. Train for more epochs."
+    ),
+}
+
+
+def marks(record: dict[str, Any]) -> list[str]:
+    found = []
+    if record.get("collapsed"):
+        found.append(COLLAPSED)
+    if record.get("beats_chance") is False:
+        found.append(TOO_FEW_WORKS if record["query_works"] < FEWEST_WORKS else NOT_ABOVE_CHANCE)
+    if record.get("fitted") is False:
+        found.append(NOT_FITTED)
+    return found
+
+
+def failed(record: dict[str, Any]) -> bool:
+    """Whether the scores cannot be told from luck. Such a row is never the best, and no base for a comparison."""
+    return any(mark != NOT_FITTED for mark in marks(record))
+
+
+def remarks(record: dict[str, Any]) -> str:
+    """A row's marks as one cell. With several seeds, it says how many of them a mark is about."""
+    seeds = record.get("seeds") or 1
+    affected = {COLLAPSED: record.get("collapsed_seeds"), NOT_FITTED: record.get("unfitted_seeds")}
+    return "; ".join(
+        f"{mark} ({affected[mark]} of {seeds} seeds)" if seeds > 1 and mark in affected else mark
+        for mark in marks(record)
+    )
+
+
+def explanations(records: Iterable[dict[str, Any]]) -> list[str]:
+    """A note for each mark that some record has."""
+    used = {mark for record in records for mark in marks(record)}
+    return [f"{mark.capitalize()}: {meaning}" for mark, meaning in MEANINGS.items() if mark in used]

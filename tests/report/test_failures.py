@@ -1,0 +1,170 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from csi.errors import CsiError
+from csi.report.audit import write_audit
+from csi.report.comparison import comparison_table
+from csi.report.curves import card
+from csi.report.datasets import write_dataset_tables
+from csi.report.page import write_page
+from csi.report.projection import draw, panel
+from csi.report.results import Results
+from csi.report.scores import scores_table, write_scores
+from csi.report.studies import write_study
+from csi.report.tables import Best, read_table
+from csi.storage.atomic import write_json
+from csi.studies import places
+
+PAIR = [{"label": "{encoder}"}, {"label": "{encoder}-Dis", "objective": "discover"}]
+
+
+def collapse(made, run, cell):
+    """The ranking stays perfect, so that only the mark can keep the run from being the best."""
+    works = np.unique([entry.track.work for entry in Results(made.plan).scored(cell)], return_inverse=True)[1]
+    made.score(run, cell.holdout, 1 + 0.02 * np.eye(16)[works % 16])
+
+
+def randomise(made, run, cell):
+    made.score(run, cell.holdout, np.random.default_rng(0).normal(size=(len(Results(made.plan).scored(cell)), 10)))
+
+
+def change_training(run, **changes):
+    write_json(places.training(run), json.loads(places.training(run).read_bytes()) | changes)
+
+
+def shown(name):
+    block = read_table(name).blocks[0]
+    return [dict(zip(block.headings, row, strict=True)) for row in block.rows]
+
+
+def has_bold(row):
+    return any(isinstance(text, Best) for text in row.values())
+
+
+def pair_study(made, kind="scores", sizes=None, **config):
+    made(sizes, studies=[made.study("pair", title="Pair", kind=kind, encoders=["cqtnet"], rows=PAIR)], **config)
+    return made.plan.studies["pair"].cells
+
+
+def test_the_main_table_marks_each_kind_of_failure(made):
+    config = made(models=["cqtnet", "tppnet", "cqtnet-dis", "tppnet-dis"])
+    collapsed, guessing, unfitted, sound = made.plan.cells
+    collapse(made, collapsed.runs[0], collapsed)
+    randomise(made, guessing.runs[0], guessing)
+    change_training(unfitted.runs[0], guessing=3.3)  # the last task loss is 5 / 3
+    change_training(sound.runs[0], guessing=3.4)
+    write_scores(config)
+    records, rows = made.rows("scores"), shown("scores")
+    assert ",nar,chance,collapsed,map_low,map_high,beats_chance," in made.text("scores", "csv")
+    assert [(each["collapsed"], each["beats_chance"], each["fitted"]) for each in records] == [
+        ("True", "True", ""),
+        ("False", "False", ""),
+        ("False", "True", "False"),
+        ("False", "True", "True"),
+    ]
+    assert [row["Remarks"] for row in rows] == ["collapsed", "does not beat chance", "did not fit its training set", ""]
+    assert rows[0]["MAP"] == "1.000" and not has_bold(rows[0])
+    low, high = (float(records[3][key]) for key in ("map_low", "map_high"))
+    assert (rows[3]["Queries"], rows[3]["95%"]) == ("40", f"({low:.3f}, {high:.3f})")
+    write_dataset_tables(config)
+    write_page(config)
+    page = places.REPORT.read_text(encoding="utf-8")
+    for text in (made.text("scores"), made.text("scores", "tex"), page):
+        assert "Collapsed: nearly all" in text and "Does not beat chance: " in text and "Train for more epochs" in text
+    assert "collapsed&#34;: 1 of 4." in page
+
+
+def test_a_table_of_working_runs_has_no_remarks(made):
+    write_scores(made(models=["cqtnet-dis", "tppnet-dis"]))
+    assert "Remarks" not in made.text("scores") and any(map(has_bold, shown("scores")))
+
+
+def test_one_work_has_no_interval_and_is_marked(made):
+    write_scores(made({"demo": (1, 4)}, models=["2dfm"], train=None, test=["demo:all"]))
+    for row in shown("scores"):
+        assert (row["MAP"], row["95%"], row["Remarks"]) == ("1.000", "none", "too few works to tell from chance")
+        assert not has_bold(row)
+
+
+def test_a_study_counts_its_bad_seeds_and_disowns_a_gain_over_them(made):
+    base, better = pair_study(made, seeds=[0, 1, 2])
+    for run in base.runs[1:]:
+        collapse(made, run, base)
+    change_training(better.runs[2], guessing=2.0)
+    write_study(made.config, "pair")
+    assert ",notes,chance,collapsed," in made.text("pair", "csv")
+    assert [(row["collapsed"], row["collapsed_seeds"]) for row in made.rows("pair")] == [("True", "2"), ("False", "0")]
+    rows = shown("pair")
+    assert [row["Remarks"] for row in rows] == [
+        "collapsed (2 of 3 seeds)",
+        "did not fit its training set (1 of 3 seeds)",
+    ]
+    assert not has_bold(rows[0])
+    assert "comparison with the plain CQTNet says nothing" in made.rows("pair")[1]["notes"]
+
+
+def test_a_gain_counts_only_over_a_base_that_beats_chance(made):
+    base, _ = pair_study(made, sizes={"demo": (400, 4)})
+    write_study(made.config, "pair")
+    assert "says nothing" not in made.text("pair") and "same model trained on" not in made.text("pair")
+    randomise(made, base.runs[0], base)
+    write_study(made.config, "pair")
+    assert 'says nothing, since that is marked "does not beat chance"' in made.text("pair")
+
+
+def test_a_base_from_another_training_set_is_named_and_listed_under_it(made):
+    base, _ = pair_study(made, datasets={"other": {"kind": "demo"}})
+    plan, planned = made.plan, made.plan.studies["pair"]
+    plan.runs["elsewhere"] = replace(plan.runs[base.runs[0]], train="other")
+    places.catalogue("other").parent.mkdir(parents=True)
+    places.catalogue("other").write_bytes(places.catalogue("demo").read_bytes())
+    made.run("elsewhere", base.holdout)
+    planned.cells[:] = [replace(base, train="other", runs=("elsewhere",), base=base.runs)]
+    [block] = comparison_table(Results(plan), planned).blocks
+    assert "CQTNet's gain is from the same model trained on demo." in block.notes
+    assert [block.caption.split()[2] for block in scores_table(plan).blocks] == ["other", "demo"]
+
+
+def test_probes_and_the_audit_mark_a_collapsed_run(made):
+    base, _ = pair_study(made, "probes", evaluation={"audit": "seconds"})
+    collapse(made, base.runs[0], base)
+    write_study(made.config, "pair")
+    write_audit(made.config)
+    for name in ("pair", "audit"):
+        assert [row["Remarks"] for row in shown(name)] == ["collapsed", ""] and not has_bold(shown(name)[0])
+        assert [row["collapsed"] for row in made.rows(name)] == ["True", "False"]
+        assert "Collapsed: " in made.text(name)
+    assert "says nothing" in made.text("pair")
+
+
+def test_the_figure_marks_a_collapsed_run(made):
+    cells = pair_study(made, "projection")
+    made.score(cells[0].runs[0], cells[0].holdout, np.ones((40, 4)))
+    figure = draw(made.plan, "Pair", [panel(Results(made.plan), made.plan.studies["pair"].study, c) for c in cells])
+    assert [axes.get_ylabel() for axes in figure.axes] == ["collapsed; does not beat chance", ""]
+    assert "Collapsed:" in figure.get_supxlabel()
+
+
+def test_scores_of_an_earlier_release_are_not_shown_unchecked(made):
+    config = made(models=["2dfm"])
+    [(run, holdout)] = made.plan.evaluations
+    write_json(places.scores(run, holdout.name), {"tracks": 40, "queries": 40, "coverage": 1.0, "map": 0.5})
+    with pytest.raises(CsiError, match="--forcerun score"):
+        write_scores(config)
+
+
+def test_curves_are_named_for_what_they_show_even_if_they_start_late(made):
+    made(models=["cqtnet"])
+    [run] = made.plan.runs
+    history = [{"epoch": 1, "task": 3.0, "club": 1.0}, {"epoch": 2, "task": 2.0, "cosine": 0.5, "share_club": 0.1}]
+    change_training(run, history=history, best_epoch=1, guessing=3.466)
+    drawn = card("CQTNet", "demo", [run], "MAP")
+    assert [(chart.heading, chart.kept != [None]) for chart in drawn["charts"] + drawn["others"]] == [
+        ("Task loss (guessing: 3.47)", True),
+        ("Loss: club", True),
+        ("Cosine between different works", False),
+        ("Share of gradient: club", False),
+    ]
