@@ -1,0 +1,2 @@
+title: Gaps
+kind: gaps

@@ -1,0 +1,2 @@
+title: Pictures
+kind: pictures

@@ -1,0 +1,5 @@
+title: Probes
+kind: probes
+encoders: [cqtnet]
+scenarios: [{split: seen}]
+rows: [{label: "{encoder}"}]

@@ -1,0 +1,4 @@
+title: A projection
+kind: projection
+encoders: [cqtnet]
+rows: [{label: "{encoder}"}]

@@ -1,0 +1,2 @@
+title: A trade-off
+kind: tradeoff
