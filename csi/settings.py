@@ -19,8 +19,14 @@ Part = Literal["train", "val", "test", "all"]
 Feature = Literal["cqt", "f0", "timbre"]
 Factor = Literal["f0", "timbre"]
 Distance = Literal["euclidean", "manhattan", "cosine"]
+Casting = Literal["independent", "confound-timbre", "confound-register"]
 
 CROPS_A_SONG = 16  # in an epoch from notes, at each crop length; a recording gives one
+
+# A setting that the first release lacked names, under this key of its metadata, the value that does what that release
+# did. `to_json` leaves that value out and `from_plain` puts it back. So older files keep their meaning, and older runs
+# keep their names and fingerprints, even where the default is another value.
+BEFORE = "before"
 
 
 class Section:
@@ -33,6 +39,12 @@ class Section:
         if value is not None and not (low <= value <= high and math.isfinite(value)):
             bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
             raise ValueError(f"{key} must be {bounds}, not {value}")
+
+
+def stated(section: Any) -> dict[str, Any]:
+    """A dataclass's values, less those that are as they were `BEFORE`."""
+    values = ((each, getattr(section, each.name)) for each in dataclasses.fields(section))
+    return {each.name: value for each, value in values if value != each.metadata.get(BEFORE, dataclasses.MISSING)}
 
 
 def check_device(device: str) -> None:
@@ -52,6 +64,7 @@ class Source(Section):
     works: int | None = None  # rendered sets: how many works
     versions: int | None = None  # rendered sets: the most versions of a work
     seconds: float | None = None  # rendered sets: the longest track
+    recast: Casting | None = field(default=None, metadata={BEFORE: None})  # rendered sets: new timbres and registers
 
     def __post_init__(self) -> None:
         self.require("works", 1)
@@ -98,7 +111,7 @@ class Training(Section):
     crops: tuple[int, ...] = (200, 300, 400)  # frames of 0.464 s; steps take them in turn
     augment: bool = False
     input: Literal["audio", "notes"] = "audio"  # notes: a midi set, rendered afresh for each crop
-    precision: Literal["auto", "bf16"] = "auto"  # auto: bf16 on a GPU that has it, else float32
+    precision: Literal["auto", "bf16", "fastest"] = "auto"  # where bf16 is used: docs/configuration.md
     device: str = "auto"
     threads: int = 4
 
@@ -130,6 +143,8 @@ class Discover(Section):
     alignment_weight: float = 1.0
     transition_weight: float = 1.0
     warm_up: float = 0.0  # the share of training over which the terms that disentangle grow to their weights
+    reading: Literal["balanced", "literal"] = field(default="balanced", metadata={BEFORE: "literal"})  # of the scales
+    given_work: bool = field(default=False, metadata={BEFORE: False})  # KDM bounds I(x; z | work) in place of I(x; z)
 
     def __post_init__(self) -> None:
         self.require("clusters", 2)
@@ -172,7 +187,7 @@ def to_json(value: Any) -> str:
     """Settings, paths and containers of them as JSON. Equal values give equal text."""
 
     def plain(item: Any) -> Any:
-        return dataclasses.asdict(item) if dataclasses.is_dataclass(item) and not isinstance(item, type) else str(item)
+        return stated(item) if dataclasses.is_dataclass(item) and not isinstance(item, type) else str(item)
 
     return json.dumps(value, default=plain, sort_keys=True)
 
@@ -190,7 +205,8 @@ def from_plain(kind: Any, value: Any) -> Any:
         return {key: from_plain(inner[1], item) for key, item in value.items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         hints = typing.get_type_hints(kind)
-        return kind(**{key: from_plain(hints[key], item) for key, item in value.items()})
+        unsaid = {each.name: each.metadata[BEFORE] for each in dataclasses.fields(kind) if BEFORE in each.metadata}
+        return kind(**unsaid | {key: from_plain(hints[key], item) for key, item in value.items()})
     return Path(value) if kind is Path else value
 
 

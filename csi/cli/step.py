@@ -53,7 +53,7 @@ def run_step(name: str, arguments: dict) -> None:
         private = {Config: shared["config"], Download: shared["config"]["download"]}
         if isinstance(arguments.get("source"), str):
             dataset = shared["config"]["datasets"][arguments["source"]]
-            private[Source] = {each.name: dataset[each.name] for each in fields(Source)}
+            private[Source] = {each.name: dataset.get(each.name) for each in fields(Source)}
         arguments = arguments | {key: private[kind] for key, kind in kinds.items() if kind in private}
     function(**{key: from_plain(kinds[key], value) for key, value in arguments.items() if key in kinds})
 

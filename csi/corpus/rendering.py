@@ -7,11 +7,12 @@ A rendered source's module has `notes(track, source, cache)`, and its tracks' co
 import logging
 import re
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from csi.corpus.tracks import Track
 from csi.errors import UnusableAudio
-from csi.settings import Selection, Source, fingerprint, imported
+from csi.settings import Casting, Selection, Source, fingerprint, imported
 from csi.storage.atomic import replacing, sweep
 from csi.workers import Job, isolated
 
@@ -21,14 +22,35 @@ PATIENCE = 600  # seconds for a track, which may first have to sample its instru
 log = logging.getLogger(__name__)
 
 
+def with_casts(tracks: list[Track], casting: Casting) -> list[Track]:
+    """Give each track the seeds of its timbre and register. In the train part, a confound ties one to the work."""
+    from csi.corpus.splits import parts
+
+    cast = []
+    for track, part in zip(tracks, parts(tracks), strict=True):
+        seeds = {}
+        for factor in ("timbre", "register"):
+            confounded = casting == f"confound-{factor}" and part["unseen"] == "train"
+            seeds[f"{factor}_seed"] = fingerprint(track.work if confounded else track.track)[:8]
+        cast.append(replace(track, columns={**track.columns, **seeds}))
+    return cast
+
+
+def _cast(track: Track) -> tuple[str, str]:
+    return track.columns["timbre_seed"], track.columns["register_seed"]
+
+
 def rendered_path(audio: Path, source: Source, track: Track) -> Path:
     """Where a track's audio lies, directly in the folder `audio`, once it is rendered."""
+    from csi.synthesis import casting
     from csi.synthesis.sampler import signature
 
     readable = re.sub(r"[^a-z0-9]+", "-", track.track.lower())[-60:].strip("-") or "track"
     seconds = source.seconds and float(source.seconds)
     played = track.columns["digest"], track.columns.get("variation")
     key = fingerprint(signature(), BITS, source.kind, seconds, track.track, played)
+    if source.recast:
+        key = fingerprint(key, _cast(track), casting.INSTRUMENTS, casting.BASSES, casting.REGISTERS)
     return audio / f"{readable}-{key[:16]}.flac"
 
 
@@ -59,9 +81,12 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
 def _render_track(track: Track, source: Source, cache: Path, audio: Path) -> None:
     import soundfile
 
+    from csi.synthesis.casting import recast
     from csi.synthesis.sampler import RATE, synthesise
 
     notes = imported(f"csi.corpus.{source.kind}:notes")(track, source, cache)
+    if source.recast:
+        notes = recast(notes, *_cast(track))
     samples = (synthesise(notes, cache / "bank", source.seconds) * 2 ** (BITS - 1)).round().astype("int16") << 16 - BITS
     if not samples.any():
         raise UnusableAudio("it has no audible notes")

@@ -12,6 +12,7 @@ from csi.audio import EXTENSIONS
 from csi.corpus.holdings import VIDEOS
 from csi.corpus.ledger import read_ledger
 from csi.corpus.manifest import outline, read_manifest, write_manifest
+from csi.corpus.rendering import with_casts
 from csi.corpus.titles import titles, works_titled
 from csi.corpus.tracks import Track
 from csi.corpus.walk import stamp, walk
@@ -39,7 +40,7 @@ class Kind:
 
 _AUDIO = tuple(EXTENSIONS)
 _MIDI = (".mid", ".midi", ".kar")
-_SIZES = ("works", "versions", "seconds")
+_RENDERING = ("works", "versions", "seconds", "recast")
 _ONLINE = ("path", "url", "audio")
 
 KINDS = {
@@ -49,9 +50,9 @@ KINDS = {
     "shs100k": Kind("csi.corpus.shs100k", _ONLINE, (), "always", size=108_500, downloads=True, lists=True),
     "discogs-vi": Kind("csi.corpus.discogs_vi", _ONLINE, (), "always", size=493_000, downloads=True, lists=True),
     "npy": Kind("csi.corpus.npy", ("path",), ("path",), "depends", ("cqt",), lists=True, extensions=(".npy",)),
-    "demo": Kind("csi.corpus.demo", _SIZES, size=320, synthetic=True, rendered=True),
+    "demo": Kind("csi.corpus.demo", _RENDERING, size=320, synthetic=True, rendered=True),
     "midi": Kind(
-        "csi.corpus.midi", ("path", "url", *_SIZES), size=10_000, synthetic=True, rendered=True, extensions=_MIDI
+        "csi.corpus.midi", ("path", "url", *_RENDERING), size=10_000, synthetic=True, rendered=True, extensions=_MIDI
     ),
 }
 
@@ -74,7 +75,7 @@ def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path) 
     [(name, count)] = Counter(track.track for track in kept).most_common(1)
     if count > 1:
         raise CsiError(f"{where} lists the track {name!r} {count} times. Keep one.")
-    write_manifest(output, kept)
+    write_manifest(output, with_casts(kept, source.recast) if source.recast else kept)
 
 
 def _content(file: Path) -> str:

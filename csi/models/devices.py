@@ -16,6 +16,11 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
+def cpu_has_bf16() -> bool:
+    """Without such instructions, bfloat16 is far slower than float32."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def send(array: np.ndarray, device: torch.device) -> Tensor:
     """Copy to the device without waiting for the work queued on it."""
     tensor = torch.from_numpy(array)

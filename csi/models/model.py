@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from csi.errors import CsiError
 from csi.features.layout import BINS
 from csi.models.catalog import encoder_spec
+from csi.models.centring import Centring
 from csi.models.commonplace import Commonplace
 from csi.settings import Run, imported
 
@@ -24,6 +25,15 @@ def build_encoder(name: str, width: float) -> nn.Module:
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
         raise CsiError(f"The encoder {name} must be a subclass of torch.nn.Module.")
     return kind(width=width) if "width" in inspect.signature(kind).parameters else kind()
+
+
+def normalisation(run: Run, size: int) -> nn.Module:
+    """What follows the encoder."""
+    if run.objective != "discover":
+        return nn.Identity()
+    if run.discover and run.discover.reading == "literal":
+        return nn.LayerNorm(size)
+    return nn.Sequential(Centring(size), nn.LayerNorm(size))
 
 
 class Model(nn.Module):
@@ -39,12 +49,16 @@ class Model(nn.Module):
         if not isinstance(example, Tensor) or example.ndim != 2:
             raise CsiError(f"The encoder {run.encoder} must turn (batch, {BINS}, frames) into (batch, size).")
         self.size: int = example.shape[1]
-        self.norm = nn.LayerNorm(self.size) if run.objective == "discover" else nn.Identity()
+        self.norm = normalisation(run, self.size)
         for layer in self.encoder.modules() if ":" not in run.encoder else ():
             if isinstance(layer, nn.Conv2d):  # a user's encoder may `view` its maps, which this layout forbids
                 layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
         self.commonplace: Commonplace | None = None  # shipped weights have one; training makes none
         self.eval()
+
+    @property
+    def centred(self) -> bool:
+        return any(isinstance(layer, Centring) for layer in self.norm.modules())
 
     @property
     def segment_size(self) -> int:

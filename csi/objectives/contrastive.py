@@ -3,6 +3,8 @@
 Where the encoder gives segments, each must do the same, scoring a crop by its closest segment, as search does.
 """
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
@@ -30,6 +32,7 @@ class Contrastive(Objective):
 
     def __init__(self, run: Run, sizes: Sizes) -> None:
         super().__init__()
+        self.guessing = math.log(run.training.batch_size // 2 * 2 - 1)  # the other crops of a paired batch
 
     def losses(self, embedding: Tensor, batch: Batch) -> Losses:
         terms = {"task": info_nce(embedding[:, :1], batch["work"])}

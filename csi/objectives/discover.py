@@ -1,5 +1,9 @@
 """DisCover's two objectives, which training steps in turn: `losses` is Eq. 18 and `critic_losses` is Eq. 19.
 
+The paper leaves the scale of each term open. Under `reading: literal` each is as large as it comes out, which collapses
+the embedding. Under `balanced` the embedding is centred (`models.centring`), and the terms have the scales below,
+whatever the sizes of the embedding, the factors and the batch. docs/paper.md gives the reasons.
+
 The paper does not say what trains q(z) in Eq. 8. With `knowledge: fixed` Eq. 19 does, like the rest of the estimator.
 With `learned` the task does, and on a small set it can then name the works from F0 alone and starve the encoder.
 """
@@ -13,13 +17,24 @@ from csi.objectives.classification import Classification
 from csi.objectives.objective import Batch, Losses, Sizes, perceptron
 from csi.settings import Discover, Run
 
+# Eq. 17 sums the task over the paper's batch, where the other terms are means. Our task is a mean, so they shrink.
+PAPER_BATCH, PAPER_SIZE = 32, 300
+INFORMATION_SCALE = PAPER_SIZE / PAPER_BATCH  # of the bound for one element of the factor
+ALIGNMENT_SCALE = 1 / PAPER_BATCH
+TRANSITION_SCALE = 4 / PAPER_BATCH  # of the cost between unit vectors. Chosen on validation data: more drowns KDM
+
 
 class DisCover(Classification):
     def __init__(self, run: Run, sizes: Sizes) -> None:
         super().__init__(run, sizes)
         self.settings = settings = run.discover or Discover()
-        self.paired = settings.gadm
+        self.paired = settings.gadm or settings.given_work
+        self.balanced = settings.reading == "balanced"
         self.learned = settings.knowledge == "learned"
+        if self.balanced:
+            self.remedy = "Lower discover.transition_weight and discover.information_weight, or training.learning_rate."
+        else:
+            self.remedy = "Remove `reading: literal` from discover, or lower discover.transition_weight."
         self.strength = nn.Buffer(torch.ones(()), persistent=False)  # a tensor, so that a CUDA graph sees it change
         size = sizes.embedding
         for name, raw in sizes.factors.items():
@@ -42,13 +57,35 @@ class DisCover(Classification):
         if warm_up := self.settings.warm_up:
             self.strength.fill_(min(1, max(0, 2 * done / warm_up - 1)))
 
-    def factor(self, name: str, batch: Batch) -> Tensor:
-        """z, as a constant."""
-        return self.heads[name](batch[name]).detach() if self.learned else batch[name]
+    def estimate(self, name: str, embedding: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The mean and log-variance of q(z | x), and z as a constant. Given the work, they are taken within it."""
+        factor = self.heads[name](batch[name]).detach() if self.learned else batch[name]
+        if self.settings.given_work:
+            embedding, factor = kdm.within_work(embedding), kdm.within_work(factor)
+        mean, log_variance = self.critics[name](embedding)
+        return mean, log_variance, factor
 
     def masked(self, embedding: Tensor) -> Tensor:
         settings = self.settings
         return gadm.decompose(embedding, settings.distance, settings.mask_ratio) if settings.gadm else embedding
+
+    def information(self, name: str, embedding: Tensor, batch: Batch) -> Tensor:
+        """Eq. 3 or 4."""
+        mean, log_variance, factor = self.estimate(name, embedding, batch)
+        bound = kdm.information_bound(mean, log_variance, factor)
+        return INFORMATION_SCALE * bound / factor.shape[1] if self.balanced else bound
+
+    def transition(self, masked: Tensor) -> Tensor:
+        """Eq. 16."""
+        distance = self.settings.distance
+        one, other = (gadm.unit_length(masked, distance) if self.balanced else masked).chunk(2)
+        cost = gadm.transition_cost(one, other, distance).mean()
+        return TRANSITION_SCALE * cost if self.balanced else cost
+
+    def alignment(self, embedding: Tensor) -> Tensor:
+        """Eq. 15."""
+        loss = gadm.alignment_loss(self.critics["discriminator"](embedding))
+        return ALIGNMENT_SCALE * loss if self.balanced else loss
 
     def losses(self, embedding: Tensor, batch: Batch) -> Losses:
         settings = self.settings
@@ -58,29 +95,26 @@ class DisCover(Classification):
             fused = kdm.fuse(masked, project(batch["f0"]), self.heads["gate"])
         terms = super().losses(fused, batch)
         for name in settings.factors:
-            mean, log_variance = self.critics[name](embedding)
-            bound = kdm.information_bound(mean, log_variance, self.factor(name, batch))
+            bound = self.information(name, embedding, batch)
             terms[f"information_{name}"] = self.strength * settings.information_weight * bound
         if "cluster" in self.heads:  # Eq. 9 shapes q(z)
             logits = self.heads["cluster"](self.heads["timbre"](batch["timbre"]))
             terms["cluster"] = cross_entropy(logits, batch["cluster"])
         if settings.gadm:
-            one, other = masked.chunk(2)
-            cost = gadm.transition_cost(one, other, settings.distance).mean()
-            terms["transition"] = self.strength * settings.transition_weight * cost
+            terms["transition"] = self.strength * settings.transition_weight * self.transition(masked)
         if "discriminator" in self.critics:
-            logits = self.critics["discriminator"](embedding)
-            terms["alignment"] = self.strength * settings.alignment_weight * gadm.alignment_loss(logits)
+            terms["alignment"] = self.strength * settings.alignment_weight * self.alignment(embedding)
         return terms
 
     def critic_losses(self, embedding: Tensor, batch: Batch) -> Losses:
         embedding = embedding.detach()
         terms = {}
         for name in self.settings.factors:
-            mean, log_variance = self.critics[name](embedding)
-            terms[f"estimator_{name}"] = kdm.estimator_loss(mean, log_variance, self.factor(name, batch))
+            mean, log_variance, factor = self.estimate(name, embedding, batch)
+            terms[f"estimator_{name}"] = kdm.estimator_loss(mean, log_variance, factor)
             if name == "timbre" and "cluster" in self.critics:  # Eq. 9 supervises the estimator
-                terms["cluster"] = cross_entropy(self.critics["cluster"](mean), batch["cluster"])
+                of_work = batch["timbre"] - factor  # zero unless the work is given
+                terms["cluster"] = cross_entropy(self.critics["cluster"](of_work + mean), batch["cluster"])
         if "prediction" in self.critics:  # Eq. 6 as printed, q(x | z), with unit variance
             terms["prediction"] = mse_loss(self.critics["prediction"](batch["f0"]), embedding)
         if "discriminator" in self.critics:

@@ -4,7 +4,7 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cosine_similarity, softplus
+from torch.nn.functional import cosine_similarity, normalize, softplus
 
 from csi.settings import Distance
 
@@ -14,6 +14,11 @@ def transition_cost(one: Tensor, other: Tensor, distance: Distance) -> Tensor:
     if distance == "cosine":
         return 1 - cosine_similarity(one, other, dim=1)
     return torch.linalg.vector_norm(one - other, ord=2 if distance == "euclidean" else 1, dim=1)
+
+
+def unit_length(rows: Tensor, distance: Distance) -> Tensor:
+    """Rows of length 1, as that distance measures length. Every cost between them is then from 0 to 2."""
+    return normalize(rows, p=1 if distance == "manhattan" else 2, dim=1)
 
 
 @torch.enable_grad()

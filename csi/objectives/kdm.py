@@ -32,6 +32,14 @@ def estimator_loss(mean: Tensor, log_variance: Tensor, factor: Tensor) -> Tensor
     return ((factor - mean) ** 2 / log_variance.exp() + log_variance).sum(1).mean()
 
 
+def within_work(paired: Tensor) -> Tensor:
+    """Each row of a paired batch, less the mean of its pair. Whatever two versions of a work share is gone.
+
+    A bound on such rows is one on I(x; z | work), which an embedding that holds only the work brings to zero.
+    """
+    return (paired - paired.roll(len(paired) // 2, 0)) / 2
+
+
 class Gate(nn.Linear):
     """g of Eq. 7: linear, but scaled to learn slowly, and starting in favour of the embedding.
 

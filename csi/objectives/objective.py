@@ -27,6 +27,8 @@ class Objective(nn.Module):
     paired = False
     segmented = False  # it takes (batch, 1 + segments, dim): each crop's embedding, then those of its segments
     decoupled = False  # weight decay is AdamW's, not L2
+    guessing: float | None = None  # the `task` loss of an encoder that has learnt nothing
+    remedy = "Lower training.learning_rate."  # what a user should change if the embedding collapses
 
     def __init__(self) -> None:
         super().__init__()

@@ -85,5 +85,5 @@ def write_audit(config: Config) -> None:
         blocks.append(Block(title, [*labels, *(each.heading for each in shown)], rows, notes, len(labels)))
     write_table(
         "audit",
-        Table(f"Audit by {column}", COLUMNS, records, blocks, [METHOD, *model_notes(config, results.plan.cells)]),
+        Table(f"Audit by {column}", COLUMNS, records, blocks, [METHOD, *model_notes(results.plan, results.plan.cells)]),
     )

@@ -169,7 +169,7 @@ def cell_table(
         blocks.append(block(heading(results, members[0][0], within), within, columns))
     if any(not record["reason"] for record in records):
         notes = [*notes, METHOD] + [ONE_SEED] * any(record.get("seeds") == 1 for record in records)
-        notes += model_notes(results.config, planned.cells)
+        notes += model_notes(results.plan, planned.cells)
     else:
         notes = []
     flat = [record | {"notes": " ".join(record["notes"])} for record in records]

@@ -43,7 +43,7 @@ def chart(key: str, heading: str, trainings: list[dict[str, Any]]) -> Chart | No
 def label(key: str) -> str:
     """The heading of a chart other than the validation score and the task loss."""
     if key == "cosine":
-        return "Cosine between different works"
+        return "Mean cosine between crops"
     if key.startswith("share_"):
         return f"Share of gradient: {key.removeprefix('share_')}"
     return f"Loss: {key}"

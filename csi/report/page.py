@@ -85,7 +85,7 @@ def write_page(config: Config) -> None:
     environment.tests["best"] = lambda cell: isinstance(cell, Best)
     template = environment.from_string(files("csi.report").joinpath("page.html").read_text(encoding="utf-8"))
     page = template.render(
-        notes=failure_notices(plan) + model_notes(config, plan.cells),
+        notes=failure_notices(plan) + model_notes(plan, plan.cells),
         studies=studies,
         scores={name: read_table(name) for name in plan.tables if name not in DATASET_TABLES},
         datasets={name: read_table(name) for name in plan.tables if name in DATASET_TABLES},

@@ -104,7 +104,7 @@ def draw(plan: Plan, title: str, panels: list[Panel]) -> "Figure":
             axes.scatter(x, y, 26, color=colour, marker="o^"[index // 10], zorder=2)
     notes = ["A work has one colour and shape, and lines join its versions. First seed."]
     notes += explanations(each.points[0] for each in panels if each.points)
-    notes += model_notes(plan.config, [each.cell for each in panels])
+    notes += model_notes(plan, [each.cell for each in panels])
     figure.supxlabel(textwrap.fill(" ".join(notes), 56 * max(2, columns)), fontsize=8)
     return figure
 

@@ -11,6 +11,7 @@ from csi.errors import CsiError, Damaged
 from csi.models.catalog import encoder_spec
 from csi.report.remarks import explanations, failed, remarks
 from csi.report.tables import Best, Block, Table, markdown, write_table
+from csi.settings import Run
 from csi.studies import places
 from csi.studies.plan import Cell, Plan
 from csi.studies.schema import Config
@@ -76,11 +77,20 @@ def number(metric: str, record: dict[str, Any], rivals: list[dict[str, Any]], su
     return Best(text) if is_best and not failed(record) else text
 
 
-def model_notes(config: Config, cells: list[Cell]) -> list[str]:
+def is_literal(run: Run) -> bool:
+    return run.discover is not None and run.discover.reading == "literal"
+
+
+def model_notes(plan: Plan, cells: list[Cell]) -> list[str]:
     rebuilt = dict.fromkeys(encoder_spec(c.encoder).title for c in cells if encoder_spec(c.encoder).reconstruction)
     notes = [f"{title} is a reconstruction: the original's layers are not public." for title in rebuilt]
+    literal = dict.fromkeys(
+        model_name(plan, cell) for cell in cells if cell.runs and is_literal(plan.runs[cell.runs[0]])
+    )
+    if literal:
+        notes.append(f"These models use DisCover's literal reading, which is not the default: {', '.join(literal)}.")
     sets = {name for cell in cells if cell.holdout for name in (cell.train, cell.test)}
-    return notes + [SYNTHETIC] * any(is_synthetic(config, name) for name in sets)
+    return notes + [SYNTHETIC] * any(is_synthetic(plan.config, name) for name in sets)
 
 
 def model_name(plan: Plan, cell: Cell) -> str:
@@ -160,7 +170,7 @@ def scores_table(plan: Plan) -> Table:
     counts = {(run.clusters, read_training(name)["clusters"]) for name, run in plan.runs.items() if run.clusters}
     lowered = ", ".join(f"{asked:,} to {used:,}" for asked, used in sorted(counts) if used < asked)
     notes = [f"Timbre clusters were lowered for want of training tracks: {lowered}."] * bool(lowered)
-    return Table("Scores", COLUMNS, records, blocks, [INTERVAL, *notes, *model_notes(plan.config, plan.cells)])
+    return Table("Scores", COLUMNS, records, blocks, [INTERVAL, *notes, *model_notes(plan, plan.cells)])
 
 
 def write_scores(config: Config) -> None:

@@ -22,7 +22,7 @@ from csi.studies.schema import Config, Dataset, Paths
 
 DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
 CHOICES = {"kind", "split", "objective", "cqt", "f0", "timbre", "schedule", "device", "input", "matching", "retry"}
-CHOICES |= {"factors", "distance", "knowledge", "precision"}
+CHOICES |= {"factors", "distance", "knowledge", "precision", "reading", "recast"}
 CHOICES |= {"audit", "method", "optimiser", "compare"}  # keys whose values are read in lower case
 BUILT_IN_SETS = ("demo", "covers80", "shs100k")  # need no entry under `datasets`
 

@@ -152,10 +152,15 @@ class Plan:
         self.needs[holdout.dataset]["cqt"].add(holdout.selection)
         return replace(cell, runs=tuple(named))
 
-    def with_base(self, cell: Cell, key: str) -> Cell:
+    def with_base(self, cell: Cell, scenario: Scenario, key: str) -> Cell:
+        """The plain encoder. Where a scenario has its own training set, that one's base is trained on the config's."""
+        if not cell.runs:
+            return cell
         plain = ModelChoice(cell.encoder, cell.model)
-        base = self.plan_cell(plain, cell.train, cell.split, cell.test, key).runs if cell.runs else ()
-        return replace(cell, base=() if base == cell.runs else base)
+        base = self.plan_cell(plain, cell.train, cell.split, cell.test, key)
+        if base.runs == cell.runs and scenario.train and self.config.train:
+            base = self.plan_cell(plain, self.config.train, cell.split, cell.test, key)
+        return replace(cell, base=base.runs) if base.runs != cell.runs and base.holdout == cell.holdout else cell
 
     def plan_models(self) -> list[Cell]:
         train = self.config.train
@@ -193,7 +198,9 @@ class Plan:
         self, study: Study, model: ModelChoice, row: StudyRow, scenario: Scenario, key: str
     ) -> list[Cell]:
         main = scenario.data == "main"
-        train = self.config.train if main else self.config.collection
+        if scenario.train:
+            self.check_set(scenario.train, f"{key}: a scenario's train")
+        train = (scenario.train or self.config.train) if main else self.config.collection
         if not train:
             reason = f"the config names no `{'train' if main else 'collection'}`"
             return [
@@ -216,7 +223,7 @@ class Plan:
             if main and as_in_paper and (trained_on == "shs100k" or not encoder_spec(model.encoder).trainable):
                 published = row.published.get(model.encoder, {}).get(f"{tested_on}/{scenario.split}", ())
                 cell = replace(cell, published=published)
-            cells.append(self.with_base(cell, key))
+            cells.append(self.with_base(cell, scenario, key))
         return cells
 
     @property

@@ -4,7 +4,7 @@ Settings that cannot change the weights are reset to their defaults first, so st
 """
 
 import re
-from dataclasses import fields, replace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from csi.errors import CsiError
 from csi.models.catalog import ENCODERS, encoder_spec
 from csi.models.headers import model_file, read_run
 from csi.objectives.catalog import OBJECTIVES
-from csi.settings import Discover, Recipe, Run, Split, Training, fingerprint
+from csi.settings import Discover, Recipe, Run, Split, Training, fingerprint, from_plain, stated
 from csi.storage.atomic import file_digest
 from csi.studies.documents import checked, suggestion
 from csi.studies.schema import Config, ModelChoice
@@ -29,8 +29,6 @@ DEMO_TRAINING = {
     "crops": [172, 180, 188],
     "threads": 1,
 }
-# At the paper's weights, the transition loss collapses the embedding before so short a training has learnt anything.
-DEMO_DISCOVER = {"transition_weight": 0.05, "warm_up": 0.8}
 NAME_LETTERS = 90  # of settings in a run's name; the hash covers them all
 
 
@@ -58,7 +56,7 @@ def encoder_code(encoder: str, key: str) -> str | None:
 
 def effective(discover: Discover) -> Discover:
     unused = [] if discover.gadm else ["distance", "mask_ratio", "alignment_weight", "transition_weight"]
-    unused += [] if discover.factors else ["tradeoff", "information_weight", "knowledge"]
+    unused += [] if discover.factors else ["tradeoff", "information_weight", "knowledge", "given_work"]
     unused += [] if discover.gadm or discover.factors else ["warm_up"]
     unused += [] if "f0" in discover.factors else ["f0_register"]
     unused += [] if "timbre" in discover.factors and discover.tradeoff else ["clusters"]
@@ -95,15 +93,18 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
         if encoder_spec(start.encoder).reference != spec.reference:
             raise CsiError(f"{key}.init has the encoder {start.encoder}, not {choice.encoder}. Leave `encoder` out.")
         training = replace(training, width=start.training.width)
+    if dataset and dataset.recast not in (None, "independent") and split != "unseen":
+        raise CsiError(f"datasets.{train}.recast plants its confound in the split unseen, and cannot serve {split}.")
     if training.input == "notes" and training.epochs:
         if not (dataset and dataset.kind == "midi" and split == "unseen"):
             raise CsiError("training.input is notes, which needs a set of kind midi and the split unseen.")
+        if dataset.recast:
+            raise CsiError(f"datasets.{train}.recast changes rendered audio alone. Set training.input to audio.")
         if choice.objective == "discover" and (config.discover | choice.discover).get("factors", True):
             raise CsiError(
                 f"{key}: notes have no F0 or timbre. Set discover.factors to [], or training.input to audio."
             )
-    levels = (DEMO_DISCOVER if demo else {}) | config.discover | choice.discover
-    discover = checked(Discover, levels, f"{key}.discover")
+    discover = checked(Discover, config.discover | choice.discover, f"{key}.discover")
     run = Run(
         choice.encoder,
         choice.objective,
@@ -120,11 +121,11 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
 
 
 def changes(section: Any) -> dict[str, Any]:
-    """The settings that differ from their defaults. A setting that a later csi adds thus renames no run."""
+    """The settings that differ from the first release's defaults. So a name never changes, nor changes its meaning."""
     if section is None:
         return {}
-    values = {each.name: getattr(section, each.name) for each in fields(section)}
-    return {name: value for name, value in values.items() if value != getattr(type(section)(), name)}
+    first = stated(from_plain(type(section), {}))
+    return {name: value for name, value in stated(section).items() if name not in first or value != first[name]}
 
 
 def spelt(changed: dict[str, Any]) -> str:

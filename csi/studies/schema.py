@@ -140,10 +140,18 @@ class StudyRow(Section):
 
 @dataclass(frozen=True)
 class Scenario(Section):
-    """`main` trains on the config's `train` and tests on its `test`; `collection` does both on that set."""
+    """`main` trains on the config's `train` and tests on its `test`; `collection` does both on that set.
+
+    With a `train` of its own, a `main` scenario trains on that data set instead, and is tested as before.
+    """
 
     data: Literal["main", "collection"] = "main"
     split: Split = "unseen"
+    train: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.train and self.data != "main":
+            raise ValueError("train and `data: collection` both name the set to train on; keep one")
 
 
 @dataclass(frozen=True)

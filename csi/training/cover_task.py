@@ -1,5 +1,6 @@
 """What the loop runs to train an encoder to find covers."""
 
+import logging
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -7,15 +8,19 @@ import torch
 from torch import Tensor
 
 from csi.models.catalog import ENCODERS
+from csi.models.devices import cpu_has_bf16
 from csi.models.model import Model
 from csi.objectives.catalog import OBJECTIVES
 from csi.objectives.objective import Batch, Losses, Objective
 from csi.settings import imported
 from csi.training.recordings import Recordings
 from csi.training.schedule import Plateau, adam, cosine_share
+from csi.training.vitals import WARN_ABOVE, batch_cosine, gradient_shares
 
 if TYPE_CHECKING:
     from csi.training.performances import Performances
+
+log = logging.getLogger(__name__)
 
 
 def descend(optimiser: torch.optim.Optimizer, losses: Losses) -> None:
@@ -31,7 +36,8 @@ class CoverTask:
         self.model: Any = model.to(device)
         self.data, self.device, self.training, self.steps = data, device, run.training, data.steps
         self.objective: Objective = imported(OBJECTIVES[run.objective])(run, data.sizes).to(device)
-        self.bf16 = run.training.precision == "bf16"
+        precision = run.training.precision
+        self.bf16 = precision == "bf16" or (precision == "fastest" and device.type == "cpu" and cpu_has_bf16())
         self.capturable = getattr(model.encoder, "capturable", run.encoder in ENCODERS)
         groups = [*model.parameters(), *self.objective.heads.parameters()], [*self.objective.critics.parameters()]
         self.optimisers = [adam(group, run.training, device, self.objective.decoupled) for group in groups if group]
@@ -55,12 +61,16 @@ class CoverTask:
             if critic_losses := self.objective.critic_losses(embedding, batch):
                 descend(self.optimisers[1], critic_losses)
             losses = self.objective.losses(embedding, batch)
+            vitals = {"cosine": batch_cosine(embedding)} | gradient_shares(losses, embedding)
             descend(self.optimisers[0], losses)
-        return {name: loss.detach() for name, loss in (losses | critic_losses).items()}
+        return {name: loss.detach() for name, loss in (losses | critic_losses).items()} | vitals
 
     def end_epoch(self, losses: dict[str, float]) -> None:
         if self.training.schedule == "plateau":
             self.plateau.observe(losses["task"])
+        if (cosine := losses.get("cosine", 0)) > WARN_ABOVE:
+            sign = f"this epoch's crops have a mean cosine of {cosine:.6f}"
+            log.warning("The embedding is collapsing: %s. %s", sign, self.objective.remedy)
 
     def validate(self) -> float | None:
         return self.data.validate()

@@ -51,6 +51,8 @@ def train(
     if init:
         start = load_model(init)
         load_weights(model.encoder, start.encoder.state_dict(), init)
+        if model.centred and start.centred:  # the embedding's mean and spread belong with the weights
+            load_weights(model.norm, start.norm.state_dict(), init)
         model.commonplace = start.commonplace if run.release else None  # it fits only the weights that it came with
     if run.train and run.training.epochs:
         assert catalogue and features
@@ -68,12 +70,14 @@ def train(
                 source = Recordings(model, *parts, features, clusters, chosen)
                 labels = source.labels["cluster"].tolist() if run.clusters else None
             mark = fingerprint(settings, data, labels, VERSIONS, init and file_digest(init))
-            progress = fit(CoverTask(model, source, chosen), run.training.epochs, chosen, folder, mark)
+            task = CoverTask(model, source, chosen)
+            progress = fit(task, run.training.epochs, chosen, folder, mark)
         except torch.OutOfMemoryError as error:
             raise CsiError(
                 f"The GPU ran out of memory. Lower training.batch_size, now {run.training.batch_size}."
             ) from error
         facts = {"tracks": len(parts[0]), "works": source.sizes.works, "clusters": source.sizes.clusters}
+        facts["guessing"] = task.objective.guessing
         facts["device"] = torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else "cpu"
     write_text(folder / "settings.json", to_json(run) + "\n")
     write_json(folder / "training.json", facts | {"best_epoch": progress.best_epoch, "history": progress.history})

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from torch.nn.functional import log_softmax
+from torch.nn.functional import log_softmax, normalize
 
 from csi.models.model import Model
 from csi.objectives import gadm
@@ -66,11 +66,12 @@ def test_each_loss_moves_only_its_parameters(knowledge, critic, term, expected):
 )
 def test_ablations_have_only_their_terms(settings, terms):
     task, batch = make(**settings)
-    assert set(task.step(batch)) == set(terms.split())
+    logged = {name for name in task.step(batch) if name != "cosine" and not name.startswith("share_")}
+    assert logged == set(terms.split())
 
 
 def test_eq_9_16_17_and_the_weights_of_eq_18():
-    task, batch = make(transition_weight=0.5, mask_ratio=0.25)
+    task, batch = make(reading="literal", transition_weight=0.5, mask_ratio=0.25)
     objective, embedding = task.objective, torch.randn(4, 12)
     terms = objective.losses(embedding, batch)
     masked, known = gadm.decompose(embedding, "euclidean", 0.25), objective.critics["prediction"](batch["f0"])
@@ -81,8 +82,31 @@ def test_eq_9_16_17_and_the_weights_of_eq_18():
     labels = log_softmax(objective.critics["cluster"](objective.critics["timbre"].mean(embedding)), 1)
     expected = -labels[range(4), batch["cluster"]].mean().item()
     assert objective.critic_losses(embedding, batch)["cluster"].item() == pytest.approx(expected)
-    unweighted = make(information_weight=1)[0].objective.losses(embedding, batch)["information_f0"]
+    unweighted = make(reading="literal", information_weight=1)[0].objective.losses(embedding, batch)["information_f0"]
     assert terms["information_f0"].item() == pytest.approx(0.05 * unweighted.item(), rel=1e-5)
+
+
+@pytest.mark.parametrize(("knowledge", "elements"), [("fixed", 7), ("learned", 12)])
+def test_the_balanced_reading_rescales_the_literal_terms(knowledge, elements):
+    (task, batch), embedding = make(knowledge=knowledge, mask_ratio=0), normalize(torch.randn(4, 12))
+    literal = make(knowledge=knowledge, mask_ratio=0, reading="literal")[0].objective.losses(embedding, batch)
+    balanced = task.objective.losses(embedding, batch)
+    ratios = {"task": 1, "transition": 1 / 8, "alignment": 1 / 32, "information_timbre": 300 / elements / 32}
+    assert {name: (balanced[name] / literal[name]).item() for name in ratios} == pytest.approx(ratios, rel=1e-4)
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "manhattan", "cosine"])
+def test_the_transition_loss_depends_on_neither_length_nor_size(distance):
+    objective, masked = make(distance=distance)[0].objective, torch.randn(4, 12)
+    assert objective.transition(9 * masked.repeat(1, 25)).item() == pytest.approx(objective.transition(masked).item())
+
+
+@pytest.mark.parametrize(("reading", "ratio"), [("literal", 0), ("balanced", 1)])
+def test_only_the_literal_reading_rewards_a_vector_that_all_tracks_share(reading, ratio):
+    task, _ = make(reading=reading, mask_ratio=0)
+    rows, shared = torch.randn(16, 12), 1000 * torch.randn(12)
+    apart, together = (task.objective.transition(task.model.norm.train()(each)) for each in (rows, rows + shared))
+    assert (together / apart).item() == pytest.approx(ratio, abs=0.01)
 
 
 @pytest.mark.parametrize(("done", "share"), [(0, 0), (0.2, 0), (0.3, 0.5), (0.4, 1), (0.9, 1)])
@@ -96,7 +120,7 @@ def test_the_warm_up_holds_back_all_but_the_task(done, share):
 
 def test_the_bound_grows_only_when_the_embedding_holds_the_factor():
     def bound(leak):
-        task, _ = make(factors=("f0",), gadm=False, information_weight=1)
+        task, _ = make(factors=("f0",), gadm=False, information_weight=1, reading="literal")
         task.optimisers[1].param_groups[0]["lr"].fill_(3e-3)
         for _ in range(60):
             batch = {"f0": torch.randn(256, 5), "work": torch.zeros(256, dtype=torch.long)}
@@ -105,3 +129,20 @@ def test_the_bound_grows_only_when_the_embedding_holds_the_factor():
         return task.objective.losses(embedding, batch)["information_f0"].item()
 
     assert abs(bound(0)) < 0.3 < 5 < bound(3)
+
+
+def test_given_the_work_the_bound_spares_an_embedding_that_holds_only_the_work():
+    def bound(given_work, leak):
+        task, _ = make(factors=("f0",), gadm=False, information_weight=1, reading="literal", given_work=given_work)
+        assert task.objective.paired == given_work
+        task.optimisers[1].param_groups[0]["lr"].fill_(3e-3)
+        for _ in range(60):
+            work, version = torch.randn(128, 12).repeat(2, 1), torch.randn(256, 5)
+            batch = {"f0": work[:, :5] + version}  # the factor goes partly with the work
+            embedding = work + leak * torch.nn.functional.pad(version, (7, 0))
+            descend(task.optimisers[1], task.objective.critic_losses(embedding, batch))
+        return task.objective.information("f0", embedding, batch).item()
+
+    assert bound(given_work=False, leak=0) > 2
+    assert bound(given_work=True, leak=0) == pytest.approx(0, abs=1e-4)
+    assert bound(given_work=True, leak=1) > 2

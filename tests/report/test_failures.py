@@ -165,6 +165,6 @@ def test_curves_are_named_for_what_they_show_even_if_they_start_late(made):
     assert [(chart.heading, chart.kept != [None]) for chart in drawn["charts"] + drawn["others"]] == [
         ("Task loss (guessing: 3.47)", True),
         ("Loss: club", True),
-        ("Cosine between different works", False),
+        ("Mean cosine between crops", False),
         ("Share of gradient: club", False),
     ]

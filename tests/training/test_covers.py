@@ -1,4 +1,5 @@
 import json
+import math
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from toys import toy_shards
+from toys import Tiny, toy_shards
 
 from csi.corpus.tracks import write_catalogue
 from csi.errors import CsiError, Damaged
@@ -18,7 +19,7 @@ from csi.training.cover_task import CoverTask
 from csi.training.covers import train
 
 TRAINING = Training(epochs=4, batch_size=8, learning_rate=0.01, crops=(8, 12), augment=True)
-RUN = Run("toys:Tiny", "discover", "toy", "unseen", 0, TRAINING, Discover(transition_weight=0.1, mask_ratio=0.03))
+RUN = Run("toys:Tiny", "discover", "toy", "unseen", 0, TRAINING, Discover(mask_ratio=0.03))
 STEPS = 6  # in an epoch
 
 
@@ -59,8 +60,8 @@ def at_step(monkeypatch, number, action):
 
 @pytest.mark.parametrize("objective", ["classification", "discover", "contrastive"])
 def test_it_learns_what_carries_over_to_unseen_works(tmp_path, objective):
-    toy_shards(tmp_path, works=24, versions=6)
-    training = replace(TRAINING, epochs=20, batch_size=16, crops=(8,), augment=False, width=8)
+    toy_shards(tmp_path, works=64, versions=6)
+    training = replace(TRAINING, epochs=20, batch_size=32, crops=(8,), augment=False, width=8)
     discover = replace(RUN.discover, factors=("f0",)) if objective == "discover" else None
     run = replace(RUN, objective=objective, training=training, discover=discover)
     data = {"catalogue": tmp_path / "catalogue.jsonl", "features": tmp_path / "features"}
@@ -135,3 +136,45 @@ def test_training_needs_only_the_shards(tmp_path, data, undisturbed):
     arguments = to_json(data | {"run": RUN, "folder": tmp_path})
     subprocess.run([sys.executable, "-c", script, "train", arguments], check=True)
     assert (tmp_path / "model.safetensors").read_bytes() == undisturbed[0]
+
+
+def test_each_term_and_its_share_of_the_gradient_are_recorded(undisturbed):
+    facts = undisturbed[1]
+    terms = ["task", "information_f0", "information_timbre", "transition", "alignment"]
+    assert facts["guessing"] == pytest.approx(math.log(8))
+    for epoch in facts["history"]:
+        assert epoch.keys() >= {"cosine", *terms}
+        assert sum(epoch[f"share_{term}"] for term in terms) == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("run", "remedy"),
+    [
+        (replace(RUN, objective="classification", discover=None), "training.learning_rate"),
+        (replace(RUN, discover=Discover(reading="literal")), "reading: literal"),
+    ],
+)
+def test_a_collapse_is_named_in_the_epoch_that_shows_it(tmp_path, data, monkeypatch, caplog, run, remedy):
+    run = replace(run, training=replace(TRAINING, epochs=1, learning_rate=1e-4))
+    trained(tmp_path / "healthy", data, run)
+    assert "collapsing" not in caplog.text
+    forward = Tiny.forward
+    monkeypatch.setattr(Tiny, "forward", lambda self, cqt: forward(self, cqt) + 1000 * torch.arange(12))
+    trained(tmp_path / "collapsed", data, run)
+    assert "collapsing" in caplog.text and remedy in caplog.text
+
+
+def test_fine_tuning_starts_from_the_centring_too(tmp_path, data):
+    trained(tmp_path / "first", data)
+    start = tmp_path / "first" / "model.safetensors"
+    train(replace(RUN, training=replace(TRAINING, epochs=0)), tmp_path / "second", init=start)
+    cqt = torch.rand(2, 84, 9)
+    assert torch.equal(load_model(tmp_path / "second")(cqt), load_model(start)(cqt))
+
+
+@pytest.mark.parametrize(("capable", "same_as"), [(False, "auto"), (True, "bf16")])
+def test_the_fastest_precision_follows_the_cpu(tmp_path, data, monkeypatch, capable, same_as):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": capable})
+    runs = [replace(RUN, training=replace(TRAINING, epochs=1, precision=each)) for each in ("fastest", same_as)]
+    fastest, expected = (trained(tmp_path / run.training.precision, data, run)[1]["history"] for run in runs)
+    assert fastest == expected

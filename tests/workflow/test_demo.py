@@ -1,12 +1,19 @@
 """The default run, and the same models on real recordings."""
 
+import json
+import math
+import shutil
+
 import pytest
 import yaml
 from projects import ROOT, Project
 
+from csi.corpus.tracks import read_catalogue
 from csi.studies.runs import DEMO_TRAINING
 
 pytestmark = pytest.mark.slow
+
+TRAINING_WORKS = 64
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +35,40 @@ def test_both_models_gain_on_their_untrained_selves(demo):
     for name in ("cqtnet", "cqtnet-dis"):
         assert (rows[name]["synthetic"], rows[name]["leaked_works"]) == ("True", "0")
         assert float(rows[name]["map"]) >= float(rows[f"untrained {name}"]["map"]) + 0.15
+
+
+def test_discover_learns_from_a_plain_folder_at_its_defaults_and_not_under_the_literal_reading(demo, tmp_path):
+    for entry in read_catalogue(demo.folder / "results/data/demo/catalogue.jsonl"):
+        link = tmp_path / "tunes" / entry.track.work / f"{entry.track.track}.flac"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.hardlink_to(demo.folder / entry.track.path)
+    shutil.copytree(demo.folder / "results/features/demo", tmp_path / "results/features/tunes")  # saves a minute
+    models = [
+        "2dfm",
+        "cqtnet-dis",
+        {"name": "untrained", "encoder": "cqtnet-dis", "training": {"epochs": 0}},
+        {"name": "literal", "encoder": "cqtnet-dis", "discover": {"reading": "literal"}},
+    ]
+    datasets = {"tunes": {"kind": "folder", "path": "tunes"}}
+    project = Project(tmp_path, datasets=datasets, train="tunes", models=models, training=DEMO_TRAINING)
+    output = project.run()
+    rows, of_demo = ({row["model"]: row for row in each.table()} for each in (project, demo))
+    assert rows["2dfm"]["map"] == of_demo["2dfm"]["map"]  # the same tracks and split, so the demo's CQTNet is the base
+
+    def verdicts(name):
+        history = json.loads((tmp_path / "results/runs" / rows[name]["run"] / "training.json").read_text())["history"]
+        score = float(rows[name]["map"])
+        return {
+            "fits": history[-1]["task"] < math.log(TRAINING_WORKS) / 2,
+            "beats its untrained self": score > float(rows["untrained"]["map"]) + 0.15,
+            "keeps up with its base": score > float(of_demo["cqtnet"]["map"]) - 0.05,
+        }
+
+    assert all(verdicts("cqtnet-dis").values()), verdicts("cqtnet-dis")
+    assert not verdicts("literal")["fits"]
+    assert (rows["cqtnet-dis"]["fitted"], rows["literal"]["fitted"]) == ("True", "False")
+    assert "Remove `reading: literal`" in output
+    assert "literal reading, which is not the default: literal." in (tmp_path / "results/tables/scores.md").read_text()
 
 
 def test_the_demos_models_on_covers80(demo, real_data):

@@ -44,7 +44,8 @@ def test_the_commands_agree_with_the_workflow_and_with_scikit_learn(finished, tm
     evaluated = finished.csi("evaluate", "songs", "--model", model, "--json")
     assert "Skipped" in evaluated
     finished.csi("embed", "songs", "--model", model, "-o", tmp_path / "out.npy")
-    scored = json.loads(finished.csi("score", tmp_path / "out.npy", tmp_path / "out.csv", "--json"))
+    printed = finished.csi("score", tmp_path / "out.npy", tmp_path / "out.csv", "--json")
+    scored = json.loads(printed[printed.index("{") :])
     vectors, works = np.load(tmp_path / "out.npy"), np.arange(24) // 2
     precisions = [
         average_precision_score(np.delete(works == works[at], at), np.delete(vectors @ vectors[at], at))

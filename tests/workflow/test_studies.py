@@ -16,7 +16,10 @@ KDM = FULL | {"gadm": False}
 # What each label promises of its run's DisCover settings; None is plain classification.
 PROMISED = {
     **dict.fromkeys(["2DFM", "Tiny", "Untrained", "Masking and stretching"]),
-    "Tiny-Dis": FULL,
+    "Tiny-Dis": FULL | {"reading": "balanced"},
+    "Tiny-Dis, given the work": FULL | {"given_work": True},
+    "Batches and normalisation alone": FULL
+    | {"factors": [], "mask_ratio": 0, "alignment_weight": 0, "transition_weight": 0},
     "w/o KDM": FULL | {"factors": []},
     "w/o GADM": KDM,
     "LayerNorm and transition loss": FULL | {"factors": [], "mask_ratio": 0, "alignment_weight": 0},
@@ -62,7 +65,7 @@ def check_run(project, name, row):
         assert (run["train"], run["split"]) == (row["train"], row["split"])
 
 
-@pytest.mark.parametrize(("study", "cells"), list(zip(SCORED, [6, 4, 8, 7, 4, 3, 6, 5], strict=True)))
+@pytest.mark.parametrize(("study", "cells"), list(zip(SCORED, [6, 4, 8, 7, 4, 3, 8, 5], strict=True)))
 def test_each_cell_comes_from_the_run_that_it_names(finished, study, cells):
     rows = finished.table(study)
     assert len(rows) == cells
@@ -105,5 +108,5 @@ def test_a_run_that_studies_share_is_trained_once(finished):
     named = [row["runs"] for study in SCORED for row in finished.table(study)]
     trained = trainings(finished.output)
     assert sorted(trained) == sorted(set(named))
-    assert (len(named), len(trained)) == (43, 26)
+    assert (len(named), len(trained)) == (45, 28)
     assert finished.pending() == set()

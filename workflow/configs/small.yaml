@@ -1,13 +1,19 @@
-# DisCover's claim on data that anyone can get, in two hours on two cores. docs/results.md gives the outcome.
+# DisCover's claim on synthetic tunes, with no download, on two cores. docs/results.md gives the outcome and the time.
 datasets:
-  lakh: {kind: midi, works: 300, versions: 3, seconds: 120, exclude: [covers80]}  # downloaded, unless `path` is given
-  covers80: {kind: covers80}
-train: lakh
-test: [lakh, covers80]
+  tunes: {kind: demo, works: 300, versions: 8, seconds: 50, recast: independent}
+  timbre-confound: {kind: demo, works: 300, versions: 8, seconds: 50, recast: confound-timbre}
+  register-confound: {kind: demo, works: 300, versions: 8, seconds: 50, recast: confound-register}
+  other-tunes: {kind: demo, works: 150, versions: 4, seconds: 50, recast: independent, exclude: [tunes]}
+train: tunes
+test: [other-tunes]
 seeds: [0, 1, 2]
-training: {width: 0.125, crops: [172], epochs: 40, batch_size: 16, learning_rate: 1e-3, schedule: cosine, threads: 1}
-discover: {transition_weight: 0.05, warm_up: 0.8}  # at the paper's weights, so short a training collapses
-studies:
-  - {name: discover-table4, encoders: [cqtnet]}
-  - {name: controls, encoders: [cqtnet]}
-  - {name: probes, encoders: [cqtnet]}
+training:
+  width: 0.125
+  crops: [32, 40, 48]
+  epochs: 3
+  batch_size: 32
+  learning_rate: 3e-3
+  schedule: cosine
+  precision: fastest
+  threads: 1
+studies: [confounds]

@@ -8,8 +8,14 @@ rows:
   - label: "{encoder}"
   - label: Masking and stretching
     training: {augment: true}
+  - label: Batches and normalisation alone
+    objective: discover
+    discover: {factors: [], mask_ratio: 0, alignment_weight: 0, transition_weight: 0}
   - label: LayerNorm and transition loss
     objective: discover
     discover: {factors: [], mask_ratio: 0, alignment_weight: 0}
   - label: "{encoder}-Dis"
     objective: discover
+  - label: "{encoder}-Dis, given the work"
+    objective: discover
+    discover: {given_work: true}
