@@ -5,7 +5,6 @@ its place. Intervals hold 95%.
 A statistic is a ratio of two sums over works: a plain mean weighs every track 1, and R^2 by its squared deviation.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -63,24 +62,13 @@ def gap(values: np.ndarray, works: Sequence[str], first: np.ndarray, second: np.
     return Sample(result + pulls.shape[1] * pulls, np.ones(pulls.shape[1]))
 
 
-def student_reach(freedom: int) -> float:
-    """The value that Student's t exceeds with probability `TAIL`. Loading SciPy for it would slow `csi score` down.
-
-    The angle arctan(t / sqrt(freedom)) has a density in proportion to cos^(freedom - 1), which is summed in steps.
-    """
-    widest = min(math.pi / 2, 12 / math.sqrt(freedom))  # the density has vanished by 12 standard deviations
-    edges = np.linspace(0, widest, 10_001)
-    middles = (edges[:-1] + edges[1:]) / 2
-    area = np.cumsum(np.cos(middles) ** (freedom - 1))
-    angle = np.interp(1 - 2 * TAIL, area / area[-1], edges[1:])
-    return math.sqrt(freedom) * math.tan(angle)
-
-
 def estimate(sample: Sample) -> Estimate:
     """The mean and spread over seeds, and a percentile interval of that mean from resampling works.
 
     Plain percentiles are too narrow for few works, so they move outwards as far as Student's t does from the normal.
     """
+    from scipy.special import ndtr, stdtrit
+
     seeds, works = sample.totals.shape
     mean, sd = float(sample.by_seed.mean()), float(sample.by_seed.std(ddof=1)) if seeds > 1 else None
     if works < 2:
@@ -88,8 +76,7 @@ def estimate(sample: Sample) -> Estimate:
     random, totals = np.random.default_rng(0), sample.totals.mean(0)
     draws = (random.integers(works, size=(BLOCK, works)) for _ in range(RESAMPLES // BLOCK))
     means = np.concatenate([totals[drawn].sum(1) / sample.weights[drawn].sum(1) for drawn in draws])
-    reach = math.sqrt(works / (works - 1)) * student_reach(works - 1)
-    tail = math.erfc(reach / math.sqrt(2)) / 2  # the share of a normal distribution beyond it
+    tail = ndtr(np.sqrt(works / (works - 1)) * stdtrit(works - 1, TAIL))
     return Estimate(mean, sd, *np.quantile(means, [tail, 1 - tail]).tolist())
 
 

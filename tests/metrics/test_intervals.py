@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from csi.metrics.intervals import Difference, Estimate, Sample, by_work, difference, estimate, gap, student_reach
+from csi.metrics.intervals import Difference, Estimate, Sample, by_work, difference, estimate, gap
 
 
 def drawn(random, sizes, seed, work, luck, seeds=3):
@@ -23,11 +23,6 @@ def test_the_interval_agrees_with_scipy_and_more_versions_do_not_narrow_it():
     sample = by_work(np.repeat(values, 9)[None], np.repeat(np.arange(300), 9))
     assert (estimate(sample).low, estimate(sample).high) == pytest.approx(expected, abs=0.003)
     assert estimate(sample) == estimate(sample)
-
-
-@pytest.mark.parametrize("freedom", [1, 2, 3, 9, 79, 10**6])
-def test_students_t_agrees_with_scipy(freedom):
-    assert student_reach(freedom) == pytest.approx(stats.t.isf(0.025, freedom), rel=1e-6)
 
 
 def test_the_interval_covers_the_truth_with_ten_works():

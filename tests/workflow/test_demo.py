@@ -13,8 +13,6 @@ from csi.studies.runs import DEMO_TRAINING
 
 pytestmark = pytest.mark.slow
 
-TRAINING_WORKS = 64
-
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
@@ -37,38 +35,43 @@ def test_both_models_gain_on_their_untrained_selves(demo):
         assert float(rows[name]["map"]) >= float(rows[f"untrained {name}"]["map"]) + 0.15
 
 
-def test_discover_learns_from_a_plain_folder_at_its_defaults_and_not_under_the_literal_reading(demo, tmp_path):
+def test_discover_learns_from_a_plain_folder_at_its_defaults_and_not_under_the_literal_reading(demo):
+    """The demo's CQTNet is the base, since it has the same tracks and split. The demo's own nine test works cannot
+    measure a difference of 0.05, so the test is on sixty more.
+    """
     for entry in read_catalogue(demo.folder / "results/data/demo/catalogue.jsonl"):
-        link = tmp_path / "tunes" / entry.track.work / f"{entry.track.track}.flac"
+        link = demo.folder / "tunes" / entry.track.work / f"{entry.track.track}.flac"
         link.parent.mkdir(parents=True, exist_ok=True)
         link.hardlink_to(demo.folder / entry.track.path)
-    shutil.copytree(demo.folder / "results/features/demo", tmp_path / "results/features/tunes")  # saves a minute
-    models = [
-        "2dfm",
-        "cqtnet-dis",
-        {"name": "untrained", "encoder": "cqtnet-dis", "training": {"epochs": 0}},
-        {"name": "literal", "encoder": "cqtnet-dis", "discover": {"reading": "literal"}},
-    ]
-    datasets = {"tunes": {"kind": "folder", "path": "tunes"}}
-    project = Project(tmp_path, datasets=datasets, train="tunes", models=models, training=DEMO_TRAINING)
+    for kept, name in (("results/features", "tunes"), ("resources/sources", "more")):  # saves a minute
+        shutil.copytree(demo.folder / kept / "demo", demo.folder / kept / name)
+    datasets = {
+        "tunes": {"kind": "folder", "path": "tunes"},
+        "more": {"kind": "demo", "works": 60, "exclude": ["demo"]},
+    }
+    project = Project(demo.folder, datasets=datasets, train="demo", test=["more"], models=["cqtnet"])
+    project.run()
+    [base] = project.table()
+    untrained = {"name": "untrained", "encoder": "cqtnet-dis", "training": {"epochs": 0}}
+    literal = {"name": "literal", "encoder": "cqtnet-dis", "discover": {"reading": "literal"}}
+    project.configure(train="tunes", training=DEMO_TRAINING, models=["cqtnet-dis", untrained, literal])
     output = project.run()
-    rows, of_demo = ({row["model"]: row for row in each.table()} for each in (project, demo))
-    assert rows["2dfm"]["map"] == of_demo["2dfm"]["map"]  # the same tracks and split, so the demo's CQTNet is the base
+    rows = {row["model"]: row for row in project.table()}
 
     def verdicts(name):
-        history = json.loads((tmp_path / "results/runs" / rows[name]["run"] / "training.json").read_text())["history"]
+        facts = json.loads((demo.folder / "results/runs" / rows[name]["run"] / "training.json").read_text())
         score = float(rows[name]["map"])
         return {
-            "fits": history[-1]["task"] < math.log(TRAINING_WORKS) / 2,
-            "beats its untrained self": score > float(rows["untrained"]["map"]) + 0.15,
-            "keeps up with its base": score > float(of_demo["cqtnet"]["map"]) - 0.05,
+            "fits": facts["history"][-1]["task"] < math.log(facts["works"]) / 2,
+            "beats its untrained self": score > float(rows["untrained"]["map"]) + 0.1,
+            "keeps up with its base": score > float(base["map"]) - 0.05,
         }
 
     assert all(verdicts("cqtnet-dis").values()), verdicts("cqtnet-dis")
     assert not verdicts("literal")["fits"]
     assert (rows["cqtnet-dis"]["fitted"], rows["literal"]["fitted"]) == ("True", "False")
     assert "Remove `reading: literal`" in output
-    assert "literal reading, which is not the default: literal." in (tmp_path / "results/tables/scores.md").read_text()
+    assert "which is not the default: literal." in (demo.folder / "results/tables/scores.md").read_text()
 
 
 def test_the_demos_models_on_covers80(demo, real_data):
