@@ -144,7 +144,7 @@ class Discover(Section):
     transition_weight: float = 1.0
     warm_up: float = 0.0  # the share of training over which the terms that disentangle grow to their weights
     reading: Literal["balanced", "literal"] = field(default="balanced", metadata={BEFORE: "literal"})  # of the scales
-    given_work: bool = field(default=False, metadata={BEFORE: False})  # KDM bounds I(x; z | work) in place of I(x; z)
+    given_work: bool = field(default=False, metadata={BEFORE: False})  # KDM looks at I(x; z | work), not I(x; z)
 
     def __post_init__(self) -> None:
         self.require("clusters", 2)

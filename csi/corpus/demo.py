@@ -32,26 +32,29 @@ RUN = 5  # intervals
 
 
 def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) -> list[Track]:
-    """Versions of distinct tunes, but for those whose normalised title is `excluded`."""
+    """Versions of distinct tunes, but for those whose normalised title is `excluded`, and other settings of those."""
     listed: list[Track] = []
-    titles, kept = set(excluded), list[set[tuple[int, ...]]]()
+    titles, works = set(excluded), 0
+    left_out = (_tune(number, cache) for number in _airs() if normalise_title(_title(number)) in excluded)
+    taken = [_runs(tune) for tune in left_out if tune]
     for number in sorted(_airs(), key=fingerprint):
-        title = re.findall(r"(?m)^T:(.*)", _airs()[number])[0].strip()
+        title = _title(number)
         if normalise_title(title) in titles or (tune := _tune(number, cache)) is None:
             continue
         runs = _runs(tune)
-        if any(len(runs & other) >= SAME_TUNE * min(len(runs), len(other)) for other in kept):
+        if any(len(runs & other) >= SAME_TUNE * min(len(runs), len(other)) for other in taken):
             continue
         titles.add(normalise_title(title))
-        kept.append(runs)
+        taken.append(runs)
+        works += 1
         work = f"oneill-{number:03}"
         for version in range(source.versions or VERSIONS):
             name = f"{work}-v{version + 1}"
             digest = hashlib.sha256(arrange(tune, name, source.seconds or SECONDS).tobytes()).hexdigest()[:32]
             listed.append(Track(name, work, columns={"title": title, "tune": str(number), "digest": digest}))
-        if len(kept) == (source.works or WORKS):
+        if works == (source.works or WORKS):
             return listed
-    raise CsiError(f"The demo has {len(kept)} distinct tunes, not {source.works or WORKS}. Lower `works`.")
+    raise CsiError(f"The demo has {works} distinct tunes, not {source.works or WORKS}. Lower `works`.")
 
 
 def notes(track: Track, source: Source, cache: Path) -> Notes:
@@ -74,6 +77,10 @@ def _airs() -> dict[int, str]:
     if not airs:
         raise CsiError(f"{folder} has no tunes. Install music21 from PyPI, where it comes with its corpus.")
     return airs
+
+
+def _title(number: int) -> str:
+    return re.findall(r"(?m)^T:(.*)", _airs()[number])[0].strip()
 
 
 def _tune(number: int, cache: Path) -> Tune | None:

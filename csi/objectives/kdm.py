@@ -35,7 +35,7 @@ def estimator_loss(mean: Tensor, log_variance: Tensor, factor: Tensor) -> Tensor
 def within_work(paired: Tensor) -> Tensor:
     """Each row of a paired batch, less the mean of its pair. Whatever two versions of a work share is gone.
 
-    A bound on such rows is one on I(x; z | work), which an embedding that holds only the work brings to zero.
+    The bound on such rows stands in for I(x; z | work): it is zero for an embedding that holds only the work.
     """
     return (paired - paired.roll(len(paired) // 2, 0)) / 2
 

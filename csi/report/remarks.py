@@ -18,8 +18,8 @@ MEANINGS = {
         "learning rate, and check that the recordings differ."
     ),
     NOT_ABOVE_CHANCE: (
-        "the MAP's 95% interval does not show it to be above that of a random ranking. The model may have learnt "
-        "nothing: train on more works, or start from the starter model. If the test set is small, add works to it."
+        "the MAP's 95% interval does not show it to be above that of a random ranking. If the test set is small, "
+        "add works to it. Otherwise the model has learnt nothing: train on more works, or start from the starter model."
     ),
     TOO_FEW_WORKS: (
         f"with queries from fewer than {FEWEST_WORKS} works, even a perfect MAP may be luck. Test on more works."

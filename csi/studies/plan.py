@@ -124,10 +124,11 @@ class Plan:
         self.check_set(name, "test")
         if part not in ("", *typing.get_args(Part)):
             raise CsiError(f"test names {test}, and the part must be train, val, test or all.")
-        has_parts = name == train or self._official[name] or self.config.datasets[name].split
+        trained_on = name in (train, self.config.train)  # a scenario's own set may hold the works of the config's
+        has_parts = trained_on or self._official[name] or self.config.datasets[name].split
         if part == "all" or not (part or has_parts):
             return Holdout(name, WHOLE)
-        chosen = split if split and name == train else self.split_of(name)
+        chosen = split if split and trained_on else self.split_of(name)
         return Holdout(name, Selection(chosen, typing.cast(Part, part or "test")))
 
     def missing_features(self, dataset: str, features: tuple[str, ...]) -> str:
@@ -160,7 +161,7 @@ class Plan:
         base = self.plan_cell(plain, cell.train, cell.split, cell.test, key)
         if base.runs == cell.runs and scenario.train and self.config.train:
             base = self.plan_cell(plain, self.config.train, cell.split, cell.test, key)
-        return replace(cell, base=base.runs) if base.runs != cell.runs and base.holdout == cell.holdout else cell
+        return replace(cell, base=base.runs) if base.runs != cell.runs else cell
 
     def plan_models(self) -> list[Cell]:
         train = self.config.train

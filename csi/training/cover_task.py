@@ -69,11 +69,18 @@ class CoverTask:
         if self.training.schedule == "plateau":
             self.plateau.observe(losses["task"])
         if (cosine := losses.get("cosine", 0)) > WARN_ABOVE:
-            sign = f"this epoch's crops have a mean cosine of {cosine:.6f}"
-            log.warning("The embedding is collapsing: %s. %s", sign, self.objective.remedy)
+            self.warn_of_collapse(f"this epoch's crops have a mean cosine of {cosine:.6f}")
 
     def validate(self) -> float | None:
-        return self.data.validate()
+        found = self.data.validate()
+        if found is None:
+            return None
+        if found.collapsed:
+            self.warn_of_collapse("nearly all validation tracks get the same one")
+        return found.score
+
+    def warn_of_collapse(self, sign: str) -> None:
+        log.warning("The embedding is collapsing: %s. %s", sign, self.objective.remedy)
 
     def state_dict(self) -> dict[str, Any]:
         return {

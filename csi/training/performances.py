@@ -9,7 +9,6 @@ import torch
 
 from csi.corpus.tracks import Entry
 from csi.features.layout import FRAME_SECONDS, TEMPLATES, open_notes
-from csi.metrics.ranking import cosine, rank
 from csi.models.devices import send
 from csi.models.model import Model
 from csi.objectives.objective import Batch, Sizes
@@ -17,6 +16,7 @@ from csi.settings import CROPS_A_SONG
 from csi.synthesis.covers import render, songs_on
 from csi.synthesis.sketches import Sketch, unpack
 from csi.synthesis.timbres import timbres
+from csi.training.vitals import Validation, validated
 
 LINKED_WEIGHT = 3  # how much more often a work with independent arrangements is drawn
 ACROSS = 0.75  # the share of such a work's pairs that take two arrangements, not one twice
@@ -84,7 +84,7 @@ class Performances:
             yield self._play(self.repertoire, works, self.crops[step % len(self.crops)], random, ACROSS)
 
     @torch.no_grad()
-    def validate(self) -> float | None:
+    def validate(self) -> Validation | None:
         """MAP among fixed renderings of unseen works: first those with independent arrangements."""
         if not self.held_out:
             return None
@@ -94,4 +94,4 @@ class Performances:
             batch = self._play(self.held_out, some, max(self.crops), random, across=1)
             vectors.append(self.model.eval()(batch["cqt"]).cpu().numpy())
             labels += map(str, batch["work"].tolist())
-        return rank(cosine(np.concatenate(vectors)), labels, ["both"] * len(labels)).means()["map"]
+        return validated(np.concatenate(vectors), labels, ["both"] * len(labels))

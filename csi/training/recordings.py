@@ -12,7 +12,7 @@ from csi.corpus.tracks import Entry
 from csi.errors import CsiError
 from csi.features.clusters import read_clusters
 from csi.features.layout import F0_PER_FRAME, TIMBRE_SIZE, open_store
-from csi.metrics.ranking import cosine, rank, relevant_rows
+from csi.metrics.ranking import relevant_rows
 from csi.models.devices import send
 from csi.models.model import Model
 from csi.models.whole import embed_store
@@ -20,6 +20,7 @@ from csi.objectives.objective import Batch, Sizes
 from csi.objectives.pitch import SUMMARY_SIZE, f0_summary
 from csi.training.crops import Cropper
 from csi.training.sampling import Sampler
+from csi.training.vitals import Validation, validated
 
 MEASURED_TRACKS = 5_000  # enough for the mean and spread of the F0 summary
 
@@ -101,7 +102,7 @@ class Recordings:
                 batch["f0"] = (f0_summary(pitch.flatten(1), self.keep_register) - mean) / spread
             yield batch
 
-    def validate(self) -> float | None:
+    def validate(self) -> Validation | None:
         if not self.held_out:
             return None
-        return rank(cosine(embed_store(self.model, self.cqt, self.held_out, self.device)), *self.truth).means()["map"]
+        return validated(embed_store(self.model, self.cqt, self.held_out, self.device), *self.truth)

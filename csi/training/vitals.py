@@ -1,15 +1,30 @@
-"""What a step records beside its losses, to show which term steers the encoder and whether it has collapsed.
+"""What training records beside its losses, to show which term steers the encoder and whether it has collapsed.
 
-All stays on the device, and nothing here changes a weight or draws a random number.
+What a step records stays on the device, and nothing here changes a weight or draws a random number.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from csi.metrics.collapse import is_collapsed
+from csi.metrics.ranking import cosine, rank
 from csi.objectives.objective import Losses
 
 WARN_ABOVE = 0.999  # an epoch's mean `batch_cosine`. Scores call a model collapsed later, at `COLLAPSED_ABOVE`
+
+
+class Validation(NamedTuple):
+    score: float  # MAP
+    collapsed: bool
+
+
+def validated(vectors: np.ndarray, works: Sequence[str], roles: Sequence[str]) -> Validation:
+    return Validation(rank(cosine(vectors), works, roles).means()["map"], is_collapsed(vectors))
 
 
 def batch_cosine(embedding: Tensor) -> Tensor:

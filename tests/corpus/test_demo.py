@@ -30,6 +30,15 @@ def test_an_excluded_title_is_replaced(cache):
     assert len(after) == 8 and after[:6] == before[2:]
 
 
+def test_another_setting_of_an_excluded_tune_is_left_out_too(cache, monkeypatch):
+    airs = demo._airs()
+    first, second = (int(track.columns["tune"]) for track in demo.tracks(SMALL, cache)[:4:2])
+    renamed = airs[first].replace(demo._title(first), "Another name", 1)
+    monkeypatch.setattr(demo, "_airs", lambda: {first: airs[first], second: airs[second], 999: renamed})
+    with pytest.raises(CsiError, match="has 1 distinct tunes"):
+        demo.tracks(SMALL, cache, frozenset({normalise_title(demo._title(first))}))
+
+
 def test_cached_tunes_give_the_same_notes_without_parsing(tmp_path, monkeypatch):
     listed = demo.tracks(SMALL, tmp_path)
     monkeypatch.delattr(demo, "_parse")

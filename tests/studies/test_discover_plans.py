@@ -59,6 +59,11 @@ def test_a_confounded_base_is_compared_with_the_clean_one():
         assert cells[train, "RingNet-Dis"].base == cells[train, "RingNet"].runs
 
 
+def test_a_scenario_with_its_own_set_is_not_tested_on_the_configs_train_part(tmp_path):
+    config = yaml.safe_load((ROOT / "workflow/configs/small.yaml").read_text()) | {"test": ["tunes"]}
+    assert {cell.holdout.name for cell in plan(tmp_path, **config).cells} == {"tunes.unseen-test"}
+
+
 @pytest.mark.parametrize(
     ("dataset", "config", "message"),
     [

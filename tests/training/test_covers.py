@@ -178,3 +178,10 @@ def test_the_fastest_precision_follows_the_cpu(tmp_path, data, monkeypatch, capa
     runs = [replace(RUN, training=replace(TRAINING, epochs=1, precision=each)) for each in ("fastest", same_as)]
     fastest, expected = (trained(tmp_path / run.training.precision, data, run)[1]["history"] for run in runs)
     assert fastest == expected
+
+
+def test_a_collapse_that_only_validation_shows_is_named_too(tmp_path, data, monkeypatch, caplog):
+    forward = Tiny.forward
+    monkeypatch.setattr(Tiny, "forward", lambda self, cqt: forward(self, cqt) + (0 if self.training else 1e3))
+    trained(tmp_path, data, replace(RUN, training=replace(TRAINING, epochs=1)))
+    assert "validation tracks get the same" in caplog.text and "discover.transition_weight" in caplog.text

@@ -3,7 +3,7 @@ datasets:
   tunes: {kind: demo, works: 300, versions: 8, seconds: 50, recast: independent}
   timbre-confound: {kind: demo, works: 300, versions: 8, seconds: 50, recast: confound-timbre}
   register-confound: {kind: demo, works: 300, versions: 8, seconds: 50, recast: confound-register}
-  other-tunes: {kind: demo, works: 150, versions: 4, seconds: 50, recast: independent, exclude: [tunes]}
+  other-tunes: {kind: demo, works: 110, versions: 4, seconds: 50, recast: independent, exclude: [tunes]}
 train: tunes
 test: [other-tunes]
 seeds: [0, 1, 2]
