@@ -17,7 +17,7 @@ def one(name, encoder="cqtnet"):
 def test_a_cell_is_the_mean_and_spread_of_the_runs_that_it_names(made):
     write_study(made(studies=["controls"], seeds=[0, 1, 2]), "controls")
     rows = {(row["encoder"], row["model"]): row for row in made.rows("controls")}
-    assert len(rows) == 11
+    assert len(rows) == 15
     for row in rows.values():
         stored = [json.loads(places.scores(run, "demo.unseen-test").read_text()) for run in row["runs"].split()]
         for metric in ("map", "p10", "mr1"):

@@ -63,7 +63,7 @@ def test_discover_learns_from_a_plain_folder_at_its_defaults_and_not_under_the_l
         score = float(rows[name]["map"])
         return {
             "fits": facts["history"][-1]["task"] < math.log(facts["works"]) / 2,
-            "beats its untrained self": score > float(rows["untrained"]["map"]) + 0.1,
+            "beats its untrained self": score > float(rows["untrained"]["map"]) + 0.15,
             "keeps up with its base": score > float(base["map"]) - 0.05,
         }
 
