@@ -17,6 +17,5 @@ training:
   threads: 1
 models:
   - ringnet
-  - {name: without-kdm, encoder: ringnet-dis, discover: {factors: []}}
   - ringnet-dis
   - {name: given-the-work, encoder: ringnet-dis, discover: {given_work: true}}
