@@ -1,9 +1,10 @@
 # Recordings in, tables out. config.yaml says what to run; the csi package does the work.
 
-from csi.studies import places
-from csi.studies.environments import conda_file, step_definition, submitted_jobs
-from csi.studies.jobs import arguments, start
-from csi.studies.resources import Needs, Requests
+from csi.planning import places
+from csi.planning.cluster.environments import conda_file, start, step_definition, submitted_jobs
+from csi.planning.jobs import arguments
+from csi.planning.cluster.requests import Requests
+from csi.planning.cluster.resources import Needs
 
 jobs = submitted_jobs() if workflow.remote_exec else start(workflow)
 needs, ask = Needs(jobs), Requests(workflow)

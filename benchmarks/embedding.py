@@ -14,12 +14,12 @@ import numpy as np
 
 from benchmarks.rows import arguments, report, row, stopwatch
 from benchmarks.synthetic import device_name, one_at_a_time, write_features
+from csi.embedding.whole import embed_store
 from csi.features.layout import open_store
 from csi.metrics.ranking import unit_rows
 from csi.models.cqtnet import CQTNet
 from csi.models.devices import choose_device
 from csi.models.model import Model
-from csi.models.whole import embed_store
 from csi.settings import Recipe, Run, Training
 
 

@@ -28,8 +28,8 @@ from csi import audio
 from csi.corpus.tracks import Track
 from csi.features import cqt
 from csi.features.compute import compute, compute_many
+from csi.planning.costs import SPEED
 from csi.settings import Recipe
-from csi.studies.costs import SPEED
 
 FEATURES = ("cqt", "f0", "timbre")
 STATISTICS = {"mean": np.nanmean, "min": np.nanmin, "max": np.nanmax}

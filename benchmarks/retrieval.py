@@ -28,12 +28,12 @@ import csi
 from benchmarks.recordings import spread
 from benchmarks.rows import arguments, report, row, stopwatch
 from csi.corpus.tracks import Track
+from csi.embedding.recordings import hear
+from csi.library.candidates import NEIGHBOURS, encode
+from csi.library.retrieval import SETTLED, Searcher, refit
+from csi.library.store import Listing, Store
+from csi.matching.scores import Stack, segment_scores
 from csi.metrics.ranking import unit_rows
-from csi.models.recordings import hear
-from csi.search.candidates import NEIGHBOURS, encode
-from csi.search.matching import Stack, segment_scores
-from csi.search.retrieval import SETTLED, Searcher, refit
-from csi.search.store import Listing, Store
 
 SEGMENTS, BLOCK, K = 41, 2_048, 10
 PASSAGES, NOISE = 7, 0.5  # a cohort song has about so many rows; against a segment's length

@@ -33,21 +33,21 @@ from benchmarks.search_data import held_out, rendered_segments, trained_on
 from csi import audio
 from csi.corpus.inputs import labelled_tracks
 from csi.corpus.tracks import Track
+from csi.embedding.recordings import Heard
+from csi.embedding.segments import embed_segments, grid
 from csi.features.compute import compute
 from csi.features.layout import FRAME_SECONDS
+from csi.library.candidates import encode
+from csi.library.library import STORE, identity
+from csi.library.retrieval import Searcher, refit
+from csi.library.store import BLOCK, Listing, Store
+from csi.matching import verdicts
+from csi.matching.comparison import compare_heard
+from csi.matching.evaluation import rank_tracks
+from csi.matching.scores import Stack, length, segment_scores
 from csi.models.commonplace import Commonplace
 from csi.models.files import save_model
 from csi.models.headers import model_file
-from csi.models.recordings import Heard
-from csi.models.segments import embed_segments, grid
-from csi.search import verdicts
-from csi.search.candidates import encode
-from csi.search.comparison import compare_heard
-from csi.search.evaluation import rank_tracks
-from csi.search.library import STORE, identity
-from csi.search.matching import Stack, length, segment_scores
-from csi.search.retrieval import Searcher, refit
-from csi.search.store import BLOCK, Listing, Store
 from csi.settings import fingerprint
 from csi.storage.atomic import write_json
 

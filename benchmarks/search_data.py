@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from csi.corpus import midi
 from csi.corpus.inventory import listed_entries
+from csi.corpus.sources import midi
+from csi.embedding.segments import embed_segments
 from csi.errors import UnusableAudio
 from csi.features import cqt
-from csi.models.segments import embed_segments
-from csi.search.library import identity
+from csi.library.library import identity
 from csi.settings import Source, fingerprint
 from csi.storage.atomic import replacing
 from csi.synthesis.sampler import RATE, synthesise

@@ -14,7 +14,7 @@ import numpy as np
 import yaml
 
 from benchmarks.rows import arguments, report, row, timed
-from csi.studies.config import workflow_root
+from csi.planning.config import workflow_root
 
 CSI = Path(sys.executable).with_name("csi")
 PARTS = {"TRAIN": 87_000, "VAL": 10_900, "TEST": 10_600}

@@ -10,10 +10,10 @@ from csi.corpus.inputs import Names, existing, labelled_tracks, listed, named_tr
 from csi.corpus.manifest import read_manifest
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
-from csi.search.evaluation import rank_tracks, summary
-from csi.search.library import DEFAULT_MODEL, Library, ModelSource, model_name
-from csi.search.matching import Stack, cosines
-from csi.search.verdicts import RATE, check_rate, shipped
+from csi.library.library import DEFAULT_MODEL, Library, ModelSource, model_name
+from csi.matching.evaluation import rank_tracks, summary
+from csi.matching.scores import Stack, cosines
+from csi.matching.verdicts import RATE, check_rate, shipped
 
 if TYPE_CHECKING:
     from csi.models.model import Model
@@ -35,7 +35,7 @@ def embed(audio: Names, model: ModelSource = DEFAULT_MODEL) -> np.ndarray:
 
     A track that cannot be read raises `CsiError`, so that rows always line up with inputs.
     """
-    from csi.models.recordings import embed_tracks
+    from csi.embedding.recordings import embed_tracks
 
     tracks, loaded = named_tracks(listed(audio)), load_model(model)
     vectors, _, skipped = embed_tracks(loaded, tracks)
@@ -60,8 +60,8 @@ def evaluate(
     if matching not in (None, "track", "segments"):
         raise CsiError(f"matching must be track or segments, not {matching!r}.")
 
-    from csi.models.recordings import embed_tracks, whole
-    from csi.models.segments import embed_segments, has_segments
+    from csi.embedding.recordings import embed_tracks, whole
+    from csi.embedding.segments import embed_segments, has_segments
 
     rows = labelled_tracks(data)
     part = part or ("test" if any(track.split == "test" for track in rows) else "all")
@@ -110,10 +110,10 @@ def compare(
     `match` is true where unrelated songs would do as well less often than `rate`, and None if the model has no
     calibration. Unless it is false, the rest say how `b` differs from `a`, and where, in seconds, the two match.
     """
-    from csi.models.recordings import SILENT, Heard, hear
-    from csi.models.segments import grid
+    from csi.embedding.recordings import SILENT, Heard, hear
+    from csi.embedding.segments import grid
+    from csi.matching.comparison import compare_heard
     from csi.report.alignment import FORMATS, draw_comparison
-    from csi.search.comparison import compare_heard
 
     check_rate(rate)
     if plot and Path(plot).suffix.lower() not in FORMATS:

@@ -1,6 +1,6 @@
 """Settings as frozen dataclasses. They need no third-party library, so a bare GPU node can read them.
 
-`studies.config` checks the types of what a user typed; each class checks its own ranges.
+`planning.config` checks the types of what a user typed; each class checks its own ranges.
 """
 
 import dataclasses

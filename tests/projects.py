@@ -31,7 +31,7 @@ class Project:
 
     def start(self, *arguments, **options):
         """Start `csi`, with the toy encoders importable and the virtual environment not active."""
-        environment = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "PATH": os.defpath}
+        environment = os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT / 'tests'}", "PATH": os.defpath}
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "env": environment} | options
         return subprocess.Popen(
             [Path(sys.executable).with_name("csi"), *map(str, arguments)], cwd=self.folder, **options

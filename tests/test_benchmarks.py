@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from csi.studies.costs import SPEED
+from csi.planning.costs import SPEED
 
 ROOT = Path(__file__).parents[1]
 BLOCKED = (

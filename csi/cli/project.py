@@ -6,11 +6,11 @@ from pathlib import Path
 
 from csi.cli.printing import print_sections
 from csi.errors import CsiError
+from csi.planning.config import workflow_root
+from csi.planning.forecast import forecast
+from csi.planning.plan import Plan, load_plan
+from csi.planning.progress import progress
 from csi.storage.atomic import write_text
-from csi.studies.config import workflow_root
-from csi.studies.forecast import forecast
-from csi.studies.plan import Plan, load_plan
-from csi.studies.progress import progress
 
 CORE_OPTIONS = ("-c", "--cores", "-j", "--jobs", "--profile")
 SLURM = Path("profiles", "slurm")

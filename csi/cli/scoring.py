@@ -41,7 +41,7 @@ def embed(audio: list[str], output: Path, model: str | None) -> None:
     if manifest.exists() and (not output.exists() or any(manifest.samefile(Path(each).expanduser()) for each in audio)):
         raise CsiError(f"{manifest} would be overwritten by the list of embedded tracks. Choose another name for -o.")
 
-    from csi.models.recordings import embed_tracks
+    from csi.embedding.recordings import embed_tracks
 
     vectors, tracks, skipped = embed_tracks(api.load_model(model or api.DEFAULT_MODEL), listed)
     for line in skipped:

@@ -7,7 +7,7 @@ from pathlib import Path
 from csi import api
 from csi.cli.printing import print_rows
 from csi.errors import CsiError
-from csi.search.library import model_name
+from csi.library.library import model_name
 from csi.storage.tables import stream_csv, write_csv
 
 log = logging.getLogger(__name__)

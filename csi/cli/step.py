@@ -12,13 +12,13 @@ import typing
 from dataclasses import fields
 
 from csi.cli.exits import run_and_exit
+from csi.planning.cluster.locking import join_run
+from csi.planning.schema import CONFIG_VARIABLE, Config
 from csi.settings import Download, Source, from_plain, imported
-from csi.studies.locking import join_run
-from csi.studies.schema import CONFIG_VARIABLE, Config
 
 STEPS = {
     "manifest": "csi.corpus.sources:list_tracks",
-    "download": "csi.corpus.download:download",
+    "download": "csi.corpus.downloading.download:download",
     "render": "csi.corpus.rendering:render",
     "inventory": "csi.corpus.inventory:take_inventory",
     "extract": "csi.features.extract:extract",
@@ -26,8 +26,8 @@ STEPS = {
     "clusters": "csi.features.clusters:fit_clusters",
     "notes": "csi.features.sketching:prepare_notes",
     "train": "csi.training.covers:train",
-    "embed": "csi.models.embedding:embed_part",
-    "score": "csi.search.evaluation:score_part",
+    "embed": "csi.embedding.stored:embed_part",
+    "score": "csi.matching.evaluation:score_part",
     "scores": "csi.report.scores:write_scores",
     "datasets": "csi.report.datasets:write_dataset_tables",
     "study": "csi.report.studies:write_study",
@@ -36,7 +36,7 @@ STEPS = {
     "singing_download": "csi.singing.preparation:obtain",
     "singing_prepare": "csi.singing.preparation:prepare",
     "singing_train": "csi.singing.training:train",
-    "singing_score": "csi.singing.scoring:score_part",
+    "singing_score": "csi.singing.scoring:score_clips",
     "singing_table": "csi.report.singing_tables:write_singing",
     "singing_study": "csi.report.singing_tables:write_study",
     "singing_figure": "csi.report.singing_figure:write_figure",

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from csi.audio import EXTENSIONS
-from csi.corpus import covers80, folder
 from csi.corpus.manifest import read_manifest
+from csi.corpus.sources import covers80, folder
 from csi.corpus.tracks import Track
 from csi.corpus.walk import names_under
 from csi.errors import CsiError

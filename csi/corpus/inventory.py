@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from csi.corpus.holdings import holdings, locate
-from csi.corpus.ledger import Record, read_ledger
+from csi.corpus.downloading.holdings import holdings, locate
+from csi.corpus.downloading.ledger import Record, read_ledger
+from csi.corpus.downloading.videos import video_id
 from csi.corpus.sources import KINDS, read_listed
 from csi.corpus.splits import parts, seen_shortfall
 from csi.corpus.tracks import Entry, portable, write_catalogue
-from csi.corpus.videos import video_id
 from csi.corpus.walk import stamp
 from csi.settings import Selection, Source, fingerprint, imported
 from csi.storage.atomic import file_digest, write_json

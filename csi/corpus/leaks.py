@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from csi.corpus.downloading.videos import video_id
 from csi.corpus.tracks import Entry
-from csi.corpus.videos import video_id
 
 LeakKind = Literal["work", "video", "audio", "two works", "listed twice"]
 

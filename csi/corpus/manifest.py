@@ -16,13 +16,13 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from csi.corpus.delimited import SEPARATORS, cells_of, read_lines, rows
+from csi.corpus.downloading.videos import video_id
 from csi.corpus.tracks import Track
-from csi.corpus.videos import video_id
 from csi.corpus.walk import stamp
 from csi.errors import CsiError
 from csi.settings import Source, fingerprint
 from csi.storage.atomic import file_digest, write_json
+from csi.storage.delimited import SEPARATORS, cells_of, read_lines, rows
 from csi.storage.tables import unguarded, write_csv
 
 log = logging.getLogger(__name__)

@@ -1,1 +1,1 @@
-"""Encoders, embedding, and model files."""
+"""The networks, their files, and the device that they run on."""

@@ -10,9 +10,9 @@ import torch
 
 from csi.errors import CsiError
 from csi.features.layout import family
-from csi.models.catalog import ENCODERS
 from csi.models.commonplace import Commonplace
 from csi.models.devices import choose_device
+from csi.models.encoders import ENCODERS
 from csi.models.headers import FORMAT, model_file, read_header, read_run, reading
 from csi.models.model import Model
 from csi.settings import Run, to_json

@@ -9,7 +9,7 @@ from typing import Any
 import safetensors
 
 from csi.errors import CsiError, Damaged
-from csi.models.catalog import ENCODERS, MODEL_FILE
+from csi.models.encoders import ENCODERS, MODEL_FILE
 from csi.settings import Run, from_plain
 from csi.storage.atomic import check_format
 

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from csi.errors import CsiError
 from csi.features.layout import BINS
-from csi.models.catalog import encoder_spec
 from csi.models.centring import Centring
 from csi.models.commonplace import Commonplace
+from csi.models.encoders import encoder_spec
 from csi.settings import Run, imported
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from csi.models.segments import Grid
-from csi.search.comparison import Comparison
+from csi.embedding.segments import Grid
+from csi.matching.comparison import Comparison
 from csi.storage.atomic import replacing
 
 FORMATS = (".png", ".pdf", ".svg")

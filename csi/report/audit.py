@@ -6,15 +6,15 @@ import numpy as np
 
 from csi.errors import CsiError
 from csi.metrics.intervals import by_work, gap
+from csi.planning import places
+from csi.planning.plan import Cell, Plan
+from csi.planning.schema import Config
 from csi.report.cells import FEW, Record, estimate_keys, estimated, interval_column, mean_column, plain_column
 from csi.report.health import HEALTH_COLUMNS, health
 from csi.report.remarks import explanations, remarks
 from csi.report.results import Results, read_rows
 from csi.report.scores import caption, is_synthetic, model_name, model_notes, read_scores
 from csi.report.tables import Block, Table, write_table
-from csi.studies import places
-from csi.studies.plan import Cell, Plan
-from csi.studies.schema import Config
 
 COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "column", "value", "queries", "works"]
 COLUMNS += [*estimate_keys("map"), "against", *estimate_keys("gap")]

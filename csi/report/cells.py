@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from csi.metrics.intervals import Sample, difference, estimate
-from csi.models.catalog import encoder_spec
+from csi.models.encoders import encoder_spec
+from csi.planning.plan import Cell, PlannedStudy
 from csi.report.health import HEALTH_COLUMNS, health
 from csi.report.remarks import explanations, failed, remarks
 from csi.report.results import Results
 from csi.report.scores import caption, is_synthetic, labelled, model_notes, read_scores
 from csi.report.tables import Best, Block, Table
-from csi.studies.plan import Cell, PlannedStudy
 
 Record = dict[str, Any]
 SIZES = ("tracks", "queries", "coverage", "leaked_works")

@@ -3,12 +3,12 @@
 from functools import cache
 
 from csi.metrics.chance import FEW_WORKS
+from csi.planning.plan import Cell, Plan, PlannedStudy
 from csi.report import cells
 from csi.report.cells import Record
 from csi.report.results import PER_QUERY, Results, query_samples
 from csi.report.scores import METRICS, base_cell
 from csi.report.tables import Table
-from csi.studies.plan import Cell, Plan, PlannedStudy
 
 PUBLISHED = (
     "Paper: as the DisCover paper prints it, from one run. Diff.: ours minus the paper's. Its splits cannot be rebuilt "

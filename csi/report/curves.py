@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from csi.models.catalog import encoder_spec
+from csi.models.encoders import encoder_spec
+from csi.planning.plan import Plan
+from csi.planning.singing_plan import SingingPlan
 from csi.report.scores import labelled, model_name, read_training
 from csi.settings import Run
-from csi.studies.plan import Plan
-from csi.studies.singing_plan import SingingPlan
 
 WIDTH, HEIGHT = 200, 80
 

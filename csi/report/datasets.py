@@ -7,12 +7,12 @@ from functools import partial
 from csi.corpus.leaks import leaks
 from csi.corpus.titles import title_overlap
 from csi.corpus.tracks import Entry, read_catalogue, select
+from csi.planning import places
+from csi.planning.plan import Plan
+from csi.planning.schema import Config
 from csi.report.scores import labelled
 from csi.report.tables import Block, Table, write_table
 from csi.settings import Selection
-from csi.studies import places
-from csi.studies.plan import Plan
-from csi.studies.schema import Config
 
 SHOWN = 25  # rows or names for a reader; the CSV has them all
 

@@ -7,12 +7,12 @@ from functools import cache
 import numpy as np
 
 from csi.metrics.intervals import Sample, by_work, gap
+from csi.planning import places
+from csi.planning.singing_plan import Seeds, SingingPlan, SungCell
 from csi.report.cells import Record, compared, estimated
 from csi.report.results import read_rows
 from csi.singing.catalogue import Catalogue, compared_groups, read_catalogue
 from csi.singing.sources import KINDS
-from csi.studies import places
-from csi.studies.singing_plan import Seeds, SingingPlan, SungCell
 
 Parts = tuple[tuple[str, str], ...]  # data sets, each with a part
 

@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from csi.planning import places
 from csi.storage.atomic import replacing
 from csi.storage.tables import write_csv
-from csi.studies import places
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,9 +4,9 @@ from typing import Any
 
 from csi.metrics.chance import beats_chance
 from csi.metrics.intervals import estimate
+from csi.planning.plan import Cell
 from csi.report.results import query_samples
 from csi.report.scores import fitted, read_scores
-from csi.studies.plan import Cell
 
 HEALTH_COLUMNS = ["chance", "collapsed", "collapsed_seeds", "beats_chance", "query_works", "fitted", "unfitted_seeds"]
 

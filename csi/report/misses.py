@@ -4,13 +4,13 @@ import csv
 from collections import Counter, defaultdict
 
 from csi.corpus.tracks import Track
+from csi.planning import places
+from csi.planning.plan import Cell
 from csi.report.remarks import explanations
 from csi.report.results import Results, read_rows
 from csi.report.scores import caption, model_name, read_scores
 from csi.report.tables import Block
 from csi.storage.tables import unguarded
-from csi.studies import places
-from csi.studies.plan import Cell
 
 MODELS, QUERIES, RIVALS = 4, 8, 3  # shown for each test set, model and query
 

@@ -11,7 +11,10 @@ from typing import Any
 
 import yaml
 
-from csi.corpus.fetch import without_password
+from csi.corpus.downloading.fetch import without_password
+from csi.planning import places
+from csi.planning.plan import Plan
+from csi.planning.schema import Config
 from csi.report import curves, misses
 from csi.report.datasets import DATASET_TABLES
 from csi.report.remarks import marks
@@ -20,9 +23,6 @@ from csi.report.scores import model_notes, scores_table
 from csi.report.tables import Best, read_table
 from csi.settings import to_json
 from csi.storage.atomic import write_text
-from csi.studies import places
-from csi.studies.plan import Plan
-from csi.studies.schema import Config
 
 
 def public(value: Any) -> Any:

@@ -8,14 +8,14 @@ import numpy as np
 
 from csi.features.layout import open_store
 from csi.metrics.intervals import Sample
+from csi.planning import places
+from csi.planning.plan import Cell, PlannedStudy
 from csi.report import cells
 from csi.report.cells import Record
 from csi.report.probing import FOLDS, accuracy, explained
 from csi.report.results import Results
 from csi.report.scores import read_scores
 from csi.report.tables import Table
-from csi.studies import places
-from csi.studies.plan import Cell, PlannedStudy
 
 FEWEST_TRACKS = 20
 TRACKS_A_CLUSTER = 20

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from csi.metrics.ranking import unit_rows
+from csi.planning.plan import Cell, Plan
+from csi.planning.schema import Config, Study
 from csi.report.figures import save_figure
 from csi.report.health import health
 from csi.report.remarks import explanations, remarks
 from csi.report.results import Results
 from csi.report.scores import is_synthetic, labelled, model_name, model_notes
 from csi.settings import fingerprint
-from csi.studies.plan import Cell, Plan
-from csi.studies.schema import Config, Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,13 +12,13 @@ from csi.corpus.splits import seen_shortfall
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import Damaged
 from csi.metrics.intervals import Sample, by_work
-from csi.models.catalog import encoder_spec
+from csi.models.encoders import encoder_spec
+from csi.planning import places
+from csi.planning.plan import Cell, Plan
+from csi.planning.schema import Study
 from csi.report.scores import read_scores, read_training
 from csi.settings import Selection
 from csi.storage.tables import unguarded
-from csi.studies import places
-from csi.studies.plan import Cell, Plan
-from csi.studies.schema import Study
 
 # How many tracks a set must list to be the one that the paper used, and the part of it that the paper scores.
 PAPER_TRACKS = {"covers80": range(160, 161), "shs100k": range(100_000, 2**31)}

@@ -8,13 +8,13 @@ from typing import Any
 
 from csi.corpus.sources import KINDS
 from csi.errors import CsiError, Damaged
-from csi.models.catalog import encoder_spec
+from csi.models.encoders import encoder_spec
+from csi.planning import places
+from csi.planning.plan import Cell, Plan
+from csi.planning.schema import Config
 from csi.report.remarks import explanations, failed, remarks
 from csi.report.tables import Best, Block, Table, markdown, write_table
 from csi.settings import Run
-from csi.studies import places
-from csi.studies.plan import Cell, Plan
-from csi.studies.schema import Config
 
 COLUMNS = "model run train split test seed matching synthetic train_synthetic".split()  # noqa: SIM905
 COLUMNS += "tracks queries coverage leaked_works map p10 mr1 nar".split()  # noqa: SIM905

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from csi.planning import places
+from csi.planning.plan import Plan
+from csi.planning.schema import Config
+from csi.planning.singing_plan import SingingPlan
 from csi.report.cells import Record
 from csi.report.fairness import SungResults
 from csi.report.figures import save_figure
 from csi.report.singing_tables import LABELS, cell_records
 from csi.singing.catalogue import stored_clips
-from csi.studies import places
-from csi.studies.plan import Plan
-from csi.studies.schema import Config
-from csi.studies.singing_plan import SingingPlan
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

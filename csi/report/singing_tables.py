@@ -6,6 +6,9 @@ from dataclasses import replace
 from itertools import chain
 
 from csi.metrics.transcription import METRICS
+from csi.planning.plan import Plan
+from csi.planning.schema import Config
+from csi.planning.singing_plan import SungCell, why_empty
 from csi.report.cells import (
     FEW,
     ONE_SEED,
@@ -19,9 +22,6 @@ from csi.report.cells import (
 from csi.report.fairness import SungResults
 from csi.report.tables import Block, Table, markdown, write_table
 from csi.singing.catalogue import SIMULATED
-from csi.studies.plan import Plan
-from csi.studies.schema import Config
-from csi.studies.singing_plan import SungCell, why_empty
 
 FIRST = "model run train test seed synthetic metric clips utility fairness".split()  # noqa: SIM905
 REST = "utility_low utility_high fairness_low fairness_high compared singers fewest_singers coverage".split()  # noqa: SIM905

@@ -3,10 +3,10 @@
 from typing import Any
 
 from csi.corpus.tracks import Entry
+from csi.planning.plan import PlannedStudy
 from csi.report.results import Results
 from csi.report.scores import SYNTHETIC, is_synthetic, labelled
 from csi.report.tables import Block, Table
-from csi.studies.plan import PlannedStudy
 
 SIZES = {"works": ",.0f", "tracks": ",.0f", "versions": ".1f"}  # in the order of a study's published figures
 FORMS = SIZES | {"hours": ",.2f"}

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from unicodedata import normalize
 
+from csi.planning import places
 from csi.storage.atomic import write_text
 from csi.storage.tables import write_csv
-from csi.studies import places
 
 LATEX = {
     "\\": r"\textbackslash{}",

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csi.corpus.delimited import read_lines
 from csi.errors import CsiError
 from csi.notes import read_line
+from csi.storage.delimited import read_lines
 
 LOWEST, HIGHEST = 24, 108  # C1 and C8
 PLAIN = ("onset", "offset", "pitch")

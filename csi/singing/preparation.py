@@ -12,8 +12,8 @@ import soxr
 from tqdm import tqdm
 
 from csi.audio import decode
-from csi.corpus.download import download
-from csi.corpus.holdings import holdings, locate
+from csi.corpus.downloading.download import download
+from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.manifest import write_manifest
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Preparation:
     """How one stored clip is made."""
 
     clip: Clip
@@ -66,7 +66,7 @@ def stored_arrays(clip: Clip, change: Simulation | None, rate: int) -> dict[str,
     return {"samples": ((samples - mean) / spread).astype(np.float16), "notes": notes} | facts
 
 
-def recipes(source: SungSource, clips: list[Clip], audio: Path) -> Iterator[Recipe]:
+def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator[Preparation]:
     """With `simulate` a clip gives two, and the first goes through the same resynthesis unchanged."""
     held = holdings(Source("manifest"), audio)
     parts: dict[str, str] = {}  # where each recording was first met
@@ -89,10 +89,10 @@ def recipes(source: SungSource, clips: list[Clip], audio: Path) -> Iterator[Reci
             key = "" if problem else fingerprint(content, clip.labels.notes.tolist(), change)
             name = f"{clip.name} ({group})" if change else clip.name
             listed = Listed(name, clip.singer, group, clip.split, key, problem, clip.mixed)
-            yield Recipe(replace(clip, audio=path), change, listed)
+            yield Preparation(replace(clip, audio=path), change, listed)
 
 
-def fill(store: ShardStore, wanted: list[Recipe], rate: int, workers: int) -> None:
+def fill(store: ShardStore, wanted: list[Preparation], rate: int, workers: int) -> None:
     """Add what the shards lack. Each is saved as it is finished, so a stopped job loses little."""
     keyed = {each.listed.key: each for each in wanted if each.listed.key}
     keys = sorted((key for key in keyed if key not in store and not store.failure(key)), key=shard_of)
@@ -110,7 +110,7 @@ def fill(store: ShardStore, wanted: list[Recipe], rate: int, workers: int) -> No
                         writer.add(key, result)
 
 
-def outcomes(store: ShardStore, wanted: list[Recipe]) -> list[Listed]:
+def outcomes(store: ShardStore, wanted: list[Preparation]) -> list[Listed]:
     """A clip and its changed copy are lost together."""
     failed = {each.clip.name: why for each in wanted if each.listed.key and (why := store.failure(each.listed.key))}
     return [
@@ -132,7 +132,7 @@ def prepare(
     clips, official = list_clips(source, cache)
     for report in (report for clip in clips for report in clip.labels.impossible):
         log.warning("%s. The note is left out.", report)
-    wanted = list(recipes(source, clips, audio))
+    wanted = list(preparations(source, clips, audio))
     with open_clips(features, rate) as store:
         fill(store, wanted, rate, threads)
         listed = outcomes(store, wanted)

@@ -19,7 +19,7 @@ def score_clip(model: Transcriber, clip: Stored) -> dict[str, float]:
     return note_scores(clip.notes, notes_of(model, [clip.samples(0, clip.length)], clip.spread))
 
 
-def score_part(
+def score_clips(
     model: Path, catalogue: Path, features: Path, part: str, output: Path, device: str = "auto", threads: int = 1
 ) -> None:
     torch.set_num_threads(threads)

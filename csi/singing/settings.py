@@ -93,7 +93,7 @@ class SungRun:
 
 
 @dataclass(frozen=True)
-class Family:
+class TranscriberSpec:
     """A kind of encoder."""
 
     title: str
@@ -105,25 +105,29 @@ class Family:
 
 
 _SCRATCH = {"probe_epochs": 0, "optimiser": "adam"}
-FAMILIES = {
-    "compact": Family(
+TRANSCRIBERS = {
+    "compact": TranscriberSpec(
         "Compact",
         "csi.singing.compact:Compact",
         training=_SCRATCH
         | {"epochs": 10, "seconds": 3, "learning_rate": 4e-3, "head_rate": 4e-3, "schedule": "cosine", "augment": True},
         speed=140,
     ),
-    "efficientnet": Family(
+    "efficientnet": TranscriberSpec(
         "EfficientNet",
         "csi.singing.efficientnet:EfficientNet",
         44_100,
         _SCRATCH | {"epochs": 10, "batch_size": 50, "seconds": 0.02, "learning_rate": 1e-4, "head_rate": 1e-4},
         speed=1,
     ),
-    "voice": Family("Voice", "csi.singing.compact:Compact", training={"probe_epochs": 0, "epochs": 0}, speed=140),
+    "voice": TranscriberSpec(
+        "Voice", "csi.singing.compact:Compact", training={"probe_epochs": 0, "epochs": 0}, speed=140
+    ),
 }
 
 
-def family(encoder: str) -> Family:
+def transcriber_spec(encoder: str) -> TranscriberSpec:
     """Any name but ours is a Hugging Face model's, or its folder's."""
-    return FAMILIES.get(encoder) or Family(Path(encoder).name, "csi.singing.pretrained:Pretrained", eta3=0.1)
+    return TRANSCRIBERS.get(encoder) or TranscriberSpec(
+        Path(encoder).name, "csi.singing.pretrained:Pretrained", eta3=0.1
+    )

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from csi.errors import CsiError
-from csi.models.catalog import MODEL_FILE
 from csi.models.devices import choose_device, send
+from csi.models.encoders import MODEL_FILE
 from csi.settings import fingerprint, to_json
 from csi.singing.catalogue import VERSION, Stored, required_groups, stored_clips
 from csi.singing.methods import Learner

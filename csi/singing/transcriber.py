@@ -14,7 +14,7 @@ from csi.errors import CsiError
 from csi.models.files import load_weights, read_weights, write_weights
 from csi.models.headers import model_file
 from csi.settings import from_plain, imported
-from csi.singing.settings import SHIPPED, SungRun, family
+from csi.singing.settings import SHIPPED, SungRun, transcriber_spec
 
 WEIGHTS = Path(__file__).parent / "weights"
 
@@ -22,8 +22,8 @@ WEIGHTS = Path(__file__).parent / "weights"
 class Transcriber(nn.Module):
     def __init__(self, run: SungRun, architecture: dict[str, Any] | None = None) -> None:
         super().__init__()
-        self.run, self.rate = run, family(run.encoder).rate
-        self.encoder: Any = imported(family(run.encoder).reference)(run, *filter(None, [architecture]))
+        self.run, self.rate = run, transcriber_spec(run.encoder).rate
+        self.encoder: Any = imported(transcriber_spec(run.encoder).reference)(run, *filter(None, [architecture]))
         heads = 2 if run.method == "dind" else 1
         self.heads: Any = nn.ModuleList(self.encoder.head(self.encoder.size) for _ in range(heads))
         self.frame_rate: float = self.rate / self.encoder.hop

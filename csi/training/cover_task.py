@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from csi.models.catalog import ENCODERS
 from csi.models.devices import cpu_has_bf16
+from csi.models.encoders import ENCODERS
 from csi.models.model import Model
-from csi.objectives.catalog import OBJECTIVES
 from csi.objectives.objective import Batch, Losses, Objective
+from csi.objectives.table import OBJECTIVES
 from csi.settings import imported
 from csi.training.recordings import Recordings
 from csi.training.schedule import Plateau, adam, cosine_share

@@ -9,8 +9,8 @@ import torch
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.features.layout import VERSIONS
-from csi.models.catalog import MODEL_FILE
 from csi.models.devices import choose_device
+from csi.models.encoders import MODEL_FILE
 from csi.models.files import load_model, load_weights, save_model
 from csi.models.model import Model
 from csi.settings import Run, Selection, fingerprint, to_json

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from csi.corpus.tracks import Entry
+from csi.embedding.whole import embed_store
 from csi.errors import CsiError
 from csi.features.clusters import read_clusters
 from csi.features.layout import F0_PER_FRAME, TIMBRE_SIZE, open_store
 from csi.metrics.ranking import relevant_rows
 from csi.models.devices import send
 from csi.models.model import Model
-from csi.models.whole import embed_store
 from csi.objectives.objective import Batch, Sizes
 from csi.objectives.pitch import SUMMARY_SIZE, f0_summary
 from csi.training.crops import Cropper

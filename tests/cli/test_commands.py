@@ -107,6 +107,8 @@ def test_the_python_functions(tmp_path):
 
 
 def test_help_and_planning_load_no_heavy_library():
-    script = "import sys, csi.cli.main; assert 'numpy' not in sys.modules; import csi.studies.jobs; print(*sys.modules)"
+    script = (
+        "import sys, csi.cli.main; assert 'numpy' not in sys.modules; import csi.planning.jobs; print(*sys.modules)"
+    )
     loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout.split()
     assert not {"torch", "librosa", "av", "faiss", "yt_dlp", "music21", "matplotlib"}.intersection(loaded)

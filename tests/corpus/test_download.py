@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from loopback import Reply, serve, wav
 
-from csi.corpus import download as module
-from csi.corpus import ledger, probe
-from csi.corpus.download import download
+from csi.corpus.downloading import download as module
+from csi.corpus.downloading import ledger, probe
+from csi.corpus.downloading.download import download
 from csi.corpus.inventory import take_inventory
 from csi.corpus.sources import audio_state, list_tracks
 from csi.corpus.tracks import read_catalogue
@@ -53,7 +53,7 @@ def catalogue(source=SOURCE):
 def step():
     """Code that runs the download, for a process of its own."""
     return (
-        "from pathlib import Path; from csi.corpus.download import download; from csi.settings import *\n"
+        "from pathlib import Path; from csi.corpus.downloading.download import download; from csi.settings import *\n"
         "download(Path('tracks.csv'), [Selection('official', 'all')], Source('manifest'), Path('audio'), Download())"
     )
 

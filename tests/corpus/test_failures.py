@@ -1,6 +1,6 @@
 import pytest
 
-from csi.corpus.failures import classify
+from csi.corpus.downloading.failures import classify
 
 # What YouTube and yt-dlp say, as users have reported it.
 MESSAGES = {

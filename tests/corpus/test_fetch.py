@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from loopback import Reply, serve
 
-from csi.corpus.fetch import fetch, unpack
+from csi.corpus.downloading.fetch import fetch, unpack
 from csi.errors import CsiError
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from csi.corpus import delimited
 from csi.corpus.manifest import read_manifest, seconds, write_manifest
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
+from csi.storage import delimited
 
 CLEAN = "work,path,split,title\n001,a/x.mp3,train,Été\nNone,b/y.mp3,val,夜\n"
 

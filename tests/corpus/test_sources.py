@@ -9,8 +9,8 @@ import pytest
 from loopback import Reply, serve
 
 from csi.corpus import manifest
-from csi.corpus.shs100k import read_list
 from csi.corpus.sources import audio_state, has_official, list_tracks, listing, needs_download, read_listed
+from csi.corpus.sources.shs100k import read_list
 from csi.errors import CsiError
 from csi.settings import Source
 
@@ -175,5 +175,5 @@ def test_fingerprints_follow_the_list_and_the_audio_but_not_a_move(tmp_path, mon
 
 
 def test_planning_imports_no_heavy_library():
-    code = "import sys, csi.corpus.download; print({'av', 'yt_dlp', 'tqdm', 'filelock'} & set(sys.modules))"
+    code = "import sys, csi.corpus.downloading.download; print({'av', 'yt_dlp', 'tqdm', 'filelock'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

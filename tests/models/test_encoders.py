@@ -4,7 +4,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from csi.errors import CsiError
-from csi.models.catalog import ENCODERS
+from csi.models.encoders import ENCODERS
 from csi.models.model import Model, build_encoder
 from csi.settings import Run
 

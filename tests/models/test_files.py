@@ -3,12 +3,12 @@ import pytest
 import torch
 from toys import toy_shards
 
+from csi.embedding.whole import embed_cqts, embed_store
 from csi.errors import CsiError, Damaged
 from csi.features.layout import open_store
 from csi.models import headers
 from csi.models.files import load_model, save_model
 from csi.models.model import Model
-from csi.models.whole import embed_cqts, embed_store
 from csi.settings import Discover, Recipe, Run, Training
 
 RUN = Run("cqtnet", "discover", "a", "seen", 3, Training(width=0.05), Discover(gadm=False), Recipe("librosa"))

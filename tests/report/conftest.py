@@ -10,11 +10,11 @@ import yaml
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Entry, Track, select, write_catalogue
 from csi.features.layout import open_store
-from csi.search.evaluation import score_part
+from csi.matching.evaluation import score_part
+from csi.planning import places
+from csi.planning.plan import load_plan
 from csi.storage.atomic import write_json
 from csi.storage.shards import shard_of
-from csi.studies import places
-from csi.studies.plan import load_plan
 
 KEYS = [key for key in map(str, range(200_000)) if shard_of(key) == 0]  # one file holds all the features
 

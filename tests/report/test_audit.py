@@ -5,9 +5,9 @@ import pytest
 
 from csi.corpus.tracks import read_catalogue, write_catalogue
 from csi.errors import CsiError
+from csi.planning import places
 from csi.report.audit import write_audit
 from csi.report.results import read_rows
-from csi.studies import places
 
 
 def test_each_value_gets_the_mean_of_its_own_queries(made):

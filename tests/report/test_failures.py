@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from csi.errors import CsiError
+from csi.planning import places
 from csi.report.audit import write_audit
 from csi.report.comparison import comparison_table
 from csi.report.curves import card
@@ -16,7 +17,6 @@ from csi.report.scores import scores_table, write_scores
 from csi.report.studies import write_study
 from csi.report.tables import Best, read_table
 from csi.storage.atomic import write_json
-from csi.studies import places
 
 PAIR = [{"label": "{encoder}"}, {"label": "{encoder}-Dis", "objective": "discover"}]
 

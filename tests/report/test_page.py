@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from csi.corpus.tracks import read_catalogue
+from csi.planning import places
 from csi.report.curves import HEIGHT, WIDTH, chart
 from csi.report.datasets import write_dataset_tables
 from csi.report.misses import worst_queries
@@ -13,7 +14,6 @@ from csi.report.projection import write_figure
 from csi.report.results import Results
 from csi.report.scores import write_scores
 from csi.report.studies import write_study
-from csi.studies import places
 
 
 class Page(HTMLParser):

@@ -2,9 +2,9 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from csi.planning import places
 from csi.report.projection import panel, write_figure
 from csi.report.results import Results
-from csi.studies import places
 
 FIGURE = [{"name": "discover-figure5", "encoders": ["cqtnet"]}]
 

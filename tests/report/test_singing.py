@@ -7,12 +7,12 @@ import pytest
 import yaml
 
 from csi.metrics.transcription import METRICS
+from csi.planning import places
+from csi.planning.plan import load_plan
 from csi.report.fairness import best_setting
 from csi.report.singing_tables import write_singing, write_study
 from csi.singing.catalogue import Catalogue, Listed, write_catalogue
 from csi.storage.tables import write_csv
-from csi.studies import places
-from csi.studies.plan import load_plan
 
 GROUPS = ["female"] * 6 + ["male"] * 2 + ["child"]
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
+from csi.planning import places
 from csi.report import results
 from csi.report.scores import write_scores
 from csi.report.studies import write_study
-from csi.studies import places
 
 
 def one(name, encoder="cqtnet"):

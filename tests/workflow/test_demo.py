@@ -9,7 +9,7 @@ import yaml
 from projects import ROOT, Project
 
 from csi.corpus.tracks import read_catalogue
-from csi.studies.runs import DEMO_TRAINING
+from csi.planning.runs import DEMO_TRAINING
 
 pytestmark = pytest.mark.slow
 

@@ -131,7 +131,7 @@ def test_kills_in_download_extraction_and_training_and_runs_that_overlap(tmp_pat
 
 def test_a_queued_job_does_not_start_once_a_later_run_has_the_folder(tmp_path):
     def python(code, **variables):
-        command = [sys.executable, "-c", f"import os; from csi.studies.locking import *; {code}"]
+        command = [sys.executable, "-c", f"import os; from csi.planning.cluster.locking import *; {code}"]
         return subprocess.run(command, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True)
 
     earlier, later = (python("claim_folder(); print(os.environ[RUN_VARIABLE], end='')").stdout for _ in range(2))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from csi.corpus import midi
+from csi.corpus.sources import midi
 from csi.errors import CsiError
 from csi.notes import read_midi
 from csi.settings import Source, fingerprint

@@ -1,0 +1,129 @@
+"""The kinds of data set, and the step that turns any of them into one manifest.
+
+A kind's module has `tracks(source, cache)`. The functions that planning calls use no network and open no audio.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from csi.audio import EXTENSIONS
+from csi.corpus.downloading.holdings import VIDEOS
+from csi.corpus.downloading.ledger import read_ledger
+from csi.corpus.manifest import outline, read_manifest, write_manifest
+from csi.corpus.rendering import with_casts
+from csi.corpus.titles import titles, works_titled
+from csi.corpus.tracks import Track
+from csi.corpus.walk import stamp, walk
+from csi.errors import CsiError
+from csi.settings import Feature, Source, fingerprint, imported
+from csi.storage.atomic import file_digest
+
+_LARGE = 32 << 20  # bytes; a larger list or archive is known by its size and time, not read at every start
+
+
+@dataclass(frozen=True)
+class Kind:
+    module: str
+    accepts: tuple[str, ...]  # keys of Source besides `kind`
+    needs: tuple[str, ...] = ()
+    official: Literal["always", "never", "depends"] = "never"  # `depends`: the module has has_official(path)
+    features: tuple[Feature, ...] = ("cqt", "f0", "timbre")
+    size: int | None = None  # tracks, roughly; None where the user's files decide
+    synthetic: bool = False
+    rendered: bool = False  # its tracks have no path or url, and `tracks` takes `excluded`
+    downloads: bool = False  # its tracks are videos
+    lists: bool = False  # the module has list_files(path)
+    extensions: tuple[str, ...] = ()  # the files under `path` that are its tracks
+
+
+_AUDIO = tuple(EXTENSIONS)
+_MIDI = (".mid", ".midi", ".kar")
+_RENDERING = ("works", "versions", "seconds", "recast")
+_ONLINE = ("path", "url", "audio")
+
+KINDS = {
+    "folder": Kind("csi.corpus.sources.folder", ("path",), ("path",), extensions=_AUDIO),
+    "manifest": Kind("csi.corpus.manifest", ("path", "audio"), ("path",), "depends"),
+    "covers80": Kind("csi.corpus.sources.covers80", ("path", "url"), size=160, lists=True, extensions=_AUDIO),
+    "shs100k": Kind("csi.corpus.sources.shs100k", _ONLINE, (), "always", size=108_500, downloads=True, lists=True),
+    "discogs-vi": Kind(
+        "csi.corpus.sources.discogs_vi", _ONLINE, (), "always", size=493_000, downloads=True, lists=True
+    ),
+    "npy": Kind("csi.corpus.sources.npy", ("path",), ("path",), "depends", ("cqt",), lists=True, extensions=(".npy",)),
+    "demo": Kind("csi.corpus.sources.demo", _RENDERING, size=320, synthetic=True, rendered=True),
+    "midi": Kind(
+        "csi.corpus.sources.midi",
+        ("path", "url", *_RENDERING),
+        size=10_000,
+        synthetic=True,
+        rendered=True,
+        extensions=_MIDI,
+    ),
+}
+
+
+def read_listed(manifest: Path) -> list[Track]:
+    """The tracks that `list_tracks` wrote. Some have neither a path nor a url."""
+    return read_manifest(manifest, need="work")
+
+
+def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path) -> None:
+    """Write a data set's manifest, without the works that share a title with a track of the `exclude` manifests."""
+    kind = KINDS[source.kind]
+    excluded = titles(track for manifest in exclude for track in read_listed(manifest))
+    tracks = imported(f"{kind.module}:tracks")(source, cache, **({"excluded": excluded} if kind.rendered else {}))
+    left_out = works_titled(tracks, excluded) if excluded else set()
+    kept = [track for track in tracks if track.work not in left_out]
+    where = source.path or f"The {source.kind} data set"
+    if not kept:
+        raise CsiError(f"{where} lists no tracks{' that `exclude` leaves in' if exclude else ''}. Check its settings.")
+    [(name, count)] = Counter(track.track for track in kept).most_common(1)
+    if count > 1:
+        raise CsiError(f"{where} lists the track {name!r} {count} times. Keep one.")
+    write_manifest(output, with_casts(kept, source.recast) if source.recast else kept)
+
+
+def _content(file: Path) -> str:
+    return file_digest(file) if file.is_file() and file.stat().st_size < _LARGE else stamp(file)
+
+
+def listing(source: Source) -> str:
+    """Changes when the user's list, or the set of files in their folder, does. Moving the project changes nothing."""
+    kind, path = KINDS[source.kind], source.path
+    if path is None:
+        return fingerprint(source.kind)
+    lists = imported(f"{kind.module}:list_files")(path) if kind.lists else []
+    files = walk(path, kind.extensions) if kind.extensions else ()
+    names = [(name, stamp(entry)) if kind.rendered else name for name, entry in files]  # notes decide what is listed
+    return fingerprint(source.kind, path.is_file() and _content(path), [_content(file) for file in lists], names)
+
+
+def has_official(source: Source) -> bool:
+    """Whether the source gives its own split."""
+    kind = KINDS[source.kind]
+    if kind.official == "depends":
+        return bool(imported(f"{kind.module}:has_official")(source.path))
+    return kind.official == "always"
+
+
+def needs_download(source: Source) -> bool:
+    """Whether any track may have to come through yt-dlp. Archives and metadata are fetched by `list_tracks`."""
+    return outline(source.path).urls if source.kind == "manifest" and source.path else KINDS[source.kind].downloads
+
+
+def audio_state(source: Source, audio: Path) -> str:
+    """Changes when a local or downloaded file, or a video's outcome, does. A rendered set's never changes."""
+    kind = KINDS[source.kind]
+    if kind.rendered:
+        return fingerprint(source.kind)
+    folders = [
+        (source.path if kind.extensions else None, kind.extensions),
+        (source.audio, _AUDIO),
+        (audio / VIDEOS, None),
+    ]
+    files = [f"{name} {stamp(entry)}" for folder, among in folders if folder for name, entry in walk(folder, among)]
+    if source.kind == "manifest" and source.path:
+        files += map(stamp, outline(source.path).files)
+    return fingerprint(files, {video: record.outcome for video, record in read_ledger(audio).items()})

@@ -1,0 +1,105 @@
+"""Audio files to embeddings in one go, with no shards in between."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from csi.corpus.tracks import Track
+from csi.embedding.segments import embed_segments
+from csi.embedding.whole import embed_cqts
+from csi.errors import UnusableAudio
+from csi.features.compute import Features, compute, compute_many
+from csi.models.model import Model
+from csi.settings import Recipe
+
+SILENT = "silent"  # the reason that `compute` gives
+IN_PROCESS = 2  # so few tracks are decoded sooner than a worker starts
+
+Embedder = Callable[[Model, np.ndarray, torch.device], np.ndarray]
+
+
+class Heard(NamedTuple):
+    cqt: np.ndarray  # as stored
+    seconds: float
+    vectors: np.ndarray
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def whole(model: Model, stored: np.ndarray, device: torch.device) -> np.ndarray:
+    return embed_cqts(model, [stored], device)
+
+
+def _features(tracks: Sequence[Track], recipe: Recipe) -> Generator[Features | UnusableAudio, None, None]:
+    if len(tracks) > IN_PROCESS:
+        yield from compute_many(((track, ["cqt"]) for track in tracks), recipe, min(cores(), len(tracks)))
+        return
+    for track in tracks:
+        try:
+            yield compute(track, ["cqt"], recipe)
+        except UnusableAudio as reason:
+            yield reason
+
+
+def _absence(track: Track) -> UnusableAudio | None:
+    if not (track.path and track.path.is_file()):
+        return UnusableAudio("no such file" if track.path else "not downloaded")
+    return None if os.access(track.path, os.R_OK) else UnusableAudio("no permission to read it")
+
+
+def hear(
+    model: Model, tracks: Sequence[Track], embed: Embedder = embed_segments
+) -> Generator[Heard | UnusableAudio, None, None]:
+    """Each track by the model's own recipe, in order, or why it cannot be used.
+
+    A track for each core is quicker than all cores on one track, so PyTorch's threads are shared out meanwhile.
+    """
+    device, threads = next(model.parameters(), torch.empty(0)).device, torch.get_num_threads()
+    absences = [_absence(track) for track in tracks]
+    present = [track for track, absence in zip(tracks, absences, strict=True) if not absence]
+    workers = max(1, min(threads, len(present))) if device.type == "cpu" else 1
+
+    def finish(found: Features | UnusableAudio) -> Heard | UnusableAudio:
+        if isinstance(found, UnusableAudio):
+            return found
+        cqt, seconds = found["cqt"]["cqt"], float(found["cqt"]["seconds"][0])
+        return Heard(cqt, seconds, embed(model, cqt, device))
+
+    pending: deque[Future[Heard | UnusableAudio]] = deque()
+    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
+    try:
+        with closing(_features(present, model.run.recipe)) as computed:
+            for absence in tqdm(
+                absences, unit="track", disable=None if len(tracks) > IN_PROCESS else True, leave=False
+            ):
+                pending.append(pool.submit(finish, absence or next(computed)))
+                while pending and (pending[0].done() or len(pending) > 2 * workers):
+                    yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
+
+
+def embed_tracks(
+    model: Model, tracks: Sequence[Track], embed: Embedder = whole
+) -> tuple[list[np.ndarray], list[Track], list[str]]:
+    """The vectors, (rows, size) for each track; the tracks that have some; and a line on each that has none."""
+    vectors, kept, skipped = [], [], []
+    for track, heard in zip(tracks, hear(model, tracks, embed), strict=True):
+        if isinstance(heard, UnusableAudio):
+            skipped.append(f"{track.path or track.track}: {heard}")
+        else:
+            vectors.append(heard.vectors)
+            kept.append(track)
+    return vectors, kept, skipped

@@ -1,0 +1,1 @@
+"""Embedded recordings kept on disk, and the choice of those worth matching with a query."""

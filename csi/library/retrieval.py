@@ -1,0 +1,105 @@
+"""A query's segments against a store: candidates by FAISS, then matching, then each hit's chance of being false."""
+
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from csi.library.candidates import CANDIDATES, candidates, encode, joined
+from csi.library.store import BLOCK, Store
+from csi.matching.scores import Stack, length, relative, segment_scores
+from csi.matching.verdicts import BACKGROUND, LEAST_TRACKS, Calibration, calibrate
+from csi.settings import from_plain
+
+SETTLED = 1_000  # tracks; until then, what is fitted to a library is fitted again whenever it has doubled
+READERS, AT_ONCE = 2, 32  # threads, so that waits for the disk overlap; and the tracks that each holds
+
+
+class Hit(NamedTuple):
+    id: int
+    score: float
+    expected: float | None  # how many unrelated tracks of a library this large would do as well, by chance
+    vectors: np.ndarray
+
+
+def refit(store: Store) -> None:
+    """Centre the codes, and calibrate a model that came without, if the library has grown enough."""
+    facts, count = store.facts(), store.count()
+    due = facts["fitted_on"] < SETTLED and count >= max(1, 2 * facts["fitted_on"])
+    if not due and (facts["calibration"] or count < LEAST_TRACKS):
+        return
+    sample = {number: rows for number, rows in store.segments(store.sample(SETTLED)).items() if rows.any()}
+    if not sample:
+        return
+    centre = np.mean([rows.sum(0) / length(rows) for rows in sample.values()], axis=0)
+    ids = sorted(store.sample(-1))
+    for first in range(0, count, BLOCK):
+        store.recode({each: encode(rows, centre) for each, rows in store.segments(ids[first : first + BLOCK]).items()})
+    store.note(centre=centre.tolist(), fitted_on=count)
+    if facts["own_calibration"] and len(sample) >= LEAST_TRACKS:
+        listings = store.listings(list(sample))
+        store.note(calibration=asdict(calibrate(list(sample.values()), [listings[each].track.work for each in sample])))
+
+
+class Searcher:
+    """For `many` queries the codes are held in memory; one query streams through them."""
+
+    def __init__(self, store: Store, many: bool) -> None:
+        self.store = store
+        with store.reading():
+            facts, self.count = store.facts(), store.count()
+            self.centre = np.array(facts["centre"], np.float32)
+            self.calibration: Calibration | None = from_plain(Calibration, facts["calibration"])
+            self.background = store.segments(store.sample(BACKGROUND))
+            self.blocks = list(joined(store.blocks())) if many and self.count > BACKGROUND else None
+
+    def search(self, vectors: np.ndarray, k: int, without: Collection[int] = (), exhaustive: bool = False) -> list[Hit]:
+        """The best `k` tracks, as if the library lacked those `without`."""
+        if not vectors.any():
+            return []
+        tracks = dict(self.background)
+        if self.count > BACKGROUND:
+            ids = [] if exhaustive else self._candidates(vectors, max(CANDIDATES, 2 * k))
+            with self.store.reading():
+                ids = self.store.sample(-1) if exhaustive else ids
+                tracks |= self.store.segments([number for number in ids if number not in tracks])
+        tracks = {number: rows for number, rows in tracks.items() if number not in without and rows.any()}
+        if not tracks:
+            return []
+        ids, stack = list(tracks), Stack.of(list(tracks.values()))
+        scores = segment_scores(vectors, stack)
+        expected = [None] * len(ids)
+        if self.calibration:
+            sampled = np.array([number in self.background for number in ids])
+            chances = self.calibration.chances(scores, length(vectors), stack.lengths, sampled)
+            expected = (chances * (self.count - len(without))).tolist()
+        best, shown = np.argsort(-scores, kind="stable")[:k], relative(scores, vectors)
+        return [Hit(ids[row], float(shown[row]), expected[row], tracks[ids[row]]) for row in best]
+
+    def _candidates(self, vectors: np.ndarray, count: int) -> list[int]:
+        held = self.blocks is not None
+        with self.store.reading():
+            centre = self.centre if held else np.array(self.store.facts()["centre"], np.float32)  # a writer may move it
+            ids = candidates(encode(vectors, centre), self.blocks or joined(self.store.blocks()), count, self.count)
+        if len(ids) <= count:
+            return ids
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(READERS) as pool:
+            parts = pool.map(partial(_matched, self.store.path, vectors), np.array_split(np.sort(ids), READERS))
+            scores = dict(chain.from_iterable(parts))
+        return sorted(scores, key=lambda number: -scores[number])[:count]
+
+
+def _matched(path: Path, query: np.ndarray, ids: np.ndarray) -> list[tuple[int, float]]:
+    """On a connection of its own. The caller must hold no transaction, or a waiting writer would block them both."""
+    store, scores = Store(path), list[tuple[int, float]]()
+    with store.reading():
+        for first in range(0, len(ids), AT_ONCE):
+            if tracks := store.segments(ids[first : first + AT_ONCE].tolist()):
+                scores += zip(tracks, segment_scores(query, Stack.of(list(tracks.values()))), strict=True)
+    return scores

@@ -1,0 +1,1 @@
+"""Embedded recordings to scores, passages and verdicts, and a test set to its MAP."""

@@ -1,0 +1,1 @@
+"""From config.yaml to settings, runs and jobs."""

@@ -1,0 +1,78 @@
+"""What a job runs in: its Python, its conda environment, and the config of the run that submitted it."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from csi.errors import CsiError
+from csi.planning.cluster.locking import join_run
+from csi.planning.cluster.recovery import hide_config_values, take_charge
+from csi.planning.cluster.resources import Sizer
+from csi.planning.config import workflow_root
+from csi.planning.jobs import Jobs
+from csi.planning.plan import Plan, config_file, load_plan
+from csi.planning.schema import CONFIG_VARIABLE, Config
+from csi.settings import fingerprint, from_plain, to_json
+
+PACKAGE = Path(__file__).parents[2]
+
+
+def start(workflow: Any) -> Jobs:
+    """Plan a Snakemake run from its config file, or exit with the mistake in it."""
+    given = [Path(each) for each in workflow.config_settings.configfiles]
+    path = config_file(given[0] if given else None)
+    try:
+        if len(given) > 1:
+            raise CsiError("A config file stands alone. Give one, and put targets before --configfile.")
+        jobs = Jobs(load_plan(path, dict(workflow.config_settings.config)))
+    except CsiError as error:
+        sys.exit(f"csi: {error}")
+    os.environ[CONFIG_VARIABLE] = to_json({"config": jobs.config, "folder": path.absolute().parent})
+    if workflow.is_main_process:
+        hide_config_values(workflow)
+        take_charge(workflow, jobs.stale_stamps)
+    return jobs
+
+
+def submitted_jobs() -> Jobs:
+    """The plan as a cluster job inherits it, so that an edit to config.yaml cannot reach the jobs of a run in hand."""
+    join_run()
+    shared = json.loads(os.environ[CONFIG_VARIABLE])
+    sys.path.append(shared["folder"])  # for a user's own encoder
+    return Jobs(Plan(from_plain(Config, shared["config"])))
+
+
+def package_alone() -> Path:
+    """A folder from which Python imports this package and none of the libraries installed beside it."""
+    if workflow_root() == PACKAGE.parent:
+        return PACKAGE.parent
+    folder = Path(".snakemake", "csi", fingerprint(PACKAGE)).absolute()
+    if not (folder / "csi").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "csi").symlink_to(PACKAGE)
+    return folder
+
+
+def step_definition(workflow: Any) -> str:
+    """The shell function `step`. It replaces its shell, so that a scheduler's signal meets nothing that dies of it.
+
+    Its Python is the conda environment's if there is one, else Snakemake's own, whether or not that is on the PATH.
+    """
+    python = shlex.quote(sys.executable)
+    if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
+        python = f'env PYTHONPATH={shlex.quote(str(package_alone()))} "$CONDA_PREFIX/bin/python" -s'
+    return f'set -euo pipefail; step() {{ exec {python} -m csi.cli.step "$@"; }};'
+
+
+def conda_file(workflow: Any, sizer: Sizer) -> Callable[[Any], str]:
+    """CUDA takes gigabytes, so it is only for a job that asks for a GPU, on a cluster or a machine that has one."""
+    on_slurm = "slurm_extra" in (workflow.resource_settings.default_resources or {})  # the executor is not yet known
+    at_hand = on_slurm or shutil.which("nvidia-smi")
+    return lambda wildcards: str(
+        workflow_root() / "envs" / ("cuda.yaml" if at_hand and sizer(wildcards).gpu else "cpu.yaml")
+    )

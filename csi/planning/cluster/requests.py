@@ -1,0 +1,52 @@
+"""What a job needs, as the threads, memory, time, GPU and partition that its rule asks a scheduler for."""
+
+import math
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from csi.planning.cluster.resources import GPU_MB, Sizer
+
+SLOWER = 3  # than measured: older cores, longer tracks and a shared file system
+START_MINUTES, START_MB = 10, 1_000  # two Snakemake processes and PyTorch, loaded from a shared file system
+WORKERS, WORKER_SECONDS = 8, 10  # at most so many, each with work enough to be worth starting
+
+
+class Requests:
+    """A `Sizer` as a rule's directives. The profile's `default-resources` may set `gpu_partition` and `max_minutes`."""
+
+    def __init__(self, workflow: Any) -> None:
+        defaults = workflow.resource_settings.default_resources or {}
+        self.profile = {name: str(value.raw).strip("'\"") for name, value in defaults.items()}
+        for name in self.profile.keys() & {"slurm_account", "slurm_partition", "gpu_partition"}:
+            defaults[name] = self.profile[name]  # as text: Snakemake would evaluate a partition called `all` as Python
+        minutes = self.profile.get("max_minutes", str(sys.maxsize))
+        if not minutes.isdecimal() or int(minutes) < START_MINUTES:
+            sys.exit(f"csi: max_minutes in the profile is {minutes}. Give a whole number from {START_MINUTES} up.")
+        self.most_minutes = int(minutes)
+
+    def threads(self, sizer: Sizer) -> Callable[[Any], int]:
+        """For a job that starts a worker on each."""
+        return lambda wildcards: max(1, min(WORKERS, math.ceil(sizer(wildcards).core_seconds / WORKER_SECONDS)))
+
+    def resources(self, sizer: Sizer) -> dict[str, Callable[..., int | str | None]]:
+        """Each retry doubles the time, and adds half of the first attempt's memory."""
+
+        def mem_mb(wildcards: Any, threads: int, attempt: int) -> int:
+            need = sizer(wildcards)
+            first = START_MB + need.megabytes + threads * need.thread_megabytes + need.gpu * GPU_MB
+            return math.ceil(first * (attempt + 1) / 2)
+
+        def runtime(wildcards: Any, threads: int, attempt: int) -> int:
+            need = sizer(wildcards)
+            minutes = math.ceil(START_MINUTES + SLOWER * (need.seconds + need.core_seconds / threads) / 60)
+            return min(minutes * 2 ** (attempt - 1), self.most_minutes)
+
+        def gpu(wildcards: Any) -> int | None:
+            return 1 if sizer(wildcards).gpu else None
+
+        def slurm_partition(wildcards: Any) -> str | None:
+            usual = self.profile.get("slurm_partition")
+            return self.profile.get("gpu_partition", usual) if sizer(wildcards).gpu else usual
+
+        return {each.__name__: each for each in (mem_mb, runtime, gpu, slurm_partition)}

@@ -1,0 +1,154 @@
+"""What each job needs of a machine. docs/cluster.md says how the figures were measured.
+
+A job is sized for its whole data set, even if it reads only a part: by the manifest, or before there is one by the
+kind's usual size. Memory is in MB. A local run heeds only the threads, unless `--resources` sets limits.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from csi.corpus.sources import KINDS
+from csi.planning import costs, places
+from csi.planning.jobs import Jobs
+from csi.settings import CROPS_A_SONG, Run
+from csi.singing.settings import SHIPPED, TRANSCRIBERS, SungRun, transcriber_spec
+
+GPU_MB = 4_000  # an allowance for CUDA's libraries in main memory
+ROW_MB, ROW_SECONDS = 0.002, 1e-4  # a track in a manifest and a catalogue
+SAMPLE_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class Need:
+    """A job's measured cost. `Requests` adds the cost of starting, and a margin."""
+
+    seconds: float = 0
+    megabytes: float = 0
+    core_seconds: float = 0  # more work, which the job's threads share
+    thread_megabytes: float = 0
+    gpu: bool = False
+
+
+Sizer = Callable[[Any], Need]  # of a job's wildcards
+
+
+def rows(path: Path) -> int:
+    """The lines of a file, estimated from its size and its start."""
+    with path.open("rb") as file:
+        start = file.read(SAMPLE_BYTES)
+    return math.ceil(start.count(b"\n") * path.stat().st_size / max(1, len(start)))
+
+
+class Needs:
+    """Every public method is a `Sizer`."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        self.jobs, self.plan, self.config = jobs, jobs.plan, jobs.config
+
+    def _tracks(self, name: str) -> int:
+        if places.manifest(name).exists():
+            return rows(places.manifest(name))
+        dataset = self.config.datasets[name]
+        return dataset.works * (dataset.versions or 4) if dataset.works else KINDS[dataset.kind].size or 1_000
+
+    def _audio_seconds(self, name: str) -> float:
+        return self._tracks(name) * (self.config.datasets[name].seconds or costs.TRACK_SECONDS)
+
+    def _reading(self, *names: str, seconds: float = 0, megabytes: float = 0, **rest: Any) -> Need:
+        """A job that holds the lists of these sets, and more."""
+        tracks = sum(map(self._tracks, names))
+        return Need(seconds + tracks * ROW_SECONDS, megabytes + tracks * ROW_MB, **rest)
+
+    def _on_gpu(self, run: Run) -> bool:
+        return bool(run.train and run.training.epochs and run.training.device != "cpu")
+
+    def _embedding_seconds(self, run: Run, name: str) -> float:
+        """On one core. Whole tracks go through the encoder at 600 times real time at full width."""
+        return self._audio_seconds(name) * (1 / 12_000 + bool(run.train) * run.training.width**1.6 / 600)
+
+    def listing(self, wildcards: Any) -> Need:
+        return self._reading(wildcards.dataset)
+
+    def render(self, wildcards: Any) -> Need:
+        work = self._audio_seconds(wildcards.dataset) / 2_000
+        return self._reading(wildcards.dataset, core_seconds=work, thread_megabytes=300)
+
+    def inventory(self, wildcards: Any) -> Need:
+        """Every new file is read once, at an allowance of 100 MB/s."""
+        size = self._audio_seconds(wildcards.dataset) * costs.AUDIO_BYTES_A_SECOND
+        return self._reading(wildcards.dataset, seconds=size / 100e6)
+
+    def extract(self, wildcards: Any) -> Need:
+        name, features = wildcards.dataset, self.config.features
+        audio = self._audio_seconds(name) / len(self.jobs.stamps(wildcards))
+        work = sum(audio / costs.SPEED[each, getattr(features, each)] for each in self.plan.needs[name])
+        gpu = features.cqt == "nnaudio" and self.config.training.get("device") != "cpu"
+        return self._reading(name, core_seconds=work, thread_megabytes=GPU_MB / 2 if gpu else 700, gpu=gpu)
+
+    def collect(self, wildcards: Any) -> Need:
+        return self._reading(wildcards.dataset, seconds=self._tracks(wildcards.dataset) / 1_000)
+
+    def clusters(self, wildcards: Any) -> Need:
+        tracks = self._tracks(wildcards.dataset)
+        seconds = tracks * (1e-3 + 1e-6 * int(wildcards.clusters))
+        return self._reading(wildcards.dataset, seconds=seconds, megabytes=tracks * 0.003)
+
+    def notes(self, wildcards: Any) -> Need:
+        work = 90 + self._tracks(wildcards.dataset) / 100  # the note bank, then the files
+        return self._reading(wildcards.dataset, core_seconds=work, thread_megabytes=300)
+
+    def train(self, wildcards: Any) -> Need:
+        run = self.plan.runs[wildcards.run]
+        training = run.training
+        if not (run.train and training.epochs):
+            return Need()
+        tracks = self._tracks(run.train)
+        labels = tracks * 0.005
+        if training.input == "notes":  # all notes are unpacked at the start
+            tracks, labels = tracks * CROPS_A_SONG, tracks * 0.1
+        if self._on_gpu(run):
+            seconds = 3600 * costs.training_hours(run, tracks, costs.GPU_CROPS)
+            return self._reading(run.train, seconds=seconds, megabytes=labels, gpu=True)
+        work = 3600 * costs.training_hours(run, tracks, costs.CORE_CROPS)
+        activations = 0.25 * training.batch_size * max(training.crops) * training.width
+        resident = min(540, self._audio_seconds(run.train) * costs.BYTES_A_SECOND["cqt"] / 1e6)
+        return self._reading(run.train, core_seconds=work, megabytes=labels + activations + resident)
+
+    def embed(self, wildcards: Any) -> Need:
+        run, name = self.plan.runs[wildcards.run], self.plan.holdouts[wildcards.holdout].dataset
+        megabytes = 1_000 + self._tracks(name) * 0.004  # the first is for a track of an hour
+        if self._on_gpu(run):
+            return self._reading(name, seconds=self._audio_seconds(name) / 12_000, megabytes=megabytes, gpu=True)
+        return self._reading(name, core_seconds=self._embedding_seconds(run, name), megabytes=megabytes)
+
+    def score(self, wildcards: Any) -> Need:
+        train, name = self.plan.runs[wildcards.run].train, self.plan.holdouts[wildcards.holdout].dataset
+        tracks = self._tracks(name)
+        return self._reading(*{name, train or name}, seconds=2.5e-8 * tracks**2, megabytes=tracks * 0.015)
+
+    def singing_prepare(self, wildcards: Any) -> Need:
+        """Separating is allowed the audio's own length."""
+        source = self.config.singing.datasets[wildcards.dataset]
+        seconds = costs.sung_seconds(source)
+        return Need(seconds * bool(source.separate), 500, seconds / (20 if source.simulate else 200), 700)
+
+    def _singing(self, run: SungRun, core_seconds: float) -> Need:
+        gpu = run.training.device != "cpu" and run.encoder not in SHIPPED
+        megabytes = 1_000 if run.encoder in TRANSCRIBERS else 12_000
+        return Need(gpu * core_seconds / costs.CORES_A_GPU, megabytes, (not gpu) * core_seconds, gpu=gpu)
+
+    def singing_train(self, wildcards: Any) -> Need:
+        run = self.plan.singing.runs[wildcards.transcriber]
+        return self._singing(run, 3600 * costs.sung_core_hours(run, self.config.singing))
+
+    def singing_score(self, wildcards: Any) -> Need:
+        run = self.plan.singing.runs[wildcards.transcriber]
+        seconds = costs.sung_seconds(self.config.singing.datasets[wildcards.dataset])
+        return self._singing(run, seconds / 3 / transcriber_spec(run.encoder).speed)
+
+    def report(self, wildcards: Any) -> Need:
+        """A table or figure may read every catalogue, and fit a probe or a projection."""
+        return self._reading(*self.plan.needs, seconds=300, megabytes=1_000)

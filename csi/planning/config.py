@@ -1,0 +1,191 @@
+"""config.yaml to a checked `Config`, whose paths are relative to the working directory or absolute."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from csi.corpus.downloading.fetch import without_password
+from csi.corpus.downloading.ytdlp import parse_flags
+from csi.corpus.sources import KINDS
+from csi.corpus.tracks import portable
+from csi.errors import CsiError
+from csi.models.encoders import ENCODERS
+from csi.models.headers import model_file, read_run
+from csi.planning.documents import checked, read_yaml, suggestion
+from csi.planning.schema import Config, Dataset, Paths
+from csi.settings import Discover, Source, Training
+from csi.singing.settings import TRANSCRIBERS
+
+DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
+CHOICES = {"kind", "split", "objective", "cqt", "f0", "timbre", "schedule", "device", "input", "matching", "retry"}
+CHOICES |= {"factors", "distance", "knowledge", "precision", "reading", "recast"}
+CHOICES |= {"audit", "method", "optimiser", "compare"}  # keys whose values are read in lower case
+BUILT_IN_SETS = ("demo", "covers80", "shs100k")  # need no entry under `datasets`
+
+
+def workflow_root() -> Path:
+    """The folder of the Snakefile: inside the installed package, or the checkout."""
+    package = Path(__file__).parents[1]
+    return package / "bundled" if (package / "bundled").is_dir() else package.parent
+
+
+@contextmanager
+def mistakes_in(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except CsiError as error:
+        message = without_password(str(error))
+        raise CsiError(message if message.startswith(str(path)) else f"{path}: {message}") from None
+
+
+def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(base) | {
+        key: merged(base[key], value) if isinstance(value, Mapping) and isinstance(base.get(key), Mapping) else value
+        for key, value in overrides.items()
+    }
+
+
+def tidied(value: Any, key: str = "") -> Any:
+    """A key with no value takes its default, and one of our own words may be typed in any letter case."""
+    if isinstance(value, dict):
+        return {key: tidied(item, key) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [tidied(item, key) for item in value]
+    return value.lower() if isinstance(value, str) and key in CHOICES else value
+
+
+def fine_tuned(entry: dict[str, Any], folder: Path, key: str) -> dict[str, Any]:
+    """An entry with `init` takes that model's encoder and objective, unless it names others."""
+    built_in = entry["init"] in ENCODERS and ENCODERS[entry["init"]].release
+    path = model_file(entry["init"] if built_in else folder / Path(entry["init"]).expanduser())
+    if not path.is_file():
+        raise CsiError(f"{key}.init: there is no model at {path}. Name starter, a run's folder or a model file.")
+    start = read_run(path)
+    encoder = "ringnet" if start.release else start.encoder
+    inherited = {"encoder": encoder, "name": f"{encoder}-tuned"} if "encoder" not in entry else {}
+    if not str(entry.get("encoder")).endswith("-dis"):
+        inherited["objective"] = "contrastive" if start.release else start.objective
+    return inherited | entry | {"init": entry["init"] if built_in else str(portable(path))}
+
+
+def model_in_full(entry: Any) -> Any:
+    """`cqtnet-dis` is short for encoder cqtnet, objective discover, whether as the entry, its name or its encoder."""
+    entry = {"name": entry} if isinstance(entry, str) else entry
+    short = entry.get("encoder", entry.get("name")) if isinstance(entry, dict) else None
+    if not isinstance(short, str):
+        return entry
+    encoder = short if ":" in short else short.lower()
+    objective = "discover" if encoder.endswith("-dis") else "classification"
+    name = short + "-dis" * (entry.get("objective") == "discover" and objective != "discover")
+    return {"name": name, "objective": objective} | entry | {"encoder": encoder.removesuffix("-dis")}
+
+
+def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Spell out the short forms."""
+    only_singing = "singing" in document and not document.keys() & {"train", "test"}
+    document = {"models": [] if document.get("studies") or only_singing else DEFAULT_MODELS} | document
+    if isinstance(document.get("singing"), dict):
+        document["singing"] = singing_in_full(document["singing"], folder)
+    for key in ("test", "models", "seeds", "studies"):
+        if isinstance(document.get(key), str | int):
+            document[key] = [document[key]]
+    if isinstance(document["models"], list):
+        document["models"] = [
+            model_in_full(
+                fine_tuned(entry, folder, f"models[{number}]")
+                if isinstance(entry, dict) and isinstance(entry.get("init"), str)
+                else entry
+            )
+            for number, entry in enumerate(document["models"])
+        ]
+    if isinstance(document.get("studies"), list):
+        document["studies"] = [{"name": each} if isinstance(each, str) else each for each in document["studies"]]
+    if isinstance(download := document.get("download"), dict) and isinstance(download.get("options"), list):
+        document["download"] = download | {"options": [str(each) for each in download["options"]]}
+    return document
+
+
+def transcriber_in_full(entry: Any, folder: Path) -> Any:
+    """An entry may be an encoder's name alone. An encoder that is a folder starts at the config file."""
+    entry = {"encoder": entry} if isinstance(entry, str) else entry
+    if not isinstance(entry, dict):
+        return entry
+    entry = entry | {key: [entry[key]] for key in ("lambda", "eta3") if not isinstance(entry.get(key, []), list)}
+    if isinstance(encoder := entry.get("encoder"), str):
+        local = folder / Path(encoder).expanduser()
+        if encoder.lower() in TRANSCRIBERS or local.is_dir():
+            entry["encoder"] = encoder.lower() if encoder.lower() in TRANSCRIBERS else str(portable(local))
+    return entry
+
+
+def singing_in_full(singing: dict[str, Any], folder: Path) -> dict[str, Any]:
+    singing = singing | {
+        key: [singing[key]] for key in ("train", "test", "models") if isinstance(singing.get(key), str)
+    }
+    if isinstance(singing.get("models"), list):
+        singing["models"] = [transcriber_in_full(entry, folder) for entry in singing["models"]]
+    for dataset in singing["datasets"].values() if isinstance(singing.get("datasets"), dict) else ():
+        if isinstance(dataset, dict) and isinstance(dataset.get("simulate"), bool):
+            dataset["simulate"] = {} if dataset["simulate"] else None
+    return singing
+
+
+def check_name(name: str, key: str) -> None:
+    if not re.fullmatch(r"\w[\w-]{0,39}", name):
+        raise CsiError(f"{key}: a data set's name is up to 40 letters, digits, _ and -, since it names folders.")
+
+
+def check_dataset(name: str, dataset: Dataset, names: list[str]) -> None:
+    key = f"datasets.{name}"
+    check_name(name, key)
+    if dataset.kind not in KINDS:
+        raise CsiError(f"{key}.kind cannot be {dataset.kind}. {suggestion(dataset.kind, KINDS)}")
+    kind = KINDS[dataset.kind]
+    for option in (each.name for each in fields(Source) if each.name != "kind"):
+        given = getattr(dataset, option) is not None
+        if given and option not in kind.accepts:
+            raise CsiError(f"{key}.{option} means nothing to a set of kind {dataset.kind}. Remove it.")
+        if not given and option in kind.needs:
+            raise CsiError(f"{key}.{option} is missing. A set of kind {dataset.kind} needs it.")
+    for other in dataset.exclude:
+        if other not in names:
+            raise CsiError(f"{key}.exclude names {other}, which is not a data set. {suggestion(other, names)}")
+    checked(Training, dataset.training, f"{key}.training")
+
+
+def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Read a config file, which stands alone. `overrides` are Snakemake's `--config` values."""
+
+    def located(given: Path | None) -> Path | None:
+        return given and portable(path.parent / os.path.expandvars(given.expanduser()))
+
+    with mistakes_in(path):
+        config = checked(Config, in_full(tidied(merged(read_yaml(path), overrides or {})), path.parent))
+        datasets = {name: Dataset(name) for name in BUILT_IN_SETS} | {
+            name: replace(each, path=located(each.path), audio=located(each.audio))
+            for name, each in config.datasets.items()
+        }
+        for name, dataset in datasets.items():
+            check_dataset(name, dataset, list(datasets))
+        sung = {
+            name: replace(each, path=located(each.path), groups=located(each.groups))
+            for name, each in config.singing.datasets.items()
+        }
+        checked(Training, config.training, "training")
+        checked(Discover, config.discover, "discover")
+        if config.download.options:
+            parse_flags(config.download.options)
+    return replace(
+        config,
+        datasets=datasets,
+        singing=replace(config.singing, datasets=sung),
+        paths=Paths(located(config.paths.audio), located(config.paths.features)),
+        studies=tuple(
+            replace(s, name=str(located(Path(s.name)))) if s.name.endswith((".yaml", ".yml")) else s
+            for s in config.studies
+        ),
+    )

@@ -1,0 +1,200 @@
+"""What each rule's job needs from the plan: its inputs, its arguments, and what should make it run again.
+
+Snakemake reruns a job when a plain param changes. So a job's arguments, which hold paths and devices, are hidden from
+it, and each rule names what decides its result in a param of its own.
+"""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from csi.corpus.sources import KINDS, audio_state, listing, needs_download
+from csi.features.layout import NOTES_FAMILY, family
+from csi.features.stamps import stamp_holds
+from csi.planning import places
+from csi.planning.plan import Plan
+from csi.planning.singing_jobs import SingingJobs
+from csi.settings import Selection, Source, fingerprint, to_json
+from csi.storage.shards import SHARDS
+
+TRACKS_IN_A_JOB = 2_000
+
+Arguments = dict[str, Any]
+
+
+def arguments(function: Callable[[Any], Arguments] | None = None) -> Callable[..., str]:
+    """A param with a step's arguments as JSON. Snakemake does not compare params that are made from `input`."""
+
+    def as_json(wildcards: Any, input: Any, output: Any, threads: int) -> str:
+        files = {name: value for name, value in (*input.items(), *output.items()) if value}
+        return to_json(files | {"threads": threads} | (function(wildcards) if function else {}))
+
+    return as_json
+
+
+class Jobs:
+    """Every public method takes a job's wildcards."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.config = plan, plan.config
+        self.singing = SingingJobs(plan.singing)
+        self.recipe = plan.config.features.recipe
+
+    def _source(self, dataset: str) -> Source:
+        return self.config.datasets[dataset].source
+
+    def _data(self, dataset: str) -> Arguments:
+        audio = places.audio(self.config, dataset)
+        return {"source": dataset, "wanted": self.plan.wanted(dataset), "audio": audio}
+
+    def _needs(self, dataset: str) -> dict[str, list[Selection]]:
+        return {feature: self.plan.wanted(dataset, feature) for feature in sorted(self.plan.needs[dataset])}
+
+    def _stamps(self, dataset: str) -> list[Path]:
+        settings = self.config.datasets[dataset]
+        size = settings.works * (settings.versions or 4) if settings.works else KINDS[settings.kind].size or 1
+        jobs = settings.jobs or min(SHARDS, math.ceil(size / TRACKS_IN_A_JOB))
+        return [places.stamp(dataset, job) for job in range(jobs)]
+
+    def excluded(self, wildcards: Any) -> list[Path]:
+        return [places.manifest(name) for name in self.config.datasets[wildcards.dataset].exclude]
+
+    def listing(self, wildcards: Any) -> str:
+        source = self._source(wildcards.dataset)
+        return fingerprint({name: value for name, value in vars(source).items() if value}, listing(source))
+
+    def manifest(self, wildcards: Any) -> Arguments:
+        dataset = wildcards.dataset
+        return {"source": dataset, "cache": places.cache(dataset), "exclude": self.excluded(wildcards)}
+
+    def wanted(self, wildcards: Any) -> str:
+        return fingerprint(self.plan.wanted(wildcards.dataset), places.audio(self.config, wildcards.dataset))
+
+    def audio(self, wildcards: Any) -> Arguments:
+        return self._data(wildcards.dataset) | {"cache": places.cache(wildcards.dataset)}
+
+    def obtained(self, wildcards: Any) -> list[Path]:
+        source = self._source(wildcards.dataset)
+        if KINDS[source.kind].rendered:
+            return [places.data(wildcards.dataset, "rendered")]
+        downloading = self.config.download.enabled and needs_download(source)
+        return [places.data(wildcards.dataset, "downloaded")] if downloading else []
+
+    def audio_state(self, wildcards: Any) -> str:
+        return audio_state(self._source(wildcards.dataset), places.audio(self.config, wildcards.dataset))
+
+    def inventory(self, wildcards: Any) -> Arguments:
+        return self._data(wildcards.dataset) | {"digests": places.data(wildcards.dataset, "digests.json")}
+
+    def features(self, wildcards: Any) -> Arguments:
+        dataset = wildcards.dataset
+        return {"needs": self._needs(dataset), "recipe": self.recipe, "folder": places.features(self.config, dataset)}
+
+    def extract(self, wildcards: Any) -> Arguments:
+        return self.features(wildcards) | {"job": int(wildcards.job), "jobs": len(self.stamps(wildcards))}
+
+    def stamps(self, wildcards: Any) -> list[Path]:
+        return self._stamps(wildcards.dataset)
+
+    def collect(self, wildcards: Any) -> Arguments:
+        lost = places.data(wildcards.dataset, "lost.csv")
+        return self.features(wildcards) | {"max_lost": self.config.features.max_lost, "lost": lost}
+
+    def needs(self, wildcards: Any) -> str:
+        return fingerprint(self._needs(wildcards.dataset), self.config.features.max_lost)
+
+    def clusters(self, wildcards: Any) -> Arguments:
+        return self.features(wildcards) | {"split": wildcards.split, "clusters": int(wildcards.clusters)}
+
+    def notes(self, wildcards: Any) -> Arguments:
+        return self.manifest(wildcards) | {"folder": places.features(self.config, wildcards.dataset)}
+
+    def training_data(self, wildcards: Any) -> dict[str, Path]:
+        run, files = self.plan.runs[wildcards.run], {}
+        if run.train and run.split and (catalogue := places.trained_on(run)):
+            files["catalogue"] = catalogue
+            if run.clusters:
+                files["clusters"] = places.clusters(run.train, run.split, family("timbre", run.recipe), run.clusters)
+        return files
+
+    def training_threads(self, wildcards: Any) -> int:
+        run = self.plan.runs[wildcards.run]
+        return run.training.threads if run.train and run.training.epochs else 1
+
+    def train(self, wildcards: Any) -> Arguments:
+        run = self.plan.runs[wildcards.run]
+        return {
+            "run": run,
+            "folder": places.run(wildcards.run),
+            "features": run.train and places.features(self.config, run.train),
+            "init": self.plan.inits[wildcards.run],
+            "device": run.training.device,
+        }
+
+    def tested(self, wildcards: Any) -> Path:
+        return places.catalogue(self.plan.holdouts[wildcards.holdout].dataset)
+
+    def embed(self, wildcards: Any) -> Arguments:
+        holdout = self.plan.holdouts[wildcards.holdout]
+        device = self.plan.runs[wildcards.run].training.device
+        features = places.features(self.config, holdout.dataset)
+        return {"selection": holdout.selection, "features": features, "device": device}
+
+    def segments(self, wildcards: Any) -> list[Path] | Path:
+        wanted = self.config.evaluation.matching == "segments"
+        return places.segments(wildcards.run, wildcards.holdout) if wanted else []
+
+    def score(self, wildcards: Any) -> Arguments:
+        return {
+            "selection": self.plan.holdouts[wildcards.holdout].selection,
+            "trained_on": self.training_data(wildcards).get("catalogue"),
+            "split": self.plan.runs[wildcards.run].split,
+        }
+
+    def all_scores(self, wildcards: Any) -> list[Path]:
+        return [places.scores(run, holdout.name) for run, holdout in self.plan.evaluations]
+
+    def all_catalogues(self, wildcards: Any) -> list[Path]:
+        trained = filter(None, map(places.trained_on, self.plan.runs.values()))
+        return list(dict.fromkeys([*map(places.catalogue, self.plan.needs), *trained]))
+
+    def study_inputs(self, wildcards: Any) -> list[Path]:
+        cells = self.plan.studies[wildcards.study].cells
+        scores = [places.scores(run, c.holdout.name) for c in cells if c.holdout for run in c.runs + c.base]
+        return [*dict.fromkeys(scores), *self.all_catalogues(wildcards)]
+
+    def study(self, wildcards: Any) -> Arguments:
+        return {"name": wildcards.study}
+
+    def planned_study(self, wildcards: Any) -> str:
+        return fingerprint(self.plan.studies[wildcards.study], self.config.datasets)
+
+    def all_results(self, wildcards: Any) -> list[Path]:
+        files = [path for name in self.plan.tables for path in places.table(name)]
+        for name, planned in self.plan.studies.items():
+            files += places.figure(name) if planned.study.kind == "projection" else places.table(name)
+        for name, (study, _) in self.plan.singing.studies.items():
+            files += places.figure(name) if study.kind == "pictures" else places.table(name)
+        return files
+
+    def cells(self, wildcards: Any) -> str:
+        return fingerprint(self.plan.cells, self.config.datasets)
+
+    def stale_stamps(self) -> set[Path]:
+        """The stamps of audio that has gone, and of shards that have changed or lack a feature now needed."""
+        stale = self.singing.stale_catalogues()
+        for dataset in self.config.datasets:
+            notes, shards = places.notes(dataset), places.features(self.config, dataset) / NOTES_FAMILY
+            if notes.exists() and not (shards.exists() and shards.stat().st_mtime <= notes.stat().st_mtime):
+                stale.add(notes)
+        for dataset in self.plan.needs:
+            if not places.audio(self.config, dataset).exists():
+                stale |= {places.data(dataset, name) for name in ("rendered", "downloaded")}
+            folder, needs, stamps = places.features(self.config, dataset), self._needs(dataset), self._stamps(dataset)
+            present = set(stamps[0].parent.glob("[0-9]*.json"))
+            divided_otherwise = not present <= set(stamps)
+            for stamp in present:
+                if divided_otherwise or not stamp_holds(stamp, folder, needs, self.recipe):
+                    stale.add(stamp)
+        return stale

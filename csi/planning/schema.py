@@ -1,0 +1,181 @@
+"""The shape of config.yaml and of a study's file."""
+
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from csi.settings import Download, Recipe, Section, Source, Split
+from csi.singing.settings import PAPER_ENCODER, Method, SungSource
+from csi.storage.shards import SHARDS
+
+CONFIG_VARIABLE = "CSI_CONFIG"  # carries the config to jobs: it may hold passwords, and Snakemake logs commands
+
+
+@dataclass(frozen=True)
+class Dataset(Source):
+    split: Split | None = None
+    exclude: tuple[str, ...] = ()  # other data sets, whose titles are left out
+    training: dict[str, Any] = field(default_factory=dict)
+    jobs: int | None = None  # how many extraction jobs share the shards
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("jobs", 1, SHARDS)
+
+    @property
+    def source(self) -> Source:
+        return Source(**{each.name: getattr(self, each.name) for each in fields(Source)})
+
+
+@dataclass(frozen=True)
+class ModelChoice(Section):
+    encoder: str
+    name: str = ""
+    objective: str = "classification"
+    init: str | None = None
+    training: dict[str, Any] = field(default_factory=dict)
+    discover: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class StudyChoice(Section):
+    name: str  # a built-in study, or a YAML file
+    encoders: tuple[str, ...] = ()  # in place of the study's own
+
+
+@dataclass(frozen=True)
+class FeatureSettings(Recipe):
+    max_lost: float = 0.05
+
+    def __post_init__(self) -> None:
+        self.require("max_lost", 0, 1)
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.cqt, self.f0, self.timbre)
+
+
+@dataclass(frozen=True)
+class Paths(Section):
+    audio: Path | None = None
+    features: Path | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation(Section):
+    matching: Literal["track", "segments"] = "track"
+    audit: str | None = None  # a column of the manifests, whose values are compared
+
+
+@dataclass(frozen=True)
+class TranscriberChoice(Section):
+    """Several values of lambda or eta3 are a sweep, from which validation chooses."""
+
+    name: str = ""
+    encoder: str = PAPER_ENCODER
+    method: Method = "erm"
+    lambda_: tuple[float, ...] = ()
+    eta3: tuple[float, ...] = ()
+    tolerance: float = 2.0  # the points of COnPOff that the chosen setting may lose
+    pitch_shift: int = 0
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.require("pitch_shift", 0, 12)
+        self.require("tolerance", 0, 100)
+        if not all(0 <= value <= 1e3 for value in self.lambda_):
+            raise ValueError("lambda must be from 0 to 1000")
+        if not all(0 < value <= 10 for value in self.eta3):
+            raise ValueError("eta3 must be above 0, and at most 10")
+
+
+@dataclass(frozen=True)
+class Singing(Section):
+    datasets: dict[str, SungSource] = field(default_factory=dict)
+    train: tuple[str, ...] = ()
+    test: tuple[str, ...] = ()
+    models: tuple[TranscriberChoice, ...] = ()
+    training: dict[str, Any] = field(default_factory=dict)
+    compare: tuple[str, ...] = ()  # fairness is the second group's score less the first's
+
+    def __post_init__(self) -> None:
+        if self.compare and (len(self.compare) != 2 or self.compare[0] == self.compare[1]):
+            raise ValueError("compare must list two groups, such as [female, male]")
+
+
+@dataclass(frozen=True)
+class Config(Section):
+    datasets: dict[str, Dataset] = field(default_factory=dict)
+    train: str | None = None
+    test: tuple[str, ...] = ()
+    models: tuple[ModelChoice, ...] = ()
+    seeds: tuple[int, ...] = (0,)
+    training: dict[str, Any] = field(default_factory=dict)
+    discover: dict[str, Any] = field(default_factory=dict)
+    features: FeatureSettings = field(default_factory=FeatureSettings)
+    download: Download = field(default_factory=Download)
+    evaluation: Evaluation = field(default_factory=Evaluation)
+    paths: Paths = field(default_factory=Paths)
+    studies: tuple[StudyChoice, ...] = ()
+    collection: str | None = None
+    singing: Singing = field(default_factory=Singing)
+
+    def __post_init__(self) -> None:
+        if not self.seeds or len(set(self.seeds)) < len(self.seeds) or not all(0 <= s < 2**32 for s in self.seeds):
+            raise ValueError("seeds must list different whole numbers from 0 up, such as [0, 1, 2]")
+
+
+@dataclass(frozen=True)
+class StudyRow(Section):
+    """A model of a study. Without an encoder of its own, it is made once for each of the study's."""
+
+    label: str  # {encoder} stands for the encoder's name
+    encoder: str | None = None
+    objective: str = "classification"
+    training: dict[str, Any] = field(default_factory=dict)
+    discover: dict[str, Any] = field(default_factory=dict)
+    # encoder -> "<kind of test set>/<split>" -> MAP, P@10, MR1
+    published: dict[str, dict[str, tuple[float, ...]]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Scenario(Section):
+    """`main` trains on the config's `train` and tests on its `test`; `collection` does both on that set.
+
+    With a `train` of its own, a `main` scenario trains on that data set instead, and is tested as before.
+    """
+
+    data: Literal["main", "collection"] = "main"
+    split: Split = "unseen"
+    train: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.train and self.data != "main":
+            raise ValueError("train and `data: collection` both name the set to train on; keep one")
+
+
+@dataclass(frozen=True)
+class Study(Section):
+    title: str
+    kind: Literal["scores", "statistics", "projection", "probes"] = "scores"
+    encoders: tuple[str, ...] = ()
+    scenarios: tuple[Scenario, ...] = (Scenario(),)
+    rows: tuple[StudyRow, ...] = ()
+    published: dict[str, tuple[float, ...]] = field(default_factory=dict)  # statistics: kind -> works, tracks, versions
+
+
+@dataclass(frozen=True)
+class SungRow(TranscriberChoice):
+    """A model of the poster. It names data sets by their kind."""
+
+    train: tuple[str, ...] = ()
+    test: dict[str, dict[str, tuple[float, ...]]] = field(default_factory=dict)  # metric -> U, F, female, male
+
+
+@dataclass(frozen=True)
+class SungStudy(Section):
+    """Besides its rows it shows the config's singing models: `gaps` those of ERM alone, and `tradeoff` whole sweeps."""
+
+    title: str
+    kind: Literal["gaps", "mitigation", "tradeoff", "pictures"]
+    rows: tuple[SungRow, ...] = ()

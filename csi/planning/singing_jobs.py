@@ -1,0 +1,89 @@
+"""What each singing rule's job needs from the plan, as `jobs` gives it for the cover rules."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from csi.corpus.sources import audio_state
+from csi.errors import CsiError
+from csi.planning import places
+from csi.planning.singing_plan import SingingPlan
+from csi.settings import Source, fingerprint
+from csi.singing.catalogue import open_clips
+from csi.singing.listing import source_state
+
+
+class SingingJobs:
+    """Every public method but the last takes a job's wildcards."""
+
+    def __init__(self, plan: SingingPlan) -> None:
+        self.plan, self.config, self.sources = plan, plan.config, plan.singing.datasets
+
+    def _features(self, dataset: str) -> Path:
+        return places.features(self.config, places.sung(dataset))
+
+    def _audio(self, dataset: str) -> Path:
+        return places.audio(self.config, places.sung(dataset))
+
+    def state(self, wildcards: Any) -> str:
+        try:
+            return source_state(self.sources[wildcards.dataset])
+        except CsiError as error:  # Snakemake would wrap it in a traceback
+            sys.exit(f"csi: {error}")
+
+    def downloads(self, wildcards: Any) -> str:
+        return audio_state(Source("manifest"), self._audio(wildcards.dataset))
+
+    def obtained(self, wildcards: Any) -> list[Path]:
+        downloading = self.config.download.enabled and self.sources[wildcards.dataset].kind == "mir-st500"
+        return [places.data(places.sung(wildcards.dataset), "downloaded")] * downloading
+
+    def download(self, wildcards: Any) -> dict[str, Any]:
+        name = wildcards.dataset
+        return {"source": self.sources[name], "cache": places.cache(places.sung(name)), "audio": self._audio(name)}
+
+    def prepare(self, wildcards: Any) -> dict[str, Any]:
+        stored = {"features": self._features(wildcards.dataset), "rate": int(wildcards.rate)}
+        return self.download(wildcards) | stored | {"max_lost": self.config.features.max_lost}
+
+    def trained_on(self, wildcards: Any) -> list[Path]:
+        name = wildcards.transcriber
+        return [places.sung_catalogue(each, self.plan.rate(name)) for each in self.plan.runs[name].train]
+
+    def threads(self, wildcards: Any) -> int:
+        return self.plan.runs[wildcards.transcriber].training.threads
+
+    def train(self, wildcards: Any) -> dict[str, Any]:
+        run = self.plan.runs[wildcards.transcriber]
+        data = {"catalogues": self.trained_on(wildcards), "features": list(map(self._features, run.train))}
+        return data | {"run": run, "folder": places.run(wildcards.transcriber), "device": run.training.device}
+
+    def tested(self, wildcards: Any) -> Path:
+        return places.sung_catalogue(wildcards.dataset, self.plan.rate(wildcards.transcriber))
+
+    def score(self, wildcards: Any) -> dict[str, Any]:
+        device = self.plan.runs[wildcards.transcriber].training.device
+        return {"features": self._features(wildcards.dataset), "part": wildcards.part, "device": device}
+
+    def all_scores(self, wildcards: Any) -> list[Path]:
+        return [places.clip_scores(*each) for each in self.plan.evaluations]
+
+    def study_inputs(self, wildcards: Any) -> list[Path]:
+        cells = self.plan.studies[wildcards.sung_study][1]
+        runs = {run for cell in cells for seeds in (*cell.settings, cell.base) for run in seeds}
+        return [places.clip_scores(*each) for each in self.plan.evaluations if each[0] in runs]
+
+    def study(self, wildcards: Any) -> dict[str, Any]:
+        return {"name": wildcards.sung_study}
+
+    def cells(self, wildcards: Any) -> str:
+        return fingerprint(self.plan.scores, self.plan.studies, self.plan.singing.compare)
+
+    def stale_catalogues(self) -> set[Path]:
+        """Those whose shards have gone or changed since."""
+        stale = set()
+        for dataset, rate in self.plan.prepared:
+            catalogue, shards = places.sung_catalogue(dataset, rate), open_clips(self._features(dataset), rate).folder
+            if catalogue.exists() and not (shards.exists() and shards.stat().st_mtime <= catalogue.stat().st_mtime):
+                stale.add(catalogue)
+        return stale

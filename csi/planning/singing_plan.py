@@ -1,0 +1,224 @@
+"""From the config's `singing` key, and its singing studies, to the runs and scores that they need."""
+
+import re
+from dataclasses import dataclass, field, fields, replace
+from itertools import product
+from pathlib import Path
+
+from csi.errors import CsiError
+from csi.planning.config import check_name
+from csi.planning.documents import checked, suggestion
+from csi.planning.runs import changes, spelt
+from csi.planning.schema import Config, SungRow, SungStudy, TranscriberChoice
+from csi.settings import fingerprint
+from csi.singing.separation import command_words
+from csi.singing.settings import ADVERSARIAL, SHIPPED, TRANSCRIBERS, Regime, SungRun, SungSource, transcriber_spec
+from csi.singing.sources import KINDS
+
+METHODS = {"erm": "ERM", "al": "AL", "ncal1": "NCAL 1", "ncal2": "NCAL 2", "dind": "DInD"}
+
+Seeds = tuple[str, ...]  # the runs of one setting
+
+
+@dataclass(frozen=True)
+class SungCell:
+    """One model on one test set, or the reason why there is none."""
+
+    model: str
+    train: tuple[str, ...]
+    test: str
+    part: str = ""  # `own` is the set's test part if it has one, else all of it
+    settings: tuple[Seeds, ...] = ()  # several for a sweep
+    base: Seeds = ()  # plain ERM, to compare with
+    tolerance: float = 0
+    published: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    lacking: tuple[str, ...] = ()  # kinds of data set that it needs
+
+    @property
+    def reason(self) -> str:
+        return f"singing.datasets has no set of kind {' or '.join(self.lacking)}" * bool(self.lacking)
+
+
+def why_empty(cells: list[SungCell]) -> list[str]:
+    """One reason for all the cells that have one."""
+    lacking = tuple(sorted({kind for cell in cells for kind in cell.lacking}))
+    return [SungCell("", (), "", lacking=lacking).reason] * bool(lacking)
+
+
+def check_source(name: str, source: SungSource) -> None:
+    key = f"singing.datasets.{name}"
+    check_name(name, key)
+    if source.kind not in KINDS:
+        raise CsiError(f"{key}.kind cannot be {source.kind}. {suggestion(source.kind, KINDS)}")
+    rendered = KINDS[source.kind].rendered
+    for option in ("separate",) + ("path",) * (source.kind == "demo") if rendered else ("clips",):
+        if getattr(source, option):
+            raise CsiError(f"{key}.{option} means nothing to a set of kind {source.kind}. Remove it.")
+    if not (source.path or rendered):
+        raise CsiError(f"{key}.path is missing. A set of kind {source.kind} needs it.")
+    try:
+        if source.separate:
+            command_words(source.separate)
+    except CsiError as error:
+        raise CsiError(f"{key}.{error}") from None
+
+
+def transcriber_name(run: SungRun) -> str:
+    """Such as singing.compact-ncal2.ssvd.seed0.lambda1_eta3-0.001.1f3a9c."""
+    if run.encoder in SHIPPED:
+        return f"singing.{SHIPPED[run.encoder]}"
+    placed = replace(run.training, device="auto", threads=Regime.threads)
+    usual = Regime(**transcriber_spec(run.encoder).training)
+    own = {"lambda": run.lambda_, "eta3_": run.eta3, "shift": run.pitch_shift}
+    words = {name: value for name, value in own.items() if value}
+    words |= {name: value for name, value in vars(placed).items() if value != getattr(usual, name)}
+    encoder = re.sub(r"[^\w-]", "-", Path(run.encoder).name)[:40]
+    mark = fingerprint(run.encoder, run.train, words, changes(placed), run.compare)[:6]
+    parts = ["singing", f"{encoder}-{run.method}", "-".join(run.train)[:50], f"seed{run.seed}", spelt(words), mark]
+    return ".".join(filter(None, parts))
+
+
+def default_name(choice: TranscriberChoice) -> str:
+    shift = f", pitch shift {choice.pitch_shift}" * bool(choice.pitch_shift)
+    return transcriber_spec(choice.encoder).title + f" {METHODS[choice.method]}{shift}" * (
+        choice.encoder not in SHIPPED
+    )
+
+
+class SingingPlan:
+    def __init__(self, config: Config) -> None:
+        self.config, self.singing = config, config.singing
+        self.runs: dict[str, SungRun] = {}
+        self.models: dict[Seeds, str] = {}  # each setting, with the name that it was first given
+        self.evaluations: dict[tuple[str, str, str], None] = {}  # run, data set and part
+        self.studies: dict[str, tuple[SungStudy, list[SungCell]]] = {}
+        for name, source in self.singing.datasets.items():
+            check_source(name, source)
+        checked(Regime, self.singing.training, "singing.training")
+        self.train = tuple(sorted({self.known(name, "singing.train") for name in self.singing.train}))
+        self.scores: list[SungCell] = []
+        names = set()
+        for number, choice in enumerate(self.singing.models):
+            key, name = f"singing.models[{number}]", choice.name or default_name(choice)
+            if name in names:
+                raise CsiError(f"{key}: two models are called {name}. Give each a `name` of its own.")
+            names.add(name)
+            self.scores += self.own_cells(choice, key, compared=False)
+
+    def known(self, name: str, key: str) -> str:
+        if name not in self.singing.datasets:
+            mend = suggestion(name, self.singing.datasets) if self.singing.datasets else "Add it."
+            raise CsiError(f"{key} names {name}, which is not under singing.datasets. {mend}")
+        for option in ("path", "groups"):
+            if (path := getattr(self.singing.datasets[name], option)) and not path.exists():
+                raise CsiError(f"singing.datasets.{name}.{option}: {path.absolute()} does not exist.")
+        return name
+
+    def label(self, name: str) -> str:
+        """Why a set's scores say little of real voices, if they do."""
+        source = self.singing.datasets[name]
+        return "synthetic" if KINDS[source.kind].rendered else "simulated" if source.simulate else ""
+
+    def labelled(self, *names: str) -> str:
+        return " and ".join(name + f" ({self.label(name)})" * bool(self.label(name)) for name in names)
+
+    def titled(self, model: str, seeds: Seeds) -> str:
+        run = self.runs[seeds[0]]
+        return model + (f" (lambda {run.lambda_:g}, eta3 {run.eta3:g})" if run.eta3 else "")
+
+    def resolve(self, choice: TranscriberChoice, train: tuple[str, ...], key: str) -> list[list[SungRun]]:
+        """Each setting's runs. Later levels win: the encoder's defaults, `singing.training`, the model's."""
+        encoder, kind = choice.encoder, transcriber_spec(choice.encoder)
+        if encoder not in TRANSCRIBERS and not (Path(encoder).is_dir() or re.fullmatch(r"\w[\w.-]*/[\w.-]+", encoder)):
+            raise CsiError(
+                f"{key}.encoder: {encoder} is no folder, nor owner/model. {suggestion(encoder, TRANSCRIBERS)}"
+            )
+        if (choice.lambda_ or choice.eta3) and choice.method not in ADVERSARIAL:
+            raise CsiError(f"{key}: lambda and eta3 have no effect unless method is one of {', '.join(ADVERSARIAL)}.")
+        placement = {name: self.config.training[name] for name in ("device", "threads") if name in self.config.training}
+        if encoder in SHIPPED:
+            if choice.method != "erm" or choice.pitch_shift or choice.training:
+                raise CsiError(f"{key}: {encoder} is already trained. To train such a model, name the encoder compact.")
+            return [[SungRun(encoder, training=checked(Regime, placement | kind.training), synthetic=True)]]
+        training = checked(
+            Regime, kind.training | placement | self.singing.training | choice.training, f"{key}.training"
+        )
+        training = replace(
+            training,
+            width=training.width if encoder == "compact" else 1.0,
+            layers=None if encoder in TRANSCRIBERS else training.layers,
+        )
+        if training.all_epochs and not train:
+            raise CsiError(f"singing.train is missing, and {key} has to be trained. Name a data set.")
+        train = train if training.all_epochs else ()
+        run = SungRun(encoder, choice.method, train, 0, training, pitch_shift=choice.pitch_shift)
+        run = replace(
+            run, compare=self.singing.compare * (choice.method != "erm"), synthetic=any(map(self.label, train))
+        )
+        sweep = product(choice.lambda_ or [1.0], choice.eta3 or [kind.eta3])
+        settings = [replace(run, lambda_=a, eta3=b) for a, b in sweep] if choice.method in ADVERSARIAL else [run]
+        return [[replace(each, seed=seed) for seed in self.config.seeds] for each in settings]
+
+    def add(self, choice: TranscriberChoice, train: tuple[str, ...], key: str) -> tuple[Seeds, ...]:
+        settings = {}
+        for runs in self.resolve(choice, train, key):
+            self.runs |= (named := {transcriber_name(run): run for run in runs})
+            settings[tuple(named)] = self.models.setdefault(tuple(named), choice.name or default_name(choice))
+        return tuple(settings)
+
+    def plan_cell(
+        self, choice: TranscriberChoice, train: tuple[str, ...], test: str, key: str, compared: bool
+    ) -> SungCell:
+        name, _, part = test.partition(":")
+        if part not in ("", "train", "val", "test", "all"):
+            raise CsiError(f"singing.test names {test}, and the part must be train, val, test or all.")
+        part = part or ("test" if name in train else "own")
+        settings = self.add(choice, train, key)
+        plain = TranscriberChoice(encoder=choice.encoder, training=choice.training)
+        base = self.add(plain, train, key)[0] if compared or len(settings) > 1 else ()
+        parts = [(self.known(name, "singing.test"), part)] + [(each, "val") for each in train if len(settings) > 1]
+        self.evaluations |= {(run, *each): None for seeds in (*settings, base) for run in seeds for each in parts}
+        model = choice.name or default_name(choice)
+        return SungCell(model, train, name, part, settings, () if base in settings else base, choice.tolerance)
+
+    def own_cells(self, choice: TranscriberChoice, key: str, compared: bool) -> list[SungCell]:
+        if not (tests := self.singing.test or self.train):
+            raise CsiError("singing.test is missing. List the data sets to score.")
+        return [self.plan_cell(choice, self.train, test, key, compared) for test in dict.fromkeys(tests)]
+
+    def poster_cells(self, row: SungRow, encoder: str, key: str) -> list[SungCell]:
+        sets = {each.kind: name for name, each in reversed(self.singing.datasets.items()) if not each.simulate}
+        choice = TranscriberChoice(**{each.name: getattr(row, each.name) for each in fields(TranscriberChoice)})
+        choice = replace(choice, encoder=encoder, name=row.name.replace("{encoder}", transcriber_spec(encoder).title))
+        cells = []
+        for test, published in row.test.items():
+            if lacking := tuple(kind for kind in dict.fromkeys((*row.train, test)) if kind not in sets):
+                cells.append(SungCell(choice.name, row.train, test, lacking=lacking))
+                continue
+            train = tuple(sorted(self.known(sets[kind], key) for kind in row.train))
+            cell = self.plan_cell(choice, train, sets[test], key, compared=True)
+            cells.append(replace(cell, published=published if encoder == row.encoder else {}))
+        return cells
+
+    def plan_study(self, name: str, study: SungStudy, encoders: tuple[str, ...], key: str) -> None:
+        cells = []
+        for number, choice in enumerate(self.singing.models):
+            if study.kind != "gaps" or choice.method == "erm":
+                cells += self.own_cells(choice, f"singing.models[{number}]", compared=study.kind != "gaps")
+        for row in study.rows:
+            for encoder in encoders or [row.encoder]:
+                cells += [cell for cell in self.poster_cells(row, encoder, key) if cell not in cells]
+        self.studies[name] = study, cells
+
+    @property
+    def cells(self) -> list[SungCell]:
+        return self.scores + [cell for _, cells in self.studies.values() for cell in cells]
+
+    def rate(self, run: str) -> int:
+        return transcriber_spec(self.runs[run].encoder).rate
+
+    @property
+    def prepared(self) -> list[tuple[str, int]]:
+        """Each data set in use, with each sample rate at which it is stored."""
+        trained = ((name, self.rate(run)) for run, settings in self.runs.items() for name in settings.train)
+        return list(dict.fromkeys([*trained, *((name, self.rate(run)) for run, name, _ in self.evaluations)]))

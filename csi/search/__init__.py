@@ -1,1 +1,0 @@
-"""Nearest neighbours, and scoring a test set."""

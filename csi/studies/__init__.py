@@ -1,1 +1,0 @@
-"""From config.yaml to the runs that it needs."""

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import torch
+
+from csi.embedding import segments
+from csi.embedding.whole import embed_cqts
+from csi.features import cqt
+from csi.models.model import Model
+from csi.settings import Run, Training
+
+CPU = torch.device("cpu")
+
+
+def notes(frames, seed=0):
+    """A stored CQT of random chords, each four frames long."""
+    random = np.random.default_rng(seed)
+    return (0.01 + (random.random((frames // 4 + 1, 84)) > 0.9)).repeat(4, 0)[:frames].astype(np.float16)
+
+
+@pytest.mark.parametrize("frames", [1, 86, 240, 241, 500, 530, 700, 961])
+def test_passes_give_what_one_pass_would(monkeypatch, frames):
+    torch.manual_seed(0)
+    model, stored = Model(Run("ringnet", training=Training(width=1 / 16))), notes(frames)
+    monkeypatch.setattr(segments, "LEAST_MUSIC", -1)
+    count = len([start for start in range(0, frames, 24) if not start or start - 24 + 88 < frames])
+    mirrored = np.pad(model.prepare(stored), ((48, 200), (0, 0)), "symmetric")[: 48 + 24 * (count - 1) + 88 + 48]
+    with torch.no_grad():
+        once = torch.nn.functional.normalize(model.with_segments(torch.tensor(mirrored.T)[None])[0, 3:-2])
+    assert len(once) == count
+    monkeypatch.setattr(segments, "PASS_FRAMES", 240)
+    np.testing.assert_allclose(segments.embed_segments(model, stored, CPU), once, atol=1e-4)
+
+
+def test_other_encoders_embed_windows_up_to_the_end():
+    model, stored = Model(Run("2dfm")), notes(400)
+    size = segments.grid(model)
+    vectors = segments.embed_segments(model, stored, CPU)
+    assert (size.frames, size.hop, len(vectors)) == (75, 19, 8)
+    np.testing.assert_allclose(vectors[[2, -1]], embed_cqts(model, [stored[76:226], stored[-150:]], CPU), atol=1e-5)
+    assert size.span(7, 7, 92.9)[1] == 92.9
+
+
+@pytest.mark.parametrize("colour", [0, 0.5, 1])
+def test_noise_and_a_hum_hold_no_music(colour):
+    count, rate = 40 * 11025, 11025
+    spectrum = (
+        np.fft.rfft(np.random.default_rng(0).normal(size=count)) / (1 + np.fft.rfftfreq(count, 1 / rate)) ** colour
+    )
+    noise = np.fft.irfft(spectrum)
+    for samples in noise, noise + noise.std() * np.sin(np.arange(count) / 4):
+        stored = np.concatenate([cqt.stored(cqt.fast(samples, rate)), notes(300)])
+        vectors = segments.embed_segments(Model(Run("2dfm")), stored, CPU)
+        assert not vectors[0].any()
+        assert np.linalg.norm(vectors[-1]) == pytest.approx(1)

@@ -1,0 +1,78 @@
+"""The readings of DisCover, and the small study's confounds, as they are planned."""
+
+import json
+from collections import defaultdict
+
+import pytest
+import yaml
+from projects import ROOT, Project
+
+from csi.corpus.rendering import rendered_path, with_casts
+from csi.corpus.splits import parts
+from csi.corpus.tracks import Track
+from csi.errors import CsiError
+from csi.planning.plan import load_plan
+from csi.settings import Discover, Run, Source, from_plain, to_json
+
+CONFIGS = [ROOT / "config.yaml", *sorted((ROOT / "workflow/configs").glob("*.yaml"))]
+TRACKS = [Track(f"w{work}-v{version}", f"w{work}", columns={"digest": "0"}) for work in range(30) for version in "abc"]
+
+
+def plan(folder, **config):
+    return load_plan(Project(folder, **config).folder / "config.yaml")
+
+
+def test_no_kind_of_set_and_no_shipped_config_has_weights_of_its_own(tmp_path):
+    [run] = plan(tmp_path, train="demo", models=["cqtnet-dis"]).runs.values()
+    assert run.discover == Discover()
+    assert not [path.name for path in CONFIGS if "discover" in yaml.safe_load(path.read_text())]
+
+
+def test_a_name_or_file_without_a_reading_means_the_literal_one(tmp_path):
+    old = {"name": "old", "encoder": "cqtnet-dis", "discover": {"reading": "Literal"}}
+    (new_name, new), (old_name, old) = plan(tmp_path, train="shs100k", models=["cqtnet-dis", old]).runs.items()
+    assert old_name == "cqtnet-dis.shs100k-official.seed0"
+    assert new_name.startswith(f"{old_name}.reading-balanced.")
+    assert not json.loads(to_json(old))["discover"].keys() & {"reading", "given_work"}
+    assert [from_plain(Run, json.loads(to_json(run))) for run in (new, old)] == [new, old]
+
+
+@pytest.mark.parametrize("factor", ["timbre", "register"])
+def test_a_confound_ties_one_factor_to_the_work_in_training_alone(tmp_path, factor):
+    clean, confounded = with_casts(TRACKS, "independent"), with_casts(TRACKS, f"confound-{factor}")
+    source, seeds = Source("demo", recast="independent"), defaultdict(set)
+    for before, track, part in zip(clean, confounded, parts(TRACKS), strict=True):
+        trained = part["unseen"] == "train"
+        assert (rendered_path(tmp_path, source, before) != rendered_path(tmp_path, source, track)) == trained
+        for name in ("timbre", "register"):
+            seeds[track.work, trained and name == factor, name].add(track.columns[f"{name}_seed"])
+    assert {(tied, len(each)) for (_, tied, _), each in seeds.items()} == {(True, 1), (False, 3)}
+
+
+def test_a_confounded_base_is_compared_with_the_clean_one():
+    small = load_plan(ROOT / "workflow/configs/small.yaml")
+    cells = {(cell.train, cell.model): cell for cell in small.studies["confounds"].cells}
+    assert len({cell.holdout for cell in cells.values()}) == 1
+    assert not cells["tunes", "RingNet"].base
+    for train in ("timbre-confound", "register-confound"):
+        assert cells[train, "RingNet"].base == cells["tunes", "RingNet"].runs
+        assert cells[train, "RingNet-Dis"].base == cells[train, "RingNet"].runs
+
+
+def test_a_scenario_with_its_own_set_is_not_tested_on_the_configs_train_part(tmp_path):
+    config = yaml.safe_load((ROOT / "workflow/configs/small.yaml").read_text()) | {"test": ["tunes"]}
+    assert {cell.holdout.name for cell in plan(tmp_path, **config).cells} == {"tunes.unseen-test"}
+
+
+@pytest.mark.parametrize(
+    ("dataset", "config", "message"),
+    [
+        ({"kind": "covers80", "recast": "independent"}, {}, "recast means nothing"),
+        ({"kind": "demo", "recast": "confound-timbre", "split": "seen"}, {}, "in the split unseen"),
+        ({"kind": "midi", "recast": "independent"}, {"training": {"input": "notes"}}, "rendered audio alone"),
+        ({"kind": "demo"}, {"studies": ["confounds"]}, "timbre-confound, which is not a data set"),
+    ],
+)
+def test_a_confound_that_cannot_be_planted_is_refused(tmp_path, dataset, config, message):
+    with pytest.raises(CsiError, match=message):
+        plan(tmp_path, datasets={"set": dataset}, train="set", models=["cqtnet"], **config)
