@@ -70,7 +70,7 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
     ]
     audio.mkdir(parents=True, exist_ok=True)
     sweep(audio)
-    libraries = ["soundfile", "csi.synthesis.sampler", f"csi.corpus.{source.kind}"]
+    libraries = ["soundfile", "csi.synthesis.sampler", f"csi.corpus.sources.{source.kind}"]
     jobs = (Job(track.track, _render_track, (track, source, cache, audio), PATIENCE, libraries) for track in missing)
     with closing(isolated(jobs, threads)) as results:
         for track, failure in zip(tqdm(missing, desc="rendering", unit="track", disable=None), results, strict=True):
@@ -84,7 +84,7 @@ def _render_track(track: Track, source: Source, cache: Path, audio: Path) -> Non
     from csi.synthesis.casting import recast
     from csi.synthesis.sampler import RATE, synthesise
 
-    notes = imported(f"csi.corpus.{source.kind}:notes")(track, source, cache)
+    notes = imported(f"csi.corpus.sources.{source.kind}:notes")(track, source, cache)
     if source.recast:
         notes = recast(notes, *_cast(track))
     samples = (synthesise(notes, cache / "bank", source.seconds) * 2 ** (BITS - 1)).round().astype("int16") << 16 - BITS
