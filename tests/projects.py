@@ -29,16 +29,16 @@ class Project:
         self.config |= changes
         (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config, allow_unicode=True), encoding="utf-8")
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, program="csi", **options):
         """Start `csi`, with the toy encoders importable and the virtual environment not active."""
         environment = os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT / 'tests'}", "PATH": os.defpath}
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "env": environment} | options
         return subprocess.Popen(
-            [Path(sys.executable).with_name("csi"), *map(str, arguments)], cwd=self.folder, **options
+            [Path(sys.executable).with_name(program), *map(str, arguments)], cwd=self.folder, **options
         )
 
-    def csi(self, *arguments, fails=False):
-        with self.start(*arguments) as process:
+    def csi(self, *arguments, fails=False, **options):
+        with self.start(*arguments, **options) as process:
             output = process.communicate()[0]
         assert bool(process.returncode) == fails, output
         assert "csi failed unexpectedly" not in output, output
@@ -47,9 +47,12 @@ class Project:
     def run(self, *arguments, fails=False):
         return self.csi("run", "--cores", "2", *arguments, fails=fails)
 
+    def snakemake(self, *arguments, fails=False):
+        return self.csi(*arguments, fails=fails, program="snakemake")
+
     def pending(self):
         """The rules that a run would start."""
-        return set(re.findall(r"(?m)^(?:local)?rule (\w+):", self.run("--dry-run"))) - {"all"}
+        return set(re.findall(r"(?m)^(?:local)?rule (\w+):", self.run("--dry-run"))) - {"all", "everything"}
 
     def table(self, name="scores"):
         with (self.folder / "results" / "tables" / f"{name}.csv").open(encoding="utf-8") as file:

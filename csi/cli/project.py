@@ -13,19 +13,27 @@ from csi.planning.progress import progress
 from csi.storage.atomic import write_text
 
 CORE_OPTIONS = ("-c", "--cores", "-j", "--jobs", "--profile")
-SLURM = Path("profiles", "slurm")
+DEFAULT_PROFILE = ("--nolock", "--rerun-incomplete")  # as options, since a folder may lack profiles/default
+TEMPLATES = {  # a new project's files, and where the package keeps them
+    "config.yaml": "config.yaml",
+    "Snakefile": "workflow/project.smk",
+    "profiles/default/config.yaml": "workflow/profiles/default/config.yaml",
+    "profiles/slurm/config.yaml": "workflow/profiles/slurm/config.yaml",
+}
 
 
 def init(folder: Path) -> None:
     path = folder / "config.yaml"
     if path.exists():
         raise CsiError(f"{path} already exists. Edit it, or name another folder.")
-    write_text(path, (workflow_root() / "config.yaml").read_text(encoding="utf-8"))
-    profile = folder / SLURM / "config.yaml"
-    if not profile.exists():
-        write_text(profile, (workflow_root() / "workflow" / SLURM / "config.yaml").read_text(encoding="utf-8"))
-    print(f"Wrote {path}. In that folder, `csi run` runs the demo; edit the file to use your own recordings.")
-    print(f"On Slurm, set your account and partitions in {profile}, and add `--profile {SLURM}`.")
+    for name, template in TEMPLATES.items():
+        if (folder / name).exists():
+            print(f"Kept {folder / name}, which was there already.")
+        else:
+            write_text(folder / name, (workflow_root() / template).read_text(encoding="utf-8"))
+    print(f"Wrote {path}; edit it to use your own recordings.")
+    print("In that folder, `csi run` or `snakemake --cores all` runs the demo.")
+    print("On Slurm, set your account and partitions in profiles/slurm, and add `--profile profiles/slurm`.")
 
 
 def project_plan(configfile: Path | None, directory: Path | None) -> Plan:
@@ -53,4 +61,4 @@ def status(configfile: Path | None, directory: Path | None, as_json: bool) -> No
 def run(options: list[str]) -> None:
     cores = [] if any(option.startswith(CORE_OPTIONS) for option in options) else ["--cores", "all"]
     snakefile = ["--snakefile", str(workflow_root() / "Snakefile")]
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *cores, *snakefile, *options])
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *cores, *DEFAULT_PROFILE, *snakefile, *options])

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from projects import Project
+from projects import ROOT, Project
 from toys import tune_folder
 
 import csi
@@ -75,7 +75,15 @@ def test_init_writes_a_config_that_checks(tmp_path):
     project.csi("init", "new")
     report = json.loads(project.csi("check", "-d", "new", "--json"))
     assert (report["datasets"][0]["dataset"], report["training"][0]["trainings"]) == ("demo", 2)
-    assert {path.name for path in (tmp_path / "new").iterdir()} == {"config.yaml", "profiles"}
+    assert {path.name for path in (tmp_path / "new").iterdir()} == {"config.yaml", "Snakefile", "profiles"}
+    assert str(ROOT) not in (tmp_path / "new/Snakefile").read_text()
+
+
+def test_init_keeps_a_snakefile_that_is_there(tmp_path):
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new/Snakefile").write_text("mine")
+    assert "Kept new/Snakefile" in Project(tmp_path).csi("init", "new")
+    assert (tmp_path / "new/Snakefile").read_text() == "mine"
 
 
 def test_check_finds_what_would_stop_the_run(tmp_path):
