@@ -8,6 +8,8 @@ import math
 
 import numpy as np
 
+from csi.metrics.ranking import row_lengths
+
 # Rows this alike differ by about 1% of their length. A working model may well reach 0.99: 2DFM is never negative.
 COLLAPSED_ABOVE = 0.9999
 TYPICAL_SHARE = 0.8  # of the rows are judged, so that a few odd ones cannot hide a collapse
@@ -31,7 +33,7 @@ def is_collapsed(vectors: np.ndarray) -> bool:
 
 def _scales(vectors: np.ndarray) -> np.ndarray:
     """The float64 factor that gives each row a length of 1, and 0 for a row of zeros."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+    lengths = row_lengths(vectors)
     return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths != 0)
 
 

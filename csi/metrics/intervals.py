@@ -53,11 +53,12 @@ def gap(values: np.ndarray, works: Sequence[str], first: np.ndarray, second: np.
     Each work gets the gap plus its own pull on it, so a work with tracks on both sides moves both at once.
     A side with one work has a spread that cannot be measured, so the sample then has one work, and no interval.
     """
-    either, names = first | second, np.asarray(works)
-    result = values[:, second].mean(1, keepdims=True) - values[:, first].mean(1, keepdims=True)
-    if min(len(set(names[side])) for side in (first, second)) < 2:
+    sides, either, names = (first, second), first | second, np.asarray(works)
+    means = [values[:, side].mean(1, keepdims=True) for side in sides]
+    result = means[1] - means[0]
+    if min(len(set(names[side])) for side in sides) < 2:
         return Sample(result, np.ones(1))
-    before, after = ((values - values[:, side].mean(1, keepdims=True)) * side / side.sum() for side in (first, second))
+    before, after = (np.where(side, values - mean, 0) / side.sum() for side, mean in zip(sides, means, strict=True))
     pulls = by_work((after - before)[:, either], names[either].tolist()).totals
     return Sample(result + pulls.shape[1] * pulls, np.ones(pulls.shape[1]))
 

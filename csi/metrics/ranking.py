@@ -35,11 +35,16 @@ class Ranking:
         }
 
 
+def row_lengths(vectors: np.ndarray) -> np.ndarray:
+    """In float64, from rows of any real type, and without a copy of them."""
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64, casting="same_kind"))
+
+
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """float32 rows of length 1. A row of zeros stays so."""
     if not np.isfinite(vectors).all():
         raise CsiError(f"Embedding {np.argwhere(~np.isfinite(vectors))[0, 0] + 1} holds NaN or infinity.")
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))[:, None]
+    lengths = row_lengths(vectors)[:, None]
     return np.divide(vectors, np.where(lengths > 0, lengths, 1), out=np.empty(vectors.shape, np.float32))
 
 
@@ -65,11 +70,8 @@ def relevant_rows(works: Sequence[str], roles: Sequence[str]) -> dict[int, np.nd
         if role != "query":
             references.setdefault(work, []).append(row)
     rows = {work: np.array(members) for work, members in references.items()}
-    return {
-        row: rows[work]
-        for row, (work, role) in enumerate(zip(works, roles, strict=True))
-        if role != "reference" and len(references.get(work, ())) > (role == "both")
-    }
+    queries = ((row, work) for row, work in enumerate(works) if roles[row] != "reference" and work in rows)
+    return {row: rows[work] for row, work in queries if references[work] != [row]}  # alone, it has nothing to find
 
 
 def rank(similarity: Similarity, works: Sequence[str], roles: Sequence[str]) -> Ranking:
@@ -102,5 +104,5 @@ def _summarise(each_query: list[np.ndarray]) -> tuple[np.ndarray, ...]:
     starts = counts.cumsum() - counts
     found = np.arange(1, len(above) + 1) - starts.repeat(counts)
     ranks = above + found
-    precision, top, total = (np.add.reduceat(each, starts) for each in (found / ranks, 1 * (ranks <= 10), above))
+    precision, top, total = (np.add.reduceat(each, starts) for each in (found / ranks, ranks <= 10, above))
     return precision / counts, top / 10, ranks[starts], total / counts

@@ -9,7 +9,9 @@ NEARLY_EQUAL = NOISE[0] + 1e-3 * NOISE
 SILENCE = np.zeros((100, 64), np.float32)
 
 
-@pytest.mark.parametrize("vectors", [NOISE, NOISE + 2, NEARLY_EQUAL, NOISE > 0, (40 * NOISE).astype(np.int8)])
+@pytest.mark.parametrize(
+    "vectors", [NOISE, NOISE + 2, NEARLY_EQUAL, NOISE > 0, (40 * NOISE).astype(np.int8), NOISE.astype(np.longdouble)]
+)
 def test_the_mean_cosine_agrees_with_scikit_learn_and_leaves_out_zeros(vectors):
     expected = cosine_similarity(vectors.astype(float))[~np.eye(40, dtype=bool)].mean()
     assert mean_cosine(vectors) == pytest.approx(expected, abs=1e-12)

@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 from sklearn.metrics.pairwise import cosine_similarity
 
+import csi
 from csi.errors import CsiError
 from csi.metrics import ranking
 from csi.metrics.ranking import cosine, rank
@@ -47,3 +48,10 @@ def test_nothing_to_query_and_nan_are_refused():
         rank(cosine(np.eye(2)), ["a", "b"], ["both"] * 2)
     with pytest.raises(CsiError, match="Embedding 2"):
         cosine(np.array([[1, 0], [np.nan, 1]]))
+
+
+def test_embeddings_in_extended_precision_score_as_they_do_in_double(tmp_path):
+    manifest = tmp_path / "tracks.csv"
+    manifest.write_text("work,path\n" + "".join(f"w{row // 2},{row}.wav\n" for row in range(12)))
+    vectors = np.random.default_rng(0).normal(size=(12, 5))
+    assert csi.score(vectors.astype(np.longdouble), manifest) == csi.score(vectors, manifest)
