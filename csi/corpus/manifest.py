@@ -1,44 +1,35 @@
 """Manifests: a table with a row for each track, as users write it and as every source is stored.
 
-Column names are read in lower case. Cells are text: `001` and `None` are ids like any other.
+Cells are text: `001` and `None` are ids like any other.
 A track without an id is named `<work>/<path or video>`, so that neither new rows nor a moved project rename it.
 """
 
-import json
 import logging
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from csi.corpus.downloading.videos import video_id
+from csi.corpus.downloading.videos import WEB, video_id
 from csi.corpus.tracks import Track
-from csi.corpus.walk import stamp
 from csi.errors import CsiError
-from csi.settings import Source, fingerprint
-from csi.storage.atomic import file_digest, write_json
-from csi.storage.delimited import SEPARATORS, cells_of, read_lines, rows
-from csi.storage.tables import unguarded, write_csv
+from csi.storage.delimited import named_rows
+from csi.storage.tables import write_csv
 
 log = logging.getLogger(__name__)
 
-Need = Literal["both", "work", "path"]
+Demand = Literal["both", "work", "path"]  # what each row must give
 
-OUTLINES, OUTLINE_FORMAT = Path(".snakemake", "csi", "outlines"), 1
-_SMALL = 1 << 20  # bytes; such a manifest is parsed in a moment
 _FIELDS = ("track", "work", "path", "url", "split", "start", "end", "role")
 _NEEDED = {"both": [{"work"}, {"path", "url"}], "work": [{"work"}], "path": [{"path"}]}  # a column of each set
-_HEADER_WITHIN = 100  # lines
 _SPLITS = {"": "", "none": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation", "dev"), "val")
-_ROLES = {"": "both", "both": "both", "query": "query", "reference": "reference"}
+_ROLES: dict[str, Any] = {"": "both", "both": "both", "query": "query", "reference": "reference"}
 _TIME = re.compile(r"(?:(?:(\d+):(?=[0-5]?\d:))?(\d+):(?=[0-5]\d(?!\d)))?(\d+\.?\d*(?:[eE][+-]?\d\d?)?|\.\d+) ?s?")
-_WEB = re.compile(r"https?://", re.IGNORECASE)
 
 
 def seconds(text: str) -> float:
@@ -59,21 +50,6 @@ def split_named(text: str) -> str:
     return _SPLITS[text.lower()]
 
 
-def _header(path: Path, lines: list[str], needed: Sequence[set[str]]) -> tuple[int, str, list[str]]:
-    """The header's line number, separator and names."""
-    for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
-        readings = [([unguarded(name).lower() for name in cells_of(line, each)], each) for each in SEPARATORS]
-        fitting = [reading for reading in readings if all(group & set(reading[0]) for group in needed)]
-        if fitting:
-            names, separator = max(fitting, key=lambda reading: len(reading[0]))
-            if twice := [name for name in names if name and names.count(name) > 1]:
-                raise CsiError(f"{path}, line {number}: two columns are named {twice[0]}. Rename one.")
-            return number, separator, names
-    wanted = " and ".join(" or ".join(f"`{name}`" for name in sorted(group)) for group in needed)
-    first = next((line for line in lines if line.strip()), "")
-    raise CsiError(f"{path} needs a header row that names {wanted}. It begins: {first[:80]!r}")
-
-
 def locator(base: Path) -> Callable[[str], Path]:
     """Turns a path cell into an absolute path, asking the file system at most once a folder."""
 
@@ -91,23 +67,34 @@ def locator(base: Path) -> Callable[[str], Path]:
     return locate
 
 
-def _track(row: dict[str, str], need: Need, locate: Callable[[str], Path]) -> Track:
+def slashed(text: str, locate: Callable[[str], Path]) -> str:
+    """A path cell with Windows' backslashes turned round, unless a file has that very name."""
+    return text.replace("\\", "/") if "\\" in text and not os.path.lexists(locate(text)) else text
+
+
+def _default_id(work: str, recording: str, start: float | None, end: float | None) -> str:
+    name = recording if not work or recording.startswith(f"{work}/") else f"{work}/{recording}"
+    if end:
+        return f"{name}@{start or 0:.10g}-{end:.10g}"
+    return f"{name}@{start:.10g}-" if start else name
+
+
+def _track(row: dict[str, str], need: Demand, locate: Callable[[str], Path]) -> Track:
     """One row's cells, none of them empty. Raises ValueError with the mend."""
     name, work, file, url, split, start, end, role = (row.pop(key, "") for key in _FIELDS)
     work = " ".join(unicodedata.normalize("NFC", work).split())
-    if not url and _WEB.match(file):
+    if not url and WEB.match(file):
         file, url = "", file
     if url.lower().startswith(("www.", "youtube.com/", "youtu.be/")):
         url = f"https://{url}"
-    if "\\" in file and not os.path.lexists(locate(file)):
-        file = file.replace("\\", "/")
+    file = slashed(file, locate)
     if not work and need != "path":
         raise ValueError("work is empty. Fill it in on every row, or delete the row.")
-    if (need == "both" and not file and not url) or (need == "path" and not file):
-        raise ValueError(
-            f"the row has no {'path or url' if need == 'both' else 'path'}. Fill it in, or delete the row."
-        )
-    if url and need == "both" and not _WEB.match(url):
+    if need == "path" and not file:
+        raise ValueError("the row has no path. Fill it in, or delete the row.")
+    if need == "both" and not file and not url:
+        raise ValueError("the row has no path or url. Fill it in, or delete the row.")
+    if url and need == "both" and not WEB.match(url):
         raise ValueError(f"url {url!r} must start with http:// or https://. A file goes in the column `path`.")
     split = split_named(split)
     if role.lower() not in _ROLES:
@@ -115,29 +102,11 @@ def _track(row: dict[str, str], need: Need, locate: Callable[[str], Path]) -> Tr
     begins, ends = (seconds(text) if text else None for text in (start, end))
     if ends is not None and ends <= (begins or 0):
         raise ValueError(f"end ({end}) must come after start ({start or 0}).")
-    if not name:
-        name = file.removeprefix("./") or (url and video_id(url))
-        name = name if not work or name.startswith(f"{work}/") else f"{work}/{name}"
-        name += f"@{begins or 0:.10g}-{f'{ends:.10g}' if ends else ''}" if begins or ends else ""
-    kind: Any = _ROLES[role.lower()]
-    return Track(name, work, locate(file) if file else None, url, split, begins, ends, kind, row)
+    name = name or _default_id(work, file.removeprefix("./") or video_id(url), begins, ends)
+    return Track(name, work, locate(file) if file else None, url, split, begins, ends, _ROLES[role.lower()], row)
 
 
-def named_rows(path: Path, needed: Sequence[set[str]]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's line, and its cells that are not empty. The header must name a column of each `needed` set."""
-    lines = read_lines(path)
-    first, separator, names = _header(path, lines, needed)
-    width = max(index for index, name in enumerate(names, 1) if name)
-    for number, cells in rows(path, lines, first, separator, width):
-        if cells[0].lower() == names[0] and [cell.lower() for cell in cells] == names:
-            continue  # the header again, where two lists were joined
-        if any(cells[width:]):
-            mend = f"Put quotes around text with {separator!r}."
-            raise CsiError(f"{path}, line {number}: the row has more cells than the header. {mend}")
-        yield number, {name: unguarded(cell) for name, cell in zip(names, cells, strict=False) if name and cell}
-
-
-def _read(path: Path, need: Need) -> Iterator[tuple[int, bool, Track]]:
+def manifest_rows(path: Path, need: Demand) -> Iterator[tuple[int, bool, Track]]:
     """Each row's line, whether it gives its own id, and its track."""
     locate = locator(path.absolute().parent)
     for number, row in named_rows(path, _NEEDED[need]):
@@ -147,7 +116,16 @@ def _read(path: Path, need: Need) -> Iterator[tuple[int, bool, Track]]:
             raise CsiError(f"{path}, line {number}: {error}") from None
 
 
-def read_manifest(path: Path, need: Need = "both") -> list[Track]:
+def _warn_of_lookalikes(path: Path, works: Iterable[str]) -> None:
+    spellings: dict[str, str] = {}
+    for work in dict.fromkeys(works):
+        loosely = unicodedata.normalize("NFKC", work).casefold().replace("\u2019", "'").rstrip(".")
+        if (alike := spellings.setdefault(loosely, work)) != work:
+            log.warning("%s: %r and %r count as two works. If they are one, spell them alike.", path, alike, work)
+            return
+
+
+def read_manifest(path: Path, need: Demand = "both") -> list[Track]:
     """The tracks of a manifest in the order of its rows, with absolute paths.
 
     Each row needs a work and a path or url (`both`), a `work` alone, or a `path` alone.
@@ -155,28 +133,24 @@ def read_manifest(path: Path, need: Need = "both") -> list[Track]:
     """
     found: dict[str, Track] = {}
     repeated = []
-    for number, named, track in _read(path, need):
+    for number, named, track in manifest_rows(path, need):
         if track.track in found and need == "work" and not named:
             track = replace(track, track=f"{track.track}#{number}")
-        earlier = found.setdefault(track.track, track)
-        if earlier is not track and (earlier != track or need == "work"):
-            other = next(line for line, _, each in _read(path, need) if each.track == track.track)
+        if track.track not in found:
+            found[track.track] = track
+        elif need != "work" and found[track.track] == track:
+            repeated.append(number)
+        else:
+            other = next(line for line, _, each in manifest_rows(path, need) if each.track == track.track)
             raise CsiError(
                 f"{path}, lines {other} and {number}: both rows are the track {track.track!r}. "
                 "Delete one, or give each its own id in the column `track`."
             )
-        if earlier is not track:
-            repeated.append(number)
     if not found:
         raise CsiError(f"{path} lists no tracks. Add a row for each below the header.")
     if repeated:
         log.warning("%s: left out %d repeated rows, the first on line %d.", path, len(repeated), repeated[0])
-    spellings: dict[str, str] = {}
-    for work in dict.fromkeys(track.work for track in found.values()):
-        loosely = unicodedata.normalize("NFKC", work).casefold().replace("\u2019", "'").rstrip(".")
-        if (alike := spellings.setdefault(loosely, work)) != work:
-            log.warning("%s: %r and %r count as two works. If they are one, spell them alike.", path, alike, work)
-            break
+    _warn_of_lookalikes(path, (track.work for track in found.values()))
     return list(found.values())
 
 
@@ -203,42 +177,3 @@ def write_manifest(path: Path, tracks: Sequence[Track]) -> None:
     used = [name for name in _FIELDS[2:] if any(getattr(track, name) != getattr(plain, name) for track in tracks)]
     others = dict.fromkeys(name for track in tracks for name in track.columns if name not in _FIELDS)
     write_csv(path, ["track", "work", *used, *others], map(row, tracks))
-
-
-def tracks(source: Source, cache: Path) -> list[Track]:
-    assert source.path
-    return read_manifest(source.path)
-
-
-class Outline(NamedTuple):
-    """What planning asks of a user's manifest."""
-
-    official: bool  # some row has a split
-    urls: bool
-    files: list[str]
-
-
-@lru_cache(maxsize=16)
-def _outline(path: Path, state: str) -> Outline:
-    kept = OUTLINES / f"{fingerprint(path)}.json"
-    with suppress(OSError, ValueError, KeyError, TypeError):  # all of it can be read again
-        if (stored := json.loads(kept.read_bytes()))["state"] == [OUTLINE_FORMAT, state]:
-            return Outline(*stored["outline"])
-    official, urls, files = False, False, []
-    for _, _, track in _read(path, "both"):
-        official, urls = official or bool(track.split), urls or bool(track.url)
-        files += [str(track.path)] if track.path else []
-    if path.stat().st_size > _SMALL:
-        with suppress(OSError):  # such as a working directory that is another user's
-            write_json(kept, {"state": [OUTLINE_FORMAT, state], "outline": [official, urls, files]})
-    return Outline(official, urls, files)
-
-
-def outline(path: Path) -> Outline:
-    """Every start and every cluster job plans, so a large manifest is parsed only once for each change to it."""
-    small = path.is_file() and path.stat().st_size <= _SMALL
-    return _outline(path.absolute(), file_digest(path) if small else stamp(path))
-
-
-def has_official(path: Path) -> bool:
-    return outline(path).official

@@ -6,12 +6,13 @@ with or without audio, so that any stage can state its coverage.
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from csi.errors import Damaged
+from csi.errors import CsiError, Damaged
 from csi.settings import Selection
 from csi.storage.atomic import check_format, replacing
 
@@ -50,6 +51,12 @@ class Entry:
 
     def within(self, selection: Selection) -> bool:
         return selection.part == "all" or self.parts.get(selection.split) == selection.part
+
+
+def refuse_repeats(names: Iterable[str], lists_the: str) -> None:
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise CsiError(f"{lists_the} {name!r} {count} times. Keep one.")
 
 
 def portable(path: Path) -> Path:

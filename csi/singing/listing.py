@@ -1,17 +1,18 @@
 """A singing set's clips with their groups and parts. Parts are drawn by singer, from the list alone."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+from csi.corpus.tracks import refuse_repeats
 from csi.corpus.walk import stamp, walk
 from csi.errors import CsiError
 from csi.settings import fingerprint, imported
 from csi.singing.labels import read_json
 from csi.singing.settings import SungSource
 from csi.singing.sources import KINDS, Clip
-from csi.singing.sources.manifest import rows_of
+from csi.singing.sources.manifest import clip_rows
 
 HELD_OUT = {"test": 0.15, "val": 0.1}  # of each group's singers, and at least two where it can spare them
 
@@ -64,15 +65,13 @@ def list_clips(source: SungSource, cache: Path) -> tuple[list[Clip], bool]:
     clips: list[Clip] = imported(f"{KINDS[source.kind].module}:clips")(source, cache)
     if not clips:
         raise CsiError(f"{source.path} holds no clips of a {source.kind} set. docs/singing.md gives its layout.")
-    [(name, count)] = Counter(clip.name for clip in clips).most_common(1)
-    if count > 1:
-        raise CsiError(f"{source.path} lists the clip {name!r} {count} times. Keep one.")
+    refuse_repeats((clip.name for clip in clips), f"{source.path} lists the clip")
     clips = sorted(grouped(clips, source.groups) if source.groups else clips, key=lambda clip: clip.name)
     official = any(clip.split == "test" for clip in clips)
     clips = divided([replace(clip, singer=clip.singer or f"clip {clip.name}") for clip in clips])
     for part, most in source.limit.items():
-        over = sorted((clip.name for clip in clips if clip.split == part), key=fingerprint)[most:]
-        clips = [clip for clip in clips if clip.name not in set(over)]
+        over = set(sorted((clip.name for clip in clips if clip.split == part), key=fingerprint)[most:])
+        clips = [clip for clip in clips if clip.name not in over]
     return clips, official
 
 
@@ -80,6 +79,6 @@ def source_state(source: SungSource) -> str:
     """Changes when the settings or any of the set's files do."""
     files = [f"{name} {stamp(entry)}" for name, entry in walk(source.path)] if source.path else []
     if source.kind == "manifest" and source.path:
-        files = [stamp(path) for row in rows_of(source.path) for path in row[2:]]
+        files = [stamp(path) for row in clip_rows(source.path) for path in (row.audio, row.notes)]
     lists = [stamp(path) for path in (source.path, source.groups) if path and path.is_file()]
     return fingerprint(replace(source, path=None, groups=None), files, lists)

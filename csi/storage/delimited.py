@@ -1,41 +1,38 @@
-"""Lists as people save them: lines of UTF-8 text, split into cells so that a stray quote never swallows a row.
+"""Tables as people save them: lines of UTF-8 text, split into cells so that a stray quote never swallows a row.
 
-Line numbers start at 1. Cells lose the spaces around them.
+Line numbers start at 1. Cells lose the spaces around them, and column names are read in lower case.
 """
 
 import csv
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from csi.errors import CsiError
+from csi.storage.tables import unguarded
 
 SEPARATORS = ",;\t|"
 MAX_LINES = 5_000_000
 MAX_BYTES = 2 << 30
-_LONGEST_CELL = 200  # lines
+_HEADER_WITHIN, _LONGEST_CELL = 100, 200  # lines
 _ADDRESS = re.compile(r"://|\.[A-Za-z]\w{1,3}$")
+_SPACED_NUMBERS = re.compile(r'("?[-\d]+(,\d+)?"?(\s+|$)){3,}|"[^"]*"\s+[^,\s].*')  # as in 0,5 1,25 69
 
 
 def read_lines(path: Path) -> list[str]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise CsiError(f"{path} is larger than {MAX_BYTES >> 30} GiB, the limit for a list. Split it.")
-        with path.open(encoding="utf-8-sig") as file:
-            blocks, count = [], 0
-            for block in iter(partial(file.read, 1 << 22), ""):
-                blocks.append(block)
-                count += block.count("\n")
-                if count > MAX_LINES + 1:
-                    raise CsiError(f"{path} has more than {MAX_LINES:,} rows, the limit for a list. Split it.")
-        if not any("\0" in block for block in blocks):
-            return "".join(blocks).split("\n")
+        text = path.read_text(encoding="utf-8-sig")
+        if "\0" in text:
+            raise UnicodeError
     except OSError as error:
         raise CsiError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeError:
-        pass
-    raise CsiError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.")
+        raise CsiError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    if text.count("\n") > MAX_LINES + 1:
+        raise CsiError(f"{path} has more than {MAX_LINES:,} rows, the limit for a list. Split it.")
+    return text.split("\n")
 
 
 def _unquoted(text: str, separator: str) -> list[str] | None:
@@ -49,10 +46,28 @@ def _unquoted(text: str, separator: str) -> list[str] | None:
 
 def cells_of(line: str, separator: str) -> list[str]:
     """The cells of a line. Quotes that do not pair up are part of the text."""
-    return [cell.strip() for cell in ('"' in line and _unquoted(line, separator)) or line.split(separator)]
+    cells = _unquoted(line, separator) if '"' in line else None
+    return [cell.strip() for cell in cells or line.split(separator)]
 
 
-def rows(path: Path, lines: list[str], first: int, separator: str, width: int) -> Iterator[tuple[int, list[str]]]:
+def number_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each line that is not blank, of a table of numbers. It may lack a header, and have spaces between its cells.
+
+    A comma is a decimal point if something else already parts the cells.
+    """
+    for number, line in enumerate(map(str.strip, read_lines(path)), 1):
+        if re.search("[;\t|]", line):
+            cells = re.split("[;\t|]", line)
+        elif "," in line and not _SPACED_NUMBERS.fullmatch(line):
+            cells = cells_of(line, ",")
+        else:
+            cells = cells_of(" ".join(line.split()), " ")
+        cells = [cell.strip(' "').replace(",", ".") for cell in cells]
+        if any(cells):
+            yield number, cells
+
+
+def _rows(path: Path, lines: list[str], first: int, separator: str, width: int) -> Iterator[tuple[int, list[str]]]:
     """The line number and cells of each row that is not blank, from `lines[first]` on. A full row has `width` cells."""
 
     def like_a_row(line: str) -> bool:
@@ -77,3 +92,32 @@ def rows(path: Path, lines: list[str], first: int, separator: str, width: int) -
         cells = [cell.strip() for cell in cells or line.split(separator)]
         if any(cells):
             yield number, cells
+
+
+def _header(path: Path, lines: list[str], needed: Sequence[set[str]]) -> tuple[int, str, list[str]]:
+    """The header's line number, separator and names."""
+    for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
+        readings = [([unguarded(name).lower() for name in cells_of(line, each)], each) for each in SEPARATORS]
+        fitting = [reading for reading in readings if all(group & set(reading[0]) for group in needed)]
+        if fitting:
+            names, separator = max(fitting, key=lambda reading: len(reading[0]))
+            if twice := [name for name in names if name and names.count(name) > 1]:
+                raise CsiError(f"{path}, line {number}: two columns are named {twice[0]}. Rename one.")
+            return number, separator, names
+    wanted = " and ".join(" or ".join(f"`{name}`" for name in sorted(group)) for group in needed)
+    first = next((line for line in lines if line.strip()), "")
+    raise CsiError(f"{path} needs a header row that names {wanted}. It begins: {first[:80]!r}")
+
+
+def named_rows(path: Path, needed: Sequence[set[str]]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line, and its cells that are not empty. The header must name a column of each `needed` set."""
+    lines = read_lines(path)
+    first, separator, names = _header(path, lines, needed)
+    width = max(index for index, name in enumerate(names, 1) if name)
+    for number, cells in _rows(path, lines, first, separator, width):
+        if cells[0].lower() == names[0] and [cell.lower() for cell in cells] == names:
+            continue  # the header again, where two lists were joined
+        if any(cells[width:]):
+            mend = f"Put quotes around text with {separator!r}."
+            raise CsiError(f"{path}, line {number}: the row has more cells than the header. {mend}")
+        yield number, {name: unguarded(cell) for name, cell in zip(names, cells, strict=False) if name and cell}

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from loopback import Reply, serve
 
-from csi.corpus import manifest
-from csi.corpus.sources import audio_state, has_official, list_tracks, listing, needs_download, read_listed
+from csi.corpus.sources import audio_state, has_official, list_tracks, listing, manifest, needs_download, read_listed
 from csi.corpus.sources.shs100k import read_list
 from csi.errors import CsiError
 from csi.settings import Source
+from csi.storage import delimited
 
 URL = "https://www.youtube.com/watch?v="
 LIST = f'0\t0\t"Heroes\tBj\u00f6rk\t{URL}AAAAAAAAAAA\tTrue\n0\t1\tNone\tA; B, "C"\t{URL}-BBBBBBBBBB\tFalse\n'
@@ -144,8 +144,8 @@ def test_planning_parses_a_large_manifest_once_for_each_change(monkeypatch):
         manifest._outline.cache_clear()  # as in a new process
         return has_official(source), needs_download(source), audio_state(source, Path("audio"))
 
-    source, parsed, read_lines = Source("manifest", Path("m.csv")), [], manifest.read_lines
-    monkeypatch.setattr(manifest, "read_lines", lambda path: parsed.append(path) or read_lines(path))
+    source, parsed, read_lines = Source("manifest", Path("m.csv")), [], delimited.read_lines
+    monkeypatch.setattr(delimited, "read_lines", lambda path: parsed.append(path) or read_lines(path))
     monkeypatch.setattr(manifest, "_SMALL", 0)
     tree(".", {"m.csv": "work,path,split\na,a.mp3,\n"})
     first = start()

@@ -17,6 +17,8 @@ NOTES = [[0.5, 1.25, 69], [1.5, 2, 57]]
         "\ufeffMy song\nOnset;Offset;Pitch\n0,5;1,25;69\n1,5;2;57\n",
         "0,5 1,25 69\n1,5 2 57\n",
         '"0,5","1,25",69\n"1,5",2,57\n',
+        '0.5,"1,25",69\n"1,5",2,57\n',
+        '"start time" "end time" "pitch"\n"0,5" "1,25" 69\n"1,5" 2 57\n',
         "0.5\r\n1.25\r\n69\r\n1.5\r\n2\r\n57\r\n",
         "pitch,start (s),duration,lyric\n69,0.5,0.75,la\n57,1.5,0.5,\n",
         "onset,frequency,offset\n0.5,440,1.25\n1.5,220,2\n",

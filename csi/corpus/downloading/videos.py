@@ -5,6 +5,7 @@ import re
 from csi.corpus.downloading.fetch import without_password
 from csi.settings import fingerprint
 
+WEB = re.compile(r"https?://", re.IGNORECASE)
 _YOUTUBE = re.compile(
     r"(?:/watch\?(?:[^#]*&)?v=|//youtu\.be/|youtube(?:-nocookie)?\.com/(?:shorts|embed|live|v)/)([\w-]{11})(?![\w-])",
     re.ASCII | re.IGNORECASE,
@@ -12,10 +13,7 @@ _YOUTUBE = re.compile(
 
 
 def video_id(url: str) -> str:
-    """YouTube's id, from its own addresses or a mirror's `/watch?v=`; else a hash of the address."""
-    found = _YOUTUBE.search(url)
-    return found[1] if found else fingerprint(without_password(url))[:20]
-
-
-def youtube_url(video: str) -> str:
-    return f"https://www.youtube.com/watch?v={video}"
+    """YouTube's id, from its own addresses or a mirror's `/watch?v=`; else a hash of the address, if any."""
+    if found := _YOUTUBE.search(url):
+        return found[1]
+    return fingerprint(without_password(url))[:20] if url else ""

@@ -3,7 +3,6 @@
 A kind's module has `tracks(source, cache)`. The functions that planning calls use no network and open no audio.
 """
 
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,10 +10,11 @@ from typing import Literal
 from csi.audio import EXTENSIONS
 from csi.corpus.downloading.holdings import VIDEOS
 from csi.corpus.downloading.ledger import read_ledger
-from csi.corpus.manifest import outline, read_manifest, write_manifest
+from csi.corpus.manifest import read_manifest, write_manifest
 from csi.corpus.rendering import with_casts
+from csi.corpus.sources.manifest import outline
 from csi.corpus.titles import titles, works_titled
-from csi.corpus.tracks import Track
+from csi.corpus.tracks import Track, refuse_repeats
 from csi.corpus.walk import stamp, walk
 from csi.errors import CsiError
 from csi.settings import Feature, Source, fingerprint, imported
@@ -31,11 +31,14 @@ class Kind:
     official: Literal["always", "never", "depends"] = "never"  # `depends`: the module has has_official(path)
     features: tuple[Feature, ...] = ("cqt", "f0", "timbre")
     size: int | None = None  # tracks, roughly; None where the user's files decide
-    synthetic: bool = False
     rendered: bool = False  # its tracks have no path or url, and `tracks` takes `excluded`
     downloads: bool = False  # its tracks are videos
     lists: bool = False  # the module has list_files(path)
     extensions: tuple[str, ...] = ()  # the files under `path` that are its tracks
+
+    @property
+    def synthetic(self) -> bool:
+        return self.rendered
 
 
 _AUDIO = tuple(EXTENSIONS)
@@ -44,23 +47,14 @@ _RENDERING = ("works", "versions", "seconds", "recast")
 _ONLINE = ("path", "url", "audio")
 
 KINDS = {
-    "folder": Kind("csi.corpus.sources.folder", ("path",), ("path",), extensions=_AUDIO),
-    "manifest": Kind("csi.corpus.manifest", ("path", "audio"), ("path",), "depends"),
-    "covers80": Kind("csi.corpus.sources.covers80", ("path", "url"), size=160, lists=True, extensions=_AUDIO),
-    "shs100k": Kind("csi.corpus.sources.shs100k", _ONLINE, (), "always", size=108_500, downloads=True, lists=True),
-    "discogs-vi": Kind(
-        "csi.corpus.sources.discogs_vi", _ONLINE, (), "always", size=493_000, downloads=True, lists=True
-    ),
-    "npy": Kind("csi.corpus.sources.npy", ("path",), ("path",), "depends", ("cqt",), lists=True, extensions=(".npy",)),
-    "demo": Kind("csi.corpus.sources.demo", _RENDERING, size=320, synthetic=True, rendered=True),
-    "midi": Kind(
-        "csi.corpus.sources.midi",
-        ("path", "url", *_RENDERING),
-        size=10_000,
-        synthetic=True,
-        rendered=True,
-        extensions=_MIDI,
-    ),
+    "folder": Kind(f"{__name__}.folder", ("path",), ("path",), extensions=_AUDIO),
+    "manifest": Kind(f"{__name__}.manifest", ("path", "audio"), ("path",), "depends"),
+    "covers80": Kind(f"{__name__}.covers80", ("path", "url"), size=160, lists=True, extensions=_AUDIO),
+    "shs100k": Kind(f"{__name__}.shs100k", _ONLINE, (), "always", size=108_500, downloads=True, lists=True),
+    "discogs-vi": Kind(f"{__name__}.discogs_vi", _ONLINE, (), "always", size=493_000, downloads=True, lists=True),
+    "npy": Kind(f"{__name__}.npy", ("path",), ("path",), "depends", ("cqt",), lists=True, extensions=(".npy",)),
+    "demo": Kind(f"{__name__}.demo", _RENDERING, size=320, rendered=True),
+    "midi": Kind(f"{__name__}.midi", ("path", "url", *_RENDERING), size=10_000, rendered=True, extensions=_MIDI),
 }
 
 
@@ -73,15 +67,14 @@ def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path) 
     """Write a data set's manifest, without the works that share a title with a track of the `exclude` manifests."""
     kind = KINDS[source.kind]
     excluded = titles(track for manifest in exclude for track in read_listed(manifest))
-    tracks = imported(f"{kind.module}:tracks")(source, cache, **({"excluded": excluded} if kind.rendered else {}))
+    list_them = imported(f"{kind.module}:tracks")
+    tracks = list_them(source, cache, excluded) if kind.rendered else list_them(source, cache)
     left_out = works_titled(tracks, excluded) if excluded else set()
     kept = [track for track in tracks if track.work not in left_out]
     where = source.path or f"The {source.kind} data set"
     if not kept:
         raise CsiError(f"{where} lists no tracks{' that `exclude` leaves in' if exclude else ''}. Check its settings.")
-    [(name, count)] = Counter(track.track for track in kept).most_common(1)
-    if count > 1:
-        raise CsiError(f"{where} lists the track {name!r} {count} times. Keep one.")
+    refuse_repeats((track.track for track in kept), f"{where} lists the track")
     write_manifest(output, with_casts(kept, source.recast) if source.recast else kept)
 
 
@@ -118,11 +111,8 @@ def audio_state(source: Source, audio: Path) -> str:
     kind = KINDS[source.kind]
     if kind.rendered:
         return fingerprint(source.kind)
-    folders = [
-        (source.path if kind.extensions else None, kind.extensions),
-        (source.audio, _AUDIO),
-        (audio / VIDEOS, None),
-    ]
+    own = source.path if kind.extensions else None
+    folders = [(own, kind.extensions), (source.audio, _AUDIO), (audio / VIDEOS, None)]
     files = [f"{name} {stamp(entry)}" for folder, among in folders if folder for name, entry in walk(folder, among)]
     if source.kind == "manifest" and source.path:
         files += map(stamp, outline(source.path).files)

@@ -9,7 +9,6 @@ import json
 from pathlib import Path
 
 from csi.corpus.downloading.fetch import as_folder
-from csi.corpus.downloading.videos import youtube_url
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.settings import Source
@@ -35,7 +34,7 @@ def tracks(source: Source, cache: Path) -> list[Track]:
         try:
             for work, versions in json.loads(file.read_text(encoding="utf-8-sig")).items():
                 for version in versions:
-                    url = youtube_url(version["youtube_id"]) if version["youtube_id"] else ""
+                    url = f"https://www.youtube.com/watch?v={version['youtube_id']}" if version["youtube_id"] else ""
                     columns = {"title": version["track_title"]} if version.get("track_title") else {}
                     found.append(Track(str(version["version_id"]), work, None, url, file.suffix[1:], columns=columns))
         except (ValueError, KeyError, TypeError, AttributeError):

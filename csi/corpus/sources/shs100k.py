@@ -13,6 +13,7 @@ import re
 from pathlib import Path
 
 from csi.corpus.downloading.fetch import as_folder, fetch
+from csi.corpus.downloading.videos import WEB
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.settings import Source, fingerprint
@@ -24,7 +25,6 @@ URL = "https://raw.githubusercontent.com/NovaFrost/SHS100K2/a81043a6c90f378480b3
 SPLIT_FILES = {"train": "SHS100K-TRAIN", "val": "SHS100K-VAL", "test": "SHS100K-TEST"}
 _PAIR = re.compile(r'"?(\d+)"?[\s,;|_]+"?(\d+)"?[\s,;|]*')
 _ID = re.compile(r"(\d+)(?:\.0+)?")  # a data frame with gaps saves 7 as 7.0
-_WEB = re.compile(r"https?://", re.IGNORECASE)
 
 
 def official_parts(folder: Path) -> dict[str, list[str]]:
@@ -36,7 +36,8 @@ def official_parts(folder: Path) -> dict[str, list[str]]:
             if pair := _PAIR.fullmatch(line.strip()):
                 begun = True
                 parts = listed.setdefault(f"{int(pair[1])}_{int(pair[2])}", [])
-                parts += [] if part in parts else [part]
+                if part not in parts:
+                    parts.append(part)
             elif re.search(r"\w", line) and (begun or line.lstrip()[0].isdigit()):
                 raise CsiError(f"{folder / name}, line {number}: expected a set_id and a ver_id, not {line[:60]!r}.")
     return listed
@@ -54,7 +55,7 @@ def _row(line: str) -> tuple[str, tuple[str, str, str]] | None:
     for separator in sorted(SEPARATORS, key=lambda each: (each != "\t", -line.count(each))):
         # Quotes in the published file are text; in a spreadsheet's copy they enclose separators.
         for cells in (cells_of(line, separator), [cell.strip() for cell in line.split(separator)]):
-            at = next((index for index in range(len(cells) - 1, 3, -1) if _WEB.match(cells[index])), 0)
+            at = next((index for index in range(len(cells) - 1, 3, -1) if WEB.match(cells[index])), 0)
             if at and (work := _ID.fullmatch(cells[at - 4])) and (version := _ID.fullmatch(cells[at - 3])):
                 return f"{int(work[1])}_{int(version[1])}", (cells[at - 2], cells[at - 1], cells[at])
     return None
@@ -67,10 +68,12 @@ def read_list(path: Path) -> dict[str, tuple[str, str, str]]:
     for number, line in enumerate(read_lines(path), 1):
         if row := _row(line) or (opened and _row(f"{opened} {line}")):
             opened = ""
-            if found.setdefault(*row)[2] != row[1][2]:
-                raise CsiError(f"{path}, line {number}: track {row[0]} already has another url. Delete one row.")
-        elif not _WEB.search(line):
-            opened = f"{opened} {line}"[-2000:] if opened else line if line.count('"') % 2 else ""
+            name, (title, performer, url) = row
+            if found.setdefault(name, (title, performer, url))[2] != url:
+                raise CsiError(f"{path}, line {number}: track {name} already has another url. Delete one row.")
+        elif not WEB.search(line):
+            if opened or line.count('"') % 2:
+                opened = f"{opened} {line}".lstrip(" ")[-2000:]
         elif found or re.search(r"[,;\t|][\s\"]*http", line):  # above the rows, a title may cite an address
             raise CsiError(f"{path}, line {number}: expected set_id, ver_id, title, performer and url, in that order.")
     if not found:
@@ -86,9 +89,7 @@ def list_files(path: Path) -> list[Path]:
         for test in sorted(path.glob(pattern + SPLIT_FILES["test"])):
             lists = [each for each in sorted(test.parent.glob("[Ll]ist*")) if each.is_file()]
             if len(lists) > 1 and lists[0].name != "list":
-                raise CsiError(
-                    f"{test.parent} holds {lists[0].name} and {lists[1].name}. Set `path` to the one to use."
-                )
+                raise CsiError(f"{test.parent} holds {lists[0].name} and {lists[1].name}. Set `path` to one of them.")
             if lists:
                 return list_files(lists[0])
     return []
@@ -105,9 +106,7 @@ def tracks(source: Source, cache: Path) -> list[Track]:
         path = as_folder(path, "", cache)
     files = list_files(path)
     if not files:
-        raise CsiError(
-            f"{path} must hold `list` and {', '.join(SPLIT_FILES.values())}. Leave `path` out to fetch them."
-        )
+        raise CsiError(f"{path} must hold `list` and {', '.join(SPLIT_FILES.values())}. Omit `path` to fetch them.")
     known, listed = read_list(files[0]), official_parts(files[0].parent)
     if unknown := len(listed.keys() - known.keys()):
         log.warning("%s has no url for %d of %d tracks. They count against coverage.", files[0], unknown, len(listed))

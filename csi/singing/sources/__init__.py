@@ -24,7 +24,7 @@ class Clip:
 
 
 @dataclass(frozen=True)
-class Kind:
+class SungKind:
     module: str
     hours: float  # of audio, roughly, for estimates
     rendered: bool = False
@@ -32,15 +32,15 @@ class Kind:
 
 
 KINDS = {
-    "mir-st500": Kind("csi.singing.sources.mir_st500", 35),
-    "n20emv2": Kind("csi.singing.sources.n20emv2", 8.4),
-    "ismir2014": Kind("csi.singing.sources.ismir2014", 0.3, apart=("child",)),
-    "m4singer": Kind("csi.singing.sources.m4singer", 30),
-    "vocadito": Kind("csi.singing.sources.vocadito", 0.25),
-    "ssvd": Kind("csi.singing.sources.ssvd", 1.9),
-    "manifest": Kind("csi.singing.sources.manifest", 5),
-    "midi": Kind("csi.singing.sources.midi", 3.9, rendered=True),
-    "demo": Kind("csi.singing.sources.demo", 0.6, rendered=True),
+    "mir-st500": SungKind("csi.singing.sources.mir_st500", 35),
+    "n20emv2": SungKind("csi.singing.sources.n20emv2", 8.4),
+    "ismir2014": SungKind("csi.singing.sources.ismir2014", 0.3, apart=("child",)),
+    "m4singer": SungKind("csi.singing.sources.m4singer", 30),
+    "vocadito": SungKind("csi.singing.sources.vocadito", 0.25),
+    "ssvd": SungKind("csi.singing.sources.ssvd", 1.9),
+    "manifest": SungKind("csi.singing.sources.manifest", 5),
+    "midi": SungKind("csi.singing.sources.midi", 3.9, rendered=True),
+    "demo": SungKind("csi.singing.sources.demo", 0.6, rendered=True),
 }
 
 

@@ -6,7 +6,7 @@ A song's audio is `<id>/Vocal.wav` or `vocals.wav`; failing that its mix, `<id>/
 from pathlib import Path
 
 from csi.errors import CsiError
-from csi.singing.labels import json_labels, read_json
+from csi.singing.labels import listed_labels, read_json
 from csi.singing.settings import SungSource
 from csi.singing.sources import Clip, file_named, files_under
 
@@ -21,6 +21,6 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
         if not name.isdecimal():
             raise CsiError(f"{listed}: the id {name!r} is not a number.")
         vocals, split = audio.get((name, "vocal")), "train" if int(name) <= 400 else "test"
-        labels, local = json_labels(rows, f"{listed}, id {name}"), vocals or audio.get((name, "mixture"))
+        labels, local = listed_labels(rows, f"{listed}, id {name}"), vocals or audio.get((name, "mixture"))
         found.append(Clip(name, labels, local, "" if local else str(urls.get(name, "")), split, mixed=not vocals))
     return found

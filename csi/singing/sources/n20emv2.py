@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from csi.errors import CsiError
-from csi.singing.labels import json_labels, read_json
+from csi.singing.labels import listed_labels, read_json
 from csi.singing.settings import SungSource
 from csi.singing.sources import Clip, file_named, files_under
 
@@ -17,6 +17,6 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
     for name, entry in read_json(listed).items():
         if not isinstance(entry, dict) or entry.get("split") not in SPLITS:
             raise CsiError(f"{listed}, id {name}: it needs `midi`, and a `split` of {', '.join(SPLITS)}.")
-        labels = json_labels(entry.get("midi"), f"{listed}, id {name}")
+        labels = listed_labels(entry.get("midi"), f"{listed}, id {name}")
         found.append(Clip(name, labels, audio.get(name), split=SPLITS[entry["split"]], singer=name.partition("-")[0]))
     return found
