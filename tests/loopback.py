@@ -20,6 +20,7 @@ class Reply:
     status: int = 200
     content_type: str = "audio/wav"
     reason: str | None = None  # the status line's text, which yt-dlp quotes in its error
+    location: str | None = None  # where a redirect leads
     cut: bool = False  # state the whole length, send half, and hang up
     stall: bool = False  # state the whole length, send half, and wait until the server stops
 
@@ -44,6 +45,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(reply.status, reply.reason)
         self.send_header("Content-Type", reply.content_type)
         self.send_header("Content-Length", str(len(reply.body)))
+        if reply.location:
+            self.send_header("Location", reply.location)
         self.end_headers()
         with suppress(ConnectionError):  # yt-dlp's first request reads only the start
             self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut or reply.stall else reply.body)

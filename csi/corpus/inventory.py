@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from csi.corpus.downloading.holdings import holdings, locate
-from csi.corpus.downloading.ledger import Record, read_ledger
+from csi.corpus.downloading.ledger import Attempt, read_ledger
 from csi.corpus.downloading.videos import video_id
 from csi.corpus.sources import KINDS, read_listed
 from csi.corpus.splits import parts, seen_shortfall
@@ -48,7 +48,7 @@ def _digests(side_file: Path) -> Iterator[Callable[[Path], str]]:
     write_json(side_file, {"format": FORMAT, "files": known})
 
 
-def _absence(url: str, ledger: dict[str, Record]) -> str:
+def _absence(url: str, ledger: dict[str, Attempt]) -> str:
     if not url:
         return "no file or url is known for it"
     record = ledger.get(video_id(url))

@@ -15,6 +15,14 @@ from csi.errors import CsiError
 ABANDONED_AFTER = 24 * 3600  # seconds; a younger temporary file may belong to a writer on another node
 
 
+def publish(finished: Path, path: Path) -> None:
+    """Rename a finished file, once the disk has all of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with finished.open("rb+") as written:
+        os.fsync(written.fileno())
+    finished.replace(path)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` when the block ends without an error."""
@@ -22,9 +30,7 @@ def replacing(path: Path) -> Iterator[Path]:
     temporary = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")  # writers pick a format by the suffix
     try:
         yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(path)
+        publish(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -11,13 +11,14 @@ import pytest
 from loopback import Reply, serve, wav
 
 from csi.corpus.downloading import download as module
-from csi.corpus.downloading import ledger, probe
+from csi.corpus.downloading import ledger
 from csi.corpus.downloading.download import download
 from csi.corpus.inventory import take_inventory
 from csi.corpus.sources import audio_state, list_tracks
 from csi.corpus.tracks import read_catalogue
-from csi.errors import CsiError, UnusableAudio
+from csi.errors import CsiError
 from csi.settings import Download, Selection, Source
+from csi.workers import Job
 
 ALL = [Selection("official", "all")]
 MANIFEST, AUDIO = Path("tracks.csv"), Path("audio")
@@ -222,11 +223,12 @@ def test_a_bad_flag_is_named_before_any_request(server, options, cause):
     assert server.requests == []
 
 
-def test_a_decoder_that_hangs_costs_the_file_only(tmp_path, monkeypatch):
-    monkeypatch.setattr(probe, "TIMEOUT", 0.001)
-    (tmp_path / "a.wav").write_bytes(GOOD.body)
-    with pytest.raises(UnusableAudio, match="hung"):
-        probe.decoded_seconds(tmp_path / "a.wav")
+def test_a_decoder_that_hangs_costs_the_file_only(server, monkeypatch):
+    monkeypatch.setattr(module, "Job", lambda name, *_: Job(name, time.sleep, (600,), 0.01))
+    offer(server, good=GOOD)
+    run()
+    [attempt] = ledger.read_ledger(AUDIO).values()
+    assert attempt.outcome == "unclear" and "the decoder hung" in attempt.message
 
 
 def test_shs100k_rows_as_a_user_saved_them_download_what_the_user_lacks(server, real_data):

@@ -1,12 +1,16 @@
+import base64
+import hashlib
 import io
+import json
 import random
 import tarfile
 import zipfile
+from urllib.parse import quote
 
 import pytest
 from loopback import Reply, serve
 
-from csi.corpus.downloading.fetch import fetch, unpack
+from csi.corpus.downloading.fetch import as_folder, fetch, unpack_archive
 from csi.errors import CsiError
 
 
@@ -29,7 +33,7 @@ def archive(path, files):
 
 def test_only_a_whole_transfer_is_kept_and_it_is_made_once(tmp_path):
     with serve({"/a": [Reply(status=404), Reply(b"12345678", cut=True), Reply(b"12345678")]}) as server:
-        for cause in ("404", "4 of 8 bytes"):
+        for cause in ("404", "4 bytes read, 4 more expected"):
             with pytest.raises(CsiError, match=cause):
                 fetch(server.url("/a"), tmp_path / "a")
             assert not list(tmp_path.iterdir())
@@ -37,13 +41,37 @@ def test_only_a_whole_transfer_is_kept_and_it_is_made_once(tmp_path):
         assert len(server.requests) == 3
 
 
+@pytest.mark.parametrize("password", ["S3CRET", "S3CRET@:/ é夜"])
+def test_a_password_is_sent_to_its_own_host_and_shown_nowhere(tmp_path, caplog, capfd, password):
+    caplog.set_level("INFO")
+    with serve({"/b": Reply(b"1")}) as other, serve({"/a": Reply(status=302, location=other.url("/b"))}) as server:
+        private = server.url("").replace("//", f"//me:{quote(password, safe='')}@")
+        assert fetch(f"{private}/a", tmp_path / "a").read_bytes() == b"1"
+        with pytest.raises(CsiError, match=r"Cannot fetch http://127.0.0.1:\d+/gone: 404") as missing:
+            fetch(f"{private}/gone?token=S3CRET é", tmp_path / "gone")
+    assert server.headers[0]["Authorization"] == "Basic " + base64.b64encode(f"me:{password}".encode()).decode()
+    assert "Authorization" not in other.headers[0]
+    assert "S3CRET" not in f"{missing.value} {caplog.text} {capfd.readouterr()}"
+
+
+def test_a_cache_of_the_first_release_is_used_without_a_request(tmp_path):
+    with serve() as server:
+        url = server.url("/a.tgz")
+        folder = tmp_path / hashlib.sha256(json.dumps([url]).encode()).hexdigest()[:12]
+        archive(folder.with_suffix(".archive"), {"a": b"1"})
+        assert as_folder(None, url, tmp_path) == folder
+        folder.with_suffix(".archive").unlink()
+        assert (as_folder(None, url, tmp_path) / "a").read_bytes() == b"1"
+    assert not server.requests
+
+
 @pytest.mark.parametrize("name", ["a.zip", "a.tgz"])
 def test_no_member_leaves_its_folder(tmp_path, name):
     for member in ("../escaped", str(tmp_path / "escaped")):
         with pytest.raises(CsiError, match="outside"):
-            unpack(archive(tmp_path / name, {"fine": b"1", member: b"2"}), tmp_path / "out")
+            unpack_archive(archive(tmp_path / name, {"fine": b"1", member: b"2"}), tmp_path / "out")
         assert not (tmp_path / "out").exists()
-    unpack(archive(tmp_path / name, {"link/escaped": b"3"}), tmp_path / "out")
+    unpack_archive(archive(tmp_path / name, {"link/escaped": b"3"}), tmp_path / "out")
     assert (tmp_path / "out/link/escaped").read_bytes() == b"3"
     assert not (tmp_path / "escaped").exists()
 
@@ -53,5 +81,5 @@ def test_half_an_archive_leaves_no_folder(tmp_path, name):
     path = archive(tmp_path / name, {str(index): random.Random(index).randbytes(50_000) for index in range(4)})
     path.write_bytes(path.read_bytes()[:100_000])
     with pytest.raises(CsiError, match="not a whole"):
-        unpack(path, tmp_path / "out")
+        unpack_archive(path, tmp_path / "out")
     assert not (tmp_path / "out").exists()

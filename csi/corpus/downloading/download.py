@@ -5,31 +5,33 @@ set-up is never recorded as a dead link.
 """
 
 import logging
-import os
 import time
 from collections import deque
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from csi.audio import measure
 from csi.corpus.downloading import ledger
 from csi.corpus.downloading.failures import classify
 from csi.corpus.downloading.fetch import without_password
 from csi.corpus.downloading.holdings import download_path, holdings, locate
-from csi.corpus.downloading.ledger import Record
-from csi.corpus.downloading.probe import decoded_seconds
+from csi.corpus.downloading.ledger import Attempt
 from csi.corpus.downloading.videos import video_id
 from csi.corpus.downloading.ytdlp import Client, Failed
 from csi.corpus.inventory import listed_entries
 from csi.corpus.manifest import seconds
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Download, Selection, Source
+from csi.storage.atomic import publish
+from csi.workers import Job, isolated
 
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 3  # at a transient failure
 PAUSES = 7  # throttles in a row to wait out, each wait twice the last
 SUSPICIOUS = 10  # failures in a row after which the fault may be ours
+PATIENCE = 600  # seconds; hours of audio decode in less
 _FREEZE = "Run again to go on, or set download.enabled: false to use what has arrived."
 
 
@@ -58,17 +60,16 @@ def _pending(manifest: Path, wanted: list[Selection], source: Source, audio: Pat
 def _checked(client: Client, video: Video) -> Path:
     """Download a video, and raise Failed unless all of it decodes."""
     file, stated = client.get(video.url)
-    try:
-        found = decoded_seconds(file)
-    except UnusableAudio as error:
-        raise Failed(f"what arrived is not usable audio ({error})") from None
+    [found] = isolated([Job(video.name, measure, (file.absolute(),), PATIENCE, ["av"])], 1)
+    if isinstance(found, UnusableAudio):
+        raise Failed(f"what arrived is not usable audio ({found})")
     expected = max(stated or 0, video.duration)
     if found < 0.99 * expected - 1.5:  # sites round, and a video's sound may end before its picture
         raise Failed(f"cut off: {found:.0f} of the stated {expected:.0f} seconds decode")
     return file
 
 
-def _attempt(client: Client, video: Video, audio: Path, pause: float) -> Record:
+def _attempt(client: Client, video: Video, audio: Path, pause: float) -> Attempt:
     """Try one video, several times if the failure is transient. Only a checked file is kept."""
     url = without_password(video.url)
     for attempt in range(ATTEMPTS):
@@ -77,16 +78,12 @@ def _attempt(client: Client, video: Video, audio: Path, pause: float) -> Record:
         try:
             file = _checked(client, video)
         except Failed as error:
-            record = Record(classify(str(error), client.warnings), str(error), url)
+            record = Attempt(classify(str(error), client.warnings), str(error), url)
             if record.outcome != "transient":
                 break
         else:
-            target = download_path(audio, video.name, file.suffix)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with file.open("rb") as written:
-                os.fsync(written.fileno())
-            file.replace(target)
-            return Record("ok", "", url)
+            publish(file, download_path(audio, video.name, file.suffix))
+            return Attempt("ok", "", url)
     return record
 
 
@@ -104,7 +101,7 @@ def _work_through(queue: deque[Video], client: Client, audio: Path, pause: float
     from tqdm import tqdm
 
     throttles = 0
-    suspects: dict[str, Record] = {}  # the failures since the site last gave a clear answer
+    suspects: dict[str, Attempt] = {}  # the failures since the site last gave a clear answer
     with tqdm(total=len(queue), desc="download", unit="video", disable=None) as progress:
         while queue:
             video = queue.popleft()
@@ -125,7 +122,9 @@ def _work_through(queue: deque[Video], client: Client, audio: Path, pause: float
             throttles = 0
             ledger.append(audio, video.name, record)
             progress.update()
-            suspects = {} if record.outcome in ("ok", "gone", "restricted") else suspects | {video.name: record}
+            suspects[video.name] = record
+            if record.outcome in ("ok", "gone", "restricted"):
+                suspects = {}
             only_setup = {each.outcome for each in suspects.values()} == {"setup"}
             if len(suspects) == SUSPICIOUS or (only_setup and not queue):
                 if not _still_works(client, audio):

@@ -3,12 +3,14 @@
 import lzma
 import re
 import shutil
+import sys
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from csi.errors import CsiError
 from csi.settings import fingerprint
@@ -23,33 +25,30 @@ def without_password(text: str) -> str:
 
 
 def fetch(url: str, target: Path) -> Path:
-    """Download `url` to `target`, unless that exists. A `user:password@` in it goes to that address alone."""
+    """Download `url` to `target`, unless that exists. A `user:password@` in it goes to that host alone."""
     if target.exists():
         return target
-    import base64
-    import http.client
-    import urllib.parse
-    import urllib.request
+    import ftplib
 
-    from tqdm import tqdm
+    import pooch
 
-    with replacing(target) as temporary, temporary.open("wb") as file:
-        try:
-            request = urllib.request.Request(without_password(url))
-            if login := urllib.parse.urlsplit(url).netloc.rpartition("@")[0]:
-                secret = base64.b64encode(urllib.parse.unquote_to_bytes(login)).decode()
-                request.add_unredirected_header("Authorization", f"Basic {secret}")
-            with urllib.request.urlopen(request, timeout=TIMEOUT) as response:
-                stated = int(response.headers.get("Content-Length", 0))
-                with tqdm.wrapattr(file, "write", total=stated or None, desc=target.name, disable=None) as counted:
-                    shutil.copyfileobj(response, counted)
-            if file.tell() < stated:
-                raise OSError(f"the transfer ended after {file.tell():,} of {stated:,} bytes")
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            mend = "Try again, or give the data set a `url` that mirrors it or the `path` of a local copy."
-            address, _, query = without_password(url).partition("?")  # a query may hold a token
-            reason = str(error).replace(f"?{query}", "")
-            raise CsiError(without_password(f"Cannot fetch {address}: {reason}.\n{mend}")) from None
+    options: dict[str, Any] = {"timeout": TIMEOUT, "chunk_size": 1 << 16, "progressbar": sys.stderr.isatty()}
+    try:
+        address = urlsplit(url)
+        if "@" in address.netloc:  # as bytes, since requests would send text as Latin-1
+            options["auth"] = unquote_to_bytes(address.username or ""), unquote_to_bytes(address.password or "")
+        downloader = pooch.FTPDownloader() if address.scheme == "ftp" else pooch.HTTPDownloader(**options)
+        # `pooch.retrieve` would log the address, and leave a file that other users of the cache cannot read.
+        with replacing(target) as temporary:
+            downloader(without_password(url), temporary, None)
+    except (ValueError, *ftplib.all_errors) as error:
+        cause: BaseException = error
+        while cause.__context__:  # the outer errors describe pools of connections
+            cause = cause.__context__
+        shown = without_password(url).partition("?")[0]  # a query may hold a token
+        reason = re.sub(r"\?[^\s']*", "", without_password(str(cause)))
+        mend = "Try again, or give the data set a `url` that mirrors it or the `path` of a local copy."
+        raise CsiError(f"Cannot fetch {shown}: {reason}.\n{mend}") from None
     return target
 
 
@@ -68,16 +67,17 @@ def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
                     yield member.name, content
 
 
-def unpack(archive: Path, folder: Path, endings: tuple[str, ...] = ("",)) -> Path:
-    """Unpack the files whose names have one of these endings as `folder`, unless that exists."""
+def unpack_archive(archive: Path, folder: Path, endings: tuple[str, ...] = ("",)) -> None:
+    """Unpack the files whose names have one of these endings as `folder`, unless another process just has.
+
+    Pooch's unpackers leave half a folder when killed and, on Python 3.11, let a tar's members out of it.
+    """
     from filelock import FileLock
 
-    if folder.exists():
-        return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         if folder.exists():
-            return folder
+            return
         partial = folder.with_name(f".{folder.name}.unpacking")
         shutil.rmtree(partial, ignore_errors=True)  # left by a killed run
         partial.mkdir()
@@ -97,14 +97,15 @@ def unpack(archive: Path, folder: Path, endings: tuple[str, ...] = ("",)) -> Pat
             raise CsiError(f"Cannot unpack {archive} into {folder}: {error.strerror or error}.") from None
         finally:
             shutil.rmtree(partial, ignore_errors=True)
-    return folder
 
 
 def as_folder(path: Path | None, url: str, cache: Path, endings: tuple[str, ...] = ("",)) -> Path:
     """A data set as a folder: `path` if it is one; else that archive, or the one at `url`, unpacked in `cache`."""
-    if path is None:
-        folder = cache / fingerprint(url)[:12]
-        return folder if folder.exists() else unpack(fetch(url, folder.with_suffix(".archive")), folder, endings)
-    if not path.exists():
+    if path and not path.exists():
         raise CsiError(f"{path} does not exist. Mend the data set's `path`, or leave it out to download the set.")
-    return path if path.is_dir() else unpack(path, cache / file_digest(path)[:12], endings)
+    if path and path.is_dir():
+        return path
+    folder = cache / (file_digest(path) if path else fingerprint(url))[:12]
+    if not folder.exists():
+        unpack_archive(path or fetch(url, folder.with_suffix(".archive")), folder, endings)
+    return folder

@@ -48,6 +48,6 @@ def locate(track: Track, held: Holdings) -> Path | None:
     """The track's audio, or None if it has yet to be downloaded. With no url, its own path is taken on trust."""
     if track.path and (not track.url or track.path.exists()):
         return track.path
-    video = track.url and video_id(track.url)
+    video = video_id(track.url)
     found = held.own.get(track.track) or held.own.get(video) or held.downloaded.get(video)
     return Path(found) if found else None

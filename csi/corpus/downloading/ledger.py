@@ -7,6 +7,7 @@ import json
 import os
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,32 +17,30 @@ FORMAT = 1
 NAME = "ledger.jsonl"
 
 
-class Record(NamedTuple):
+class Attempt(NamedTuple):
     outcome: str  # ok, gone, restricted, transient, unclear; or setup, which every run tries again
     message: str
     url: str
 
 
-def read_ledger(audio: Path) -> dict[str, Record]:
+def read_ledger(audio: Path) -> dict[str, Attempt]:
     """The latest record of each video."""
-    records: dict[str, Record] = {}
-    if (audio / NAME).exists():
-        with (audio / NAME).open("rb") as file:
-            for line in file:
-                try:
-                    row = json.loads(line)
-                    check_format(audio / NAME, row["format"], FORMAT)
-                    records[row["video"]] = Record(row["outcome"], row["message"], row["url"])
-                except (ValueError, KeyError, TypeError):
-                    continue
+    records: dict[str, Attempt] = {}
+    with suppress(FileNotFoundError, NotADirectoryError), (audio / NAME).open("rb") as file:
+        for line in file:
+            with suppress(ValueError, KeyError, TypeError):
+                row = json.loads(line)
+                check_format(audio / NAME, row["format"], FORMAT)
+                records[row["video"]] = Attempt(row["outcome"], row["message"], row["url"])
     return records
 
 
-def append(audio: Path, video: str, record: Record) -> None:
+def append(audio: Path, video: str, record: Attempt) -> None:
     row = {"format": FORMAT, "time": time.strftime("%Y-%m-%dT%H:%M:%S%z"), "video": video, **record._asdict()}
     with (audio / NAME).open("ab+") as file:
-        torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
-        file.write(b"\n" * bool(torn) + json.dumps(row).encode() + b"\n")
+        if file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n":  # the last line is torn
+            file.write(b"\n")
+        file.write(json.dumps(row).encode() + b"\n")
         file.flush()
         os.fsync(file.fileno())
 

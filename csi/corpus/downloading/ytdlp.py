@@ -47,10 +47,9 @@ def parse_flags(options: Sequence[str]) -> dict[str, Any]:
         with redirect_stderr(io.StringIO()):  # --verbose echoes the flags, passwords included
             parsed = yt_dlp.parse_options([*_DEFAULTS, *flags])
     except (optparse.OptParseError, ValueError) as error:
-        reason = str(error).strip().splitlines()[-1].rpartition("error: ")[2]
-        raise CsiError(
-            f"download.options: {without_password(reason).partition('=')[0]}. See `yt-dlp --help`."
-        ) from None
+        last_line = without_password(str(error)).strip().splitlines()[-1]
+        reason = last_line.rpartition("error: ")[2].partition("=")[0]  # a value may be a secret
+        raise CsiError(f"download.options: {reason}. See `yt-dlp --help`.") from None
     if parsed.urls:
         raise CsiError("download.options holds a value that follows no flag. List flags only, as in [--cookies, FILE].")
     cookies = parsed.ydl_opts.get("cookiefile")
@@ -81,16 +80,15 @@ class Client:
             if skipped := echoed.getvalue().count("skipping cookie"):
                 log.warning("yt-dlp cannot read %d lines of the cookie file.", skipped)
         except yt_dlp.utils.YoutubeDLError as error:
-            # A parser's message quotes the line that it could not read.
-            reason = (
-                "cannot load the cookies; export them in Netscape format" if "cookie" in str(error).lower() else error
-            )
-            raise CsiError(f"download.options: {self._safe(str(reason))}.") from None
+            if "cookie" in str(error).lower():  # the parser's message quotes the line that it could not read
+                raise CsiError("download.options: cannot load the cookies; export them in Netscape format.") from None
+            raise CsiError(f"download.options: {self._safe(str(error))}.") from None
 
     def _safe(self, text: str) -> str:
         text = without_password(text)
         for secret in sorted(self._secrets, key=len, reverse=True):
-            text = text.replace(secret, "***") if len(secret) >= _SHORTEST_SECRET else text
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "***")
         return " ".join(text.removeprefix("ERROR:").split())
 
     def debug(self, message: str) -> None:
