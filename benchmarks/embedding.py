@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.rows import arguments, report, row, stopwatch
 from benchmarks.synthetic import device_name, one_at_a_time, write_features
-from csi.embedding.whole import embed_store
+from csi.embedding.vectors import embed_shards
 from csi.features.layout import open_store
 from csi.metrics.ranking import unit_rows
 from csi.models.cqtnet import CQTNet
@@ -31,9 +31,9 @@ def main():
         keys = [entry.key for entry in write_features(Path(scratch), options.tracks)]
         for _ in range(2):
             expected, slow = stopwatch(one_at_a_time, net.to(device), Path(scratch), keys, device)
-            vectors, quick = stopwatch(embed_store, model.to(device), store, keys, device)
+            vectors, quick = stopwatch(embed_shards, model.to(device), store, keys, "track")
     # An untrained net sends all tracks one way, which would make any two results look alike.
-    centred = [unit_rows(each - each.mean(0)) for each in (unit_rows(expected), vectors)]
+    centred = [unit_rows(each - each.mean(0)) for each in (unit_rows(expected), np.concatenate(vectors))]
     cosine = float(np.einsum("ij,ij->i", *centred).min())
     work, condition = (
         f"embedding {len(keys):,} synthetic tracks, on {device_name(device)}",

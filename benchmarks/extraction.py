@@ -66,7 +66,7 @@ def measure(path, encoder):
     """The CPU seconds of each contender on one track, and how well their results agree."""
     import torch
 
-    from csi.objectives.pitch import f0_summary
+    from csi.training.pitch import f0_summary
 
     times = {}
 

@@ -30,7 +30,8 @@ from benchmarks.rows import arguments, report, row, stopwatch
 from csi.corpus.tracks import Track
 from csi.embedding.recordings import hear
 from csi.library.candidates import NEIGHBOURS, encode
-from csi.library.retrieval import SETTLED, Searcher, refit
+from csi.library.indexing import SETTLED, refit
+from csi.library.retrieval import Searcher
 from csi.library.store import Listing, Store
 from csi.matching.scores import Stack, segment_scores
 from csi.metrics.ranking import unit_rows

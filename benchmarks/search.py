@@ -1,15 +1,14 @@
 """Search with `starter`: its calibration, what it finds, and its speed. Each command prints JSON.
 
     python -m benchmarks.search ship      WORK --lakh ARCHIVE --manifest MANIFEST --model RUN
-    python -m benchmarks.search calibrate WORK --lakh ARCHIVE --manifest MANIFEST
     python -m benchmarks.search find      WORK --lakh ARCHIVE --manifest MANIFEST --covers FOLDER
     python -m benchmarks.search copies    WORK --covers FOLDER        (after `find`, in its library)
     python -m benchmarks.search speed     WORK --covers FOLDER        (after `find`, from its library)
 
 ARCHIVE is Lakh's clean subset, and MANIFEST the listing of it that `workflow/configs/starter.yaml` writes to
-`results/data/lakh/manifest.csv`. FOLDER is Covers80 or a part of it. `ship` rewrites the shipped weights from a run of
-that config. `calibrate` rewrites their calibration from half of the held-out works; `find` reports on the other half,
-and on the recordings.
+`results/data/lakh/manifest.csv`. FOLDER is Covers80 or a part of it. `ship` finishes a run of that config again,
+as `starter` was, into WORK/finished.safetensors. It calibrates on half of the held-out works; `find` reports on the
+other half, and on the recordings.
 """
 
 import json
@@ -18,41 +17,38 @@ import shutil
 import sys
 from collections import Counter, defaultdict
 from dataclasses import asdict, replace
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
-import torch
 from tqdm import tqdm
 
 import csi
 from benchmarks.rows import arguments, timed
-from benchmarks.search_data import held_out, rendered_segments, trained_on
+from benchmarks.search_data import TRACKS, held_out, rendered_cqts, rendered_segments, trained_on
 from csi import audio
 from csi.corpus.inputs import labelled_tracks
-from csi.corpus.tracks import Track
+from csi.corpus.tracks import Entry, Track
 from csi.embedding.recordings import Heard
-from csi.embedding.segments import embed_segments, grid
+from csi.embedding.segments import grid, segment_vectors
 from csi.features.compute import compute
 from csi.features.layout import FRAME_SECONDS
 from csi.library.candidates import encode
-from csi.library.library import STORE, identity
-from csi.library.retrieval import Searcher, refit
+from csi.library.indexing import refit
+from csi.library.library import STORE
+from csi.library.retrieval import Searcher
 from csi.library.store import BLOCK, Listing, Store
-from csi.matching import verdicts
 from csi.matching.comparison import compare_heard
-from csi.matching.evaluation import rank_tracks
+from csi.matching.evaluation import evaluate_set
 from csi.matching.scores import Stack, length, segment_scores
-from csi.models.commonplace import Commonplace
-from csi.models.files import save_model
-from csi.models.headers import model_file
-from csi.settings import fingerprint
-from csi.storage.atomic import write_json
+from csi.matching.verdicts import chances
+from csi.models.files import identity, save_model
+from csi.settings import RATE, fingerprint
+from csi.training.finishing import finish
 
-CPU, EXCERPT, RATE = torch.device("cpu"), round(20 / FRAME_SECONDS), verdicts.RATE
-COHORT = 600  # songs
+EXCERPT = round(20 / FRAME_SECONDS)
 CSI = str(Path(sys.executable).with_name("csi"))
 
 
@@ -73,7 +69,7 @@ def one_name_a_song(entries):
 
 def excerpt(model, stored, place=0.5):
     first = max(0, round(place * len(stored)) - EXCERPT // 2)
-    return embed_segments(model, stored[first : first + EXCERPT], CPU)
+    return segment_vectors(model, stored[first : first + EXCERPT])
 
 
 def recordings(model, options):
@@ -84,7 +80,7 @@ def recordings(model, options):
         if not path.exists():
             stored = compute(track, ["cqt"], model.run.recipe)["cqt"]["cqt"]
             path.parent.mkdir(parents=True, exist_ok=True)
-            np.savez(path, stored, embed_segments(model, stored, CPU))
+            np.savez(path, stored, segment_vectors(model, stored))
         found.append((track, *np.load(path).values()))
     return found
 
@@ -107,23 +103,23 @@ def share(flags):
 
 
 def ship(options):
-    model, path = csi.load_model(options.model).cpu(), model_file("starter")
-    model.run, model.commonplace = replace(model.run, release=path.stem), None
-    songs = rendered_segments(model, options.lakh, trained_on(options.manifest)[:COHORT], options.work)
+    """The product's own step, on works rendered to audio."""
+    model, starter = csi.load_model(options.model).cpu(), csi.load_model().cpu()
+    rendered = islice(rendered_cqts(held_out(options.manifest), options.lakh, options.work), TRACKS)
+    validation = [Entry(track, {}) for track, _ in one_name_a_song([each for each in rendered if fitted(each[0])])]
+
+    def segments(entries):
+        found = rendered_segments(model, options.lakh, [entry.track for entry in entries], options.work)
+        return [(track, vectors) for track, _, vectors in found]
+
+    finish(model, [Entry(track, {}) for track in trained_on(options.manifest)], validation, segments)
     for weight in model.parameters():
         weight.data = weight.data.half() if weight.ndim > 1 else weight.data
-    model.commonplace = Commonplace.fit([vectors for *_, vectors in songs])
-    save_model(model, path)
-    return {"songs": len(songs), "cohort": len(model.commonplace.cohort), "megabytes": path.stat().st_size / 1e6}
-
-
-def calibrate(options):
-    model = csi.load_model()
-    rendered = rendered_segments(model, options.lakh, held_out(options.manifest), options.work)
-    chosen = one_name_a_song([each for each in rendered if fitted(each[0])])
-    calibration = verdicts.calibrate([vectors for *_, vectors in chosen], [track.work for track, *_ in chosen])
-    write_json(verdicts.SHIPPED / f"{model.run.release}.json", asdict(calibration))
-    return {"tracks": len(chosen), **asdict(calibration)}
+    save_model(model, options.work / "finished.safetensors")
+    return {
+        name: {"cohort": len(each.commonplace.cohort), **asdict(each.calibration)}
+        for name, each in (("finished", model), ("starter", starter))
+    }
 
 
 def searches(store, works, queries, exhaustive=False):
@@ -150,7 +146,7 @@ def pair_verdicts(entries, calibration):
     stack, works = Stack.of([vectors for *_, vectors in entries]), np.array([track.work for track, *_ in entries])
     same, other = [], []
     for row, (track, _, vectors) in enumerate(entries):
-        matches = (calibration.chances(segment_scores(vectors, stack), length(vectors), stack.lengths) <= RATE)[:row]
+        matches = (chances(calibration, segment_scores(vectors, stack), length(vectors), stack.lengths) <= RATE)[:row]
         same += matches[works[:row] == track.work].tolist()
         other += matches[works[:row] != track.work].tolist()
     return {"versions that match": share(same), "unrelated pairs that match": share(other)}
@@ -183,11 +179,12 @@ def find(options):
         for number, (track, stored, _) in enumerate(real, 1)
         for at in (0.25, 0.5, 0.75)
     ]
+    tracks, _, segments = zip(*real, strict=True)
     result["recordings alone"] = {
         "whole": searches(store, works, [(each[0].work, each[2], [number]) for number, each in enumerate(real, 1)]),
         "20 s": searches(store, works, pieces),
-        "compare": pair_verdicts(real, verdicts.shipped(model.run.release)),
-        "map": rank_tracks(Stack.of([each[2] for each in real]), [each[0] for each in real]).means()["map"],
+        "compare": pair_verdicts(real, model.calibration),
+        "map": evaluate_set(Stack.of(segments), tracks, "segments", len(real)).scores["map"],
     }
     rows = csi.Library(work / "recordings").groups()
     pairs = Counter((a["work"] == b["work"], a["listed_work"] == b["listed_work"]) for a, b in combinations(rows, 2))
@@ -202,7 +199,7 @@ def find(options):
         "20 s": searches(
             store, works, [(track.work, excerpt(model, stored), [number]) for number, track, stored, _ in one_a_work]
         ),
-        "compare": pair_verdicts(apart, verdicts.shipped(model.run.release)),
+        "compare": pair_verdicts(apart, model.calibration),
     }
     return result
 
@@ -239,9 +236,9 @@ def copies(options):
         copy = compute(Track("", "", path), ["cqt"], model.run.recipe)["cqt"]["cqt"]
         both = (
             Heard(each, len(each) * FRAME_SECONDS, rows)
-            for each, rows in ((stored, vectors), (copy, embed_segments(model, copy, CPU)))
+            for each, rows in ((stored, vectors), (copy, segment_vectors(model, copy)))
         )
-        found = compare_heard(*both, grid(model), verdicts.shipped(model.run.release), RATE)
+        found = compare_heard(*both, grid(model), model.calibration, RATE)
         counts["source first"].append(best["track"] == track.track)
         counts["source first, and a match"].append(best["track"] == track.track and best["match"])
         counts["right shift"].append(found.semitones == round(semitones))
@@ -296,7 +293,7 @@ def speed(options):
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    commands = {each.__name__: each for each in (ship, calibrate, find, copies, speed)}
+    commands = {each.__name__: each for each in (ship, find, copies, speed)}
     parser.add_argument("command", choices=commands)
     parser.add_argument("work", type=Path)
     for name in "lakh", "manifest", "covers", "model":

@@ -7,15 +7,14 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 from csi.corpus.inventory import listed_entries
 from csi.corpus.sources import midi
-from csi.embedding.segments import embed_segments
+from csi.embedding.segments import segment_vectors
 from csi.errors import UnusableAudio
 from csi.features import cqt
-from csi.library.library import identity
+from csi.models.files import identity
 from csi.settings import Source, fingerprint
 from csi.storage.atomic import replacing
 from csi.synthesis.sampler import RATE, synthesise
@@ -61,6 +60,6 @@ def rendered_segments(model, archive: Path, tracks, work: Path, count: int = TRA
         path = folder / f"{track.columns['digest']}.npy"
         if not path.exists():
             with replacing(path) as temporary:
-                np.save(temporary, embed_segments(model, stored, torch.device("cpu")))
+                np.save(temporary, segment_vectors(model, stored))
         found.append((track, stored, np.load(path)))
     return found

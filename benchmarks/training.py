@@ -23,7 +23,9 @@ from csi.metrics.ranking import cosine, rank
 from csi.models.cqtnet import CQTNet
 from csi.models.devices import choose_device
 from csi.models.model import Model
-from csi.settings import Discover, Run, Training
+from csi.objectives import clusters_needed, settings_of, with_settings
+from csi.objectives.discover import Settings
+from csi.settings import Run, Training
 from csi.training.cover_task import CoverTask
 from csi.training.recordings import Recordings
 from csi.training.steps import WARM_UP, stepper
@@ -61,11 +63,11 @@ def plain(folder, entries, run, device):
 
 
 def ours(folder, entries, run, device, compiled=False):
-    model = Model(run)
+    model = Model(run, settings_of(run).normalisation)
     data = Recordings(model, entries, [], folder, None, device)
-    data.sizes = replace(data.sizes, works=WORKS, clusters=run.clusters or 0)
-    if run.clusters:
-        data.labels["cluster"] = torch.randint(run.clusters, (len(entries),), device=device)
+    data.sizes = replace(data.sizes, works=WORKS, clusters=clusters_needed(run) or 0)
+    if clusters_needed(run):
+        data.labels["cluster"] = torch.randint(clusters_needed(run), (len(entries),), device=device)
     task = CoverTask(model.train(), data, device)
     if compiled:
         model.encoder.layers.compile(dynamic=False)
@@ -112,7 +114,7 @@ def main():
             trials = [trial(contender, replace(base, seed=seed), *setting) for seed in range(options.seeds)]
             speeds[name] = float(np.median([speed for speed, _ in trials]))
             maps[name] = [validation_map(net, folder, entries[split:], device) for _, net in trials]
-        speeds["cqtnet-dis"] = trial(ours, replace(base, objective="discover", discover=Discover()), *setting)[0]
+        speeds["cqtnet-dis"] = trial(ours, with_settings(replace(base, objective="discover"), Settings()), *setting)[0]
         if options.compile:
             speeds["cqtnet, compiled"] = trial(ours, base, *setting, compiled=True)[0]
     plainly, our = np.mean(list(maps.values()), 1)

@@ -1,67 +1,97 @@
 """The public functions: all that stays compatible from release to release in Python. PyTorch loads when needed."""
 
+import copy
 import logging
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from csi.corpus.inputs import Names, existing, labelled_tracks, listed, named_tracks
-from csi.corpus.manifest import read_manifest
-from csi.corpus.tracks import Track
+from csi.corpus.manifest import read_manifest, write_manifest
+from csi.corpus.tracks import Entry, Track
 from csi.errors import CsiError, UnusableAudio
-from csi.library.library import DEFAULT_MODEL, Library, ModelSource, model_name
-from csi.matching.evaluation import rank_tracks, summary
+from csi.library.library import DEFAULT_MODEL, FolderLibrary, ModelSource
+from csi.matching.evaluation import evaluate_set
 from csi.matching.scores import Stack, cosines
-from csi.matching.verdicts import RATE, check_rate, shipped
+from csi.matching.verdicts import check_rate
+from csi.planning.lookup import cover_model, singing_model
+from csi.settings import RATE, Matching
+from csi.storage.atomic import replacing
 
 if TYPE_CHECKING:
     from csi.models.model import Model
 
-__all__ = ["Library", "compare", "embed", "evaluate", "load_model", "score", "transcribe"]
+__all__ = ["Library", "calibrate", "compare", "embed", "evaluate", "load_model", "score", "transcribe"]
 
 log = logging.getLogger(__name__)
 
 
+class Library(FolderLibrary):
+    """Open the library in a folder. `index` creates it, with `model` or else with `starter`.
+
+    An existing library always uses its own copy of its model, so naming another one is a mistake.
+    """
+
+    def __init__(self, folder: str | Path, model: "ModelSource | None" = None) -> None:
+        super().__init__(folder, cover_model(model) if isinstance(model, str) else model)
+
+
 def load_model(model: ModelSource = DEFAULT_MODEL) -> "Model":
-    """A model from a built-in name, a run's folder or a model file, on a GPU if there is one."""
+    """From a built-in name, a run's folder, a model file or a name in ./config.yaml; on a GPU if there is one."""
     from csi.models.files import on_device
 
-    return on_device(model)
+    return on_device(cover_model(model) if isinstance(model, str) else model)
 
 
-def embed(audio: Names, model: ModelSource = DEFAULT_MODEL) -> np.ndarray:
+def embed(audio: Names, model: ModelSource = DEFAULT_MODEL, *, output: str | Path | None = None) -> np.ndarray:
     """One row of unit length for each track of the files, folders or manifests, in order.
 
-    A track that cannot be read raises `CsiError`, so that rows always line up with inputs.
+    A track that cannot be read raises `CsiError`, so that rows always line up with inputs. With `output`, a `.npy` file
+    to write, it is skipped instead, as is a repeated one: a manifest beside that file names the rows.
     """
+    tracks = named_tracks(listed(audio))
+    if output:
+        output, tracks = Path(output).expanduser(), list({track.track: track for track in tracks}.values())
+        manifest = _manifest_beside(output, audio)
+
     from csi.embedding.recordings import embed_tracks
 
-    tracks, loaded = named_tracks(listed(audio)), load_model(model)
-    vectors, _, skipped = embed_tracks(loaded, tracks)
-    if skipped:
-        raise CsiError(skipped[0])
-    return np.concatenate([np.empty((0, loaded.size), np.float32), *vectors])
+    loaded = load_model(model)
+    kept, rows = embed_tracks(loaded, tracks, "track", strict=not output)
+    vectors = np.concatenate([np.empty((0, loaded.size), np.float32), *rows])
+    if output:
+        if not kept:
+            raise CsiError("No track could be read, so nothing was written.")
+        with replacing(Path(output)) as temporary:
+            np.save(temporary, vectors)
+            write_manifest(manifest, [replace(track, work=track.work or track.track) for track in kept])
+        log.info("Embedded %d of %d tracks into %s; %s names its rows.", len(kept), len(tracks), output, manifest)
+    return vectors
+
+
+def _manifest_beside(output: Path, audio: Names) -> Path:
+    if output.suffix != ".npy":
+        raise CsiError(f"{output} must end in .npy.")
+    manifest = output.with_suffix(".csv")
+    if manifest.exists() and (not output.exists() or any(manifest.samefile(existing(each)) for each in listed(audio))):
+        raise CsiError(f"{manifest} would be overwritten by the list of embedded tracks. Choose another name for -o.")
+    return manifest
 
 
 def evaluate(
-    data: str | Path,
-    model: ModelSource = DEFAULT_MODEL,
-    *,
-    part: str | None = None,
-    matching: Literal["track", "segments"] | None = None,
+    data: str | Path, model: ModelSource = DEFAULT_MODEL, *, part: str | None = None, matching: Matching | None = None
 ) -> dict[str, Any]:
     """Scores on a folder or manifest: its test rows if it has any, unless `part` is train, val, test or all.
 
-    `matching` is by segments for a model that has its own, as `starter` has, and by whole tracks for any other.
-    Tracks that cannot be read are logged, and lower `coverage`.
+    `matching` is the model's own unless it is given. Tracks that cannot be read are logged, and lower `coverage`.
     Believe the scores only if `beats_chance` is true and `collapsed` is false.
     """
-    if matching not in (None, "track", "segments"):
-        raise CsiError(f"matching must be track or segments, not {matching!r}.")
+    if matching not in (None, *get_args(Matching)):
+        raise CsiError(f"matching must be {' or '.join(get_args(Matching))}, not {matching!r}.")
 
-    from csi.embedding.recordings import embed_tracks, whole
-    from csi.embedding.segments import embed_segments, has_segments
+    from csi.embedding.recordings import embed_tracks
 
     rows = labelled_tracks(data)
     part = part or ("test" if any(track.split == "test" for track in rows) else "all")
@@ -69,16 +99,39 @@ def evaluate(
     if not rows:
         raise CsiError(f"{data} has no track whose split is {part}.")
     loaded = load_model(model)
-    matching = matching or ("segments" if has_segments(loaded) else "track")
-    vectors, tracks, skipped = embed_tracks(loaded, rows, embed_segments if matching == "segments" else whole)
-    for line in skipped:
-        log.warning("Skipped %s", line)
+    matching = matching or loaded.matching
+    tracks, vectors = embed_tracks(loaded, rows, matching)
     if not tracks:
         raise CsiError(f"No track of {data} could be read, so there is nothing to score.")
-    name = str(model) if isinstance(model, str | Path) and not loaded.run.release else model_name(loaded)
+    name = str(model) if isinstance(model, str | Path) and not loaded.run.release else loaded.name
     row = {"model": name, "test": str(data), "part": part, "matching": matching}
-    embedded = Stack.of(vectors) if matching == "segments" else np.concatenate(vectors)
-    return row | summary(rank_tracks(embedded, tracks), embedded, tracks, len(rows))
+    return row | evaluate_set(Stack.of(vectors), tracks, matching, len(rows)).scores
+
+
+def calibrate(model: ModelSource, data: str | Path, *, output: str | Path | None = None) -> "Model":
+    """A copy of a model whose verdicts suit a labelled folder or manifest. `output` is a model file to write too.
+
+    It is finished as the workflow finishes a model that it has trained. A manifest's test rows are not read.
+    """
+    from csi.embedding.recordings import embed_tracks
+    from csi.models.files import check_replaceable, save_model
+    from csi.training.finishing import LEAST_WORKS, finish
+
+    if output:
+        check_replaceable(Path(output).expanduser())
+    tracks, finished = labelled_tracks(data), copy.deepcopy(load_model(model))
+    training = [Entry(track, {}) for track in tracks if track.split in ("", "train")]
+    validation = [Entry(track, {}) for track in tracks if track.split == "val"]
+
+    def segments(entries: list[Entry]) -> list[tuple[Track, np.ndarray]]:
+        return list(zip(*embed_tracks(finished, [entry.track for entry in entries], "segments"), strict=True))
+
+    finish(finished, training, validation, segments)
+    if not finished.calibration:
+        raise CsiError(f"{data} has too few works to calibrate on. It takes {LEAST_WORKS}, besides any test rows.")
+    if output:
+        save_model(finished, Path(output).expanduser())
+    return finished
 
 
 def score(embeddings: np.ndarray | str | Path, manifest: str | Path) -> dict[str, Any]:
@@ -94,7 +147,7 @@ def score(embeddings: np.ndarray | str | Path, manifest: str | Path) -> dict[str
             f"{name} is {vectors.dtype} of shape {vectors.shape}, and {manifest} has {len(tracks)} rows. "
             "Give one vector of real numbers for each row."
         )
-    return summary(rank_tracks(vectors, tracks), vectors, tracks, len(tracks))
+    return evaluate_set(Stack(vectors, np.ones(len(tracks), int)), tracks, "track", len(tracks)).scores
 
 
 def compare(
@@ -110,7 +163,7 @@ def compare(
     `match` is true where unrelated songs would do as well less often than `rate`, and None if the model has no
     calibration. Unless it is false, the rest say how `b` differs from `a`, and where, in seconds, the two match.
     """
-    from csi.embedding.recordings import SILENT, Heard, hear
+    from csi.embedding.recordings import hear_or_silence
     from csi.embedding.segments import grid
     from csi.matching.comparison import compare_heard
     from csi.report.alignment import FORMATS, draw_comparison
@@ -123,15 +176,13 @@ def compare(
             f"{folders[0]} is a folder. Name two recordings, or search many with `csi index` and `csi query`."
         )
     tracks, loaded, both = [Track(str(name), "", existing(name)) for name in (a, b)], load_model(model), []
-    for track, heard in zip(tracks, list(hear(loaded, tracks)), strict=True):
-        if isinstance(heard, UnusableAudio):
-            if str(heard) != SILENT:
-                raise CsiError(f"{track.path}: {heard}")
-            heard = Heard(np.empty(0), 0, np.zeros((1, loaded.segment_size), np.float32))
+    for heard in list(hear_or_silence(loaded, tracks)):
+        if isinstance(heard, CsiError):
+            raise heard
         both.append(heard)
-    result = compare_heard(both[0], both[1], grid(loaded), shipped(loaded.run.release), rate)
+    result = compare_heard(both[0], both[1], grid(loaded), loaded.calibration, rate)
     if result.match is None:
-        log.warning("No verdict: %s comes with no calibration. A library can make its own.", model_name(loaded))
+        log.warning("No verdict: %s has no calibration. `csi calibrate` gives it one.", loaded.name)
     if plot:
         names, cells = [Path(a).name, Path(b).name], cosines(both[0].vectors, both[1].vectors)
         draw_comparison(Path(plot).expanduser(), names, cells, grid(loaded), result)
@@ -141,18 +192,20 @@ def compare(
 def transcribe(audio: str | Path, model: str | Path = "voice", *, output: str | Path | None = None) -> np.ndarray:
     """The notes of one unaccompanied voice: rows of onset and offset in seconds, and a MIDI pitch.
 
-    `model` is a built-in name, a run's folder or a model file. `output` is a `.mid`, `.csv` or `.png` to write too.
+    `model` is named as for `load_model`. `output` is a `.mid`, `.csv` or `.png` to write too.
     """
     from csi.singing.outputs import check_output, write_notes
 
     path, target = existing(audio), check_output(output) if output else None
 
-    from csi.models.devices import choose_device
+    from csi.models.devices import choose_device, enough_memory
     from csi.singing.inference import transcribe_file
     from csi.singing.transcriber import load_transcriber
 
     try:
-        notes = transcribe_file(load_transcriber(model).to(choose_device("auto")), path)
+        with enough_memory():
+            transcriber = load_transcriber(singing_model(model) if isinstance(model, str) else model)
+            notes = transcribe_file(transcriber.to(choose_device("auto")), path)
     except UnusableAudio as error:
         raise CsiError(f"{path}: {error}") from None
     if target:

@@ -18,9 +18,11 @@ Split = Literal["official", "unseen", "seen"]
 Part = Literal["train", "val", "test", "all"]
 Feature = Literal["cqt", "f0", "timbre"]
 Factor = Literal["f0", "timbre"]
-Distance = Literal["euclidean", "manhattan", "cosine"]
+Matching = Literal["track", "segments"]
+Normalisation = Literal["none", "layer", "centred"]  # what follows an encoder
 Casting = Literal["independent", "confound-timbre", "confound-register"]
 
+RATE = 0.01  # the false-match rate, unless another is asked for
 CROPS_A_SONG = 16  # in an epoch from notes, at each crop length; a recording gives one
 
 # A setting that the first release lacked names, under this key of its metadata, the value that does what that release
@@ -128,34 +130,6 @@ class Training(Section):
 
 
 @dataclass(frozen=True)
-class Discover(Section):
-    """DisCover's settings. docs/paper.md ties each to its equation."""
-
-    factors: tuple[Factor, ...] = ("f0", "timbre")  # none turns KDM off
-    tradeoff: bool = True
-    clusters: int = 100
-    information_weight: float = 0.05
-    knowledge: Literal["fixed", "learned"] = "fixed"
-    f0_register: bool = True
-    gadm: bool = True
-    distance: Distance = "euclidean"
-    mask_ratio: float = 0.01
-    alignment_weight: float = 1.0
-    transition_weight: float = 1.0
-    warm_up: float = 0.0  # the share of training over which the terms that disentangle grow to their weights
-    reading: Literal["balanced", "literal"] = field(default="balanced", metadata={BEFORE: "literal"})  # of the scales
-    given_work: bool = field(default=False, metadata={BEFORE: False})  # KDM looks at I(x; z | work), not I(x; z)
-
-    def __post_init__(self) -> None:
-        self.require("clusters", 2)
-        self.require("mask_ratio", 0, 1)
-        self.require("warm_up", 0, 1)
-        for weight in ("information_weight", "alignment_weight", "transition_weight"):
-            self.require(weight, 0)
-        object.__setattr__(self, "factors", tuple(sorted(set(self.factors))))
-
-
-@dataclass(frozen=True)
 class Run:
     """All that decides one model's weights. `train` is None for an encoder with nothing to learn."""
 
@@ -165,7 +139,7 @@ class Run:
     split: Split | None = None
     seed: int = 0
     training: Training = field(default_factory=Training)
-    discover: Discover | None = None
+    objective_args: dict[str, Any] | None = field(default=None, hash=False)  # see `csi.objectives.settings_of`
     recipe: Recipe = field(default_factory=Recipe)
     init: str | None = None  # the digest of the model that training starts from
     release: str | None = None  # the version of the shipped weights that these are
@@ -173,20 +147,29 @@ class Run:
     synthetic: bool = False  # trained on rendered audio
 
     @property
-    def factors(self) -> tuple[Factor, ...]:
-        """What training reads besides the CQT."""
-        return self.discover.factors if self.discover and self.training.epochs else ()
+    def trains(self) -> bool:
+        return bool(self.train and self.training.epochs)
 
-    @property
-    def clusters(self) -> int | None:
-        """How many timbre clusters training asks for, if it needs any."""
-        return self.discover.clusters if self.discover and self.discover.tradeoff and "timbre" in self.factors else None
+
+def _as_stored(run: Run) -> dict[str, Any]:
+    """As in a config, an objective's settings stand under its name. Fingerprints count on the key `discover`."""
+    values = {"discover": None} | stated(run)
+    if args := values.pop("objective_args"):
+        values[run.objective] = args
+    return values
+
+
+def _from_stored(values: dict[str, Any]) -> dict[str, Any]:
+    others = {key: value for key, value in values.items() if key not in ("discover", values["objective"])}
+    return others | {"objective_args": values.get(values["objective"])}
 
 
 def to_json(value: Any) -> str:
     """Settings, paths and containers of them as JSON. Equal values give equal text."""
 
     def plain(item: Any) -> Any:
+        if isinstance(item, Run):
+            return _as_stored(item)
         return stated(item) if dataclasses.is_dataclass(item) and not isinstance(item, type) else str(item)
 
     return json.dumps(value, default=plain, sort_keys=True)
@@ -204,7 +187,7 @@ def from_plain(kind: Any, value: Any) -> Any:
     if origin is dict:
         return {key: from_plain(inner[1], item) for key, item in value.items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        hints = typing.get_type_hints(kind)
+        hints, value = typing.get_type_hints(kind), _from_stored(value) if kind is Run else value
         unsaid = {each.name: each.metadata[BEFORE] for each in dataclasses.fields(kind) if BEFORE in each.metadata}
         return kind(**unsaid | {key: from_plain(hints[key], item) for key, item in value.items()})
     return Path(value) if kind is Path else value

@@ -6,9 +6,19 @@ import sys
 from pathlib import Path
 
 from csi.cli.exits import run_and_exit
+from csi.settings import RATE
 
-MODEL_HELP = "a built-in name, a run's folder or a model file (default: starter)"
-RATE_HELP = "the share of {} that may get a false match (default: 0.01)"
+MODEL = "a built-in name, a run's folder, a model file, or a model's name in ./config.yaml"
+DATA = "a folder of <work>/<track>.<ext>, Covers80, or a manifest"
+
+
+def add_model(command: argparse.ArgumentParser, default: str = "starter") -> None:
+    command.add_argument("--model", default=default, help=f"{MODEL} (default: {default})")
+
+
+def add_rate(command: argparse.ArgumentParser, of: str) -> None:
+    help = f"the share of {of} that may get a false match (default: {RATE})"
+    command.add_argument("--rate", type=float, default=RATE, help=help)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -27,30 +37,35 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("library", metavar="LIBRARY", help="its folder")
     sub.add_argument("audio", metavar="AUDIO", nargs="*", help="files, folders or manifests")
     sub.add_argument("--prune", action="store_true", help="drop tracks that are gone")
-    sub.add_argument("--model", help=f"for a new library: {MODEL_HELP}")
+    sub.add_argument("--model", help=f"for a new library: {MODEL} (default: starter)")
 
     sub = command("searching", "query", "find a recording's versions in a library")
     sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
     sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests; an excerpt works too")
     sub.add_argument("-k", type=int, default=10, metavar="N", help="tracks to list for each query (default: 10)")
-    sub.add_argument("--rate", type=float, default=0.01, help=RATE_HELP.format("songs outside the library"))
+    add_rate(sub, "songs outside the library")
 
     sub = command("searching", "compare", "say whether two recordings are one song, and how they differ")
     sub.add_argument("a", metavar="A")
     sub.add_argument("b", metavar="B", help="key and tempo are B's, relative to A's")
     sub.add_argument("--plot", metavar="FILE", help="draw the matching passages as .png, .pdf or .svg")
-    sub.add_argument("--rate", type=float, default=0.01, help=RATE_HELP.format("unrelated pairs"))
-    sub.add_argument("--model", help=MODEL_HELP)
+    add_rate(sub, "unrelated pairs")
+    add_model(sub)
 
     sub = command("searching", "groups", "gather a library's tracks into works, as a manifest")
     sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
     sub.add_argument("-o", "--output", metavar="FILE.csv", type=Path, help="default: standard output")
-    sub.add_argument("--rate", type=float, default=0.01, help=RATE_HELP.format("tracks"))
+    add_rate(sub, "tracks")
+
+    sub = command("searching", "calibrate", "make a model whose verdicts suit a labelled collection", prints=False)
+    sub.add_argument("model", metavar="MODEL", help=MODEL)
+    sub.add_argument("data", metavar="DATA", help=DATA)
+    sub.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help="the model file to write")
 
     sub = command("singing", "transcribe", "turn a recording of one voice into notes")
     sub.add_argument("audio", metavar="AUDIO", help="singing with no accompaniment, of any length")
     sub.add_argument("-o", "--output", metavar="OUT", help=".mid, .csv, or a piano roll as .png (default: print them)")
-    sub.add_argument("--model", default="voice", help="a run's folder or a model file (default: voice)")
+    add_model(sub, "voice")
 
     sub = command("project", "init", "write a commented config.yaml", prints=False)
     sub.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path())
@@ -66,15 +81,15 @@ def build_parser() -> argparse.ArgumentParser:
     command("project", "run", "run the workflow; all options go to Snakemake", prints=False)
 
     sub = command("scoring", "evaluate", "one row of scores for a folder or manifest")
-    sub.add_argument("data", metavar="DATA", help="a folder of <work>/<track>.<ext>, Covers80, or a manifest")
-    sub.add_argument("--model", help=MODEL_HELP)
+    sub.add_argument("data", metavar="DATA", help=DATA)
+    add_model(sub)
     sub.add_argument("--part", choices=["train", "val", "test", "all"], help="default: test if there is one, else all")
-    sub.add_argument("--matching", choices=["track", "segments"], help="default: segments, if the model has its own")
+    sub.add_argument("--matching", choices=["track", "segments"], help="default: the model's own")
 
     sub = command("scoring", "embed", "write embeddings, with a manifest beside them", prints=False)
     sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests")
     sub.add_argument("-o", "--output", metavar="OUT.npy", type=Path, required=True, help="OUT.csv names its rows")
-    sub.add_argument("--model", help=MODEL_HELP)
+    add_model(sub)
 
     sub = command("scoring", "score", "one row of scores for anyone's embeddings")
     sub.add_argument("embeddings", metavar="EMBEDDINGS.npy", help="one vector for each row of the manifest")

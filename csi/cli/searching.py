@@ -1,13 +1,13 @@
-"""`csi index`, `csi query`, `csi compare` and `csi groups`."""
+"""`csi index`, `csi query`, `csi compare`, `csi groups` and `csi calibrate`."""
 
 import logging
 import sys
+from itertools import groupby
 from pathlib import Path
 
-from csi import api
+import csi
 from csi.cli.printing import print_rows
 from csi.errors import CsiError
-from csi.library.library import model_name
 from csi.storage.tables import stream_csv, write_csv
 
 log = logging.getLogger(__name__)
@@ -16,32 +16,30 @@ log = logging.getLogger(__name__)
 def index(library: str, audio: list[str], prune: bool, model: str | None, as_json: bool) -> int:
     if not audio and not prune:
         raise CsiError("Name the library's folder, then the audio: `csi index LIBRARY AUDIO...`.")
-    opened = api.Library(library, model)
+    opened = csi.Library(library, model)
     counts = opened.index(audio, prune=prune)
-    print_rows({"model": model_name(opened.model), **counts}, as_json)
+    print_rows({"model": opened.model.name, **counts}, as_json)
     return int(counts["skipped"] > 0 and not counts["added"] + counts["refreshed"] + counts["unchanged"])
 
 
 def query(library: str, audio: list[str], k: int, rate: float, as_json: bool) -> int:
     """One unreadable query costs the others nothing."""
-    opened, rows, status = api.Library(library), [], 0
-    for answer in opened._answers(audio, k, rate):
-        if isinstance(answer, CsiError):
-            log.error("csi: %s", answer)
-            status = 1
-            continue
-        rows += answer
-        if all(row["match"] is False for row in answer):
-            log.info("%s: no match", answer[0]["query"])
+    opened, errors = csi.Library(library), list[CsiError]()
+    rows = opened.query(audio, k, rate=rate, on_error=errors.append)
+    for error in errors:
+        log.error("csi: %s", error)
+    for name, hits in groupby(rows, lambda row: row["query"]):
+        if all(hit["match"] is False for hit in hits):
+            log.info("%s: no match", name)
     if rows:
         print_rows(rows, as_json)
     if sys.stderr.isatty() and any(row["match"] is not None for row in rows):
-        log.info("Model %s; verdicts at a false-match rate of %g%% a query.", model_name(opened.model), 100 * rate)
-    return status
+        log.info("Model %s; verdicts at a false-match rate of %g%% a query.", opened.model.name, 100 * rate)
+    return 1 if errors else 0
 
 
-def compare(a: str, b: str, plot: str | None, rate: float, model: str | None, as_json: bool) -> None:
-    result = api.compare(a, b, model or api.DEFAULT_MODEL, rate=rate, plot=plot)
+def compare(a: str, b: str, plot: str | None, rate: float, model: str, as_json: bool) -> None:
+    result = csi.compare(a, b, model, rate=rate, plot=plot)
     if not as_json:
         result["passages"] = "; ".join("{:g}-{:g} = {:g}-{:g}".format(*each.values()) for each in result["passages"])
     print_rows(result, as_json)
@@ -52,7 +50,7 @@ def groups(library: str, output: Path | None, rate: float, as_json: bool) -> Non
         raise CsiError(f"{output} must end in .csv.")
     if output and output.exists():
         raise CsiError(f"{output} already exists. Delete it, or choose another name for -o.")
-    rows = api.Library(library).groups(rate=rate)
+    rows = csi.Library(library).groups(rate=rate)
     columns = list(rows[0]) if rows else ["track", "work", "path"]
     if output:
         write_csv(output, columns, rows)
@@ -61,3 +59,8 @@ def groups(library: str, output: Path | None, rate: float, as_json: bool) -> Non
     elif not output:
         stream_csv(sys.stdout, columns, rows)
     log.info("%d tracks in %d works.", len(rows), len({row["work"] for row in rows}))
+
+
+def calibrate(model: str, data: str, output: Path) -> None:
+    csi.calibrate(model, data, output=output)
+    log.info("Wrote %s. Name it with --model.", output)

@@ -1,8 +1,9 @@
 """Audio files to embeddings in one go, with no shards in between."""
 
+import logging
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import NamedTuple
@@ -12,17 +13,16 @@ import torch
 from tqdm import tqdm
 
 from csi.corpus.tracks import Track
-from csi.embedding.segments import embed_segments
-from csi.embedding.whole import embed_cqts
-from csi.errors import UnusableAudio
+from csi.embedding.vectors import embed_cqts
+from csi.errors import CsiError, UnusableAudio
 from csi.features.compute import Features, compute, compute_many
 from csi.models.model import Model
-from csi.settings import Recipe
+from csi.settings import Matching, Recipe
 
 SILENT = "silent"  # the reason that `compute` gives
 IN_PROCESS = 2  # so few tracks are decoded sooner than a worker starts
 
-Embedder = Callable[[Model, np.ndarray, torch.device], np.ndarray]
+log = logging.getLogger(__name__)
 
 
 class Heard(NamedTuple):
@@ -33,10 +33,6 @@ class Heard(NamedTuple):
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def whole(model: Model, stored: np.ndarray, device: torch.device) -> np.ndarray:
-    return embed_cqts(model, [stored], device)
 
 
 def _features(tracks: Sequence[Track], recipe: Recipe) -> Generator[Features | UnusableAudio, None, None]:
@@ -57,22 +53,22 @@ def _absence(track: Track) -> UnusableAudio | None:
 
 
 def hear(
-    model: Model, tracks: Sequence[Track], embed: Embedder = embed_segments
+    model: Model, tracks: Sequence[Track], matching: Matching = "segments"
 ) -> Generator[Heard | UnusableAudio, None, None]:
     """Each track by the model's own recipe, in order, or why it cannot be used.
 
     A track for each core is quicker than all cores on one track, so PyTorch's threads are shared out meanwhile.
     """
-    device, threads = next(model.parameters(), torch.empty(0)).device, torch.get_num_threads()
+    threads = torch.get_num_threads()
     absences = [_absence(track) for track in tracks]
     present = [track for track, absence in zip(tracks, absences, strict=True) if not absence]
-    workers = max(1, min(threads, len(present))) if device.type == "cpu" else 1
+    workers = max(1, min(threads, len(present))) if model.device.type == "cpu" else 1
 
-    def finish(found: Features | UnusableAudio) -> Heard | UnusableAudio:
+    def embedded(found: Features | UnusableAudio) -> Heard | UnusableAudio:
         if isinstance(found, UnusableAudio):
             return found
         cqt, seconds = found["cqt"]["cqt"], float(found["cqt"]["seconds"][0])
-        return Heard(cqt, seconds, embed(model, cqt, device))
+        return Heard(cqt, seconds, embed_cqts(model, [cqt], matching)[0])
 
     pending: deque[Future[Heard | UnusableAudio]] = deque()
     pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
@@ -81,7 +77,7 @@ def hear(
             for absence in tqdm(
                 absences, unit="track", disable=None if len(tracks) > IN_PROCESS else True, leave=False
             ):
-                pending.append(pool.submit(finish, absence or next(computed)))
+                pending.append(pool.submit(embedded, absence or next(computed)))
                 while pending and (pending[0].done() or len(pending) > 2 * workers):
                     yield pending.popleft().result()
         while pending:
@@ -91,15 +87,28 @@ def hear(
         torch.set_num_threads(threads)
 
 
-def embed_tracks(
-    model: Model, tracks: Sequence[Track], embed: Embedder = whole
-) -> tuple[list[np.ndarray], list[Track], list[str]]:
-    """The vectors, (rows, size) for each track; the tracks that have some; and a line on each that has none."""
-    vectors, kept, skipped = [], [], []
-    for track, heard in zip(tracks, hear(model, tracks, embed), strict=True):
-        if isinstance(heard, UnusableAudio):
-            skipped.append(f"{track.path or track.track}: {heard}")
+def hear_or_silence(model: Model, tracks: Sequence[Track]) -> Iterator[Heard | CsiError]:
+    """For queries, where silence is no error: it has one segment with no music, and so matches nothing."""
+    for track, heard in zip(tracks, hear(model, tracks), strict=True):
+        if isinstance(heard, Heard):
+            yield heard
+        elif str(heard) == SILENT:
+            yield Heard(np.empty(0), 0, np.zeros((1, model.segment_size), np.float32))
         else:
-            vectors.append(heard.vectors)
+            yield CsiError(f"{track.path}: {heard}")
+
+
+def embed_tracks(
+    model: Model, tracks: Sequence[Track], matching: Matching, strict: bool = False
+) -> tuple[list[Track], list[np.ndarray]]:
+    """The tracks that can be read, and their vectors. Any other is logged, or is an error if `strict`."""
+    kept, vectors = [], []
+    for track, heard in zip(tracks, hear(model, tracks, matching), strict=True):
+        if isinstance(heard, Heard):
             kept.append(track)
-    return vectors, kept, skipped
+            vectors.append(heard.vectors)
+        elif strict:
+            raise CsiError(f"{track.path or track.track}: {heard}")
+        else:
+            log.warning("Skipped %s: %s", track.path or track.track, heard)
+    return kept, vectors

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
+from csi.embedding.commonplace import weighted
 from csi.features.layout import BINS, FRAME_SECONDS
 from csi.metrics.ranking import unit_rows
 from csi.models.model import Model
@@ -34,13 +35,9 @@ class Grid(NamedTuple):
         return start * self.frame_seconds, min(seconds, end * self.frame_seconds)
 
 
-def has_segments(model: Model) -> bool:
-    return all(hasattr(model.encoder, name) for name in ("with_segments", "segment_frames", "segment_hop"))
-
-
 def grid(model: Model) -> Grid:
     seconds = model.pool * FRAME_SECONDS
-    if has_segments(model):
+    if model.has_segments:
         return Grid(getattr(model.encoder, "segment_frames"), getattr(model.encoder, "segment_hop"), seconds)  # noqa: B009
     frames = max(model.test_frames, round(WINDOW_SECONDS / seconds))
     return Grid(frames, math.ceil(frames / 4), seconds)
@@ -90,14 +87,15 @@ def _windows(model: Model, cqt: torch.Tensor, size: Grid) -> torch.Tensor:
 
 
 @torch.no_grad()
-def embed_segments(model: Model, stored: np.ndarray, device: torch.device) -> np.ndarray:
+def segment_vectors(model: Model, stored: np.ndarray) -> np.ndarray:
     prepared, size = model.prepare(stored), grid(model)
     padded = np.zeros((BINS, max(model.test_frames, len(prepared))), np.float32)
     padded[:, : len(prepared)] = prepared.T
-    embed = _own if has_segments(model) else _windows
-    rows = embed(model.eval(), torch.from_numpy(padded).to(device), size)
-    vectors = model.commonplace(rows).cpu().numpy() if model.commonplace else unit_rows(rows.cpu().numpy())
-    for number, vector in enumerate(vectors):
+    segments = _own if model.has_segments else _windows
+    rows = segments(model.eval(), torch.from_numpy(padded).to(model.device), size)
+    vectors = weighted(rows, model.commonplace).cpu().numpy() if model.commonplace else unit_rows(rows.cpu().numpy())
+    for number in range(len(vectors)):
         start = number * size.hop * model.pool
-        vector *= musicality(stored[start : start + size.frames * model.pool]) >= LEAST_MUSIC
+        if musicality(stored[start : start + size.frames * model.pool]) < LEAST_MUSIC:
+            vectors[number] = 0
     return vectors

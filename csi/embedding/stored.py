@@ -6,12 +6,10 @@ import numpy as np
 import torch
 
 from csi.corpus.tracks import select
-from csi.embedding.segments import embed_segments
-from csi.embedding.whole import embed_store
+from csi.embedding.vectors import embed_shards
 from csi.features.layout import open_store
-from csi.models.devices import choose_device
-from csi.models.files import load_model
-from csi.settings import Selection
+from csi.models.files import on_device
+from csi.settings import Matching, Selection
 from csi.storage.atomic import replacing
 
 
@@ -20,22 +18,27 @@ def embed_part(
     catalogue: Path,
     selection: Selection,
     features: Path,
-    output: Path,
+    matching: Matching | None,
+    embeddings: Path,
+    vectors: Path,
     device: str,
     threads: int,
 ) -> None:
-    """Write a vector for each usable track of one part, in the catalogue's order.
+    """Embed each usable track of one part, in the catalogue's order.
 
-    An `.npz` gets the segments' instead: `vectors`, track after track, and each track's number of them in `counts`.
+    `embeddings` gets a row for each track. `vectors` gets the `matching`, by default the model's own, the `vectors`
+    that it compares, track after track, and the `counts` of each track's.
     """
     torch.set_num_threads(threads)
-    chosen = choose_device(device)
-    loaded = load_model(model).to(chosen)
+    loaded = on_device(model, device)
+    matching = matching or loaded.matching
     keys = [entry.key for entry in select(catalogue, selection) if entry.key]
-    with open_store(features, "cqt", loaded.run.recipe) as store, replacing(output) as temporary:
-        if output.suffix == ".npz":
-            each = [embed_segments(loaded, store.read(key, "cqt"), chosen) for key in keys]
-            vectors = np.concatenate([np.empty((0, loaded.segment_size), np.float32), *each])
-            np.savez(temporary, vectors=vectors, counts=np.array([len(rows) for rows in each], int))
-        else:
-            np.save(temporary, embed_store(loaded, store, keys, chosen))
+    with open_store(features, "cqt", loaded.run.recipe) as store:
+        whole = embed_shards(loaded, store, keys, "track")
+        compared = whole if matching == "track" else embed_shards(loaded, store, keys, matching)
+    nothing = [np.empty((0, loaded.size), np.float32)]
+    with replacing(embeddings) as temporary:
+        np.save(temporary, np.concatenate(whole or nothing))
+    with replacing(vectors) as temporary:
+        counts = np.array([len(rows) for rows in compared], int)
+        np.savez(temporary, matching=matching, vectors=np.concatenate(compared or nothing), counts=counts)

@@ -8,7 +8,7 @@ import functools
 import hashlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,17 @@ NEIGHBOURS, NEAR = 400, 0.002  # segments for each of the query's: at least so m
 AT_ONCE = 1 << 20  # codes: a call to FAISS has a fixed cost
 ALL_SEGMENTS = 12  # of a longer query every third is enough, since segments overlap
 
-Block = tuple[np.ndarray, np.ndarray]  # each code's track, and the codes
+
+class Codes(NamedTuple):
+    owners: np.ndarray  # each code's track, as int32
+    bits: np.ndarray  # (codes, BITS / 8)
+
+
+class Near(NamedTuple):
+    """Segments near one of the query's, nearest first."""
+
+    distances: np.ndarray
+    owners: np.ndarray
 
 
 @functools.cache
@@ -35,72 +45,88 @@ def encode(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return np.packbits((vectors[vectors.any(1)] - centre) @ _directions(vectors.shape[1]) > 0, axis=1)
 
 
-def joined(blocks: Iterable[Block]) -> Iterator[Block]:
-    owners, codes = bytearray(), bytearray()
-    for block in chain(blocks, [None]):
-        if block:
-            owners += block[0].data
-            codes += block[1].data
-        if owners and (block is None or len(codes) >= AT_ONCE * BITS // 8):
-            yield np.frombuffer(owners, "<i4"), np.frombuffer(codes, np.uint8).reshape(-1, BITS // 8)
-            owners, codes = bytearray(), bytearray()
+def joined(blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[Codes]:
+    """A store's small blocks as few large ones."""
+
+    def as_codes() -> Codes:
+        return Codes(np.frombuffer(owners, "<i4"), np.frombuffer(bits, np.uint8).reshape(-1, BITS // 8))
+
+    owners, bits = bytearray(), bytearray()  # joining arrays would need twice the memory
+    for block_owners, block_bits in blocks:
+        owners += block_owners.data
+        bits += block_bits.data
+        if len(bits) >= AT_ONCE * BITS // 8:
+            yield as_codes()
+            owners, bits = bytearray(), bytearray()
+    if owners:
+        yield as_codes()
 
 
-def _within(block: Block, code: np.ndarray, radius: int, most: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """The distances and tracks of codes no further than `radius`, and a radius that leaves about `most` at the most."""
+def _nearest(distances: np.ndarray, owners: np.ndarray, count: int) -> Near:
+    kept = np.argsort(distances, kind="stable")[:count]
+    return Near(distances[kept], owners[kept])
+
+
+def _within(block: Codes, code: np.ndarray, radius: int, most: int) -> Near:
+    """At most `most` segments, no further than `radius`. FAISS has no Python wrapper for this call."""
     import faiss
 
-    result, (owners, codes) = faiss.RangeSearchResult(1), block
+    result = faiss.RangeSearchResult(1)
     faiss.hamming_range_search(  # type: ignore[attr-defined]
-        faiss.swig_ptr(code), faiss.swig_ptr(codes), 1, len(codes), radius + 1, BITS // 8, result
+        faiss.swig_ptr(code), faiss.swig_ptr(block.bits), 1, len(block.bits), radius + 1, BITS // 8, result
     )
-    if not (count := int(faiss.rev_swig_ptr(result.lims, 2)[1])):
-        return np.zeros(0, np.int16), owners[:0], radius
+    count = int(faiss.rev_swig_ptr(result.lims, 2)[1])
+    if not count:
+        return Near(np.zeros(0, np.int16), block.owners[:0])
     distances = faiss.rev_swig_ptr(result.distances, count).astype(np.int16)
-    kept = np.argsort(distances, kind="stable")[:most]
-    tracks = owners[faiss.rev_swig_ptr(result.labels, count)[kept]]
-    return distances[kept], tracks, int(distances[kept[-1]]) if count > most else radius
+    return _nearest(distances, block.owners[faiss.rev_swig_ptr(result.labels, count)], most)
 
 
-def _neighbours(codes: np.ndarray, blocks: Iterable[Block], least: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each code, the distances and tracks of its nearest segments, in order.
+def _neighbours(codes: np.ndarray, blocks: Iterator[Codes], least: int) -> list[Near]:
+    """Each code's nearest segments. The `least` nearest are exact in any order of blocks.
 
     The first block tells how far they lie, and the others are searched within that radius, which is twice as fast.
-    The `least` nearest are exact in any order of blocks.
     """
     import faiss
 
-    blocks = iter(blocks)
-    if (first := next(blocks, None)) is None:
-        return
-    segments = len(first[0])
+    first = next(blocks, None)
+    if first is None:
+        return []
+    segments = len(first.owners)
     taken = min(segments, max(least, round(2 * NEAR * segments)))  # a block may hold more than its share
-    distances, places = faiss.knn_hamming(codes, first[1], taken)
+    distances, places = faiss.knn_hamming(codes, first.bits, taken)
+    found = [[Near(*each)] for each in zip(distances.astype(np.int16), first.owners[places], strict=True)]
     radii = distances[:, -1].tolist() if taken >= least else [BITS] * len(codes)
-    found = [list(zip(distances.astype(np.int16), first[0][places], radii, strict=True))]
+    most = 2 * max(least, taken)
     with ThreadPoolExecutor(faiss.omp_get_max_threads(), initializer=faiss.omp_set_num_threads, initargs=(1,)) as pool:
         for block in blocks:
-            search = functools.partial(_within, block, most=2 * max(least, taken))
-            found.append(list(pool.map(search, codes, [radius for *_, radius in found[-1]])))
-            segments += len(block[0])
-    for parts in zip(*found, strict=True):
-        distances, tracks = (np.concatenate([part[column] for part in parts]) for column in (0, 1))
-        nearest = np.argsort(distances, kind="stable")[: max(least, round(NEAR * segments))]
-        yield distances[nearest], tracks[nearest]
+            segments += len(block.owners)
+            for number, near in enumerate(pool.map(functools.partial(_within, block, most=most), codes, radii)):
+                found[number].append(near)
+                if len(near.distances) == most:  # the radius was wider than it need be
+                    radii[number] = int(near.distances[-1])
+    count = max(least, round(NEAR * segments))
+    return [
+        _nearest(
+            np.concatenate([near.distances for near in each]), np.concatenate([near.owners for near in each]), count
+        )
+        for each in found
+    ]
 
 
-def candidates(codes: np.ndarray, blocks: Iterable[Block], count: int, tracks: int = 0) -> list[int]:
+def candidates(codes: np.ndarray, blocks: Iterable[Codes], count: int, tracks: int = 0) -> list[int]:
     """At least `count`, and more in a library of many `tracks`.
 
     Each query segment votes for a track by how far that track's closest segment stands out among its neighbours.
     """
-    codes = np.ascontiguousarray(codes[1::3] if len(codes) > ALL_SEGMENTS else codes)
-    found = list(_neighbours(codes, blocks, max(NEIGHBOURS, 2 * count)))
-    votes = np.zeros(1 + max((ids.max() for _, ids in found), default=0))
-    for distances, ids in found:
+    if len(codes) > ALL_SEGMENTS:
+        codes = codes[1::3]
+    found = _neighbours(np.ascontiguousarray(codes), iter(blocks), max(NEIGHBOURS, 2 * count))
+    votes = np.zeros(1 + max((near.owners.max() for near in found), default=0))
+    for near in found:
         margins = np.zeros(len(votes), np.int16)
-        np.maximum.at(margins, ids, distances[-1] + 1 - distances)
+        np.maximum.at(margins, near.owners, near.distances[-1] + 1 - near.distances)
         votes += margins
     voted = np.flatnonzero(votes)
-    # So many hold the ten best even where none stands out: see benchmarks/retrieval.py.
-    return voted[np.argsort(-votes[voted], kind="stable")[: max(count, round(tracks**0.75 / 3))]].tolist()
+    enough = round(tracks**0.75 / 3)  # to hold the ten best even where none stands out: see benchmarks/retrieval.py
+    return voted[np.argsort(-votes[voted], kind="stable")[: max(count, enough)]].tolist()

@@ -38,7 +38,7 @@ def manifest_rows(listings: Mapping[int, Listing], groups: Sequence[Sequence[int
     """Larger works first. A work is named from its oldest track, so its name and its split outlast new tracks."""
     tracks = [listing.track for listing in listings.values()]
     uses = Counter(track.track for track in tracks)
-    spans = ["start", "end"] * any(track.start or track.end for track in tracks)
+    spans = ["start", "end"] if any(track.start or track.end for track in tracks) else []
     others = [
         name for name in dict.fromkeys(name for track in tracks for name in track.columns) if name != "listed_work"
     ]

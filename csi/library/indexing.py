@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,14 +14,17 @@ from csi.corpus.inputs import MANIFEST_SUFFIXES, Names, listed, named_tracks
 from csi.corpus.walk import stamp
 from csi.errors import UnusableAudio
 from csi.library.candidates import encode
-from csi.library.retrieval import refit
-from csi.library.store import Listing, Store, place
+from csi.library.store import BLOCK, Listing, Store, place
+from csi.matching.scores import length
+from csi.matching.verdicts import ENOUGH_TRACKS, fit_calibration
 
 if TYPE_CHECKING:
+    from csi.embedding.recordings import Heard
     from csi.models.model import Model
 
+SETTLED = 1_000  # tracks; until then, what is fitted to a library is fitted again whenever it has doubled
+
 Named = dict[str, Listing]  # by place
-Waiting = list[tuple[int, Listing]]  # tracks to hear, each with the id of its earlier entry, or 0
 
 log = logging.getLogger(__name__)
 
@@ -39,27 +42,72 @@ def named_listings(audio: Names, may_be_empty: bool) -> tuple[Named, Collection[
     return named, sources
 
 
-def _gone(stored: dict[int, Listing], named: Named, sources: Collection[str]) -> set[int]:
-    return {
-        number
-        for number, old in stored.items()
-        if not (old.track.path and old.track.path.exists()) or (old.source in sources and place(old.track) not in named)
-    }
+def _prune(store: Store, named: Named, sources: Collection[str]) -> int:
+    """Drop the tracks whose file is gone, or that their folder or manifest names no longer. Returns how many."""
+    gone = []
+    for number, old in store.listings().items():
+        unlisted = old.source in sources and place(old.track) not in named
+        if unlisted or not (old.track.path and old.track.path.exists()):
+            log.info("Dropped %s", old.track.path)
+            gone.append(number)
+    store.drop(gone)
+    return len(gone)
 
 
-def _changed(store: Store, stored: dict[int, Listing], named: Named) -> Waiting:
-    """The new and changed tracks. The others take their labels from a manifest that names them."""
-    known, waiting = {place(old.track): (number, old) for number, old in stored.items()}, []
+def _to_embed(store: Store, named: Named) -> list[tuple[Listing, int | None]]:
+    """The new and changed tracks, each with its earlier id. The others take their labels from a manifest."""
+    known = {place(old.track): (number, old) for number, old in store.listings().items()}
+    waiting: list[tuple[Listing, int | None]] = []
     for where, new in named.items():
-        number, old = known.get(where, (0, None))
-        if not old or old.stamp != new.stamp:
-            waiting.append((number, new))
+        if where not in known:
+            waiting.append((new, None))
             continue
-        new = new._replace(seconds=old.seconds)
-        # A path typed in another way, or a folder around a manifest's files, relabels nothing.
-        if new != old and Path(new.source).suffix.lower() in MANIFEST_SUFFIXES:
-            store.relist(number, new)
+        number, old = known[where]
+        relabelled = new._replace(seconds=old.seconds)
+        if old.stamp != new.stamp:
+            waiting.append((new, number))
+        elif relabelled != old and Path(new.source).suffix.lower() in MANIFEST_SUFFIXES:
+            store.relist(number, relabelled)  # a folder around a manifest's files relabels nothing
     return waiting
+
+
+def _enter(store: Store, new: Listing, earlier: int | None, heard: "Heard | UnusableAudio", prune: bool) -> list[str]:
+    """Put one track in place of its earlier entry. Returns the counts that this adds to."""
+    if isinstance(heard, UnusableAudio):
+        kept = ". Its earlier entry stays until pruned." if earlier and not prune else ""
+        log.warning("Skipped %s: %s%s", new.track.path, heard, kept)
+        if earlier and prune:
+            store.drop([earlier])
+            return ["skipped", "dropped"]
+        return ["skipped"]
+    if earlier:
+        store.drop([earlier])
+    number = store.add(new._replace(seconds=heard.seconds), heard.vectors)
+    store.recode({number: encode(heard.vectors, store.centre())})
+    return ["refreshed" if earlier else "added"]
+
+
+def refit(store: Store) -> None:
+    """Centre the codes, and calibrate on the library's own tracks if need be, when it has grown enough."""
+    facts, count = store.facts(), store.count()
+    doubled = facts["fitted_on"] < SETTLED and count >= max(1, 2 * facts["fitted_on"])
+    can_calibrate = not facts["calibration"] and count >= ENOUGH_TRACKS
+    if not (doubled or can_calibrate):
+        return
+    sample = {number: rows for number, rows in store.segments(store.sample(SETTLED)).items() if rows.any()}
+    if not sample:
+        return
+    centre = np.mean([rows.sum(0) / length(rows) for rows in sample.values()], axis=0)
+    ids = sorted(store.sample(-1))
+    for first in range(0, count, BLOCK):
+        store.recode({each: encode(rows, centre) for each, rows in store.segments(ids[first : first + BLOCK]).items()})
+    store.note(centre=centre.tolist(), fitted_on=count)
+    if facts["own_calibration"] and len(sample) >= ENOUGH_TRACKS:
+        listings = store.listings(list(sample))
+        works = [listings[number].track.work for number in sample]
+        if max(Counter(works).values()) > len(works) / 20:  # folders of albums or artists, not of works
+            works = list(map(str, sample))
+        store.note(calibration=asdict(fit_calibration(list(sample.values()), works)))
 
 
 def update(store: Store, model: "Model", named: Named, sources: Collection[str], prune: bool) -> dict[str, int]:
@@ -69,28 +117,14 @@ def update(store: Store, model: "Model", named: Named, sources: Collection[str],
     from csi.embedding.recordings import hear
 
     with store.writing():
-        stored = store.listings()
-        gone = _gone(stored, named, sources) if prune else set()
-        for number in sorted(gone):
-            log.info("Dropped %s", stored[number].track.path)
-        store.drop(gone)
-        waiting, centre = _changed(store, stored, named), np.array(store.facts()["centre"], np.float32)
-    counts = Counter(added=0, refreshed=0, unchanged=len(named) - len(waiting), dropped=len(gone), skipped=0)
+        dropped = _prune(store, named, sources) if prune else 0
+        waiting = _to_embed(store, named)
+    counts = Counter(added=0, refreshed=0, unchanged=len(named) - len(waiting), dropped=dropped, skipped=0)
     # Every core has a track, and NumPy's spare threads would spin after each small product.
-    with threadpool_limits(1, "blas"), closing(hear(model, [new.track for _, new in waiting])) as results:
-        for (number, new), heard in zip(waiting, results, strict=True):
-            earlier = {number} - {0} - gone
+    with threadpool_limits(1, "blas"), closing(hear(model, [new.track for new, _ in waiting])) as results:
+        for (new, earlier), heard in zip(waiting, results, strict=True):
             with store.writing():
-                if isinstance(heard, UnusableAudio):
-                    kept = ". Its earlier entry stays until pruned." if earlier and not prune else ""
-                    log.warning("Skipped %s: %s%s", new.track.path, heard, kept)
-                    store.drop(earlier if prune else ())
-                    counts.update(skipped=1, dropped=len(earlier) * prune)
-                else:
-                    store.drop(earlier)
-                    added = store.add(new._replace(seconds=heard.seconds), heard.vectors)
-                    store.recode({added: encode(heard.vectors, centre)})
-                    counts["refreshed" if number else "added"] += 1
+                counts.update(_enter(store, new, earlier, heard, prune))
     with store.writing():
         refit(store)
         return {"tracks": store.count(), **counts}

@@ -1,7 +1,7 @@
 """A searchable library: a folder with a copy of its model and a store of its tracks' segments."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -10,21 +10,23 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from tqdm import tqdm
 
 from csi.corpus.inputs import Names, listed, named_tracks
-from csi.errors import CsiError, Damaged, UnusableAudio
+from csi.corpus.tracks import Track
+from csi.errors import CsiError, Damaged
 from csi.library.candidates import CANDIDATES
 from csi.library.grouping import gathered, manifest_rows
 from csi.library.indexing import named_listings, update
-from csi.library.retrieval import Searcher
+from csi.library.retrieval import Hit, Searcher
 from csi.library.store import Store, create
 from csi.matching.alignment import located, passages
 from csi.matching.scores import cosines
-from csi.matching.verdicts import LEAST_TRACKS, RATE, check_rate, shipped
+from csi.matching.verdicts import ENOUGH_TRACKS, check_rate
 from csi.models.encoders import MODEL_FILE
 from csi.models.headers import read_header
-from csi.settings import fingerprint
+from csi.settings import RATE
 from csi.storage.atomic import sweep
 
 if TYPE_CHECKING:
+    from csi.embedding.recordings import Heard
     from csi.models.model import Model
 
 ModelSource: TypeAlias = "str | Path | Model"
@@ -37,11 +39,8 @@ MOST_HITS = 1_000
 log = logging.getLogger(__name__)
 
 
-class Library:
-    """Open the library in a folder. `index` creates it, with `model` or else with `starter`.
-
-    An existing library always uses its own copy of its model, so naming another one is a mistake.
-    """
+class FolderLibrary:
+    """`csi.Library`, for a model that is loaded, built in or named by its path."""
 
     def __init__(self, folder: str | Path, model: "ModelSource | None" = None) -> None:
         self._folder, self._wanted = Path(folder).expanduser(), model
@@ -67,7 +66,7 @@ class Library:
         with store.reading():
             checksum = store.facts()["model"]
 
-        from csi.models.files import on_device
+        from csi.models.files import identity, on_device
 
         try:
             if not copy.is_file() or read_header(copy)["checksum"] != checksum:
@@ -77,7 +76,7 @@ class Library:
             raise Damaged(f"{copy} is missing or damaged. Restore it, or delete its folder and index again.") from None
         if self._wanted is not None and identity(on_device(self._wanted)) != identity(model):
             raise CsiError(
-                f"{self._folder} was made with another model ({model_name(model)}). "
+                f"{self._folder} was made with another model ({model.name}). "
                 "Leave the model out, or index into a new library."
             )
         self._opened = store, model
@@ -88,7 +87,7 @@ class Library:
         """A second writer waits, and then finds the first one's work done."""
         import filelock
 
-        from csi.models.files import on_device, save_model
+        from csi.models.files import on_device
 
         folder, model = self._folder, None
         if not (folder / STORE).exists():
@@ -105,14 +104,25 @@ class Library:
         try:
             sweep(folder)
             if model and not (folder / STORE).exists():
-                save_model(model, folder / MODEL_FILE)
-                calibration, size = shipped(model.run.release), model.segment_size
-                facts = {"model": read_header(folder / MODEL_FILE)["checksum"], "size": size, "fitted_on": 0}
-                facts |= {"centre": [0] * size, "calibration": calibration and asdict(calibration)}
-                create(folder / STORE, facts | {"own_calibration": not calibration})
+                self._create(model)
             yield self._open()
         finally:
             lock.release()
+
+    def _create(self, model: "Model") -> None:
+        from csi.models.files import save_model
+
+        save_model(model, self._folder / MODEL_FILE)
+        calibration = model.calibration
+        facts = {
+            "model": read_header(self._folder / MODEL_FILE)["checksum"],
+            "size": model.segment_size,
+            "centre": [0] * model.segment_size,
+            "fitted_on": 0,
+            "calibration": calibration and asdict(calibration),
+            "own_calibration": not calibration or (calibration.tracks or ENOUGH_TRACKS) < ENOUGH_TRACKS,
+        }
+        create(self._folder / STORE, facts)
 
     def index(self, audio: Names = (), *, prune: bool = False) -> dict[str, int]:
         """Add the new tracks of files, folders or manifests, and refresh those that changed. Returns counts.
@@ -126,56 +136,54 @@ class Library:
         with self._as_writer() as (store, model):
             return update(store, model, named, sources, prune)
 
-    def query(self, audio: Names, k: int = 10, *, rate: float = RATE) -> list[dict[str, Any]]:
+    def query(
+        self, audio: Names, k: int = 10, *, rate: float = RATE, on_error: Callable[[CsiError], object] | None = None
+    ) -> list[dict[str, Any]]:
         """The `k` best tracks for each query, best first. A query with no music has one row, whose `rank` is None.
 
         `match` is true where a song that is not in the library would do as well less often than `rate`, and None if
-        the model has no calibration. Times are seconds in each file. Unreadable audio raises `CsiError`.
+        the model has no calibration. Times are seconds in each file. Unreadable audio raises `CsiError`, unless
+        `on_error` is there to take it.
         """
-        rows = []
-        for found in self._answers(audio, k, rate):
-            if isinstance(found, CsiError):
-                raise found
-            rows += found
-        return rows
-
-    def _answers(self, audio: Names, k: int, rate: float) -> Iterator[list[dict[str, Any]] | CsiError]:
         if not 1 <= k <= MOST_HITS:
             raise CsiError(f"k must be from 1 to {MOST_HITS:,}, not {k}.")
         check_rate(rate)
-        tracks = named_tracks(listed(audio))
-        store, model = self._open()
+        tracks, (store, model) = named_tracks(listed(audio)), self._open()
 
-        from csi.embedding.recordings import SILENT, hear
-        from csi.embedding.segments import grid
+        from csi.embedding.recordings import hear_or_silence
 
-        searcher = Searcher(store, many=len(tracks) > 1)
+        searcher, rows = Searcher(store, many=len(tracks) > 1), []
         if not searcher.calibration:
             log.warning("No verdicts: %s", self._uncalibrated())
-        for track, heard in zip(tracks, hear(model, tracks), strict=True):
-            empty = dict.fromkeys(HIT_COLUMNS) | {"query": track.track, "match": False}
-            if isinstance(heard, UnusableAudio):
-                yield [empty] if str(heard) == SILENT else CsiError(f"{track.path}: {heard}")
-                continue
-            hits = searcher.search(heard.vectors, k)
-            with store.reading():
-                listings = store.listings([hit.id for hit in hits])
-            rows = []
-            for rank, hit in enumerate((hit for hit in hits if hit.id in listings), 1):
-                other = listings[hit.id]
-                times: Sequence[float | None] = [None] * 4
-                if passage := next(passages(cosines(heard.vectors, hit.vectors)), None):
-                    times = located(
-                        passage, grid(model), (track.start or 0, heard.seconds), (other.track.start or 0, other.seconds)
-                    )
-                match = None if hit.expected is None else hit.expected <= rate
-                cells = [track.track, rank, other.track.track, other.track.work, str(other.track.path)]
-                rows.append(dict(zip(HIT_COLUMNS, [*cells, round(hit.score, 4), match, *times], strict=True)))
-            yield rows or [empty]
+        for track, heard in zip(tracks, hear_or_silence(model, tracks), strict=True):
+            if not isinstance(heard, CsiError):
+                rows += self._rows(track, heard, searcher.search(heard.vectors, k), rate)
+            elif on_error:
+                on_error(heard)
+            else:
+                raise heard
+        return rows
+
+    def _rows(self, query: Track, heard: "Heard", hits: list[Hit], rate: float) -> list[dict[str, Any]]:
+        from csi.embedding.segments import grid
+
+        store, model = self._open()
+        with store.reading():
+            listings = store.listings([hit.id for hit in hits])
+        blank, rows = dict.fromkeys(HIT_COLUMNS) | {"query": query.track}, []
+        for rank, hit in enumerate((hit for hit in hits if hit.id in listings), 1):  # a writer may have dropped some
+            track, seconds, *_ = listings[hit.id]
+            row = blank | {"rank": rank, "track": track.track, "work": track.work, "path": str(track.path)}
+            row |= {"score": round(hit.score, 4), "match": None if hit.expected is None else hit.expected <= rate}
+            if passage := next(passages(cosines(heard.vectors, hit.vectors)), None):
+                times = located(passage, grid(model), (query.start or 0, heard.seconds), (track.start or 0, seconds))
+                row |= dict(zip(("query_start", "query_end", "start", "end"), times, strict=True))
+            rows.append(row)
+        return rows or [blank | {"match": False}]
 
     def _uncalibrated(self) -> str:
         return (
-            f"{model_name(self.model)} comes with no calibration, and a library needs {LEAST_TRACKS} tracks "
+            f"{self.model.name} comes with no calibration, and a library needs {ENOUGH_TRACKS} tracks "
             "of music to make its own."
         )
 
@@ -196,14 +204,3 @@ class Library:
                 if hit.id in listings and hit.expected is not None:
                     links[number, hit.id] = hit.expected
         return manifest_rows(listings, gathered(list(listings), links, rate))
-
-
-def model_name(model: "Model") -> str:
-    return model.run.release or model.run.encoder
-
-
-def identity(model: "Model") -> str:
-    from csi.models.files import checksum
-
-    weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    return checksum(weights, fingerprint(type(model.encoder).__name__, model.run.recipe.cqt))

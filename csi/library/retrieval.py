@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,12 +11,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from csi.library.candidates import CANDIDATES, candidates, encode, joined
-from csi.library.store import BLOCK, Store
+from csi.library.store import Store
 from csi.matching.scores import Stack, length, relative, segment_scores
-from csi.matching.verdicts import BACKGROUND, LEAST_TRACKS, Calibration, calibrate
+from csi.matching.verdicts import BACKGROUND, chances
+from csi.models.headers import Calibration
 from csi.settings import from_plain
 
-SETTLED = 1_000  # tracks; until then, what is fitted to a library is fitted again whenever it has doubled
 READERS, AT_ONCE = 2, 32  # threads, so that waits for the disk overlap; and the tracks that each holds
 
 
@@ -28,25 +27,6 @@ class Hit(NamedTuple):
     vectors: np.ndarray
 
 
-def refit(store: Store) -> None:
-    """Centre the codes, and calibrate a model that came without, if the library has grown enough."""
-    facts, count = store.facts(), store.count()
-    due = facts["fitted_on"] < SETTLED and count >= max(1, 2 * facts["fitted_on"])
-    if not due and (facts["calibration"] or count < LEAST_TRACKS):
-        return
-    sample = {number: rows for number, rows in store.segments(store.sample(SETTLED)).items() if rows.any()}
-    if not sample:
-        return
-    centre = np.mean([rows.sum(0) / length(rows) for rows in sample.values()], axis=0)
-    ids = sorted(store.sample(-1))
-    for first in range(0, count, BLOCK):
-        store.recode({each: encode(rows, centre) for each, rows in store.segments(ids[first : first + BLOCK]).items()})
-    store.note(centre=centre.tolist(), fitted_on=count)
-    if facts["own_calibration"] and len(sample) >= LEAST_TRACKS:
-        listings = store.listings(list(sample))
-        store.note(calibration=asdict(calibrate(list(sample.values()), [listings[each].track.work for each in sample])))
-
-
 class Searcher:
     """For `many` queries the codes are held in memory; one query streams through them."""
 
@@ -54,7 +34,7 @@ class Searcher:
         self.store = store
         with store.reading():
             facts, self.count = store.facts(), store.count()
-            self.centre = np.array(facts["centre"], np.float32)
+            self.centre = store.centre()
             self.calibration: Calibration | None = from_plain(Calibration, facts["calibration"])
             self.background = store.segments(store.sample(BACKGROUND))
             self.blocks = list(joined(store.blocks())) if many and self.count > BACKGROUND else None
@@ -77,15 +57,15 @@ class Searcher:
         expected = [None] * len(ids)
         if self.calibration:
             sampled = np.array([number in self.background for number in ids])
-            chances = self.calibration.chances(scores, length(vectors), stack.lengths, sampled)
-            expected = (chances * (self.count - len(without))).tolist()
+            each = chances(self.calibration, scores, length(vectors), stack.lengths, sampled)
+            expected = (each * (self.count - len(without))).tolist()
         best, shown = np.argsort(-scores, kind="stable")[:k], relative(scores, vectors)
         return [Hit(ids[row], float(shown[row]), expected[row], tracks[ids[row]]) for row in best]
 
     def _candidates(self, vectors: np.ndarray, count: int) -> list[int]:
         held = self.blocks is not None
         with self.store.reading():
-            centre = self.centre if held else np.array(self.store.facts()["centre"], np.float32)  # a writer may move it
+            centre = self.centre if held else self.store.centre()  # a writer may move it
             ids = candidates(encode(vectors, centre), self.blocks or joined(self.store.blocks()), count, self.count)
         if len(ids) <= count:
             return ids

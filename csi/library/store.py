@@ -23,6 +23,7 @@ from csi.storage.atomic import check_format, replacing
 FORMAT = 1
 BLOCK = 256
 PATIENCE = 600  # seconds to wait for another process's transaction
+AMONG = "id IN (SELECT value FROM json_each(?))"  # takes a list of any length, as JSON
 SCHEMA = f"""
 PRAGMA page_size = 16384;
 PRAGMA user_version = {FORMAT};
@@ -114,6 +115,10 @@ class Store:
         except ValueError as error:
             raise self._damaged() from error
 
+    def centre(self) -> np.ndarray:
+        """The point from which codes are taken."""
+        return np.array(self.facts()["centre"], np.float32)
+
     def note(self, **facts: Any) -> None:
         for name, value in facts.items():
             self._run("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
@@ -127,10 +132,9 @@ class Store:
 
     def listings(self, ids: Sequence[int] | None = None) -> dict[int, Listing]:
         """Of those that still exist."""
-        chosen = () if ids is None else (json.dumps(list(ids)),)
-        where = " WHERE id IN (SELECT value FROM json_each(?))" * len(chosen)
-        found = {}
-        for number, text, crc in self._run("SELECT id, listing, crc FROM tracks" + where, *chosen):
+        query, found = "SELECT id, listing, crc FROM tracks", {}
+        rows = self._run(query) if ids is None else self._run(f"{query} WHERE {AMONG}", json.dumps(list(ids)))
+        for number, text, crc in rows:
             self._checked(crc, str(text).encode())
             track, *rest = json.loads(text)
             found[number] = Listing(Track(**track | {"path": Path(track["path"])}), *rest)
@@ -139,7 +143,7 @@ class Store:
     def segments(self, ids: Sequence[int]) -> dict[int, np.ndarray]:
         """Of those that still exist, in the order of their ids."""
         found, kind = {}, _row_type(self.size)
-        query = "SELECT id, crc, vectors FROM segments WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+        query = f"SELECT id, crc, vectors FROM segments WHERE {AMONG} ORDER BY id"
         for number, crc, vectors in self._run(query, json.dumps(list(ids))):
             self._checked(crc, vectors)
             rows = np.frombuffer(vectors, kind)
@@ -148,10 +152,8 @@ class Store:
 
     def blocks(self, number: int | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each block's track ids, one for each segment with music, and those segments' codes."""
-        chosen = () if number is None else (number,)
-        for crc, owners, codes in self._run(
-            "SELECT crc, owners, codes FROM blocks" + " WHERE id = ?" * len(chosen), *chosen
-        ):
+        query = "SELECT crc, owners, codes FROM blocks"
+        for crc, owners, codes in self._run(query) if number is None else self._run(f"{query} WHERE id = ?", number):
             self._checked(crc, owners, codes)
             ids = np.frombuffer(owners, "<i4")
             yield ids, np.frombuffer(codes, np.uint8).reshape(len(ids), -1)
@@ -182,9 +184,10 @@ class Store:
         for number in codes:
             by_block.setdefault(number // BLOCK, []).append(number)
         for block, ids in by_block.items():
-            parts = [
-                (owners[kept], old[kept]) for owners, old in self.blocks(block) for kept in [~np.isin(owners, ids)]
-            ]
+            parts = []
+            for old_owners, old_codes in self.blocks(block):
+                kept = ~np.isin(old_owners, ids)
+                parts.append((old_owners[kept], old_codes[kept]))
             parts += [(np.full(len(codes[each]), each), codes[each]) for each in ids if codes[each] is not None]
             owners = b"".join(part.astype("<i4").tobytes() for part, _ in parts)
             bits = b"".join(part.tobytes() for _, part in parts)

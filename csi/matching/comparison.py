@@ -10,7 +10,8 @@ from csi.embedding.recordings import Heard
 from csi.embedding.segments import Grid
 from csi.matching.alignment import ANCHORS, key_and_tempo, located, passages
 from csi.matching.scores import Stack, cosines, length, relative, segment_scores
-from csi.matching.verdicts import Calibration
+from csi.matching.verdicts import chances
+from csi.models.headers import Calibration
 
 MOST_PASSAGES = 20
 
@@ -36,7 +37,7 @@ def compare_heard(first: Heard, second: Heard, grid: Grid, calibration: Calibrat
     query, longer = sorted((first.vectors, second.vectors), key=lambda rows: (length(rows), rows.sum()))
     other = Stack.of([longer])
     scores = segment_scores(query, other)
-    match = bool(calibration.chances(scores, length(query), other.lengths)[0] <= rate) if calibration else None
+    match = bool(chances(calibration, scores, length(query), other.lengths)[0] <= rate) if calibration else None
     score = round(float(relative(scores, query)[0]), 4)
     if match is False:
         return Comparison(score, match)
@@ -46,10 +47,9 @@ def compare_heard(first: Heard, second: Heard, grid: Grid, calibration: Calibrat
     where = [
         dict(zip(names, located(each, grid, (0, first.seconds), (0, second.seconds)), strict=True)) for each in found
     ]
-    anchors = [
-        (grid.span(row, row, first.seconds), grid.span(column, column, second.seconds))
-        for row in np.argsort(-cells.max(1))[:ANCHORS].tolist()
-        for column in [int(cells[row].argmax())]
-    ]
+    anchors = []
+    for row in np.argsort(-cells.max(1))[:ANCHORS].tolist():
+        column = int(cells[row].argmax())
+        anchors.append((grid.span(row, row, first.seconds), grid.span(column, column, second.seconds)))
     semitones, ratio = key_and_tempo(first.cqt, second.cqt, anchors)
     return Comparison(score, match, semitones, round(ratio, 2), tuple(where))

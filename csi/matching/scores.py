@@ -10,7 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from csi.metrics.ranking import Similarity, unit_rows
+from csi.metrics.ranking import Similarity, cosine, unit_rows
+from csi.settings import Matching
 
 BACKWARD = 0.5  # against 1 for the query's own direction
 
@@ -58,5 +59,8 @@ def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return unit_rows(first) @ unit_rows(second).T
 
 
-def similarity(stack: Stack) -> Similarity:
+def match(stack: Stack, matching: Matching) -> Similarity:
+    """Tracks against all the tracks of their set: by the cosine of whole tracks, or by their segments."""
+    if matching == "track":
+        return cosine(stack.vectors)
     return lambda rows: np.stack([segment_scores(stack[row], stack) for row in rows]).round(5)

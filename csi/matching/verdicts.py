@@ -5,23 +5,19 @@ takes both out, and keeps the tail of what is left. A library also holds each qu
 so a query that resembles everything has to score higher. That can only make a verdict stricter.
 """
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from csi.errors import CsiError
 from csi.matching.scores import Stack, length, segment_scores
-from csi.settings import from_plain
+from csi.models.headers import Calibration
 
-RATE = 0.01  # the false-match rate, unless another is asked for
 BACKGROUND = 200  # tracks of a library that every query is held against
 LEAST_BACKGROUND = 20
-LEAST_TRACKS = 200  # to calibrate on
+ENOUGH_TRACKS = 200  # a calibration on fewer is rough
 SEEN = 50  # pairs beyond the last point of the tail; fewer may all be one song under two names
-SHIPPED = Path(__file__).parents[1] / "models" / "weights"
+TAIL = 0.02  # the tail reaches at least this chance, however few the pairs
 
 
 def _spread_out(scores: np.ndarray) -> np.ndarray:
@@ -34,37 +30,28 @@ def _terms(own: int, lengths: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(lengths)), query, track, np.minimum(query, track)])
 
 
-@dataclass(frozen=True)
-class Calibration:
-    centre: tuple[float, ...]  # of unrelated scores, as weights of `_terms`
-    log_spread: tuple[float, ...]  # the same for their mean distance from it
-    standard: tuple[float, ...]  # rising quantiles of the scores with both taken out; the first is the median
-    log_chance: tuple[float, ...]  # of exceeding each
-
-    def chances(
-        self, scores: np.ndarray, own: int, lengths: np.ndarray, sampled: np.ndarray | None = None
-    ) -> np.ndarray:
-        """For a query of `own` segments and tracks of `lengths`. Those `sampled` were drawn regardless of the query."""
-        terms = _terms(own, lengths)
-        standard = (_spread_out(scores) - terms @ self.centre) / np.exp(terms @ self.log_spread)
-        if sampled is not None and sampled.sum() >= LEAST_BACKGROUND:
-            standard -= max(0.0, np.median(standard[sampled]) - self.standard[0])
-        slope = (self.log_chance[-1] - self.log_chance[-3]) / max(1e-6, self.standard[-1] - self.standard[-3])
-        beyond = slope * (standard - self.standard[-1]).clip(0)  # an exponential tail, as over the last stretch
-        return np.exp(np.interp(standard, self.standard, self.log_chance, left=0) + beyond)
+def chances(
+    calibration: Calibration, scores: np.ndarray, own: int, lengths: np.ndarray, sampled: np.ndarray | None = None
+) -> np.ndarray:
+    """For a query of `own` segments and tracks of `lengths`. Those `sampled` were drawn regardless of the query."""
+    terms, points, log_chance = _terms(own, lengths), calibration.standard, calibration.log_chance
+    standard = (_spread_out(scores) - terms @ calibration.centre) / np.exp(terms @ calibration.log_spread)
+    if sampled is not None and sampled.sum() >= LEAST_BACKGROUND:
+        standard -= max(0.0, np.median(standard[sampled]) - points[0])
+    slope = (log_chance[-1] - log_chance[-3]) / max(1e-6, points[-1] - points[-3])
+    beyond = slope * (standard - points[-1]).clip(0)  # an exponential tail, as over the last stretch
+    return np.exp(np.interp(standard, points, log_chance, left=0) + beyond)
 
 
-def calibrate(tracks: Sequence[np.ndarray], works: Sequence[str]) -> Calibration:
-    """From tracks' segments, whole and cut to every length. Pairs of one work are left out, unless nearly all are."""
+def fit_calibration(tracks: Sequence[np.ndarray], works: Sequence[str]) -> Calibration:
+    """From tracks' segments, whole and cut to every length. Pairs of one work are left out."""
     random, music = np.random.default_rng(0), [rows[rows.any(1)] for rows in tracks]
 
     def cut(rows: np.ndarray) -> np.ndarray:
         count = int((len(rows) + 1) ** random.random())
         return rows[random.integers(len(rows) - count + 1) :][:count]
 
-    _, labels, sizes = np.unique(works, return_inverse=True, return_counts=True)
-    if sizes.max() > len(works) / 20:  # folders of albums or artists, not of works
-        labels = np.arange(len(works))
+    labels = np.unique(works, return_inverse=True)[1]
     stack, others = Stack.of([*music, *map(cut, music)]), np.tile(labels, 2)
     scores, terms = [], []
     for rows, label in zip(music, labels, strict=True):
@@ -75,15 +62,13 @@ def calibrate(tracks: Sequence[np.ndarray], works: Sequence[str]) -> Calibration
     centre = np.linalg.lstsq(design, values)[0]
     rest = values - design @ centre
     log_spread = np.linalg.lstsq(design, np.log(np.abs(rest) + 1e-6))[0]
-    chances = np.geomspace(0.5, SEEN / (len(music) ** 2 / 2), 9)
-    standard = np.quantile(rest / np.exp(design @ log_spread), 1 - chances)
-    return Calibration(*(tuple(each.round(5).tolist()) for each in (centre, log_spread, standard, np.log(chances))))
+    tail = np.geomspace(0.5, min(TAIL, SEEN / (len(music) ** 2 / 2)), 9)
+    standard = np.quantile(rest / np.exp(design @ log_spread), 1 - tail)
+    return Calibration(_stored(centre), _stored(log_spread), _stored(standard), _stored(np.log(tail)), len(music))
 
 
-def shipped(release: str | None) -> Calibration | None:
-    """The calibration that comes with shipped weights."""
-    path = SHIPPED / f"{release}.json"
-    return from_plain(Calibration, json.loads(path.read_text())) if path.exists() else None
+def _stored(values: np.ndarray) -> tuple[float, ...]:
+    return tuple(values.round(5).tolist())
 
 
 def check_rate(rate: float) -> None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from csi.settings import Matching
+
 MODEL_FILE = "model.safetensors"  # in a run's folder
 
 
@@ -13,6 +15,7 @@ class EncoderSpec:
     trainable: bool = True
     reconstruction: bool = False  # the original's layers are not public
     release: str | None = None  # frozen weights in the package, which this name stands for
+    matching: Matching = "track"  # as `Model.matching` will say, for estimates
 
 
 ENCODERS = {
@@ -21,8 +24,10 @@ ENCODERS = {
     "tppnet": EncoderSpec("TPPNet", "csi.models.tppnet:TPPNet", 102),
     "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True),
     "pickinet": EncoderSpec("PiCKINet", "csi.models.pickinet:PiCKINet", 16, reconstruction=True),
-    "ringnet": EncoderSpec("RingNet", "csi.models.ringnet:RingNet"),
-    "starter": EncoderSpec("Starter", "csi.models.ringnet:RingNet", trainable=False, release="starter-v1"),
+    "ringnet": EncoderSpec("RingNet", "csi.models.ringnet:RingNet", matching="segments"),
+    "starter": EncoderSpec(
+        "Starter", "csi.models.ringnet:RingNet", trainable=False, release="starter-v1", matching="segments"
+    ),
 }
 
 

@@ -1,4 +1,4 @@
-"""A model on disk: safetensors, whose metadata holds the format, the run's settings, the CQT recipe and a checksum."""
+"""A model on disk: safetensors, whose metadata holds its settings, CQT recipe and calibration, and a checksum."""
 
 import hashlib
 import json
@@ -10,12 +10,11 @@ import torch
 
 from csi.errors import CsiError
 from csi.features.layout import family
-from csi.models.commonplace import Commonplace
-from csi.models.devices import choose_device
-from csi.models.encoders import ENCODERS
-from csi.models.headers import FORMAT, model_file, read_header, read_run, reading
-from csi.models.model import Model
-from csi.settings import Run, to_json
+from csi.models.devices import choose_device, enough_memory
+from csi.models.encoders import ENCODERS, MODEL_FILE
+from csi.models.headers import FORMAT, WEIGHTS, Calibration, model_file, read_header, read_run, reading
+from csi.models.model import Commonplace, Model
+from csi.settings import Normalisation, Run, fingerprint, from_plain, to_json
 from csi.storage.atomic import replacing
 
 
@@ -45,10 +44,35 @@ def read_weights(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
 
 
 def save_model(model: Model, path: Path) -> None:
-    write_weights(model, {"run": model.run, "features": family("cqt", model.run.recipe)}, path)
+    features = family("cqt", model.run.recipe)
+    write_weights(model, {"run": model.run, "features": features, "calibration": model.calibration}, path)
 
 
-def load_model(source: str | Path) -> Model:
+def check_replaceable(path: Path) -> None:
+    """Before work whose result is to be saved there."""
+    if path.exists():
+        try:
+            read_run(path)
+        except (CsiError, OSError):
+            raise CsiError(f"{path} exists, and is no cover model's file. Choose another name for -o.") from None
+    if path.name == MODEL_FILE and path.exists():
+        raise CsiError(f"{path} may belong to a run or a library. Choose another name for -o.")
+
+
+def identity(model: Model) -> str:
+    """Equal for models that give the same answers, whatever their files or settings."""
+    weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+    return checksum(weights, fingerprint(type(model.encoder).__name__, model.run.recipe.cqt, model.calibration))
+
+
+def _normalisation(weights: dict[str, torch.Tensor]) -> Normalisation:
+    """Told from the weights, so that a model loads without the objective that trained it."""
+    if "norm.0.mean" in weights:
+        return "centred"
+    return "layer" if "norm.weight" in weights else "none"
+
+
+def read_model(source: str | Path) -> Model:
     """A model from a built-in name, a run's folder or a model file."""
     if (spec := ENCODERS.get(str(source))) and not spec.release:
         if not spec.trainable:
@@ -57,21 +81,29 @@ def load_model(source: str | Path) -> Model:
             raise CsiError(f"{source} has to be trained. Run the workflow, then name its folder under results/runs.")
     path = model_file(source)
     if not path.is_file():
-        names = ", ".join(name for name, spec in ENCODERS.items() if not spec.trainable)
-        raise CsiError(f"There is no model at {path}. Name a run's folder, a model file, or one of: {names}.")
-    model = Model(read_run(path))
-    weights, settings = read_weights(path)
+        names = " or ".join(name for name, spec in ENCODERS.items() if not spec.trainable)
+        raise CsiError(
+            f"There is no model at {path}. Name a run's folder, a model file, a model of ./config.yaml, {names}."
+        )
+    run, (weights, settings) = read_run(path), read_weights(path)
+    model = Model(run, _normalisation(weights))
     if settings["features"] != family("cqt", model.run.recipe):
         raise CsiError(f"{path} was trained on {settings['features']}, which this csi does not compute. Upgrade csi.")
     if "commonplace.cohort" in weights:
         model.commonplace = Commonplace(*(weights[f"commonplace.{name}"] for name in ("mean", "whitening", "cohort")))
     load_weights(model, weights, path)
+    beside = (
+        WEIGHTS / f"{run.release}.json"
+    )  # the names of runs hold the digest of starter-v1's file, so that is frozen
+    calibration = json.loads(beside.read_bytes()) if beside.exists() else settings.get("calibration")
+    model.calibration = from_plain(Calibration, calibration)
     return model
 
 
-def on_device(model: str | Path | Model) -> Model:
-    """As `load_model`, on a GPU if there is one. A model that is already loaded stays put."""
-    return load_model(model).to(choose_device("auto")) if isinstance(model, str | Path) else model
+def on_device(model: str | Path | Model, device: str = "auto") -> Model:
+    """As `read_model`, on a GPU if there is one. A model that is already loaded stays put."""
+    with enough_memory():
+        return read_model(model).to(choose_device(device)) if isinstance(model, str | Path) else model
 
 
 def load_weights(module: torch.nn.Module, weights: dict[str, torch.Tensor], origin: Path) -> None:

@@ -4,6 +4,7 @@ An encoder is a `torch.nn.Module` from (batch, 84, frames) to (batch, size). doc
 """
 
 import inspect
+from itertools import chain
 
 import numpy as np
 import torch
@@ -12,9 +13,9 @@ from torch import Tensor, nn
 from csi.errors import CsiError
 from csi.features.layout import BINS
 from csi.models.centring import Centring
-from csi.models.commonplace import Commonplace
-from csi.models.encoders import encoder_spec
-from csi.settings import Run, imported
+from csi.models.encoders import ENCODERS, encoder_spec
+from csi.models.headers import Calibration
+from csi.settings import Matching, Normalisation, Run, imported
 
 
 def build_encoder(name: str, width: float) -> nn.Module:
@@ -27,19 +28,24 @@ def build_encoder(name: str, width: float) -> nn.Module:
     return kind(width=width) if "width" in inspect.signature(kind).parameters else kind()
 
 
-def normalisation(run: Run, size: int) -> nn.Module:
-    """What follows the encoder."""
-    if run.objective != "discover":
-        return nn.Identity()
-    if run.discover and run.discover.reading == "literal":
-        return nn.LayerNorm(size)
-    return nn.Sequential(Centring(size), nn.LayerNorm(size))
+def normaliser(kind: Normalisation, size: int) -> nn.Module:
+    if kind == "centred":
+        return nn.Sequential(Centring(size), nn.LayerNorm(size))
+    return nn.LayerNorm(size) if kind == "layer" else nn.Identity()
+
+
+class Commonplace(nn.Module):
+    """The arrays by which `embedding.commonplace` whitens and weights segments."""
+
+    def __init__(self, mean: Tensor, whitening: Tensor, cohort: Tensor) -> None:
+        super().__init__()
+        self.mean, self.whitening, self.cohort = nn.Buffer(mean), nn.Buffer(whitening), nn.Buffer(cohort)
 
 
 class Model(nn.Module):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, normalisation: Normalisation = "none") -> None:
         super().__init__()
-        self.run = run
+        self.run, self.normalisation = run, normalisation
         self.encoder = build_encoder(run.encoder, run.training.width)
         self.pool: int = getattr(self.encoder, "pool", 2)  # stored frames in one of the encoder's
         shortest = getattr(self.encoder, "min_frames", encoder_spec(run.encoder).min_frames)
@@ -49,16 +55,31 @@ class Model(nn.Module):
         if not isinstance(example, Tensor) or example.ndim != 2:
             raise CsiError(f"The encoder {run.encoder} must turn (batch, {BINS}, frames) into (batch, size).")
         self.size: int = example.shape[1]
-        self.norm = normalisation(run, self.size)
-        for layer in self.encoder.modules() if ":" not in run.encoder else ():
-            if isinstance(layer, nn.Conv2d):  # a user's encoder may `view` its maps, which this layout forbids
-                layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
-        self.commonplace: Commonplace | None = None  # shipped weights have one; training makes none
+        self.norm = normaliser(normalisation, self.size)
+        if run.encoder in ENCODERS:  # a user's encoder may `view` its maps, which this layout forbids
+            for layer in self.encoder.modules():
+                if isinstance(layer, nn.Conv2d):
+                    layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
+        self.commonplace: Commonplace | None = None  # `training.finishing` fits these two
+        self.calibration: Calibration | None = None
         self.eval()
 
     @property
-    def centred(self) -> bool:
-        return any(isinstance(layer, Centring) for layer in self.norm.modules())
+    def name(self) -> str:
+        return self.run.release or self.run.encoder
+
+    @property
+    def device(self) -> torch.device:
+        return next(chain(self.parameters(), self.buffers()), torch.empty(0)).device
+
+    @property
+    def has_segments(self) -> bool:
+        return all(hasattr(self.encoder, name) for name in ("with_segments", "segment_frames", "segment_hop"))
+
+    @property
+    def matching(self) -> Matching:
+        """The matching that it was made for."""
+        return "segments" if self.has_segments else "track"
 
     @property
     def segment_size(self) -> int:

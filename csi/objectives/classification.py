@@ -11,7 +11,7 @@ from csi.settings import Run
 
 class Classification(Objective):
     def __init__(self, run: Run, sizes: Sizes) -> None:
-        super().__init__()
+        super().__init__(run, sizes)
         self.guessing = math.log(sizes.works)
         self.heads["classifier"] = nn.Sequential(nn.Dropout(sizes.dropout), nn.Linear(sizes.embedding, sizes.works))
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from csi.objectives.objective import Batch, Losses, Objective, Sizes
+from csi.objectives.objective import Batch, Losses, Objective, Sizes, partners
 from csi.settings import Run
 
 TEMPERATURE = 0.07
@@ -21,17 +21,17 @@ def info_nce(vectors: Tensor, works: Tensor) -> Tensor:
     flat = normalize(vectors, dim=2).flatten(0, 1)
     closest = (flat @ flat.T).view(crops, segments, crops, segments).amax(3)
     rows = torch.arange(crops, device=works.device)
-    partners = rows.roll(crops // 2)
-    left_out = (works[:, None] == works) & (rows != partners[:, None])
+    wanted = partners(rows)[:, None]
+    left_out = (works[:, None] == works) & (rows != wanted)
     logits = (closest / TEMPERATURE).masked_fill(left_out[:, None], -torch.inf)
-    return cross_entropy(logits.flatten(0, 1), partners[:, None].expand(-1, segments).flatten())
+    return cross_entropy(logits.flatten(0, 1), wanted.expand(-1, segments).flatten())
 
 
 class Contrastive(Objective):
     paired = segmented = decoupled = True
 
     def __init__(self, run: Run, sizes: Sizes) -> None:
-        super().__init__()
+        super().__init__(run, sizes)
         self.guessing = math.log(run.training.batch_size // 2 * 2 - 1)  # the other crops of a paired batch
 
     def losses(self, embedding: Tensor, batch: Batch) -> Losses:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 from torch import Tensor, nn
 
+from csi.settings import Run
+
 Batch = dict[str, Tensor]
 Losses = dict[str, Tensor]  # named terms, already weighted
 
@@ -24,13 +26,13 @@ class Sizes:
 class Objective(nn.Module):
     """`heads` are stepped with the encoder, by `losses`. `critics` are stepped alone, by `critic_losses`."""
 
-    paired = False
+    paired = False  # how its batches are drawn
     segmented = False  # it takes (batch, 1 + segments, dim): each crop's embedding, then those of its segments
     decoupled = False  # weight decay is AdamW's, not L2
     guessing: float | None = None  # the `task` loss of an encoder that has learnt nothing
     remedy = "Lower training.learning_rate."  # what a user should change if the embedding collapses
 
-    def __init__(self) -> None:
+    def __init__(self, run: Run, sizes: Sizes) -> None:
         super().__init__()
         self.heads = nn.ModuleDict()
         self.critics = nn.ModuleDict()
@@ -43,6 +45,11 @@ class Objective(nn.Module):
 
     def critic_losses(self, embedding: Tensor, batch: Batch) -> Losses:
         return {}
+
+
+def partners(paired: Tensor) -> Tensor:
+    """For each row of a paired batch, that of its other version."""
+    return paired.roll(len(paired) // 2, 0)
 
 
 def perceptron(inputs: int, outputs: int, hidden: int = 256) -> nn.Sequential:

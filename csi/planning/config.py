@@ -1,7 +1,6 @@
 """config.yaml to a checked `Config`, whose paths are relative to the working directory or absolute."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, replace
@@ -13,17 +12,20 @@ from csi.corpus.downloading.ytdlp import parse_flags
 from csi.corpus.sources import KINDS
 from csi.corpus.tracks import portable
 from csi.errors import CsiError
-from csi.models.encoders import ENCODERS
+from csi.models.encoders import ENCODERS, encoder_spec
 from csi.models.headers import model_file, read_run
+from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, settings_class
+from csi.planning.checks import check_kind, check_options
 from csi.planning.documents import checked, read_yaml, suggestion
 from csi.planning.schema import Config, Dataset, Paths
-from csi.settings import Discover, Source, Training
+from csi.settings import Source, Training
 from csi.singing.settings import TRANSCRIBERS
 
 DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
+# Keys whose values are our own words, and so are read in lower case.
 CHOICES = {"kind", "split", "objective", "cqt", "f0", "timbre", "schedule", "device", "input", "matching", "retry"}
-CHOICES |= {"factors", "distance", "knowledge", "precision", "reading", "recast"}
-CHOICES |= {"audit", "method", "optimiser", "compare"}  # keys whose values are read in lower case
+CHOICES |= {"precision", "recast", "audit", "method", "optimiser", "compare"}
+CHOICES |= {each.name for name in OBJECTIVES for each in fields(settings_class(name)) if "Literal" in str(each.type)}
 BUILT_IN_SETS = ("demo", "covers80", "shs100k")  # need no entry under `datasets`
 
 
@@ -58,6 +60,14 @@ def tidied(value: Any, key: str = "") -> Any:
     return value.lower() if isinstance(value, str) and key in CHOICES else value
 
 
+def without_suffix(short: str) -> tuple[str, str | None]:
+    """`cqtnet-dis` is short for the encoder cqtnet and the objective whose suffix is `-dis`."""
+    for objective, spec in OBJECTIVES.items():
+        if spec.suffix and short.endswith(spec.suffix):
+            return short.removesuffix(spec.suffix), objective
+    return short, None
+
+
 def fine_tuned(entry: dict[str, Any], folder: Path, key: str) -> dict[str, Any]:
     """An entry with `init` takes that model's encoder and objective, unless it names others."""
     built_in = entry["init"] in ENCODERS and ENCODERS[entry["init"]].release
@@ -65,23 +75,27 @@ def fine_tuned(entry: dict[str, Any], folder: Path, key: str) -> dict[str, Any]:
     if not path.is_file():
         raise CsiError(f"{key}.init: there is no model at {path}. Name starter, a run's folder or a model file.")
     start = read_run(path)
-    encoder = "ringnet" if start.release else start.encoder
-    inherited = {"encoder": encoder, "name": f"{encoder}-tuned"} if "encoder" not in entry else {}
-    if not str(entry.get("encoder")).endswith("-dis"):
-        inherited["objective"] = "contrastive" if start.release else start.objective
+    shipped = encoder_spec(start.encoder).release  # a run of the first release that only copied `starter`
+    encoder, objective = ("ringnet", "contrastive") if shipped else (start.encoder, start.objective)
+    inherited = {} if "encoder" in entry else {"encoder": encoder, "name": f"{encoder}-tuned"}
+    if not without_suffix(str(entry.get("encoder")))[1]:
+        inherited["objective"] = objective
     return inherited | entry | {"init": entry["init"] if built_in else str(portable(path))}
 
 
-def model_in_full(entry: Any) -> Any:
-    """`cqtnet-dis` is short for encoder cqtnet, objective discover, whether as the entry, its name or its encoder."""
-    entry = {"name": entry} if isinstance(entry, str) else entry
+def model_in_full(entry: Any, folder: Path, key: str) -> Any:
+    """An entry may be an encoder's name alone. An objective's suffix may follow that, its `name` or its `encoder`."""
+    if isinstance(entry, str):
+        entry = {"name": entry}
+    if isinstance(entry, dict) and isinstance(entry.get("init"), str):
+        entry = fine_tuned(entry, folder, key)
     short = entry.get("encoder", entry.get("name")) if isinstance(entry, dict) else None
     if not isinstance(short, str):
         return entry
-    encoder = short if ":" in short else short.lower()
-    objective = "discover" if encoder.endswith("-dis") else "classification"
-    name = short + "-dis" * (entry.get("objective") == "discover" and objective != "discover")
-    return {"name": name, "objective": objective} | entry | {"encoder": encoder.removesuffix("-dis")}
+    encoder, implied = without_suffix(short if ":" in short else short.lower())
+    spec = OBJECTIVES.get(str(entry.get("objective")))
+    name = short + spec.suffix if spec and not implied else short
+    return {"name": name, "objective": implied or DEFAULT_OBJECTIVE} | entry | {"encoder": encoder}
 
 
 def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -94,14 +108,8 @@ def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
         if isinstance(document.get(key), str | int):
             document[key] = [document[key]]
     if isinstance(document["models"], list):
-        document["models"] = [
-            model_in_full(
-                fine_tuned(entry, folder, f"models[{number}]")
-                if isinstance(entry, dict) and isinstance(entry.get("init"), str)
-                else entry
-            )
-            for number, entry in enumerate(document["models"])
-        ]
+        entries = enumerate(document["models"])
+        document["models"] = [model_in_full(entry, folder, f"models[{number}]") for number, entry in entries]
     if isinstance(document.get("studies"), list):
         document["studies"] = [{"name": each} if isinstance(each, str) else each for each in document["studies"]]
     if isinstance(download := document.get("download"), dict) and isinstance(download.get("options"), list):
@@ -134,23 +142,12 @@ def singing_in_full(singing: dict[str, Any], folder: Path) -> dict[str, Any]:
     return singing
 
 
-def check_name(name: str, key: str) -> None:
-    if not re.fullmatch(r"\w[\w-]{0,39}", name):
-        raise CsiError(f"{key}: a data set's name is up to 40 letters, digits, _ and -, since it names folders.")
-
-
 def check_dataset(name: str, dataset: Dataset, names: list[str]) -> None:
     key = f"datasets.{name}"
-    check_name(name, key)
-    if dataset.kind not in KINDS:
-        raise CsiError(f"{key}.kind cannot be {dataset.kind}. {suggestion(dataset.kind, KINDS)}")
+    check_kind(name, dataset.kind, KINDS, key)
     kind = KINDS[dataset.kind]
-    for option in (each.name for each in fields(Source) if each.name != "kind"):
-        given = getattr(dataset, option) is not None
-        if given and option not in kind.accepts:
-            raise CsiError(f"{key}.{option} means nothing to a set of kind {dataset.kind}. Remove it.")
-        if not given and option in kind.needs:
-            raise CsiError(f"{key}.{option} is missing. A set of kind {dataset.kind} needs it.")
+    meaningless = [each.name for each in fields(Source) if each.name not in ("kind", *kind.accepts)]
+    check_options(dataset, meaningless, kind.needs, key)
     for other in dataset.exclude:
         if other not in names:
             raise CsiError(f"{key}.exclude names {other}, which is not a data set. {suggestion(other, names)}")
@@ -176,7 +173,8 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
             for name, each in config.singing.datasets.items()
         }
         checked(Training, config.training, "training")
-        checked(Discover, config.discover, "discover")
+        for objective, settings in config.objectives.items():
+            checked(settings_class(objective), settings, objective)
         if config.download.options:
             parse_flags(config.download.options)
     return replace(

@@ -4,8 +4,10 @@ It uses no network and opens no audio. A list that has yet to be fetched or rend
 """
 
 import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import read_ledger
@@ -14,13 +16,18 @@ from csi.corpus.inventory import listed_entries
 from csi.corpus.leaks import leaks
 from csi.corpus.sources import KINDS, list_tracks
 from csi.corpus.tracks import Entry, Track
+from csi.errors import CsiError
 from csi.metrics.ranking import relevant_rows
 from csi.planning import costs, places
 from csi.planning.plan import Plan
-from csi.planning.singing_status import singing_forecast
+from csi.planning.progress import SHOWN, Record
+from csi.planning.singing_plan import SingingPlan, why_empty
 from csi.settings import CROPS_A_SONG, Selection
+from csi.singing.catalogue import SIMULATED, compared_groups, required_groups
+from csi.singing.listing import list_clips
+from csi.singing.settings import SHIPPED
+from csi.singing.sources import Clip
 
-Record = dict[str, Any]
 USUAL_PARTS = ("train",) * 8 + ("val", "test")
 
 
@@ -36,9 +43,7 @@ def local_entries(plan: Plan, name: str) -> list[Entry] | None:
 
 
 def usual_entries(plan: Plan, name: str) -> list[Entry]:
-    dataset = plan.config.datasets[name]
-    kind = KINDS[dataset.kind]
-    size = dataset.works * (dataset.versions or 4) if dataset.works else kind.size or 0
+    size = plan.config.datasets[name].usual_size or 0
     ten = [Entry(Track("", ""), dict.fromkeys(("official", "unseen", "seen"), part)) for part in USUAL_PARTS]
     return ten * round(size / 10)
 
@@ -47,41 +52,47 @@ def within(entries: list[Entry], selections: list[Selection]) -> list[Entry]:
     return [entry for entry in entries if any(map(entry.within, selections))]
 
 
-def data_problems(plan: Plan, name: str, entries: list[Entry]) -> list[tuple[str, bool]]:
-    """Each problem, and whether it will stop the run."""
-    needed, found = within(entries, plan.wanted(name)), []
+def problem(dataset: str, text: str, stops: bool) -> Record:
+    return {"dataset": dataset, "problem": text, "stops_the_run": stops}
+
+
+def data_problems(plan: Plan, name: str, entries: list[Entry]) -> Iterator[Record]:
+    needed = within(entries, plan.wanted(name))
     files = [entry.track.path for entry in needed if entry.track.path and not entry.track.url]
     if missing := [path for path in files if not path.is_file()]:
         too_many = len(missing) > plan.config.features.max_lost * len(needed)
-        found.append((f"{len(missing)} of {len(needed)} files are missing, such as {missing[0]}", too_many))
+        yield problem(name, f"{len(missing)} of {len(needed)} files are missing, such as {missing[0]}", too_many)
     for holdout in {cell.holdout for cell in plan.scores if cell.holdout and cell.holdout.dataset == name}:
         tracks = [entry.track for entry in within(entries, [holdout.selection])]
         if not relevant_rows([track.work for track in tracks], [track.role for track in tracks]):
-            found.append((f"no track of {holdout.name} has another version to find", True))
+            yield problem(name, f"no track of {holdout.name} has another version to find", True)
     for split in sorted({run.split for run in plan.runs.values() if run.train == name and run.split}):
         if len({entry.track.work for entry in within(entries, [Selection(split, "train")])}) < 2:
-            found.append((f"the train part of the {split} split has fewer than two works; list at least six", True))
+            yield problem(
+                name, f"the train part of the {split} split has fewer than two works; list at least six", True
+            )
         if leaked := leaks(entries, split):
             example = f"{leaked[0].kind} {leaked[0].name}"
-            found.append((f"{len(leaked)} leaks in the {split} split, such as {example}", False))
-    return found
+            yield problem(name, f"{len(leaked)} leaks in the {split} split, such as {example}", False)
 
 
-def audit_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> list[Record]:
+def audit_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> Iterator[Record]:
     """Nothing can be said while a test set has yet to be listed."""
     column = (plan.config.evaluation.audit or "").strip()
     tested = [lists[name] for name in {cell.holdout.dataset for cell in plan.cells if cell.holdout and cell.runs}]
-    if not (column and tested and all(tested)):
-        return []
-    known = {name for entries in tested for entry in entries or () for name in entry.track.texts}
-    problem = f"evaluation.audit: no test set has a column {column}. Theirs are: {', '.join(sorted(known))}"
-    return [{"dataset": "", "problem": problem, "stops_the_run": True}] * (column not in known)
+    if column and tested and all(tested):
+        known = sorted({name for entries in tested for entry in entries or () for name in entry.track.texts})
+        if column not in known:
+            text = f"evaluation.audit: no test set has a column {column}. Theirs are: {', '.join(known)}"
+            yield problem("", text, True)
 
 
 def videos_to_download(plan: Plan, name: str, needed: list[Entry], listed: bool) -> int:
     source, audio = plan.config.datasets[name].source, places.audio(plan.config, name)
-    if not plan.config.download.enabled or not listed:
-        return len(needed) * (plan.config.download.enabled and KINDS[source.kind].downloads)
+    if not plan.config.download.enabled:
+        return 0
+    if not listed:
+        return len(needed) if KINDS[source.kind].downloads else 0
     held, tried = holdings(source, audio), read_ledger(audio)
     return len({video_id(e.track.url) for e in needed if e.track.url and not locate(e.track, held)} - tried.keys())
 
@@ -106,38 +117,77 @@ def dataset_forecast(plan: Plan, name: str, entries: list[Entry], listed: bool) 
     }
 
 
-def forecast(plan: Plan) -> dict[str, list[Record]]:
+def training_forecast(hours: dict[str, list[float]]) -> Record:
+    """From each run's hours on a GPU and on a core."""
+    left = [each for name, each in hours.items() if not places.model(name).exists()]
+    gpu, core = round(sum(gpu for gpu, _ in left), 2), round(sum(core for _, core in left), 2)
+    return {"trainings": len(hours), "left": len(left), "gpu_hours": gpu, "or_core_hours": core}
+
+
+def covers_forecast(plan: Plan) -> dict[str, list[Record]]:
     lists = {name: local_entries(plan, name) for name in plan.needs}
-    datasets, problems = [], audit_problems(plan, lists)
-    tracks: dict[tuple, int] = {}  # to train on, by data set, split and input
+    datasets, problems = [], list(audit_problems(plan, lists))
+    entries = {name: listed or usual_entries(plan, name) for name, listed in lists.items()}
     for name, listed in lists.items():
-        entries = listed or usual_entries(plan, name)
-        datasets.append(dataset_forecast(plan, name, entries, bool(listed)))
-        for problem, stops in data_problems(plan, name, listed) if listed else ():
-            problems.append({"dataset": name, "problem": problem, "stops_the_run": stops})
-        tracks |= {
-            (name, each.split, "audio"): len(within(entries, [each]))
-            for each in plan.wanted(name)
-            if each.part == "train"
-        }
-    trained = {name: run for name, run in plan.runs.items() if run.train and run.training.epochs}
-    for name in sorted({run.train for run in trained.values() if run.train and run.training.input == "notes"}):
-        songs = usual_entries(plan, name)
-        tracks[name, "unseen", "notes"] = CROPS_A_SONG * len(within(songs, [Selection("unseen", "train")]))
-        if name not in lists:  # nothing of it is rendered or extracted
-            datasets.append(dataset_forecast(plan, name, [], False) | {"tracks": len(songs), "features": "notes"})
-    left = [run for name, run in trained.items() if not places.model(name).exists()]
-    sized = [(run, tracks[run.train, run.split, run.training.input]) for run in left]
-    training = {
-        "trainings": len(trained),
-        "left": len(sized),
-        "gpu_hours": round(sum(costs.training_hours(*each, costs.GPU_CROPS) for each in sized), 2),
-        "or_core_hours": round(sum(costs.training_hours(*each, costs.CORE_CROPS) for each in sized), 2),
-    }
-    unsupported = dict.fromkeys((cell.train or "", cell.reason) for cell in plan.cells if cell.reason)
-    problems += [
-        {"dataset": name, "problem": f"empty cells: {why}", "stops_the_run": False} for name, why in unsupported
-    ]
-    covers = {"datasets": datasets, "training": [training] * bool(plan.runs)}
-    sung = singing_forecast(plan.singing) if plan.config.singing.datasets else {}
-    return covers | sung | {"problems": problems + sung.get("problems", [])}
+        datasets.append(dataset_forecast(plan, name, entries[name], bool(listed)))
+        if listed:
+            problems += data_problems(plan, name, listed)
+    hours, from_notes = {}, set()
+    for name, run in plan.runs.items():
+        if run.train and run.split and run.trains:
+            if run.training.input == "notes":
+                from_notes.add(run.train)
+                tracks = CROPS_A_SONG * len(within(usual_entries(plan, run.train), [Selection(run.split, "train")]))
+            else:
+                tracks = len(within(entries[run.train], [Selection(run.split, "train")]))
+            hours[name] = [costs.training_hours(run, tracks, speed) for speed in (costs.GPU_CROPS, costs.CORE_CROPS)]
+    for name in sorted(from_notes - lists.keys()):  # nothing of these is rendered or extracted
+        songs = len(usual_entries(plan, name))
+        datasets.append(dataset_forecast(plan, name, [], False) | {"tracks": songs, "features": "notes"})
+    for name, why in dict.fromkeys((cell.train or "", cell.reason) for cell in plan.cells if cell.reason):
+        problems.append(problem(name, f"empty cells: {why}", False))
+    return {"datasets": datasets, "training": [training_forecast(hours)] if plan.runs else [], "problems": problems}
+
+
+def clip_problems(plan: SingingPlan, name: str, clips: list[Clip]) -> Iterator[Record]:
+    for report in [report for clip in clips for report in clip.labels.impossible][:SHOWN]:
+        yield problem(name, f"{report}; it is left out", False)
+    missing = [clip.name for clip in clips if not (clip.voice or clip.url or (clip.audio and clip.audio.is_file()))]
+    if missing:
+        too_many = len(missing) > max(1, plan.config.features.max_lost * len(clips))
+        yield problem(name, f"{len(missing)} of {len(clips)} clips have no audio, such as {missing[0]}", too_many)
+    if any(clip.mixed for clip in clips) and not plan.singing.datasets[name].separate:
+        yield problem(name, "some clips are mixes, and no `separate` command is given", False)
+
+
+def singing_forecast(plan: SingingPlan) -> dict[str, list[Record]]:
+    """A midi set is not listed, since that may mean a download."""
+    sets, problems, trainable = [], list[Record](), {}
+    for name in dict(plan.prepared):
+        source = plan.singing.datasets[name]
+        clips = [] if source.kind == "midi" else list_clips(source, places.cache(places.sung(name)))[0]
+        groups = set(SIMULATED) if source.simulate else {clip.group for clip in clips} - {""}
+        trainable[name] = groups if source.simulate else {clip.group for clip in clips if clip.split == "train"}
+        parts = Counter(clip.split for clip in clips)
+        record: Record = {"dataset": plan.labelled(name)} | {part: parts.get(part) for part in ("train", "val", "test")}
+        sets.append(record | {"groups": " ".join(sorted(groups)), "videos": sum(bool(clip.url) for clip in clips)})
+        problems += clip_problems(plan, name, clips)
+        if groups and not compared_groups(groups, plan.singing.compare):
+            problems.append(problem(name, "it will have no F: singing.compare must name two of its groups", False))
+    for train, method in dict.fromkeys((run.train, run.method) for run in plan.runs.values() if run.method != "erm"):
+        try:
+            required_groups((group for name in train for group in trainable[name]), plan.singing.compare, method)
+        except CsiError as error:
+            problems.append(problem(" ".join(train), str(error), True))
+    if {run.encoder for run in plan.runs.values()} - {"compact", *SHIPPED} and not find_spec("transformers"):
+        problems.append(problem("", 'transformers is missing; in csi\'s folder, run: pip install ".[encoders]"', True))
+    problems += [problem("", f"empty cells: {why}", False) for why in why_empty(plan.cells)]
+    core = {name: costs.sung_core_hours(run, plan.singing) for name, run in plan.runs.items() if run.train}
+    hours = {name: [each / costs.CORES_A_GPU, each] for name, each in core.items()}
+    return {"singing": sets, "transcribers": [training_forecast(hours)], "problems": problems}
+
+
+def forecast(plan: Plan) -> dict[str, list[Record]]:
+    covers, singing = covers_forecast(plan), singing_forecast(plan.singing) if plan.config.singing.datasets else {}
+    problems = covers.pop("problems") + singing.pop("problems", [])
+    return covers | singing | {"problems": problems}

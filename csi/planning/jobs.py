@@ -12,6 +12,7 @@ from typing import Any
 from csi.corpus.sources import KINDS, audio_state, listing, needs_download
 from csi.features.layout import NOTES_FAMILY, family
 from csi.features.stamps import stamp_holds
+from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Plan
 from csi.planning.singing_jobs import SingingJobs
@@ -31,6 +32,10 @@ def arguments(function: Callable[[Any], Arguments] | None = None) -> Callable[..
         return to_json(files | {"threads": threads} | (function(wildcards) if function else {}))
 
     return as_json
+
+
+def changed_since(shards: Path, catalogue: Path) -> bool:
+    return not shards.exists() or shards.stat().st_mtime > catalogue.stat().st_mtime
 
 
 class Jobs:
@@ -53,8 +58,7 @@ class Jobs:
 
     def _stamps(self, dataset: str) -> list[Path]:
         settings = self.config.datasets[dataset]
-        size = settings.works * (settings.versions or 4) if settings.works else KINDS[settings.kind].size or 1
-        jobs = settings.jobs or min(SHARDS, math.ceil(size / TRACKS_IN_A_JOB))
+        jobs = settings.jobs or min(SHARDS, math.ceil((settings.usual_size or 1) / TRACKS_IN_A_JOB))
         return [places.stamp(dataset, job) for job in range(jobs)]
 
     def excluded(self, wildcards: Any) -> list[Path]:
@@ -114,13 +118,13 @@ class Jobs:
         run, files = self.plan.runs[wildcards.run], {}
         if run.train and run.split and (catalogue := places.trained_on(run)):
             files["catalogue"] = catalogue
-            if run.clusters:
-                files["clusters"] = places.clusters(run.train, run.split, family("timbre", run.recipe), run.clusters)
+            if count := clusters_needed(run):
+                files["clusters"] = places.clusters(run.train, run.split, family("timbre", run.recipe), count)
         return files
 
     def training_threads(self, wildcards: Any) -> int:
         run = self.plan.runs[wildcards.run]
-        return run.training.threads if run.train and run.training.epochs else 1
+        return run.training.threads if run.trains else 1
 
     def train(self, wildcards: Any) -> Arguments:
         run = self.plan.runs[wildcards.run]
@@ -139,11 +143,8 @@ class Jobs:
         holdout = self.plan.holdouts[wildcards.holdout]
         device = self.plan.runs[wildcards.run].training.device
         features = places.features(self.config, holdout.dataset)
-        return {"selection": holdout.selection, "features": features, "device": device}
-
-    def segments(self, wildcards: Any) -> list[Path] | Path:
-        wanted = self.config.evaluation.matching == "segments"
-        return places.segments(wildcards.run, wildcards.holdout) if wanted else []
+        matching = self.config.evaluation.matching
+        return {"selection": holdout.selection, "features": features, "device": device, "matching": matching}
 
     def score(self, wildcards: Any) -> Arguments:
         return {
@@ -183,11 +184,10 @@ class Jobs:
 
     def stale_stamps(self) -> set[Path]:
         """The stamps of audio that has gone, and of shards that have changed or lack a feature now needed."""
-        stale = self.singing.stale_catalogues()
+        filled = self.singing.catalogues_and_shards()
         for dataset in self.config.datasets:
-            notes, shards = places.notes(dataset), places.features(self.config, dataset) / NOTES_FAMILY
-            if notes.exists() and not (shards.exists() and shards.stat().st_mtime <= notes.stat().st_mtime):
-                stale.add(notes)
+            filled.append((places.notes(dataset), places.features(self.config, dataset) / NOTES_FAMILY))
+        stale = {catalogue for catalogue, shards in filled if catalogue.exists() and changed_since(shards, catalogue)}
         for dataset in self.plan.needs:
             if not places.audio(self.config, dataset).exists():
                 stale |= {places.data(dataset, name) for name in ("rendered", "downloaded")}

@@ -70,8 +70,8 @@ def embeddings(name: str, holdout: str) -> Path:
     return run(name) / holdout / "embeddings.npy"
 
 
-def segments(name: str, holdout: str) -> Path:
-    return run(name) / holdout / "segments.npz"
+def vectors(name: str, holdout: str) -> Path:
+    return run(name) / holdout / "vectors.npz"
 
 
 def scores(name: str, holdout: str) -> Path:

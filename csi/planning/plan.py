@@ -10,9 +10,12 @@ from typing import Any
 from csi.corpus.sources import KINDS, has_official
 from csi.errors import CsiError
 from csi.models.encoders import encoder_spec
+from csi.objectives import features_needed
+from csi.planning.checks import check_model_names, check_paths, set_and_part
 from csi.planning.config import load_config, mistakes_in, workflow_root
 from csi.planning.documents import checked, read_yaml, suggestion
-from csi.planning.runs import init_file, resolve, run_name
+from csi.planning.names import run_name
+from csi.planning.runs import init_file, resolve
 from csi.planning.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
 from csi.planning.singing_plan import SingingPlan
 from csi.settings import Part, Run, Selection, Split
@@ -103,9 +106,7 @@ class Plan:
         if name in within:
             raise CsiError(f"{key} leads back to {name}. Sets cannot exclude each other.")
         dataset = self.config.datasets[name]
-        for option, path in (("path", dataset.path), ("audio", dataset.audio)):
-            if path and not path.exists():
-                raise CsiError(f"datasets.{name}.{option}: {path.absolute()} does not exist.")
+        check_paths(dataset, ("path", "audio"), f"datasets.{name}")
         if name not in self._official:
             self._official[name] = has_official(dataset.source)
         if dataset.split == "official" and not self._official[name]:
@@ -120,10 +121,8 @@ class Plan:
 
     def holdout(self, test: str, train: str | None, split: Split | None) -> Holdout:
         """A set's test part if it has one, else all of it. The set that is trained on has one under the run's split."""
-        name, _, part = test.partition(":")
+        name, part = set_and_part(test, "test")
         self.check_set(name, "test")
-        if part not in ("", *typing.get_args(Part)):
-            raise CsiError(f"test names {test}, and the part must be train, val, test or all.")
         trained_on = name in (train, self.config.train)  # a scenario's own set may hold the works of the config's
         has_parts = trained_on or self._official[name] or self.config.datasets[name].split
         if part == "all" or not (part or has_parts):
@@ -139,14 +138,14 @@ class Plan:
         runs = [resolve(self.config, choice, train, split, seed, key) for seed in self.config.seeds]
         holdout = self.holdout(test, train, split)
         cell = Cell(choice.name, choice.encoder, train, split, test, holdout)
-        if train and (missing := self.missing_features(train, runs[0].factors)):
+        if train and (missing := self.missing_features(train, features_needed(runs[0]))):
             return replace(cell, reason=f"it needs {missing}, so it cannot train on {train}, which has only the CQT")
         named = {run_name(run): run for run in runs}
         for name, run in named.items():
             self.runs.setdefault(name, run)
             self.inits[name] = init_file(choice)
             if run.train and run.split and run.training.epochs and run.training.input == "audio":
-                for feature in ("cqt", *run.factors):
+                for feature in ("cqt", *features_needed(run)):
                     self.needs[run.train][feature].add(Selection(run.split, "train"))
                 self.needs[run.train]["cqt"].add(Selection(run.split, "val"))
         self.holdouts[holdout.name] = holdout
@@ -165,16 +164,14 @@ class Plan:
 
     def plan_models(self) -> list[Cell]:
         train = self.config.train
-        cells, names = [], set()
+        check_model_names([choice.name for choice in self.config.models], "models")
+        cells = []
         for number, choice in enumerate(self.config.models):
             key = f"models[{number}]"
-            if choice.name in names:
-                raise CsiError(f"{key}: two models are called {choice.name}. Give each a `name` of its own.")
-            names.add(choice.name)
             for test in dict.fromkeys(self.tests):
                 cells.append(self.plan_cell(choice, train, self.split_of(train) if train else None, test, key))
-                if cells[-1].reason:
-                    raise CsiError(f"{key}, {choice.name}: {cells[-1].reason}. Set its discover.factors to [].")
+                if reason := cells[-1].reason:
+                    raise CsiError(f"{key}, {choice.name}: {reason}. Set its {choice.objective}.factors to [].")
         return cells
 
     def plan_study(self, choice: StudyChoice, key: str) -> None:
@@ -191,7 +188,7 @@ class Plan:
                     self.needs[self.holdout(test, None, None).dataset]["cqt"].add(WHOLE)
         for encoder, row in study_rows(study, choice.encoders):
             label = row.label.replace("{encoder}", encoder_spec(encoder).title)
-            model = ModelChoice(encoder, label, row.objective, None, row.training, row.discover)
+            model = ModelChoice(encoder, label, row.objective, None, row.training, **row.objectives)
             for scenario in study.scenarios:
                 planned.cells += self.plan_scenario(study, model, row, scenario, key)
 
@@ -240,8 +237,14 @@ class Plan:
     @property
     def tables(self) -> list[str]:
         """Those that no study makes."""
-        covers = ["scores", "coverage", "leaks", "overlap"] + ["audit"] * bool(self.config.evaluation.audit)
-        return covers * bool(self.config.models or self.studies) + ["singing"] * bool(self.singing.cells)
+        names = []
+        if self.config.models or self.studies:
+            names += ["scores", "coverage", "leaks", "overlap"]
+            if self.config.evaluation.audit:
+                names.append("audit")
+        if self.singing.cells:
+            names.append("singing")
+        return names
 
     def wanted(self, dataset: str, feature: str = "cqt") -> list[Selection]:
         return sorted(self.needs[dataset][feature], key=repr)

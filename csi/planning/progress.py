@@ -11,9 +11,9 @@ from csi.features.layout import open_store
 from csi.features.stamps import wanted
 from csi.planning import places
 from csi.planning.plan import Plan
-from csi.planning.singing_status import singing_progress
+from csi.singing import catalogue as sung
 
-SHOWN = 20  # lost tracks of one data set
+SHOWN = 20  # lost tracks, or faulty notes, of one data set
 
 Record = dict[str, Any]
 
@@ -33,7 +33,15 @@ def dataset_progress(plan: Plan, name: str) -> tuple[Record, list[Record]]:
             record[feature] = sum(entry.key in store for entry in due)
             lost |= {entry.track.track: reason for entry in due if (reason := store.failure(entry.key))}
     rows = [{"dataset": name, "track": track, "reason": reason} for track, reason in lost.items()]
-    return record | {"lost": len(rows)}, rows[:SHOWN]
+    return record | {"lost": len(rows)}, rows
+
+
+def singing_progress(name: str, rate: int) -> tuple[Record, list[Record]]:
+    path, dataset = places.sung_catalogue(name, rate), places.sung(name)
+    clips = sung.read_catalogue(path).clips if path.exists() else ()
+    rows = [{"dataset": dataset, "track": clip.clip, "reason": clip.problem} for clip in clips if clip.problem]
+    record = {"dataset": dataset, "needed": len(clips) or None, "with_audio": len(clips) - len(rows)}
+    return record | {"lost": len(rows)}, rows
 
 
 def last_line(path: Path) -> str:
@@ -62,7 +70,8 @@ def failures() -> list[Record]:
 
 
 def progress(plan: Plan) -> dict[str, list[Record]]:
-    datasets = [dataset_progress(plan, name) for name in plan.needs] + singing_progress(plan.singing)
+    datasets = [dataset_progress(plan, name) for name in plan.needs]
+    datasets += [singing_progress(name, rate) for name, rate in dict(plan.singing.prepared).items()]
     downloads = []
     for name in (*plan.needs, *map(places.sung, plan.config.singing.datasets)):
         records = ledger.read_ledger(places.audio(plan.config, name)).values()
@@ -72,7 +81,7 @@ def progress(plan: Plan) -> dict[str, list[Record]]:
     return {
         "datasets": [record for record, _ in datasets],
         "downloads": downloads,
-        "lost": [row for _, rows in datasets for row in rows],
+        "lost": [row for _, rows in datasets for row in rows[:SHOWN]],
         "runs": [run_progress(name) for name in (*plan.runs, *plan.singing.runs)],
         "failures": failures(),
     }

@@ -1,14 +1,34 @@
 """The shape of config.yaml and of a study's file."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from csi.settings import Download, Recipe, Section, Source, Split
+from csi.corpus.sources import KINDS
+from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, ObjectiveSettings, settings_class
+from csi.settings import Download, Matching, Recipe, Section, Source, Split
 from csi.singing.settings import PAPER_ENCODER, Method, SungSource
 from csi.storage.shards import SHARDS
 
 CONFIG_VARIABLE = "CSI_CONFIG"  # carries the config to jobs: it may hold passwords, and Snakemake logs commands
+
+
+_CONFIGURABLE = [name for name in OBJECTIVES if settings_class(name) is not ObjectiveSettings]
+_Blocks: Any = make_dataclass(
+    "_Blocks",
+    [(name, dict[str, Any], field(default_factory=dict)) for name in _CONFIGURABLE],
+    frozen=True,
+    kw_only=True,
+)
+
+
+class WithObjectives(_Blocks, Section):
+    """A section with a key for each objective that has settings, such as `discover`."""
+
+    @property
+    def objectives(self) -> dict[str, Any]:
+        """Those that were given, each with its keys and values."""
+        return {name: getattr(self, name) for name in _CONFIGURABLE if getattr(self, name)}
 
 
 @dataclass(frozen=True)
@@ -23,18 +43,22 @@ class Dataset(Source):
         self.require("jobs", 1, SHARDS)
 
     @property
+    def usual_size(self) -> int | None:
+        """Its tracks, roughly, before they are listed."""
+        return self.works * (self.versions or 4) if self.works else KINDS[self.kind].size
+
+    @property
     def source(self) -> Source:
         return Source(**{each.name: getattr(self, each.name) for each in fields(Source)})
 
 
 @dataclass(frozen=True)
-class ModelChoice(Section):
+class ModelChoice(WithObjectives):
     encoder: str
     name: str = ""
-    objective: str = "classification"
+    objective: str = DEFAULT_OBJECTIVE
     init: str | None = None
     training: dict[str, Any] = field(default_factory=dict)
-    discover: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,7 +87,7 @@ class Paths(Section):
 
 @dataclass(frozen=True)
 class Evaluation(Section):
-    matching: Literal["track", "segments"] = "track"
+    matching: Matching | None = None  # left out, it is each model's own
     audit: str | None = None  # a column of the manifests, whose values are compared
 
 
@@ -104,14 +128,13 @@ class Singing(Section):
 
 
 @dataclass(frozen=True)
-class Config(Section):
+class Config(WithObjectives):
     datasets: dict[str, Dataset] = field(default_factory=dict)
     train: str | None = None
     test: tuple[str, ...] = ()
     models: tuple[ModelChoice, ...] = ()
     seeds: tuple[int, ...] = (0,)
     training: dict[str, Any] = field(default_factory=dict)
-    discover: dict[str, Any] = field(default_factory=dict)
     features: FeatureSettings = field(default_factory=FeatureSettings)
     download: Download = field(default_factory=Download)
     evaluation: Evaluation = field(default_factory=Evaluation)
@@ -126,14 +149,13 @@ class Config(Section):
 
 
 @dataclass(frozen=True)
-class StudyRow(Section):
+class StudyRow(WithObjectives):
     """A model of a study. Without an encoder of its own, it is made once for each of the study's."""
 
     label: str  # {encoder} stands for the encoder's name
     encoder: str | None = None
-    objective: str = "classification"
+    objective: str = DEFAULT_OBJECTIVE
     training: dict[str, Any] = field(default_factory=dict)
-    discover: dict[str, Any] = field(default_factory=dict)
     # encoder -> "<kind of test set>/<split>" -> MAP, P@10, MR1
     published: dict[str, dict[str, tuple[float, ...]]] = field(default_factory=dict)
 

@@ -36,7 +36,7 @@ class SingingJobs:
 
     def obtained(self, wildcards: Any) -> list[Path]:
         downloading = self.config.download.enabled and self.sources[wildcards.dataset].kind == "mir-st500"
-        return [places.data(places.sung(wildcards.dataset), "downloaded")] * downloading
+        return [places.data(places.sung(wildcards.dataset), "downloaded")] if downloading else []
 
     def download(self, wildcards: Any) -> dict[str, Any]:
         name = wildcards.dataset
@@ -79,11 +79,8 @@ class SingingJobs:
     def cells(self, wildcards: Any) -> str:
         return fingerprint(self.plan.scores, self.plan.studies, self.plan.singing.compare)
 
-    def stale_catalogues(self) -> set[Path]:
-        """Those whose shards have gone or changed since."""
-        stale = set()
-        for dataset, rate in self.plan.prepared:
-            catalogue, shards = places.sung_catalogue(dataset, rate), open_clips(self._features(dataset), rate).folder
-            if catalogue.exists() and not (shards.exists() and shards.stat().st_mtime <= catalogue.stat().st_mtime):
-                stale.add(catalogue)
-        return stale
+    def catalogues_and_shards(self) -> list[tuple[Path, Path]]:
+        return [
+            (places.sung_catalogue(dataset, rate), open_clips(self._features(dataset), rate).folder)
+            for dataset, rate in self.plan.prepared
+        ]

@@ -6,11 +6,11 @@ from itertools import product
 from pathlib import Path
 
 from csi.errors import CsiError
-from csi.planning.config import check_name
+from csi.planning.checks import check_kind, check_model_names, check_options, check_paths, set_and_part
 from csi.planning.documents import checked, suggestion
-from csi.planning.runs import changes, spelt
+from csi.planning.names import transcriber_name
+from csi.planning.runs import placement
 from csi.planning.schema import Config, SungRow, SungStudy, TranscriberChoice
-from csi.settings import fingerprint
 from csi.singing.separation import command_words
 from csi.singing.settings import ADVERSARIAL, SHIPPED, TRANSCRIBERS, Regime, SungRun, SungSource, transcriber_spec
 from csi.singing.sources import KINDS
@@ -36,26 +36,22 @@ class SungCell:
 
     @property
     def reason(self) -> str:
-        return f"singing.datasets has no set of kind {' or '.join(self.lacking)}" * bool(self.lacking)
+        return f"singing.datasets has no set of kind {' or '.join(self.lacking)}" if self.lacking else ""
 
 
 def why_empty(cells: list[SungCell]) -> list[str]:
     """One reason for all the cells that have one."""
     lacking = tuple(sorted({kind for cell in cells for kind in cell.lacking}))
-    return [SungCell("", (), "", lacking=lacking).reason] * bool(lacking)
+    return [SungCell("", (), "", lacking=lacking).reason] if lacking else []
 
 
 def check_source(name: str, source: SungSource) -> None:
     key = f"singing.datasets.{name}"
-    check_name(name, key)
-    if source.kind not in KINDS:
-        raise CsiError(f"{key}.kind cannot be {source.kind}. {suggestion(source.kind, KINDS)}")
-    rendered = KINDS[source.kind].rendered
-    for option in ("separate",) + ("path",) * (source.kind == "demo") if rendered else ("clips",):
-        if getattr(source, option):
-            raise CsiError(f"{key}.{option} means nothing to a set of kind {source.kind}. Remove it.")
-    if not (source.path or rendered):
-        raise CsiError(f"{key}.path is missing. A set of kind {source.kind} needs it.")
+    check_kind(name, source.kind, KINDS, key)
+    if KINDS[source.kind].rendered:
+        check_options(source, ("separate", "path") if source.kind == "demo" else ("separate",), (), key)
+    else:
+        check_options(source, ("clips",), ("path",), key)
     try:
         if source.separate:
             command_words(source.separate)
@@ -63,26 +59,12 @@ def check_source(name: str, source: SungSource) -> None:
         raise CsiError(f"{key}.{error}") from None
 
 
-def transcriber_name(run: SungRun) -> str:
-    """Such as singing.compact-ncal2.ssvd.seed0.lambda1_eta3-0.001.1f3a9c."""
-    if run.encoder in SHIPPED:
-        return f"singing.{SHIPPED[run.encoder]}"
-    placed = replace(run.training, device="auto", threads=Regime.threads)
-    usual = Regime(**transcriber_spec(run.encoder).training)
-    own = {"lambda": run.lambda_, "eta3_": run.eta3, "shift": run.pitch_shift}
-    words = {name: value for name, value in own.items() if value}
-    words |= {name: value for name, value in vars(placed).items() if value != getattr(usual, name)}
-    encoder = re.sub(r"[^\w-]", "-", Path(run.encoder).name)[:40]
-    mark = fingerprint(run.encoder, run.train, words, changes(placed), run.compare)[:6]
-    parts = ["singing", f"{encoder}-{run.method}", "-".join(run.train)[:50], f"seed{run.seed}", spelt(words), mark]
-    return ".".join(filter(None, parts))
-
-
-def default_name(choice: TranscriberChoice) -> str:
-    shift = f", pitch shift {choice.pitch_shift}" * bool(choice.pitch_shift)
-    return transcriber_spec(choice.encoder).title + f" {METHODS[choice.method]}{shift}" * (
-        choice.encoder not in SHIPPED
-    )
+def model_name(choice: TranscriberChoice) -> str:
+    title = transcriber_spec(choice.encoder).title
+    if choice.name or choice.encoder in SHIPPED:
+        return choice.name or title
+    shift = f", pitch shift {choice.pitch_shift}" if choice.pitch_shift else ""
+    return f"{title} {METHODS[choice.method]}{shift}"
 
 
 class SingingPlan:
@@ -97,21 +79,15 @@ class SingingPlan:
         checked(Regime, self.singing.training, "singing.training")
         self.train = tuple(sorted({self.known(name, "singing.train") for name in self.singing.train}))
         self.scores: list[SungCell] = []
-        names = set()
+        check_model_names(list(map(model_name, self.singing.models)), "singing.models")
         for number, choice in enumerate(self.singing.models):
-            key, name = f"singing.models[{number}]", choice.name or default_name(choice)
-            if name in names:
-                raise CsiError(f"{key}: two models are called {name}. Give each a `name` of its own.")
-            names.add(name)
-            self.scores += self.own_cells(choice, key, compared=False)
+            self.scores += self.own_cells(choice, f"singing.models[{number}]", compared=False)
 
     def known(self, name: str, key: str) -> str:
         if name not in self.singing.datasets:
             mend = suggestion(name, self.singing.datasets) if self.singing.datasets else "Add it."
             raise CsiError(f"{key} names {name}, which is not under singing.datasets. {mend}")
-        for option in ("path", "groups"):
-            if (path := getattr(self.singing.datasets[name], option)) and not path.exists():
-                raise CsiError(f"singing.datasets.{name}.{option}: {path.absolute()} does not exist.")
+        check_paths(self.singing.datasets[name], ("path", "groups"), f"singing.datasets.{name}")
         return name
 
     def label(self, name: str) -> str:
@@ -120,7 +96,7 @@ class SingingPlan:
         return "synthetic" if KINDS[source.kind].rendered else "simulated" if source.simulate else ""
 
     def labelled(self, *names: str) -> str:
-        return " and ".join(name + f" ({self.label(name)})" * bool(self.label(name)) for name in names)
+        return " and ".join(f"{name} ({self.label(name)})" if self.label(name) else name for name in names)
 
     def titled(self, model: str, seeds: Seeds) -> str:
         run = self.runs[seeds[0]]
@@ -135,14 +111,12 @@ class SingingPlan:
             )
         if (choice.lambda_ or choice.eta3) and choice.method not in ADVERSARIAL:
             raise CsiError(f"{key}: lambda and eta3 have no effect unless method is one of {', '.join(ADVERSARIAL)}.")
-        placement = {name: self.config.training[name] for name in ("device", "threads") if name in self.config.training}
+        defaults = kind.training | placement(self.config)
         if encoder in SHIPPED:
             if choice.method != "erm" or choice.pitch_shift or choice.training:
                 raise CsiError(f"{key}: {encoder} is already trained. To train such a model, name the encoder compact.")
-            return [[SungRun(encoder, training=checked(Regime, placement | kind.training), synthetic=True)]]
-        training = checked(
-            Regime, kind.training | placement | self.singing.training | choice.training, f"{key}.training"
-        )
+            return [[SungRun(encoder, training=checked(Regime, defaults), synthetic=True)]]
+        training = checked(Regime, defaults | self.singing.training | choice.training, f"{key}.training")
         training = replace(
             training,
             width=training.width if encoder == "compact" else 1.0,
@@ -151,10 +125,8 @@ class SingingPlan:
         if training.all_epochs and not train:
             raise CsiError(f"singing.train is missing, and {key} has to be trained. Name a data set.")
         train = train if training.all_epochs else ()
-        run = SungRun(encoder, choice.method, train, 0, training, pitch_shift=choice.pitch_shift)
-        run = replace(
-            run, compare=self.singing.compare * (choice.method != "erm"), synthetic=any(map(self.label, train))
-        )
+        compare, synthetic = () if choice.method == "erm" else self.singing.compare, any(map(self.label, train))
+        run = SungRun(encoder, choice.method, train, 0, training, None, None, choice.pitch_shift, compare, synthetic)
         sweep = product(choice.lambda_ or [1.0], choice.eta3 or [kind.eta3])
         settings = [replace(run, lambda_=a, eta3=b) for a, b in sweep] if choice.method in ADVERSARIAL else [run]
         return [[replace(each, seed=seed) for seed in self.config.seeds] for each in settings]
@@ -163,23 +135,21 @@ class SingingPlan:
         settings = {}
         for runs in self.resolve(choice, train, key):
             self.runs |= (named := {transcriber_name(run): run for run in runs})
-            settings[tuple(named)] = self.models.setdefault(tuple(named), choice.name or default_name(choice))
+            settings[tuple(named)] = self.models.setdefault(tuple(named), model_name(choice))
         return tuple(settings)
 
     def plan_cell(
         self, choice: TranscriberChoice, train: tuple[str, ...], test: str, key: str, compared: bool
     ) -> SungCell:
-        name, _, part = test.partition(":")
-        if part not in ("", "train", "val", "test", "all"):
-            raise CsiError(f"singing.test names {test}, and the part must be train, val, test or all.")
+        name, part = set_and_part(test, "singing.test")
         part = part or ("test" if name in train else "own")
         settings = self.add(choice, train, key)
         plain = TranscriberChoice(encoder=choice.encoder, training=choice.training)
         base = self.add(plain, train, key)[0] if compared or len(settings) > 1 else ()
         parts = [(self.known(name, "singing.test"), part)] + [(each, "val") for each in train if len(settings) > 1]
         self.evaluations |= {(run, *each): None for seeds in (*settings, base) for run in seeds for each in parts}
-        model = choice.name or default_name(choice)
-        return SungCell(model, train, name, part, settings, () if base in settings else base, choice.tolerance)
+        base = () if base in settings else base
+        return SungCell(model_name(choice), train, name, part, settings, base, choice.tolerance)
 
     def own_cells(self, choice: TranscriberChoice, key: str, compared: bool) -> list[SungCell]:
         if not (tests := self.singing.test or self.train):

@@ -13,6 +13,7 @@ from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import Damaged
 from csi.metrics.intervals import Sample, by_work
 from csi.models.encoders import encoder_spec
+from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Study
@@ -105,11 +106,12 @@ class Results:
             if reason:
                 return reason, []
             notes += [note] * bool(note)
-        if run.clusters and (used := (facts := read_training(cell.runs[0]))["clusters"]) < run.clusters:
-            too_few = f"{facts['tracks']:,} training tracks are too few for {run.clusters:,} timbre clusters"
+        asked = clusters_needed(run)
+        if asked and (used := (facts := read_training(cell.runs[0]))["clusters"]) < asked:
+            too_few = f"{facts['tracks']:,} training tracks are too few for {asked:,} timbre clusters"
             title = encoder_spec(cell.encoder).title
             rows = (row for row in study.rows if row.label.replace("{encoder}", title) == cell.model)
-            if any("clusters" in row.discover for row in rows):
+            if any("clusters" in row.objectives.get(row.objective, ()) for row in rows):
                 return too_few, []
             notes.append(f"{too_few}, so models with the trade-off used {used:,}.")
         return "", notes

@@ -9,12 +9,12 @@ from typing import Any
 from csi.corpus.sources import KINDS
 from csi.errors import CsiError, Damaged
 from csi.models.encoders import encoder_spec
+from csi.objectives import clusters_needed, settings_of
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report.remarks import explanations, failed, remarks
 from csi.report.tables import Best, Block, Table, markdown, write_table
-from csi.settings import Run
 
 COLUMNS = "model run train split test seed matching synthetic train_synthetic".split()  # noqa: SIM905
 COLUMNS += "tracks queries coverage leaked_works map p10 mr1 nar".split()  # noqa: SIM905
@@ -77,18 +77,12 @@ def number(metric: str, record: dict[str, Any], rivals: list[dict[str, Any]], su
     return Best(text) if is_best and not failed(record) else text
 
 
-def is_literal(run: Run) -> bool:
-    return run.discover is not None and run.discover.reading == "literal"
-
-
 def model_notes(plan: Plan, cells: list[Cell]) -> list[str]:
     rebuilt = dict.fromkeys(encoder_spec(c.encoder).title for c in cells if encoder_spec(c.encoder).reconstruction)
     notes = [f"{title} is a reconstruction: the original's layers are not public." for title in rebuilt]
-    literal = dict.fromkeys(
-        model_name(plan, cell) for cell in cells if cell.runs and is_literal(plan.runs[cell.runs[0]])
-    )
-    if literal:
-        notes.append(f"These models use DisCover's literal reading, which is not the default: {', '.join(literal)}.")
+    caveats = {model_name(plan, cell): settings_of(plan.runs[cell.runs[0]]).caveat for cell in cells if cell.runs}
+    for caveat in sorted(set(caveats.values()) - {""}):
+        notes.append(f"These models use {caveat}: {', '.join(name for name in caveats if caveats[name] == caveat)}.")
     sets = {name for cell in cells if cell.holdout for name in (cell.train, cell.test)}
     return notes + [SYNTHETIC] * any(is_synthetic(plan.config, name) for name in sets)
 
@@ -108,7 +102,6 @@ def score_record(plan: Plan, cell: Cell, name: str, model: str) -> dict[str, Any
         "split": cell.split,
         "test": cell.test,
         "seed": run.seed if encoder_spec(run.encoder).trainable else None,
-        "matching": plan.config.evaluation.matching,
         "synthetic": is_synthetic(plan.config, cell.test),
         "train_synthetic": run.synthetic,
         "fitted": fitted(name),
@@ -167,7 +160,8 @@ def scores_table(plan: Plan) -> Table:
         for members in groups.values()
     ]
     records = [record for members in groups.values() for _, record in members]
-    counts = {(run.clusters, read_training(name)["clusters"]) for name, run in plan.runs.items() if run.clusters}
+    wanted = {name: clusters_needed(run) for name, run in plan.runs.items()}
+    counts = {(asked, read_training(name)["clusters"]) for name, asked in wanted.items() if asked}
     lowered = ", ".join(f"{asked:,} to {used:,}" for asked, used in sorted(counts) if used < asked)
     notes = [f"Timbre clusters were lowered for want of training tracks: {lowered}."] * bool(lowered)
     return Table("Scores", COLUMNS, records, blocks, [INTERVAL, *notes, *model_notes(plan, plan.cells)])

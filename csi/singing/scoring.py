@@ -6,7 +6,7 @@ import torch
 
 from csi.errors import CsiError
 from csi.metrics.transcription import METRICS, note_scores
-from csi.models.devices import choose_device
+from csi.models.devices import choose_device, enough_memory
 from csi.singing.catalogue import Stored, stored_clips
 from csi.singing.inference import notes_of
 from csi.singing.transcriber import Transcriber, load_transcriber
@@ -19,6 +19,7 @@ def score_clip(model: Transcriber, clip: Stored) -> dict[str, float]:
     return note_scores(clip.notes, notes_of(model, [clip.samples(0, clip.length)], clip.spread))
 
 
+@enough_memory()
 def score_clips(
     model: Path, catalogue: Path, features: Path, part: str, output: Path, device: str = "auto", threads: int = 1
 ) -> None:

@@ -1,7 +1,6 @@
 """Training a transcriber: the task that the loop runs, and the workflow's step."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +9,16 @@ import torch
 from torch import Tensor
 
 from csi.errors import CsiError
-from csi.models.devices import choose_device, send
+from csi.models.devices import choose_device, device_name, enough_memory, send
 from csi.models.encoders import MODEL_FILE
-from csi.settings import fingerprint, to_json
+from csi.settings import fingerprint
 from csi.singing.catalogue import VERSION, Stored, required_groups, stored_clips
 from csi.singing.methods import Learner
 from csi.singing.pieces import Pieces
 from csi.singing.scoring import score_clip
 from csi.singing.settings import SHIPPED, SungRun
 from csi.singing.transcriber import Transcriber, load_transcriber, save_transcriber
-from csi.storage.atomic import write_json, write_text
-from csi.training.loop import Progress, fit
+from csi.training.loop import Progress, fit, on_any_machine, record
 from csi.training.schedule import cosine_share
 
 
@@ -86,13 +84,12 @@ def train(
             raise CsiError(f"The train part of {sets} has no usable clip. See `csi status`.")
         groups = [clip.group for clip in clips]
         pair = required_groups(groups, run.compare, f"{run.method} on {sets}") if run.method != "erm" else ()
-        settings = replace(run, training=replace(run.training, device="auto", threads=1))
-        mark = fingerprint(settings, VERSION, [each.listed for each in clips + validation])
+        mark = fingerprint(on_any_machine(run), VERSION, [each.listed for each in clips + validation])
         chosen = choose_device(device)
-        task = SingingTask(model, Pieces(model, clips, pair), validation, chosen)
-        progress = fit(task, run.training.all_epochs, chosen, folder, mark)
+        with enough_memory(f"Lower singing.training.batch_size, now {run.training.batch_size}."):
+            task = SingingTask(model, Pieces(model, clips, pair), validation, chosen)
+            progress = fit(task, run.training.all_epochs, chosen, folder, mark)
         facts = {"clips": len(clips), "seconds": sum(clip.length for clip in clips) / model.rate, "steps": task.steps}
-        facts["device"] = torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else "cpu"
-    write_text(folder / "settings.json", to_json(run) + "\n")
-    write_json(folder / "training.json", facts | {"best_epoch": progress.best_epoch, "history": progress.history})
+        facts["device"] = device_name(chosen)
+    record(folder, run, facts, progress)
     save_transcriber(model, folder / MODEL_FILE)

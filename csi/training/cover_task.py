@@ -10,8 +10,8 @@ from torch import Tensor
 from csi.models.devices import cpu_has_bf16
 from csi.models.encoders import ENCODERS
 from csi.models.model import Model
+from csi.objectives import OBJECTIVES
 from csi.objectives.objective import Batch, Losses, Objective
-from csi.objectives.table import OBJECTIVES
 from csi.settings import imported
 from csi.training.recordings import Recordings
 from csi.training.schedule import Plateau, adam, cosine_share
@@ -35,7 +35,7 @@ class CoverTask:
         run = model.run
         self.model: Any = model.to(device)
         self.data, self.device, self.training, self.steps = data, device, run.training, data.steps
-        self.objective: Objective = imported(OBJECTIVES[run.objective])(run, data.sizes).to(device)
+        self.objective: Objective = imported(OBJECTIVES[run.objective].reference)(run, data.sizes).to(device)
         precision = run.training.precision
         self.bf16 = precision == "bf16" or (precision == "fastest" and device.type == "cpu" and cpu_has_bf16())
         self.capturable = getattr(model.encoder, "capturable", run.encoder in ENCODERS)

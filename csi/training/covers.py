@@ -1,6 +1,5 @@
 """The workflow's step that trains an encoder to find covers."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,16 @@ import torch
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.features.layout import VERSIONS
-from csi.models.devices import choose_device
+from csi.models.devices import choose_device, device_name, enough_memory
 from csi.models.encoders import MODEL_FILE
-from csi.models.files import load_model, load_weights, save_model
-from csi.models.model import Model
-from csi.settings import Run, Selection, fingerprint, to_json
-from csi.storage.atomic import file_digest, write_json, write_text
+from csi.models.files import load_weights, read_model, save_model
+from csi.models.model import Commonplace, Model
+from csi.objectives import clusters_needed, settings_of
+from csi.settings import Run, Selection, fingerprint
+from csi.storage.atomic import file_digest
 from csi.training.cover_task import CoverTask
-from csi.training.loop import Progress, fit
+from csi.training.finishing import finish
+from csi.training.loop import Progress, fit, on_any_machine, record
 from csi.training.performances import Performances
 from csi.training.recordings import Recordings
 
@@ -33,6 +34,20 @@ def usable_parts(run: Run, catalogue: Path) -> tuple[list[Entry], list[Entry]]:
     return train, validation
 
 
+def starting_model(run: Run, init: Path | None) -> tuple[Model, Commonplace | None]:
+    """The model before its first step, and the whitening and weighting of the one that it fine-tunes."""
+    model = Model(run, settings_of(run).normalisation)
+    if not init:
+        return model, None
+    start = read_model(init)
+    if run.release:
+        return start, None
+    load_weights(model.encoder, start.encoder.state_dict(), init)
+    if model.normalisation == start.normalisation == "centred":  # its mean and spread belong with the weights
+        load_weights(model.norm, start.norm.state_dict(), init)
+    return model, start.commonplace if model.normalisation == start.normalisation else None
+
+
 def train(
     run: Run,
     folder: Path,
@@ -43,42 +58,29 @@ def train(
     device: str = "auto",
     threads: int = 1,
 ) -> None:
-    """Train one run into `folder`, or continue it. A run of no epochs needs no data."""
+    """Train one run into `folder`, or continue it, and finish its model. A run of no epochs needs no data."""
     torch.set_num_threads(threads)
     torch.manual_seed(run.seed)
-    model, progress = Model(run), Progress()
+    model, inherited = starting_model(run, init)
     facts: dict[str, Any] = {}
-    if init:
-        start = load_model(init)
-        load_weights(model.encoder, start.encoder.state_dict(), init)
-        if model.centred and start.centred:  # the embedding's mean and spread belong with the weights
-            load_weights(model.norm, start.norm.state_dict(), init)
-        model.commonplace = start.commonplace if run.release else None  # it fits only the weights that it came with
-    if run.train and run.training.epochs:
+    progress = Progress()
+    if run.trains:
         assert catalogue and features
-        parts = usable_parts(run, catalogue)
-        settings = replace(run, training=replace(run.training, device="auto", threads=1))
-        data = [[(entry.track.work, entry.key, entry.track.role) for entry in part] for part in parts]
-        chosen = choose_device(device)
-        if chosen.index is not None:
-            torch.cuda.set_device(chosen)
-        try:
-            source: Recordings | Performances
+        parts, chosen = usable_parts(run, catalogue), choose_device(device)
+        listed = [[(entry.track.work, entry.key, entry.track.role) for entry in part] for part in parts]
+        with enough_memory(f"Lower training.batch_size, now {run.training.batch_size}."):
+            data: Recordings | Performances
             if run.training.input == "notes":
-                source, labels = Performances(model, *parts, features, chosen), None
+                data, labels = Performances(model, *parts, features, chosen), None
             else:
-                source = Recordings(model, *parts, features, clusters, chosen)
-                labels = source.labels["cluster"].tolist() if run.clusters else None
-            mark = fingerprint(settings, data, labels, VERSIONS, init and file_digest(init))
-            task = CoverTask(model, source, chosen)
+                data = Recordings(model, *parts, features, clusters, chosen)
+                labels = data.labels["cluster"].tolist() if clusters_needed(run) else None
+            mark = fingerprint(on_any_machine(run), listed, labels, VERSIONS, init and file_digest(init))
+            task = CoverTask(model, data, chosen)
             progress = fit(task, run.training.epochs, chosen, folder, mark)
-        except torch.OutOfMemoryError as error:
-            raise CsiError(
-                f"The GPU ran out of memory. Lower training.batch_size, now {run.training.batch_size}."
-            ) from error
-        facts = {"tracks": len(parts[0]), "works": source.sizes.works, "clusters": source.sizes.clusters}
-        facts["guessing"] = task.objective.guessing
-        facts["device"] = torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else "cpu"
-    write_text(folder / "settings.json", to_json(run) + "\n")
-    write_json(folder / "training.json", facts | {"best_epoch": progress.best_epoch, "history": progress.history})
+        model.commonplace = inherited and inherited.to(chosen)
+        finish(model, *parts, data.segments)
+        facts = {"tracks": len(parts[0]), "works": data.sizes.works, "clusters": data.sizes.clusters}
+        facts |= {"guessing": task.objective.guessing, "device": device_name(chosen)}
+    record(folder, run, facts, progress)
     save_model(model, folder / MODEL_FILE)

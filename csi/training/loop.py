@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from csi.errors import CsiError
-from csi.storage.atomic import sweep
+from csi.settings import to_json
+from csi.storage.atomic import sweep, write_json, write_text
 from csi.training.state import load_state, save_state
 from csi.training.steps import Task, precision, stepper
 
@@ -116,3 +117,14 @@ def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint
         task.model.load_state_dict(progress.best_weights)
     task.model.eval()
     return progress
+
+
+def on_any_machine(run: Any) -> Any:
+    """A run's settings for a fingerprint: a training continues on another device, or with other threads."""
+    return replace(run, training=replace(run.training, device="auto", threads=1))
+
+
+def record(folder: Path, run: Any, facts: dict[str, Any], progress: Progress) -> None:
+    """Write a run's settings, and `facts` about its data with what each epoch came to."""
+    write_text(folder / "settings.json", to_json(run) + "\n")
+    write_json(folder / "training.json", facts | {"best_epoch": progress.best_epoch, "history": progress.history})

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from csi.corpus.tracks import Entry
+from csi.corpus.tracks import Entry, Track
+from csi.embedding.vectors import embed_cqts
 from csi.features.layout import FRAME_SECONDS, TEMPLATES, open_notes
 from csi.models.devices import send
 from csi.models.model import Model
@@ -22,6 +23,7 @@ LINKED_WEIGHT = 3  # how much more often a work with independent arrangements is
 ACROSS = 0.75  # the share of such a work's pairs that take two arrangements, not one twice
 MARGIN = 128  # steps between a passage's middle and its song's ends
 VALIDATION_WORKS = 512
+WHOLE_FRAMES, AT_ONCE = round(120 / FRAME_SECONDS), 16  # of the songs that finish a model
 
 
 class Repertoire:
@@ -55,7 +57,7 @@ class Performances:
     def __init__(
         self, model: Model, train: list[Entry], validation: list[Entry], features: Path, device: torch.device
     ) -> None:
-        self.model, self.device, self.training = model, device, model.run.training
+        self.model, self.features, self.device, self.training = model, features, device, model.run.training
         self.repertoire = Repertoire(train, features, device)
         self.held_out = Repertoire(validation, features, device) if len(validation) > 1 else None
         with open_notes(features) as store:
@@ -95,3 +97,13 @@ class Performances:
             vectors.append(self.model.eval()(batch["cqt"]).cpu().numpy())
             labels += map(str, batch["work"].tolist())
         return validated(np.concatenate(vectors), labels, ["both"] * len(labels))
+
+    def segments(self, entries: list[Entry]) -> list[tuple[Track, np.ndarray]]:
+        """Of one fixed rendering of each work, two minutes long."""
+        repertoire, vectors = Repertoire(entries, self.features, self.device), []
+        for first in range(0, len(entries), AT_ONCE):
+            songs = repertoire.firsts[first : first + AT_ONCE, 0]
+            song, middle = send(songs, self.device), send(repertoire.steps[songs].astype(np.float32) / 2, self.device)
+            played = render(repertoire.songs, self.sounds, song, middle, WHOLE_FRAMES, FRAME_SECONDS, first)
+            vectors += embed_cqts(self.model, played.transpose(1, 2).half().cpu().numpy(), "segments")
+        return [(entry.track, rows) for entry, rows in zip(entries, vectors, strict=True)]

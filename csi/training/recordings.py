@@ -8,17 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from csi.corpus.tracks import Entry
-from csi.embedding.whole import embed_store
+from csi.corpus.tracks import Entry, Track
+from csi.embedding.vectors import embed_shards
 from csi.errors import CsiError
 from csi.features.clusters import read_clusters
 from csi.features.layout import F0_PER_FRAME, TIMBRE_SIZE, open_store
 from csi.metrics.ranking import relevant_rows
 from csi.models.devices import send
 from csi.models.model import Model
+from csi.objectives import settings_of
 from csi.objectives.objective import Batch, Sizes
-from csi.objectives.pitch import SUMMARY_SIZE, f0_summary
 from csi.training.crops import Cropper
+from csi.training.pitch import SUMMARY_SIZE, f0_summary
 from csi.training.sampling import Sampler
 from csi.training.vitals import Validation, validated
 
@@ -43,12 +44,12 @@ class Recordings:
         clusters: Path | None,
         device: torch.device,
     ) -> None:
-        run = model.run
+        run, wanted = model.run, settings_of(model.run)
         self.model, self.device = model, device
         self.keys = [entry.key for entry in entries]
         self.cqt = open_store(features, "cqt", run.recipe)
-        self.f0 = open_store(features, "f0", run.recipe) if "f0" in run.factors else None
-        self.keep_register = not run.discover or run.discover.f0_register
+        self.f0 = open_store(features, "f0", run.recipe) if "f0" in wanted.factors else None
+        self.keep_register = wanted.f0_register
         self.lengths = np.array([model.frames(self.cqt.length(key, "cqt")) for key in self.keys])
         names, self.works = np.unique([entry.track.work for entry in entries], return_inverse=True)
         self.labels = {"work": torch.from_numpy(self.works).to(device)}
@@ -58,13 +59,13 @@ class Recordings:
             tracks = range(0, len(entries), 1 + len(entries) // MEASURED_TRACKS)
             whole = [f0_summary(torch.from_numpy(self._pitch(each)).view(1, -1), self.keep_register) for each in tracks]
             self.f0_moments = moments(torch.cat(whole).to(device))
-        if "timbre" in run.factors:
+        if "timbre" in wanted.factors:
             factors["timbre"] = TIMBRE_SIZE
             with open_store(features, "timbre", run.recipe) as store:
                 timbre = torch.from_numpy(np.stack([store.read(key, "timbre") for key in self.keys]))
             mean, spread = moments(timbre)
             self.labels["timbre"] = ((timbre - mean) / spread).to(device)
-        if run.clusters and clusters:
+        if wanted.timbre_clusters and clusters:
             fitted = read_clusters(clusters)
             if not fitted.labels.keys() >= set(self.keys):
                 raise CsiError(f"{clusters} was fitted on other tracks. Delete it and run again to rebuild it.")
@@ -105,4 +106,8 @@ class Recordings:
     def validate(self) -> Validation | None:
         if not self.held_out:
             return None
-        return validated(embed_store(self.model, self.cqt, self.held_out, self.device), *self.truth)
+        return validated(np.concatenate(embed_shards(self.model, self.cqt, self.held_out, "track")), *self.truth)
+
+    def segments(self, entries: list[Entry]) -> list[tuple[Track, np.ndarray]]:
+        vectors = embed_shards(self.model, self.cqt, [entry.key for entry in entries], "segments")
+        return [(entry.track, rows) for entry, rows in zip(entries, vectors, strict=True)]

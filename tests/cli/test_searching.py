@@ -56,11 +56,11 @@ def test_evaluate_names_the_release_and_the_matching(project):
 def test_a_change_of_matching_reruns_nothing_earlier(project):
     project.configure(datasets={"m": {"kind": "folder", "path": "music"}}, test="m", models="2dfm")
     project.run()
-    for matching, more in ("segments", {"embed_segments"}), ("track", set()):
+    for matching in "segments", "track":
         project.configure(evaluation={"matching": matching})
         pending = project.pending()
-        assert pending >= {"score", *more}
-        assert not pending & {"extract", "collect", "train", "embed"}
+        assert pending >= {"embed", "score"}
+        assert not pending & {"extract", "collect", "train"}
         project.run()
         expected = csi.evaluate(project.folder / "music", "2dfm", matching=matching)["map"]
         assert [(row["matching"], float(row["map"])) for row in project.table()] == [(matching, expected)]

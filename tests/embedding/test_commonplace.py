@@ -2,9 +2,9 @@ import numpy as np
 import torch
 from sklearn.covariance import EmpiricalCovariance
 
+from csi.embedding.commonplace import NEAREST, POWER, SHRINKAGE, fit_commonplace, weighted
 from csi.metrics.ranking import unit_rows
-from csi.models.commonplace import NEAREST, POWER, SHRINKAGE, Commonplace
-from csi.models.files import load_model, save_model
+from csi.models.files import read_model, save_model
 
 
 def test_weighted_cosines_agree_with_mahalanobis_products():
@@ -17,11 +17,11 @@ def test_weighted_cosines_agree_with_mahalanobis_products():
     products = centred @ metric @ centred.T
     cosines = (products / np.sqrt(np.outer(products.diagonal(), products.diagonal())))[:20]
     weights = (1 - np.sort(cosines[:, 20:])[:, -NEAREST:].mean(1)) ** POWER
-    weighted = Commonplace.fit(tracks)(torch.from_numpy(queries)).numpy()
-    np.testing.assert_allclose(weighted @ weighted.T, cosines[:, :20] * np.outer(weights, weights), atol=2e-3)
+    found = weighted(torch.from_numpy(queries), fit_commonplace(tracks)).numpy()
+    np.testing.assert_allclose(found @ found.T, cosines[:, :20] * np.outer(weights, weights), atol=2e-3)
 
 
 def test_a_copy_of_starter_keeps_it(tmp_path):
-    starter, rows = load_model("starter"), torch.randn(3, 512, generator=torch.Generator().manual_seed(0))
+    starter, rows = read_model("starter"), torch.randn(3, 512, generator=torch.Generator().manual_seed(0))
     save_model(starter, tmp_path / "model.safetensors")
-    assert torch.equal(load_model(tmp_path).commonplace(rows), starter.commonplace(rows))
+    assert torch.equal(weighted(rows, read_model(tmp_path).commonplace), weighted(rows, starter.commonplace))

@@ -3,12 +3,10 @@ import pytest
 import torch
 
 from csi.embedding import segments
-from csi.embedding.whole import embed_cqts
+from csi.embedding.whole import track_vectors
 from csi.features import cqt
 from csi.models.model import Model
 from csi.settings import Run, Training
-
-CPU = torch.device("cpu")
 
 
 def notes(frames, seed=0):
@@ -28,15 +26,15 @@ def test_passes_give_what_one_pass_would(monkeypatch, frames):
         once = torch.nn.functional.normalize(model.with_segments(torch.tensor(mirrored.T)[None])[0, 3:-2])
     assert len(once) == count
     monkeypatch.setattr(segments, "PASS_FRAMES", 240)
-    np.testing.assert_allclose(segments.embed_segments(model, stored, CPU), once, atol=1e-4)
+    np.testing.assert_allclose(segments.segment_vectors(model, stored), once, atol=1e-4)
 
 
 def test_other_encoders_embed_windows_up_to_the_end():
     model, stored = Model(Run("2dfm")), notes(400)
     size = segments.grid(model)
-    vectors = segments.embed_segments(model, stored, CPU)
+    vectors = segments.segment_vectors(model, stored)
     assert (size.frames, size.hop, len(vectors)) == (75, 19, 8)
-    np.testing.assert_allclose(vectors[[2, -1]], embed_cqts(model, [stored[76:226], stored[-150:]], CPU), atol=1e-5)
+    np.testing.assert_allclose(vectors[[2, -1]], track_vectors(model, [stored[76:226], stored[-150:]]), atol=1e-5)
     assert size.span(7, 7, 92.9)[1] == 92.9
 
 
@@ -49,6 +47,6 @@ def test_noise_and_a_hum_hold_no_music(colour):
     noise = np.fft.irfft(spectrum)
     for samples in noise, noise + noise.std() * np.sin(np.arange(count) / 4):
         stored = np.concatenate([cqt.stored(cqt.fast(samples, rate)), notes(300)])
-        vectors = segments.embed_segments(Model(Run("2dfm")), stored, CPU)
+        vectors = segments.segment_vectors(Model(Run("2dfm")), stored)
         assert not vectors[0].any()
         assert np.linalg.norm(vectors[-1]) == pytest.approx(1)

@@ -21,7 +21,7 @@ def test_a_large_library_gives_more_candidates_and_the_closest_first(trend, size
     codes = encode(unit_rows(np.random.default_rng(0).normal(size=(4_000, 64))), 0)
     distances = np.bitwise_count(codes ^ codes[7]).sum(1, dtype=int)
     owners = np.argsort(trend * distances, kind="stable").astype("<i4")
-    blocks = [(ids, codes[ids]) for ids in owners.reshape(-1, size)]
+    blocks = [module.Codes(ids, codes[ids]) for ids in owners.reshape(-1, size)]
     found = candidates(codes[[7]], blocks, 3, tracks=10_000)
     assert len(found) == 333
     np.testing.assert_array_equal(distances[found], np.sort(distances)[:333])

@@ -3,27 +3,27 @@ import pytest
 import torch
 from toys import toy_shards
 
-from csi.embedding.whole import embed_cqts, embed_store
+from csi.embedding.vectors import embed_cqts, embed_shards
 from csi.errors import CsiError, Damaged
 from csi.features.layout import open_store
 from csi.models import headers
-from csi.models.files import load_model, save_model
+from csi.models.files import read_model, save_model
 from csi.models.model import Model
-from csi.settings import Discover, Recipe, Run, Training
+from csi.settings import Recipe, Run, Training
 
-RUN = Run("cqtnet", "discover", "a", "seen", 3, Training(width=0.05), Discover(gadm=False), Recipe("librosa"))
+RUN = Run("cqtnet", "discover", "a", "seen", 3, Training(width=0.05), {"gadm": False}, Recipe("librosa"))
 
 
 @pytest.fixture
 def saved(tmp_path):
-    model = Model(RUN)
+    model = Model(RUN, "centred")
     save_model(model, tmp_path / "model.safetensors")
     return model, tmp_path / "model.safetensors"
 
 
 def test_a_model_carries_its_settings_and_recipe(saved):
     model, path = saved
-    loaded, cqt = load_model(path.parent), torch.rand(1, 84, 200)
+    loaded, cqt = read_model(path.parent), torch.rand(1, 84, 200)
     assert loaded.run == RUN
     assert torch.equal(loaded(cqt), model(cqt))
 
@@ -36,20 +36,20 @@ def test_damage_is_refused(saved, harm):
     _, path = saved
     path.write_bytes(harm(path.read_bytes()))
     with pytest.raises(Damaged, match=r"model\.safetensors"):
-        load_model(path)
+        read_model(path)
 
 
 def test_a_newer_format_and_missing_models_are_explained(saved, monkeypatch):
     monkeypatch.setattr(headers, "FORMAT", 0)
     for source, message in ((saved[1], "Upgrade"), ("cqtnet", "has to be trained"), ("nowhere", "no model at")):
         with pytest.raises(CsiError, match=message):
-            load_model(source)
+            read_model(source)
 
 
 def test_embeddings_keep_their_order_and_short_tracks_are_padded(tmp_path, saved):
-    keys, cpu = [entry.key for entry in toy_shards(tmp_path, works=4, versions=2)], torch.device("cpu")
+    keys = [entry.key for entry in toy_shards(tmp_path, works=4, versions=2)]
     store = open_store(tmp_path / "features", "cqt", Recipe())
     for model in (saved[0], Model(Run("toys:Tiny"))):
-        singly = np.concatenate([embed_cqts(model, [store.read(key, "cqt")], cpu) for key in keys])
-        np.testing.assert_array_equal(embed_store(model, store, keys, cpu), singly)
+        singly = np.concatenate([embed_cqts(model, [store.read(key, "cqt")], "track")[0] for key in keys])
+        np.testing.assert_array_equal(np.concatenate(embed_shards(model, store, keys, "track")), singly)
         np.testing.assert_allclose(np.linalg.norm(singly, axis=1), 1, atol=1e-6)

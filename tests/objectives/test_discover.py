@@ -5,20 +5,24 @@ import torch
 from torch.nn.functional import log_softmax, normalize
 
 from csi.models.model import Model
-from csi.objectives import gadm
+from csi.objectives import with_settings
+from csi.objectives.discover import Settings, gadm
 from csi.objectives.objective import Sizes
-from csi.settings import Discover, Run, Training
+from csi.settings import Run, Training
 from csi.training.cover_task import CoverTask, descend
 
 
 def make(**settings):
     torch.manual_seed(0)
-    run = Run("toys:Tiny", "discover", training=Training(weight_decay=0), discover=Discover(**settings))
-    sizes = Sizes(12, 2, 3 if run.clusters else 0, {name: {"f0": 5, "timbre": 7}[name] for name in run.factors})
+    settings = Settings(**settings)
+    run = with_settings(Run("toys:Tiny", "discover", training=Training(weight_decay=0)), settings)
+    sizes = Sizes(12, 2, 3 if settings.timbre_clusters else 0, {n: {"f0": 5, "timbre": 7}[n] for n in settings.factors})
     works = torch.tensor([0, 1, 0, 1])
     data = SimpleNamespace(sizes=sizes, steps=1)
     batch = {"cqt": torch.rand(4, 84, 9), "work": works, "f0": torch.randn(4, 5), "timbre": torch.randn(4, 7)}
-    return CoverTask(Model(run), data, torch.device("cpu")), batch | {"cluster": torch.tensor([0, 1, 2, 2])}
+    return CoverTask(Model(run, settings.normalisation), data, torch.device("cpu")), batch | {
+        "cluster": torch.tensor([0, 1, 2, 2])
+    }
 
 
 def moved(task, action):

@@ -7,8 +7,8 @@ import torch
 from torch import tensor
 from torch.distributions import Normal
 
-from csi.objectives import gadm, kdm
-from csi.objectives.pitch import f0_summary
+from csi.objectives.discover import gadm, kdm
+from csi.training.pitch import f0_summary
 
 
 def test_eq_3_by_hand():

@@ -11,8 +11,10 @@ from csi.corpus.rendering import rendered_path, with_casts
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
+from csi.objectives import settings_of
+from csi.objectives.discover import Settings
 from csi.planning.plan import load_plan
-from csi.settings import Discover, Run, Source, from_plain, to_json
+from csi.settings import Run, Source, from_plain, to_json
 
 CONFIGS = [ROOT / "config.yaml", *sorted((ROOT / "workflow/configs").glob("*.yaml"))]
 TRACKS = [Track(f"w{work}-v{version}", f"w{work}", columns={"digest": "0"}) for work in range(30) for version in "abc"]
@@ -24,7 +26,7 @@ def plan(folder, **config):
 
 def test_no_kind_of_set_and_no_shipped_config_has_weights_of_its_own(tmp_path):
     [run] = plan(tmp_path, train="demo", models=["cqtnet-dis"]).runs.values()
-    assert run.discover == Discover()
+    assert settings_of(run) == Settings()
     assert not [path.name for path in CONFIGS if "discover" in yaml.safe_load(path.read_text())]
 
 

@@ -7,6 +7,7 @@ import yaml
 from projects import ROOT, Project, trainings
 from toys import tune_folder
 
+from csi.objectives import features_needed
 from csi.planning.plan import load_plan
 from csi.settings import Recipe
 
@@ -27,7 +28,7 @@ def check_trainings(runs):
     assert Counter(run.seed for run in runs) == {0: 56, 1: 56, 2: 56}
     for run in runs:
         assert run.training.width == 1
-        assert run.recipe == Recipe("librosa", **dict.fromkeys(run.factors, "reference"))
+        assert run.recipe == Recipe("librosa", **dict.fromkeys(features_needed(run), "reference"))
 
 
 def test_tables_2_to_7_need_56_trainings_a_seed(tmp_path):

@@ -11,6 +11,7 @@ from csi.corpus.splits import parts
 from csi.corpus.tracks import Entry, Track, select, write_catalogue
 from csi.features.layout import open_store
 from csi.matching.evaluation import score_part
+from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import load_plan
 from csi.storage.atomic import write_json
@@ -55,10 +56,11 @@ class Made:
     def score(self, name, holdout, vectors):
         run, catalogue = self.plan.runs[name], places.catalogue(holdout.dataset)
         files = [
-            each(name, holdout.name) for each in (places.embeddings, places.scores, places.queries, places.neighbours)
+            each(name, holdout.name) for each in (places.vectors, places.scores, places.queries, places.neighbours)
         ]
         files[0].parent.mkdir(parents=True, exist_ok=True)
-        np.save(files[0], vectors.astype(np.float32))
+        np.save(places.embeddings(name, holdout.name), vectors.astype(np.float32))
+        np.savez(files[0], matching="track", vectors=vectors.astype(np.float32), counts=np.ones(len(vectors), int))
         score_part(
             files[0], catalogue, holdout.selection, run.train and places.catalogue(run.train), run.split, *files[1:]
         )
@@ -67,16 +69,18 @@ class Made:
         run, catalogue = self.plan.runs[name], places.catalogue(holdout.dataset)
         entries = [entry for entry in select(catalogue, holdout.selection) if entry.key]
         random = np.random.default_rng(zlib.crc32(name.encode()))
-        vectors = random.normal(0, 0.5 if run.discover else 1.2, (len(entries), 10))
+        vectors = random.normal(0, 0.5 if run.objective == "discover" else 1.2, (len(entries), 10))
         for vector, entry in zip(vectors, entries, strict=True):
             vector[:8] += np.random.default_rng(zlib.crc32(entry.track.work.encode())).normal(size=8)
-            if not run.discover:
+            if run.objective != "discover":
                 vector[8:] = self.factors(entry)
         self.score(name, holdout, vectors)
         epochs = range(1, run.training.epochs + 1) if run.train else ()
         history = [{"epoch": n, "validation": 1 - 0.9 / n**0.3 + random.normal(0, 0.01), "task": 5 / n} for n in epochs]
         facts = (
-            {"tracks": 1000, "works": 9, "clusters": min(run.clusters or 0, 500), "device": "cpu"} if history else {}
+            {"tracks": 1000, "works": 9, "clusters": min(clusters_needed(run) or 0, 500), "device": "cpu"}
+            if history
+            else {}
         )
         write_json(places.run(name) / "training.json", facts | {"best_epoch": len(history), "history": history})
 

@@ -13,13 +13,15 @@ from toys import Tiny, toy_shards
 
 from csi.corpus.tracks import write_catalogue
 from csi.errors import CsiError, Damaged
-from csi.models.files import load_model
-from csi.settings import Discover, Run, Training, to_json
+from csi.models.files import read_model
+from csi.objectives import with_settings
+from csi.objectives.discover import Settings
+from csi.settings import Run, Training, to_json
 from csi.training.cover_task import CoverTask
 from csi.training.covers import train
 
 TRAINING = Training(epochs=4, batch_size=8, learning_rate=0.01, crops=(8, 12), augment=True)
-RUN = Run("toys:Tiny", "discover", "toy", "unseen", 0, TRAINING, Discover(mask_ratio=0.03))
+RUN = with_settings(Run("toys:Tiny", "discover", "toy", "unseen", 0, TRAINING), Settings(mask_ratio=0.03))
 STEPS = 6  # in an epoch
 
 
@@ -62,8 +64,8 @@ def at_step(monkeypatch, number, action):
 def test_it_learns_what_carries_over_to_unseen_works(tmp_path, objective):
     toy_shards(tmp_path, works=64, versions=6)
     training = replace(TRAINING, epochs=20, batch_size=32, crops=(8,), augment=False, width=8)
-    discover = replace(RUN.discover, factors=("f0",)) if objective == "discover" else None
-    run = replace(RUN, objective=objective, training=training, discover=discover)
+    args = RUN.objective_args | {"factors": ["f0"]} if objective == "discover" else None
+    run = replace(RUN, objective=objective, training=training, objective_args=args)
     data = {"catalogue": tmp_path / "catalogue.jsonl", "features": tmp_path / "features"}
     history = trained(tmp_path, data, run)[1]["history"]
     assert history[-1]["task"] < history[0]["task"] / 2
@@ -85,7 +87,7 @@ def test_the_best_epoch_on_validation_is_kept(tmp_path, data, monkeypatch):
 
     monkeypatch.setattr(CoverTask, "validate", validate)
     assert trained(tmp_path, data)[1]["best_epoch"] == 2
-    assert [torch.equal(load_model(tmp_path).encoder.projection.weight, each) for each in weights] == [0, 1, 0, 0]
+    assert [torch.equal(read_model(tmp_path).encoder.projection.weight, each) for each in weights] == [0, 1, 0, 0]
 
 
 def test_a_signal_saves_and_no_step_is_repeated(tmp_path, data, undisturbed, monkeypatch):
@@ -113,13 +115,13 @@ def test_a_fault_costs_only_its_epoch(tmp_path, data, undisturbed, monkeypatch, 
 
 
 def test_a_state_is_never_used_for_other_data_or_when_damaged(tmp_path, data):
-    plain = replace(RUN, objective="classification", discover=None)
+    plain = replace(RUN, objective="classification", objective_args=None)
     trained(tmp_path / "run", data, plain)
     write_catalogue(tmp_path / "fewer.jsonl", toy_shards(tmp_path)[1:])
     fewer = data | {"catalogue": tmp_path / "fewer.jsonl"}
     assert trained(tmp_path / "run", fewer, plain) == trained(tmp_path / "fresh", fewer, plain)
     state = tmp_path / "run" / "state.pt"
-    weight = load_model(tmp_path / "run").encoder.projection.weight.detach().numpy().tobytes()
+    weight = read_model(tmp_path / "run").encoder.projection.weight.detach().numpy().tobytes()
     state.write_bytes(state.read_bytes().replace(weight, weight[::-1]))
     with pytest.raises(Damaged, match=r"state\.pt"):
         trained(tmp_path / "run", fewer, plain)
@@ -150,8 +152,8 @@ def test_each_term_and_its_share_of_the_gradient_are_recorded(undisturbed):
 @pytest.mark.parametrize(
     ("run", "remedy"),
     [
-        (replace(RUN, objective="classification", discover=None), "training.learning_rate"),
-        (replace(RUN, discover=Discover(reading="literal")), "reading: literal"),
+        (replace(RUN, objective="classification", objective_args=None), "training.learning_rate"),
+        (with_settings(RUN, Settings(reading="literal")), "reading: literal"),
     ],
 )
 def test_a_collapse_is_named_in_the_epoch_that_shows_it(tmp_path, data, monkeypatch, caplog, run, remedy):
@@ -169,7 +171,7 @@ def test_fine_tuning_starts_from_the_centring_too(tmp_path, data):
     start = tmp_path / "first" / "model.safetensors"
     train(replace(RUN, training=replace(TRAINING, epochs=0)), tmp_path / "second", init=start)
     cqt = torch.rand(2, 84, 9)
-    assert torch.equal(load_model(tmp_path / "second")(cqt), load_model(start)(cqt))
+    assert torch.equal(read_model(tmp_path / "second")(cqt), read_model(start)(cqt))
 
 
 @pytest.mark.parametrize(("capable", "same_as"), [(False, "auto"), (True, "bf16")])

@@ -1,5 +1,5 @@
 rule train:
-    """Train one run, whose name holds its settings. Its state is a side file, from which it continues."""
+    """Train and finish one run, whose name holds its settings. Its state is a side file, from which it continues."""
     input:
         unpack(jobs.training_data),
     output:
@@ -21,12 +21,13 @@ rule train:
 
 
 rule embed:
-    """Embed a test set's whole tracks."""
+    """Embed a test set's whole tracks, and whatever else the matching compares."""
     input:
         model=places.model("{run}"),
         catalogue=jobs.tested,
     output:
-        output=places.embeddings("{run}", "{holdout}"),
+        embeddings=places.embeddings("{run}", "{holdout}"),
+        vectors=places.vectors("{run}", "{holdout}"),
     log:
         "logs/embed/{run}.{holdout}.log",
     benchmark:
@@ -38,24 +39,15 @@ rule embed:
         **ask.resources(needs.embed),
     params:
         arguments=arguments(jobs.embed),
+        matching=jobs.config.evaluation.matching or "own",
     shell:
         "step embed {params.arguments:q} {log:q}"
-
-
-use rule embed as embed_segments with:
-    output:
-        output=places.segments("{run}", "{holdout}"),
-    log:
-        "logs/embed_segments/{run}.{holdout}.log",
-    benchmark:
-        "logs/benchmarks/embed_segments/{run}.{holdout}.tsv"
 
 
 rule score:
     """Rank a test set for each of its queries."""
     input:
-        embeddings=places.embeddings("{run}", "{holdout}"),
-        segments=jobs.segments,
+        vectors=places.vectors("{run}", "{holdout}"),
         catalogue=jobs.tested,
     output:
         scores=places.scores("{run}", "{holdout}"),
@@ -71,7 +63,6 @@ rule score:
         **ask.resources(needs.score),
     params:
         arguments=arguments(jobs.score),
-        matching=jobs.config.evaluation.matching,
-        format=2,  # raise it when scores.json gains a key, so that older projects score again
+        format=3,  # raise it when scores.json gains a key, so that older projects score again
     shell:
         "step score {params.arguments:q} {log:q}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from csi.corpus.sources import KINDS
+from csi.models.encoders import encoder_spec
 from csi.planning import costs, places
 from csi.planning.jobs import Jobs
 from csi.settings import CROPS_A_SONG, Run
@@ -18,6 +18,8 @@ from csi.singing.settings import SHIPPED, TRANSCRIBERS, SungRun, transcriber_spe
 
 GPU_MB = 4_000  # an allowance for CUDA's libraries in main memory
 ROW_MB, ROW_SECONDS = 0.002, 1e-4  # a track in a manifest and a catalogue
+SEGMENTS_MB, SEGMENTS_PAIR_SECONDS = 0.2, 3e-5  # a track's segments, held twice; matching two tracks' segments
+FINISHED_ON = 1_600  # tracks, at most
 SAMPLE_BYTES = 2**16
 
 
@@ -51,8 +53,7 @@ class Needs:
     def _tracks(self, name: str) -> int:
         if places.manifest(name).exists():
             return rows(places.manifest(name))
-        dataset = self.config.datasets[name]
-        return dataset.works * (dataset.versions or 4) if dataset.works else KINDS[dataset.kind].size or 1_000
+        return self.config.datasets[name].usual_size or 1_000
 
     def _audio_seconds(self, name: str) -> float:
         return self._tracks(name) * (self.config.datasets[name].seconds or costs.TRACK_SECONDS)
@@ -63,11 +64,17 @@ class Needs:
         return Need(seconds + tracks * ROW_SECONDS, megabytes + tracks * ROW_MB, **rest)
 
     def _on_gpu(self, run: Run) -> bool:
-        return bool(run.train and run.training.epochs and run.training.device != "cpu")
+        return run.trains and run.training.device != "cpu"
 
-    def _embedding_seconds(self, run: Run, name: str) -> float:
-        """On one core. Whole tracks go through the encoder at 600 times real time at full width."""
-        return self._audio_seconds(name) * (1 / 12_000 + bool(run.train) * run.training.width**1.6 / 600)
+    def _by_segments(self, run: Run) -> bool:
+        return (self.config.evaluation.matching or encoder_spec(run.encoder).matching) == "segments"
+
+    def _embedding_seconds(self, run: Run, audio_seconds: float, segments: bool) -> float:
+        """On one core, where a network at full width embeds whole tracks at 600 times real time, or on a GPU."""
+        passes = 5 if segments else 1  # windows overlap by three quarters
+        if self._on_gpu(run) or not (run.train or run.release):
+            return passes * audio_seconds / 12_000
+        return passes * audio_seconds * (1 / 12_000 + run.training.width**1.6 / 600)
 
     def listing(self, wildcards: Any) -> Need:
         return self._reading(wildcards.dataset)
@@ -109,36 +116,40 @@ class Needs:
         labels = tracks * 0.005
         if training.input == "notes":  # all notes are unpacked at the start
             tracks, labels = tracks * CROPS_A_SONG, tracks * 0.1
+        finishing = self._embedding_seconds(run, min(tracks, FINISHED_ON) * costs.TRACK_SECONDS, segments=True)
         if self._on_gpu(run):
-            seconds = 3600 * costs.training_hours(run, tracks, costs.GPU_CROPS)
+            seconds = 3600 * costs.training_hours(run, tracks, costs.GPU_CROPS) + finishing
             return self._reading(run.train, seconds=seconds, megabytes=labels, gpu=True)
-        work = 3600 * costs.training_hours(run, tracks, costs.CORE_CROPS)
+        work = 3600 * costs.training_hours(run, tracks, costs.CORE_CROPS) + finishing
         activations = 0.25 * training.batch_size * max(training.crops) * training.width
         resident = min(540, self._audio_seconds(run.train) * costs.BYTES_A_SECOND["cqt"] / 1e6)
         return self._reading(run.train, core_seconds=work, megabytes=labels + activations + resident)
 
     def embed(self, wildcards: Any) -> Need:
         run, name = self.plan.runs[wildcards.run], self.plan.holdouts[wildcards.holdout].dataset
-        megabytes = 1_000 + self._tracks(name) * 0.004  # the first is for a track of an hour
+        seconds = self._embedding_seconds(run, self._audio_seconds(name), self._by_segments(run))
+        megabytes = 1_000 + self._tracks(name) * (SEGMENTS_MB if self._by_segments(run) else 0.008)  # 1,000: an hour
         if self._on_gpu(run):
-            return self._reading(name, seconds=self._audio_seconds(name) / 12_000, megabytes=megabytes, gpu=True)
-        return self._reading(name, core_seconds=self._embedding_seconds(run, name), megabytes=megabytes)
+            return self._reading(name, seconds=seconds, megabytes=megabytes, gpu=True)
+        return self._reading(name, core_seconds=seconds, megabytes=megabytes)
 
     def score(self, wildcards: Any) -> Need:
-        train, name = self.plan.runs[wildcards.run].train, self.plan.holdouts[wildcards.holdout].dataset
+        run, name = self.plan.runs[wildcards.run], self.plan.holdouts[wildcards.holdout].dataset
+        a_pair, a_track = (SEGMENTS_PAIR_SECONDS, SEGMENTS_MB) if self._by_segments(run) else (2.5e-8, 0.015)
         tracks = self._tracks(name)
-        return self._reading(*{name, train or name}, seconds=2.5e-8 * tracks**2, megabytes=tracks * 0.015)
+        return self._reading(*{name, run.train or name}, seconds=a_pair * tracks**2, megabytes=a_track * tracks)
 
     def singing_prepare(self, wildcards: Any) -> Need:
         """Separating is allowed the audio's own length."""
         source = self.config.singing.datasets[wildcards.dataset]
         seconds = costs.sung_seconds(source)
-        return Need(seconds * bool(source.separate), 500, seconds / (20 if source.simulate else 200), 700)
+        return Need(seconds if source.separate else 0, 500, seconds / (20 if source.simulate else 200), 700)
 
     def _singing(self, run: SungRun, core_seconds: float) -> Need:
-        gpu = run.training.device != "cpu" and run.encoder not in SHIPPED
         megabytes = 1_000 if run.encoder in TRANSCRIBERS else 12_000
-        return Need(gpu * core_seconds / costs.CORES_A_GPU, megabytes, (not gpu) * core_seconds, gpu=gpu)
+        if run.training.device != "cpu" and run.encoder not in SHIPPED:
+            return Need(core_seconds / costs.CORES_A_GPU, megabytes, gpu=True)
+        return Need(0, megabytes, core_seconds)
 
     def singing_train(self, wildcards: Any) -> Need:
         run = self.plan.singing.runs[wildcards.transcriber]

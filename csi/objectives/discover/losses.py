@@ -12,10 +12,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
-from csi.objectives import gadm, kdm
+from csi.objectives import settings_of
 from csi.objectives.classification import Classification
+from csi.objectives.discover import Settings, gadm, kdm
 from csi.objectives.objective import Batch, Losses, Sizes, perceptron
-from csi.settings import Discover, Run
+from csi.settings import Run
 
 # Eq. 17 sums the task over the paper's batch, where the other terms are means. Our task is a mean, so they shrink.
 PAPER_BATCH, PAPER_SIZE = 32, 300
@@ -27,7 +28,8 @@ TRANSITION_SCALE = 4 / PAPER_BATCH  # of the cost between unit vectors. Chosen o
 class DisCover(Classification):
     def __init__(self, run: Run, sizes: Sizes) -> None:
         super().__init__(run, sizes)
-        self.settings = settings = run.discover or Discover()
+        settings: Settings = settings_of(run)
+        self.settings = settings
         self.paired = settings.gadm or settings.given_work
         self.balanced = settings.reading == "balanced"
         self.learned = settings.knowledge == "learned"

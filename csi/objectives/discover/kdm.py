@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from csi.objectives.objective import perceptron
+from csi.objectives.objective import partners, perceptron
 
 
 class Estimator(nn.Module):
@@ -37,7 +37,7 @@ def within_work(paired: Tensor) -> Tensor:
 
     The bound on such rows stands in for I(x; z | work): it is zero for an embedding that holds only the work.
     """
-    return (paired - paired.roll(len(paired) // 2, 0)) / 2
+    return (paired - partners(paired)) / 2
 
 
 class Gate(nn.Linear):

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, normalize, softplus
 
-from csi.settings import Distance
+from csi.objectives.discover import Distance
+from csi.objectives.objective import partners
 
 
 def transition_cost(one: Tensor, other: Tensor, distance: Distance) -> Tensor:
@@ -39,8 +40,7 @@ def transition_mask(gradient: Tensor, ratio: float) -> Tensor:
 
 def decompose(paired: Tensor, distance: Distance, ratio: float) -> Tensor:
     """x-hat for both halves of a paired batch (Eq. 13)."""
-    partners = paired.roll(len(paired) // 2, 0)
-    return paired * transition_mask(transition_gradient(paired, partners, distance), ratio)
+    return paired * transition_mask(transition_gradient(paired, partners(paired), distance), ratio)
 
 
 def discriminator_loss(masked_logits: Tensor, plain_logits: Tensor) -> Tensor:

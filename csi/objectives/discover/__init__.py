@@ -1,0 +1,63 @@
+"""DisCover: knowledge-guided (KDM) and gradient-based adversarial (GADM) disentanglement, on top of classification."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from csi.objectives import ObjectiveSettings
+from csi.settings import BEFORE, Factor, Normalisation
+
+Distance = Literal["euclidean", "manhattan", "cosine"]
+
+
+@dataclass(frozen=True)
+class Settings(ObjectiveSettings):
+    """docs/paper.md ties each setting to its equation."""
+
+    factors: tuple[Factor, ...] = ("f0", "timbre")  # none turns KDM off
+    tradeoff: bool = True
+    clusters: int = 100
+    information_weight: float = 0.05
+    knowledge: Literal["fixed", "learned"] = "fixed"
+    f0_register: bool = True
+    gadm: bool = True
+    distance: Distance = "euclidean"
+    mask_ratio: float = 0.01
+    alignment_weight: float = 1.0
+    transition_weight: float = 1.0
+    warm_up: float = 0.0  # the share of training over which the terms that disentangle grow to their weights
+    reading: Literal["balanced", "literal"] = field(default="balanced", metadata={BEFORE: "literal"})  # of the scales
+    given_work: bool = field(default=False, metadata={BEFORE: False})  # KDM looks at I(x; z | work), not I(x; z)
+
+    def __post_init__(self) -> None:
+        self.require("clusters", 2)
+        self.require("mask_ratio", 0, 1)
+        self.require("warm_up", 0, 1)
+        for weight in ("information_weight", "alignment_weight", "transition_weight"):
+            self.require(weight, 0)
+        object.__setattr__(self, "factors", tuple(sorted(set(self.factors))))
+
+    @property
+    def timbre_clusters(self) -> int | None:
+        return self.clusters if self.tradeoff and "timbre" in self.factors else None
+
+    @property
+    def normalisation(self) -> Normalisation:
+        return "centred" if self.reading == "balanced" else "layer"
+
+    @property
+    def caveat(self) -> str:
+        return "DisCover's literal reading, which is not the default" if self.reading == "literal" else ""
+
+    def effective(self) -> "Settings":
+        unused = []
+        if not self.gadm:
+            unused += ["distance", "mask_ratio", "alignment_weight", "transition_weight"]
+        if not self.factors:
+            unused += ["tradeoff", "information_weight", "knowledge", "given_work"]
+        if not (self.gadm or self.factors):
+            unused.append("warm_up")
+        if "f0" not in self.factors:
+            unused.append("f0_register")
+        if not self.timbre_clusters:
+            unused.append("clusters")
+        return replace(self, **{name: getattr(Settings, name) for name in unused})

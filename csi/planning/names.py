@@ -1,0 +1,67 @@
+"""A run's settings to the name of its folder. Where a run is placed, by `device` and `threads`, is no part of it."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from csi.models.encoders import encoder_spec
+from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, settings_of
+from csi.settings import Run, fingerprint, from_plain, stated
+from csi.singing.settings import SHIPPED, Regime, SungRun, transcriber_spec
+
+NAME_LETTERS = 90  # of settings in a run's name; the hash covers them all
+
+
+def unplaced(training: Any) -> Any:
+    return replace(training, device="auto", threads=type(training).threads)
+
+
+def changes(section: Any) -> dict[str, Any]:
+    """The settings that differ from the first release's defaults. So a name never changes, nor changes its meaning."""
+    first = stated(from_plain(type(section), {}))
+    return {name: value for name, value in stated(section).items() if name not in first or value != first[name]}
+
+
+def spelt(changed: dict[str, Any]) -> str:
+    """Such as no-gadm_epochs50, cut short if it is long."""
+
+    def word(name: str, value: Any) -> str:
+        name = name.replace("_", "-")
+        if isinstance(value, bool) or value == ():
+            return name if value else f"no-{name}"
+        if isinstance(value, tuple):
+            return "-".join(map(str, (name, *value)))
+        return f"{name}-{value}" if isinstance(value, str) else f"{name}{value:g}"
+
+    short = "_".join(word(*each) for each in changed.items()).replace("+", "")
+    return short if len(short) <= NAME_LETTERS else short[:NAME_LETTERS].rpartition("_")[0]
+
+
+def run_name(run: Run) -> str:
+    """Such as cqtnet-dis.shs100k-unseen.seed0.no-gadm_epochs50.1f3a9c."""
+    suffix = "" if run.objective == DEFAULT_OBJECTIVE else OBJECTIVES[run.objective].suffix or f"-{run.objective}"
+    words = [run.release or run.encoder.rpartition(":")[2] + suffix]
+    if run.train:
+        words.append(f"{run.train}-{run.split}")
+    if encoder_spec(run.encoder).trainable:
+        words.append(f"seed{run.seed}")
+    changed = changes(settings_of(run)) | changes(unplaced(run.training)) | changes(run.recipe)
+    words.append(spelt(changed))
+    if changed or run.init or run.code:
+        words.append(fingerprint(changed, run.init, run.code, run.encoder)[:6])
+    return ".".join(filter(None, words))
+
+
+def transcriber_name(run: SungRun) -> str:
+    """Such as singing.compact-ncal2.ssvd.seed0.lambda1_eta3-0.001.1f3a9c."""
+    if run.encoder in SHIPPED:
+        return f"singing.{SHIPPED[run.encoder]}"
+    training, usual = unplaced(run.training), Regime(**transcriber_spec(run.encoder).training)
+    of_method = {"lambda": run.lambda_, "eta3_": run.eta3, "shift": run.pitch_shift}
+    changed = {name: value for name, value in of_method.items() if value}
+    changed |= {name: value for name, value in vars(training).items() if value != getattr(usual, name)}
+    encoder = re.sub(r"[^\w-]", "-", Path(run.encoder).name)[:40]
+    mark = fingerprint(run.encoder, run.train, changed, changes(training), run.compare)[:6]
+    words = ["singing", f"{encoder}-{run.method}", "-".join(run.train)[:50], f"seed{run.seed}", spelt(changed), mark]
+    return ".".join(filter(None, words))

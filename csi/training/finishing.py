@@ -1,0 +1,74 @@
+"""What turns a trained network into a model that searches: whitening and weighting, then a calibration.
+
+The two are fitted on different works, since a song that is in the cohort of commonplace segments scores too low.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
+
+import numpy as np
+
+from csi.corpus.tracks import Entry, Track
+from csi.embedding.commonplace import fit_commonplace
+from csi.matching.verdicts import ENOUGH_TRACKS, fit_calibration
+from csi.models.model import Model
+from csi.settings import fingerprint
+
+LEAST_COHORT, COHORT = 200, 600  # works
+LEAST_WORKS, MOST_TRACKS, MOST_VERSIONS = 8, 1_000, 20  # to calibrate on
+LONGEST = 128  # segments of a track; the cost of calibrating grows with their square
+
+Segments = Callable[[list[Entry]], list[tuple[Track, np.ndarray]]]  # by the model as it stands
+
+log = logging.getLogger(__name__)
+
+
+def _shuffled(entries: Sequence[Entry]) -> list[Entry]:
+    """Works in an order that is random and fixed, each with at most `MOST_VERSIONS`."""
+    works = groupby(sorted(entries, key=lambda entry: fingerprint(entry.track.work)), lambda entry: entry.track.work)
+    return [entry for _, versions in works for entry in islice(versions, MOST_VERSIONS)]
+
+
+def divided(training: Sequence[Entry], validation: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """One track of each work of the cohort, and the tracks to calibrate on.
+
+    Those are the validation tracks, which the network has not learnt. Training works fill them up if they are few.
+    """
+    training, validation = _shuffled(training), _shuffled(validation)
+    borrowed = training[::-1][: max(0, ENOUGH_TRACKS - len(validation))]
+    calibrating = validation[:MOST_TRACKS] + borrowed
+    taken = {entry.track.work for entry in calibrating}
+    others = {entry.track.work: entry for entry in training if entry.track.work not in taken}
+    if len(others) < LEAST_COHORT:
+        return [], calibrating
+    return list(others.values())[:COHORT], calibrating
+
+
+def _with_music(entries: list[Entry], segments: Segments) -> tuple[list[np.ndarray], list[str]]:
+    found = [(rows[:LONGEST], track.work) for track, rows in segments(entries) if rows[:LONGEST].any()]
+    return [rows for rows, _ in found], [work for _, work in found]
+
+
+def finish(model: Model, training: Sequence[Entry], validation: Sequence[Entry], segments: Segments) -> None:
+    """With too few works for a cohort, the model keeps the whitening and weighting that it has, if any."""
+    cohort, calibrating = divided(training, validation)
+    model.run, model.calibration = replace(model.run, release=None), None
+    if cohort:
+        earlier, model.commonplace = model.commonplace, None
+        tracks, _ = _with_music(cohort, segments)
+        if len(tracks) < LEAST_COHORT:
+            model.commonplace = earlier
+        else:
+            model.commonplace = fit_commonplace(tracks).to(model.device)
+            log.info("Fitted the whitening and weighting on %d works.", len(tracks))
+    tracks, works = _with_music(calibrating, segments)
+    if len(set(works)) < LEAST_WORKS:
+        log.warning(
+            "No verdicts: calibrating needs %d works with music, and there are %d.", LEAST_WORKS, len(set(works))
+        )
+        return
+    model.calibration = fit_calibration(tracks, works)
+    rough = f" On fewer than {ENOUGH_TRACKS}, the false-match rate is rough." if len(tracks) < ENOUGH_TRACKS else ""
+    log.info("Calibrated the verdicts on %d tracks.%s", len(tracks), rough)
