@@ -118,7 +118,8 @@ def main():
     seconds, times, agreements = zip(*(measure(path, encoder) for path in tqdm(paths, disable=None)), strict=True)
     spent = sum(map(Counter, times), Counter())
     for feature, way in SPEED:
-        spent[f"{feature}, {way}"] -= spent["decode"] * (feature != "cqt")  # one decode serves all, as in `SPEED`
+        if feature != "cqt":  # one decode serves all, as in `SPEED`
+            spent[f"{feature}, {way}"] -= spent["decode"]
     agreed = {
         name: {label: round(float(of([each[name] for each in agreements])), 4) for label, of in STATISTICS.items()}
         for name in agreements[0]

@@ -135,8 +135,9 @@ def _span(container: "InputContainer", start: float, end: float, longest: float)
     if first := next(frames, None):
         rate = first.sample_rate
         position = round((first.time - origin) * rate) if sought and first.time is not None else 0
+        begin, stop = round(start * rate), round(min(end, 1e9) * rate)  # infinity cannot be rounded
         for samples in _mono(chain([first], frames), rate):
-            part = samples[max(0, round(start * rate) - position) : max(0, round(min(end, 1e9) * rate) - position)]
+            part = samples[max(0, begin - position) : max(0, stop - position)]
             position += len(samples)
             given += len(part)
             if given > longest * rate:

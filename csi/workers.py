@@ -85,7 +85,7 @@ class _Crew:
             started = hung = False
             try:
                 connection.send(job)
-                reply = connection.recv()
+                reply = connection.recv()  # None, or the error from importing the job's libraries
                 if started := reply is None:
                     hung = not connection.poll(job.patience)
                     reply = None if hung else connection.recv()

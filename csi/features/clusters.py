@@ -23,7 +23,6 @@ TRACKS_A_CLUSTER = 2  # on average, at least; with one, a label would only name 
 @dataclass(frozen=True)
 class Clusters:
     count: int
-    requested: int
     labels: dict[str, int]  # key -> cluster, below `count`
 
 
@@ -53,4 +52,4 @@ def read_clusters(path: Path) -> Clusters:
     with reading(path), h5py.File(path, "r", locking=False) as file:
         check_format(path, int(file.attrs["format"]), FORMAT)
         labels = dict(zip(file["keys"][:].astype(str).tolist(), file["labels"][:].tolist(), strict=True))
-        return Clusters(int(file.attrs["count"]), int(file.attrs["requested"]), labels)
+        return Clusters(int(file.attrs["count"]), labels)

@@ -1,7 +1,7 @@
 """A track to the arrays of `layout`, from one decode. A feature's values do not depend on what else is asked for."""
 
-import math
 from collections.abc import Collection, Generator, Iterable
+from itertools import chain
 from pathlib import Path
 from tokenize import TokenError
 
@@ -20,9 +20,11 @@ SILENCE = 2e-4  # from the lowest sample to the highest: -80 dBFS, above the dit
 NPY_REPEAT = 2  # CQTNet pools 20 hops
 # Seconds allowed for a track. The slowest recipe reads the smallest files at about 100 kB a second.
 LEAST_PATIENCE, MOST_PATIENCE, BYTES_A_SECOND = 120, 7200, 20_000
+F0_METHODS = {"fast": f0.fast, "reference": f0.reference}
+TIMBRE_METHODS = {"fast": timbre.fast, "reference": timbre.reference}
 LIBRARIES = {"f0": "parselmouth", "timbre": "torch"}
 
-Features = dict[Feature, Arrays]
+Features = dict[Feature, Arrays]  # of one track
 
 
 def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Features:
@@ -38,18 +40,12 @@ def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Feat
     found: Features = {}
     for feature, (samples, rate) in signals.items():
         if feature == "cqt":
-            # Resamplers round lengths differently; more of the zeros that a CQT assumes put all on one grid.
-            if (lacking := round(frames * FRAME_SECONDS * rate) - len(samples)) > 0:
-                samples = np.pad(samples, (0, lacking))
-            if recipe.cqt == "fast":
-                magnitude = cqt.fast(samples, rate)
-            else:
-                magnitude = cqt.with_librosa(samples) if recipe.cqt == "librosa" else cqt.with_nnaudio(samples)
-            found["cqt"] = {"cqt": cqt.stored(magnitude[:frames]), "seconds": np.array([seconds], np.float32)}
+            magnitude = _magnitude(samples, rate, frames, recipe)
+            found["cqt"] = {"cqt": cqt.stored(magnitude), "seconds": np.array([seconds], np.float32)}
         elif feature == "f0":
-            found["f0"] = {"f0": (f0.fast if recipe.f0 == "fast" else f0.reference)(samples, rate, frames)}
+            found["f0"] = {"f0": F0_METHODS[recipe.f0](samples, rate, frames)}
         else:
-            found["timbre"] = {"timbre": (timbre.fast if recipe.timbre == "fast" else timbre.reference)(samples)}
+            found["timbre"] = {"timbre": TIMBRE_METHODS[recipe.timbre](samples)}
     return found
 
 
@@ -86,22 +82,32 @@ def _resampled(
     """Each feature's samples and rate, and the track's seconds. A high native rate is never held whole."""
     import soxr
 
-    count, low, high = 0, math.inf, -math.inf
-    for samples, native in audio.blocks(_path(track), track.start, track.end):
-        if not count:
-            rates = {feature: _rate(feature, recipe, native) for feature in features}
-            signals = {rate: bytearray() for rate in rates.values()}  # joining pieces would need twice the memory
-            streams = {rate: soxr.ResampleStream(native, rate, 1) for rate in signals if rate != native}
+    blocks = audio.blocks(_path(track), track.start, track.end)
+    first, native = next(blocks)
+    rates = {feature: _rate(feature, recipe, native) for feature in features}
+    streams = {rate: soxr.ResampleStream(native, rate, 1) for rate in rates.values()}
+    signals = {rate: bytearray() for rate in streams}  # joining pieces would need twice the memory
+    count, low, high = 0, np.inf, -np.inf
+    for samples, _ in chain([(first, native)], blocks):
         count, low, high = count + len(samples), min(low, samples.min()), max(high, samples.max())
-        for rate, signal in signals.items():
-            signal += (streams[rate].resample_chunk(samples) if rate in streams else samples).tobytes()
+        for rate, stream in streams.items():
+            signals[rate] += stream.resample_chunk(samples).tobytes()
     for rate, stream in streams.items():
         signals[rate] += stream.resample_chunk(np.zeros(0, np.float32), last=True).tobytes()
-    if count / native < FRAME_SECONDS:
-        raise UnusableAudio(f"too short: {count / native:.2f} s, and a frame takes {FRAME_SECONDS:.2f} s")
+    if (seconds := count / native) < FRAME_SECONDS:
+        raise UnusableAudio(f"too short: {seconds:.2f} s, and a frame takes {FRAME_SECONDS:.2f} s")
     if high - low < SILENCE:
         raise UnusableAudio("silent")
-    return {name: (np.frombuffer(signals[rate], np.float32), rate) for name, rate in rates.items()}, count / native
+    return {name: (np.frombuffer(signals[rate], np.float32), rate) for name, rate in rates.items()}, seconds
+
+
+def _magnitude(samples: np.ndarray, rate: float, frames: int, recipe: Recipe) -> np.ndarray:
+    # Resamplers round lengths differently; more of the zeros that a CQT assumes put all on one grid.
+    if (lacking := round(frames * FRAME_SECONDS * rate) - len(samples)) > 0:
+        samples = np.pad(samples, (0, lacking))
+    if recipe.cqt == "fast":
+        return cqt.fast(samples, rate)[:frames]
+    return (cqt.with_librosa(samples) if recipe.cqt == "librosa" else cqt.convolved(samples))[:frames]
 
 
 def _from_npy(path: Path, start: float | None, end: float | None) -> Arrays:

@@ -1,11 +1,10 @@
 """The constant-Q transform's magnitude, on the scale of `librosa.cqt` at its defaults.
 
 Every method gives (frames, 84) float32 with no logarithm. Hop `i` is centred on sample `512 i` at 22,050 Hz and a frame
-is the mean of `hops` hops, an incomplete last group being dropped. Each method loads only its own library.
+is the mean of 10 hops, an incomplete last group being dropped. Each method loads only its own library.
 """
 
 import functools
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,11 +16,12 @@ QUALITY = (2 ** (1 / 6) + 1) / (2 ** (1 / 6) - 1)  # periods in a window, as lib
 LEAST_RATE = SAMPLE_RATE / 2  # holds the top bin, B7
 CHUNK = 1024  # hops multiplied at once, so that their windows stay in the cache
 GPU_CHUNK = 1 << 15  # hops in one convolution: 13 minutes
+GPU_WIDTH = 1 << 14  # samples in its kernels, of which C1 fills 11,686
 
 
-def pool(magnitude: np.ndarray, hops: int) -> np.ndarray:
-    frames = len(magnitude) // hops
-    return magnitude[: frames * hops].reshape(frames, hops, BINS).mean(axis=1)
+def _pool(magnitude: np.ndarray) -> np.ndarray:
+    frames = len(magnitude) // STORED_HOPS
+    return magnitude[: frames * STORED_HOPS].reshape(frames, STORED_HOPS, BINS).mean(axis=1)
 
 
 def stored(magnitude: np.ndarray) -> np.ndarray:
@@ -34,7 +34,7 @@ def working_rate(rate: float) -> float:
     return rate / (rate // LEAST_RATE) if rate >= LEAST_RATE else LEAST_RATE
 
 
-def fast(samples: np.ndarray, rate: float, hops: int = STORED_HOPS) -> np.ndarray:
+def fast(samples: np.ndarray, rate: float) -> np.ndarray:
     """Each octave as a matrix product of the signal's windows with short kernels, at a low sample rate."""
     import soxr
 
@@ -56,7 +56,7 @@ def fast(samples: np.ndarray, rate: float, hops: int = STORED_HOPS) -> np.ndarra
                 response = windows[centres - centres[0]] @ kernels
                 top = BINS - 12 * octave
                 magnitude[first : first + CHUNK, top - 12 : top] = np.abs(response.view(np.complex64))
-    return pool(magnitude, hops)
+    return _pool(magnitude)
 
 
 def _excerpt(samples: np.ndarray, start: int, stop: int) -> np.ndarray:
@@ -75,39 +75,42 @@ def _kernels(octave: int, rate: float) -> np.ndarray:
     widths = (np.ceil(half) + np.floor(half)) * 2**octave  # librosa rounds at the rate at which it takes each octave
     reach = int(widths[0] * rate / SAMPLE_RATE / 2) + 1
     time = np.arange(-reach, reach)[:, None] * (SAMPLE_RATE / rate)
-    window = np.cos(np.pi * time / widths) ** 2 * (np.abs(time) < widths / 2)
+    window = np.where(np.abs(time) < widths / 2, np.cos(np.pi * time / widths) ** 2, 0)
     kernels = window / window.sum(axis=0) * np.sqrt(lengths) * np.exp(2j * np.pi * frequencies * time / SAMPLE_RATE)
     return kernels.astype(np.complex64).view(np.float32)
 
 
-def with_librosa(samples: np.ndarray, hops: int = STORED_HOPS) -> np.ndarray:
+def with_librosa(samples: np.ndarray) -> np.ndarray:
     """`samples` are at 22,050 Hz."""
     import librosa
 
-    return pool(np.abs(librosa.cqt(samples, sr=SAMPLE_RATE, hop_length=HOP, n_bins=BINS)).T, hops)
+    return _pool(np.abs(librosa.cqt(samples, sr=SAMPLE_RATE, hop_length=HOP, n_bins=BINS)).T)
 
 
-def with_nnaudio(samples: np.ndarray, hops: int = STORED_HOPS, device: str | None = None) -> np.ndarray:
-    """`samples` are at 22,050 Hz. The device is a GPU where there is one, unless named."""
+def convolved(samples: np.ndarray) -> np.ndarray:
+    """What nnAudio's `CQT1992v2` gives: one convolution at 22,050 Hz, on a GPU where there is one."""
     import torch
 
-    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-    transform = _nnaudio(device)
-    width, count = transform.kernel_width, 1 + len(samples) // HOP
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    kernels = torch.tensor(_wide_kernels(), device=device)
+    count = 1 + len(samples) // HOP
     parts = []
-    with torch.inference_mode():
-        for first in range(0, count, GPU_CHUNK):
-            last = min(first + GPU_CHUNK, count) - 1
-            piece = _excerpt(samples, first * HOP - width // 2, last * HOP + width // 2)
-            parts.append(transform(torch.tensor(piece, dtype=torch.float32, device=device))[0].T.cpu().numpy())
-    return pool(np.concatenate(parts), hops)
+    for first in range(0, count, GPU_CHUNK):
+        last = min(first + GPU_CHUNK, count) - 1
+        piece = _excerpt(samples, first * HOP - GPU_WIDTH // 2, last * HOP + GPU_WIDTH // 2)
+        signal = torch.tensor(piece[None], dtype=torch.float32, device=device)
+        real, imaginary = torch.conv1d(signal, kernels, stride=HOP).chunk(2)
+        parts.append(torch.hypot(real, imaginary).T.cpu().numpy())
+    return _pool(np.concatenate(parts))
 
 
 @functools.cache
-def _nnaudio(device: str) -> Any:
-    from nnAudio.features import CQT1992v2
-
-    scale = QUALITY * (2 ** (1 / 12) - 1)  # nnAudio's windows are 3% shorter than librosa's
-    return CQT1992v2(
-        sr=SAMPLE_RATE, hop_length=HOP, fmin=LOWEST, n_bins=BINS, filter_scale=scale, center=False, verbose=False
-    ).to(device)
+def _wide_kernels() -> np.ndarray:
+    """(168, 1, samples): the real parts of all Hann-windowed notes, then their imaginary parts."""
+    frequencies = LOWEST * 2 ** (np.arange(BINS)[:, None] / 12)
+    lengths = np.ceil(QUALITY * SAMPLE_RATE / frequencies)
+    time = np.arange(GPU_WIDTH) - GPU_WIDTH // 2
+    window = np.sin(np.pi * np.clip((time + np.ceil(lengths / 2)) / lengths, 0, 1)) ** 2
+    waves = np.exp(2j * np.pi * frequencies * time / SAMPLE_RATE)
+    kernels = window / window.sum(axis=1, keepdims=True) * np.sqrt(lengths) * waves
+    return np.concatenate([kernels.real, kernels.imag], dtype=np.float32)[:, None]

@@ -5,6 +5,7 @@ A shard is the unit of work. It is committed as soon as its tracks are done, so 
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -12,62 +13,67 @@ from tqdm import tqdm
 
 from csi.corpus.tracks import Track, read_catalogue
 from csi.errors import Damaged, UnusableAudio
-from csi.features.compute import compute_many
+from csi.features.compute import Features, compute_many
 from csi.features.layout import open_store
-from csi.features.stamps import wanted, write_stamp
-from csi.settings import Feature, Recipe, Selection
+from csi.features.stamps import FeatureNeeds, wanted, write_stamp
+from csi.settings import Feature, Recipe
 from csi.storage.shards import SHARDS, ShardStore, shard_of
 
 log = logging.getLogger(__name__)
 
-Work = dict[str, tuple[Track, set[Feature]]]  # by key; tracks with the same audio share one
+Pending = dict[str, tuple[Track, set[Feature]]]  # by key; tracks with the same audio share one
 
 
 def extract(
-    catalogue: Path,
-    needs: dict[str, list[Selection]],
-    recipe: Recipe,
-    folder: Path,
-    job: int,
-    jobs: int,
-    threads: int,
-    stamp: Path,
+    catalogue: Path, needs: FeatureNeeds, recipe: Recipe, folder: Path, job: int, jobs: int, threads: int, stamp: Path
 ) -> None:
-    """Extract into the shards whose number is `job` modulo `jobs`. `needs` maps a feature to who needs it."""
+    """Extract into the shards whose number is `job` modulo `jobs`."""
     stores = {feature: open_store(folder, feature, recipe) for feature in wanted(needs)}
     owned = range(job, SHARDS, jobs)
-    needed: dict[int, Work] = defaultdict(dict)
+    needed: dict[int, Pending] = defaultdict(dict)
     for entry in read_catalogue(catalogue):
         if entry.key and (number := shard_of(entry.key)) in owned:
-            needed[number].setdefault(entry.key, (entry.track, set()))[1].update(wanted(needs, entry))
+            _, features = needed[number].setdefault(entry.key, (entry.track, set()))
+            features.update(wanted(needs, entry))
     lacking = {number: _lacking(stores, number, needed[number]) for number in owned}
 
-    queue = [(track, sorted(features)) for work in lacking.values() for track, features in work.values()]
+    queue = [(track, sorted(features)) for pending in lacking.values() for track, features in pending.values()]
     with (
         closing(compute_many(queue, recipe, threads)) as results,
         tqdm(total=len(queue), desc="extracting", unit="track", disable=None) as progress,
     ):
-        for number, work in lacking.items():
-            with ExitStack() as stack:
-                touched = sorted({feature for _, features in work.values() for feature in features})
-                writers = {feature: stack.enter_context(stores[feature].extending(number)) for feature in touched}
-                for key, (track, features) in work.items():
-                    result = next(results)
-                    if isinstance(result, UnusableAudio):
-                        log.warning("skipped %s: %s", track.path, result)
-                    for feature in features:
-                        if isinstance(result, UnusableAudio):
-                            writers[feature].fail(key, str(result))
-                        else:
-                            writers[feature].add(key, result[feature])
-                    progress.update()
+        for number, pending in lacking.items():
+            _fill(stores, number, pending, results, progress)
     log.info("decoded %d tracks", len(queue))
     write_stamp(stamp, folder, needs, recipe, owned)
 
 
-def _lacking(stores: dict[Feature, ShardStore], number: int, needed: Work) -> Work:
+def _fill(
+    stores: dict[Feature, ShardStore],
+    number: int,
+    pending: Pending,
+    results: Iterator[Features | UnusableAudio],
+    progress: tqdm,
+) -> None:
+    """Write the next result for each pending track into one shard of each of its features."""
+    touched = sorted({feature for _, features in pending.values() for feature in features})
+    with ExitStack() as stack:
+        writers = {feature: stack.enter_context(stores[feature].extending(number)) for feature in touched}
+        for key, (track, features) in pending.items():
+            result = next(results)
+            if isinstance(result, UnusableAudio):
+                log.warning("skipped %s: %s", track.path, result)
+                for feature in features:
+                    writers[feature].fail(key, str(result))
+            else:
+                for feature in features:
+                    writers[feature].add(key, result[feature])
+            progress.update()
+
+
+def _lacking(stores: dict[Feature, ShardStore], number: int, needed: Pending) -> Pending:
     """What has neither arrays nor a remembered failure in one shard. A damaged file is removed, and so lacks all."""
-    lacking: Work = {}
+    lacking: Pending = {}
     for feature, store in stores.items():
         with store:
             try:

@@ -2,7 +2,9 @@
 
 import logging
 from collections import defaultdict
+from contextlib import closing
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ from csi.features import cqt
 from csi.features.layout import BINS, FRAME_SECONDS, LOWEST_PITCH, TEMPLATES, open_notes
 from csi.notes import read_midi
 from csi.settings import Selection, Source, fingerprint
-from csi.storage.shards import SHARDS, Arrays, shard_of
+from csi.storage.shards import Arrays, ShardStore, shard_of
 from csi.synthesis import bank
 from csi.synthesis.sketches import LAST_PROGRAM, Sketch, pack, shared_passages, sketch
 from csi.workers import Job, isolated
@@ -53,7 +55,8 @@ def sketch_work(tracks: list[Track], source: Source, cache: Path) -> Arrays:
             continue
         if len(quarters) and (span := np.ptp(quarters["onset"])) > 0:
             quarter = float(np.clip(np.ptp(seconds["onset"]) / span, 0.1, 4))
-            sketches += filter(None, [sketch(quarters, quarter)])
+            if found := sketch(quarters, quarter):
+                sketches.append(found)
     if not sketches:
         raise UnusableAudio("no file has half a minute of pitched notes that can be read")
     return {"sketches": pack(sketches, shared_passages(sketches))}
@@ -65,34 +68,33 @@ def prepare_notes(manifest: Path, source: Source, cache: Path, folder: Path, thr
     for entry in listed_entries(manifest):
         if not entry.within(Selection("unseen", "test")):
             works[entry.track.work].append(entry)
-    members = {fingerprint([e.track.columns["digest"] for e in group])[:16]: group for group in works.values()}
+    jobs = {TEMPLATES: Job("the note templates", templates, (cache / "bank",), 10 * PATIENCE)}
+    entries = {}
+    for work, members in works.items():
+        tracks = [entry.track for entry in members]
+        key = fingerprint([track.columns["digest"] for track in tracks])[:16]
+        jobs[key] = Job(work, sketch_work, (tracks, source, cache), PATIENCE)
+        entries[key] = Entry(Track(key, work), {"unseen": members[0].parts["unseen"]}, key)
     with open_notes(folder) as store:
-        lacking = [
-            key for key in sorted([*members, TEMPLATES], key=shard_of) if not (key in store or store.failure(key))
-        ]
-        jobs = (
-            Job("the note templates", templates, (cache / "bank",), 10 * PATIENCE, [])
-            if key == TEMPLATES
-            else Job(
-                members[key][0].track.work, sketch_work, ([e.track for e in members[key]], source, cache), PATIENCE, []
-            )
-            for key in tqdm(lacking, unit="work", disable=None)
-        )
-        results = isolated(jobs, threads)
-        for number in range(SHARDS):
-            if keys := [key for key in lacking if shard_of(key) == number]:
-                with store.extending(number) as writer:
-                    for key, result in zip(keys, results, strict=False):
-                        if not isinstance(result, UnusableAudio):
-                            writer.add(key, result)
-                        elif key == TEMPLATES:
-                            raise CsiError(f"The note templates cannot be made: {result}.")
-                        else:
-                            writer.fail(key, str(result))
-        results.close()
-        entries = []
-        for key, (first, *_) in members.items():
-            entry = Entry(Track(key, first.track.work), {"unseen": first.parts["unseen"]}, key)
-            entries.append(replace(entry, key="", problem=problem) if (problem := store.failure(key)) else entry)
-    log.info("Sketched %d works; %d of %d can be used.", len(lacking), sum(bool(e.key) for e in entries), len(entries))
-    write_catalogue(output, entries)
+        lacking = {key: job for key, job in jobs.items() if key not in store and not store.failure(key)}
+        _fill(store, lacking, threads)
+        failures = {key: problem for key in entries if (problem := store.failure(key))}
+    for key, problem in failures.items():
+        entries[key] = replace(entries[key], key="", problem=problem)
+    log.info("Sketched %d works; %d of %d can be used.", len(lacking), len(entries) - len(failures), len(entries))
+    write_catalogue(output, entries.values())
+
+
+def _fill(store: ShardStore, jobs: dict[str, Job], threads: int) -> None:
+    """Store each job's result under its key, a shard at a time."""
+    keys = sorted(jobs, key=shard_of)
+    with closing(isolated((jobs[key] for key in keys), threads)) as results:
+        for number, members in groupby(tqdm(keys, unit="work", disable=None), shard_of):
+            with store.extending(number) as writer:
+                for key, result in zip(members, results, strict=False):
+                    if not isinstance(result, UnusableAudio):
+                        writer.add(key, result)
+                    elif key == TEMPLATES:
+                        raise CsiError(f"The note templates cannot be made: {result}.")
+                    else:
+                        writer.fail(key, str(result))

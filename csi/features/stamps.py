@@ -1,7 +1,6 @@
 """An extraction job's record of what it covered. Shards are side files, so the workflow asks it whether they stand."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 
 from csi.corpus.tracks import Entry, portable
@@ -12,12 +11,13 @@ from csi.storage.shards import shard_path
 
 FORMAT = 1
 
-Needs = dict[str, list[Selection]]  # feature -> the selections that need it
+FeatureNeeds = dict[str, list[Selection]]  # feature -> the selections that need it
 
 
-def wanted(needs: Needs, entry: Entry | None = None) -> list[Feature]:
+def wanted(needs: FeatureNeeds, entry: Entry | None = None) -> list[Feature]:
     """The features that one entry needs, or that any does."""
-    return [name for name in VERSIONS if any(entry is None or entry.within(each) for each in needs.get(name, []))]
+    features = [feature for feature in VERSIONS if needs.get(feature)]
+    return [feature for feature in features if entry is None or any(map(entry.within, needs[feature]))]
 
 
 def _state(path: Path) -> list[int]:
@@ -25,12 +25,11 @@ def _state(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def write_stamp(stamp: Path, folder: Path, needs: Needs, recipe: Recipe, shards: Iterable[int]) -> None:
+def write_stamp(stamp: Path, folder: Path, needs: FeatureNeeds, recipe: Recipe, shards: range) -> None:
     families = {}
-    numbers = list(shards)
     for feature in wanted(needs):
         name = family(feature, recipe)
-        paths = [shard_path(folder / name, number) for number in numbers]
+        paths = [shard_path(folder / name, number) for number in shards]
         families[name] = {
             "selections": [[each.split, each.part] for each in needs[feature]],
             "files": {path.name: _state(path) for path in paths if path.exists()},
@@ -38,7 +37,7 @@ def write_stamp(stamp: Path, folder: Path, needs: Needs, recipe: Recipe, shards:
     write_json(stamp, {"format": FORMAT, "folder": str(portable(folder)), "families": families})
 
 
-def stamp_holds(stamp: Path, folder: Path, needs: Needs, recipe: Recipe) -> bool:
+def stamp_holds(stamp: Path, folder: Path, needs: FeatureNeeds, recipe: Recipe) -> bool:
     """Whether the stamp covers `needs` or more, and the shards that they use are as its job left them."""
     try:
         record = json.loads(stamp.read_bytes())

@@ -4,9 +4,8 @@ The network is sensitive to loudness, so every track is first set to one level, 
 """
 
 import functools
-import importlib.util
 import warnings
-from pathlib import Path
+from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -65,10 +64,8 @@ def _network() -> tuple[Any, Any]:
     """Resemblyzer's layers and weights. Importing the package itself would import librosa."""
     import torch
 
-    package = importlib.util.find_spec("resemblyzer")
-    if package is None or package.origin is None:
-        raise ModuleNotFoundError("No module named 'resemblyzer'", name="resemblyzer")
-    saved = torch.load(Path(package.origin).with_name("pretrained.pt"), map_location="cpu", weights_only=True)
+    weights = metadata.distribution("resemblyzer").locate_file("resemblyzer/pretrained.pt")
+    saved = torch.load(str(weights), map_location="cpu", weights_only=True)
     lstm = torch.nn.LSTM(MELS, TIMBRE_SIZE, num_layers=3, batch_first=True)
     linear = torch.nn.Linear(TIMBRE_SIZE, TIMBRE_SIZE)
     layers = torch.nn.ModuleDict({"lstm": lstm, "linear": linear})

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import h5py
 import numpy as np
 import pytest
 
@@ -40,7 +41,8 @@ def test_row_order_does_not_matter(tmp_path, entries):
 @pytest.mark.parametrize(("tracks", "count"), [(12, 6), (1, 1)])
 def test_too_few_tracks_lower_the_number(tmp_path, entries, tracks, count):
     found = fit(tmp_path, entries[:tracks], 100)
-    assert (found.count, found.requested) == (count, 100)
+    with h5py.File(tmp_path / "clusters.h5") as file:
+        assert (found.count, file.attrs["requested"]) == (count, 100)
     assert set(found.labels.values()) <= set(range(count))
 
 

@@ -4,14 +4,16 @@ import sys
 import librosa
 import numpy as np
 import pytest
+import torch
+from nnAudio.features import CQT1992v2
 
 from csi import audio
 from csi.features import cqt
 
 
-def plain(samples, rate, hops=10):
+def plain(samples, rate):
     magnitude = np.abs(librosa.cqt(librosa.resample(samples, orig_sr=rate, target_sr=22_050))).T
-    return np.array([magnitude[i : i + hops].mean(axis=0) for i in range(0, len(magnitude) - hops + 1, hops)])
+    return np.array([magnitude[i : i + 10].mean(axis=0) for i in range(0, len(magnitude) - 9, 10)])
 
 
 def error(found, expected):
@@ -32,12 +34,6 @@ def test_every_bin_agrees_on_noise():
     assert max(error(found[:, note], expected[:, note]) for note in range(84)) < 0.01
 
 
-@pytest.mark.parametrize(("hops", "limit"), [(1, 0.02), (4, 0.015), (20, 0.01)])
-def test_other_pooling(tune, hops, limit):
-    samples = tune(5, 44_100)
-    assert error(cqt.fast(samples, 44_100, hops), plain(samples, 44_100, hops)) < limit
-
-
 def test_fast_on_a_real_recording(real_data):
     samples, rate = audio.decode(min((real_data / "covers80-half").rglob("*.mp3")), 30, 70)
     assert error(cqt.fast(samples, rate), plain(samples, rate)) < 0.01
@@ -47,13 +43,22 @@ def test_library_paths(tune, monkeypatch):
     monkeypatch.setattr(cqt, "GPU_CHUNK", 100)
     samples = tune(5, 22_050)
     assert error(cqt.with_librosa(samples), plain(samples, 22_050)) < 1e-6
-    assert error(cqt.with_nnaudio(samples), plain(samples, 22_050)) < 0.03
-    assert cqt.with_nnaudio(samples[:5200]).shape == (1, 84)
+    assert error(cqt.convolved(samples), plain(samples, 22_050)) < 0.03
+    assert cqt.convolved(samples[:5200]).shape == (1, 84)
+
+
+def test_the_convolution_is_nnaudios_in_every_bin(monkeypatch):
+    monkeypatch.setattr(cqt, "GPU_CHUNK", 30)
+    samples = np.random.default_rng(0).normal(0, 0.1, 99 * 512).astype(np.float32)
+    scale = cqt.QUALITY * (2 ** (1 / 12) - 1)  # gives nnAudio the window lengths of librosa
+    transform = CQT1992v2(fmin=librosa.note_to_hz("C1"), filter_scale=scale, pad_mode="constant", verbose=False)
+    expected = transform(torch.from_numpy(samples))[0].T.reshape(10, 10, 84).mean(dim=1).numpy()
+    np.testing.assert_allclose(cqt.convolved(samples), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize(
     ("blocked", "call"),
-    [("av librosa soxr h5py", "with_nnaudio(samples)"), ("av librosa torch", "fast(samples, 22050)")],
+    [("av librosa soxr h5py nnAudio", "convolved(samples)"), ("av librosa torch", "fast(samples, 22050)")],
 )
 def test_each_path_needs_only_its_own_library(blocked, call):
     script = f"""
