@@ -10,6 +10,7 @@ dependencies:
   - librosa >=0.11
   - matplotlib-base >=3.9
   - numpy >=2
+  - pooch >=1.8
   - pydantic >=2.9
   - pysoundfile >=0.12
   - pyyaml >=6
@@ -26,7 +27,6 @@ dependencies:
       - midirenderer>=0.1.3
       - mir_eval>=0.8
       - music21>=9
-      - nnAudio>=0.3.3
       - praat-parselmouth>=0.4.5
       - pretty_midi>=0.2.10
       - resemblyzer>=0.1.4
