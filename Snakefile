@@ -1,8 +1,7 @@
 # Recordings in, tables out. config.yaml says what to run; the csi package does the work.
 
 from csi.planning import places
-from csi.planning.cluster.environments import conda_file, start, step_definition, submitted_jobs
-from csi.planning.jobs import arguments
+from csi.planning.cluster.environments import arguments, conda_file, start, step_definition, submitted_jobs
 from csi.planning.cluster.requests import Requests
 from csi.planning.cluster.resources import Needs
 
@@ -29,6 +28,8 @@ rule all:
     input:
         jobs.all_results,
         places.REPORT,
+    resources:
+        **ask.names,
 
 
 include: "workflow/rules/corpus.smk"

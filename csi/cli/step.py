@@ -4,15 +4,18 @@ A step's function takes those that it has a parameter for. A `Config` or `Downlo
 as does the `Source` that `source` names, since they may hold passwords.
 """
 
+import gc
 import json
 import logging
 import os
 import sys
 import typing
 from dataclasses import fields
+from pathlib import Path
 
 from csi.cli.exits import run_and_exit
 from csi.planning.cluster.locking import join_run
+from csi.planning.cluster.seals import seal
 from csi.planning.schema import CONFIG_VARIABLE, Config
 from csi.settings import Download, Source, from_plain, imported
 
@@ -45,7 +48,10 @@ STEPS = {
 
 
 def run_step(name: str, arguments: dict) -> None:
+    gc.disable()  # importing PyTorch makes many objects and little garbage
     function = imported(STEPS[name])
+    gc.freeze()
+    gc.enable()
     kinds = typing.get_type_hints(function)
     if CONFIG_VARIABLE in os.environ:
         shared = json.loads(os.environ[CONFIG_VARIABLE])
@@ -56,6 +62,8 @@ def run_step(name: str, arguments: dict) -> None:
             private[Source] = {each.name: dataset.get(each.name) for each in fields(Source)}
         arguments = arguments | {key: private[kind] for key, kind in kinds.items() if kind in private}
     function(**{key: from_plain(kinds[key], value) for key, value in arguments.items() if key in kinds})
+    for output in arguments.get("to_seal", []):
+        seal(Path(output))
 
 
 def main() -> None:

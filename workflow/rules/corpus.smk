@@ -9,6 +9,8 @@ rule manifest:
     localrule: True  # it may need the network
     conda:
         conda_file(workflow, needs.listing)
+    resources:
+        **ask.names,
     params:
         listing=jobs.listing,
         arguments=arguments(jobs.manifest),
@@ -31,6 +33,7 @@ rule download:
     conda:
         conda_file(workflow, needs.listing)
     resources:
+        **ask.names,
         downloads=1,
     params:
         wanted=jobs.wanted,

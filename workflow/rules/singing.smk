@@ -9,6 +9,7 @@ rule singing_download:
     conda:
         conda_file(workflow, needs.report)
     resources:
+        **ask.names,
         downloads=1,
     params:
         state=jobs.singing.state,

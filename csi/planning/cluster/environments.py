@@ -1,4 +1,4 @@
-"""What a job runs in: its Python, its conda environment, and the config of the run that submitted it."""
+"""What a job is given: its Python, its conda environment, its arguments, and the config of the run that started it."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from typing import Any
 
 from csi.errors import CsiError
 from csi.planning.cluster.locking import join_run
-from csi.planning.cluster.recovery import hide_config_values, take_charge
+from csi.planning.cluster.patch import hide_config_values, redo_doubtful_jobs
 from csi.planning.cluster.resources import Sizer
 from csi.planning.config import workflow_root
 from csi.planning.jobs import Jobs
@@ -25,7 +25,8 @@ PACKAGE = Path(__file__).parents[2]
 def start(workflow: Any) -> Jobs:
     """Plan a Snakemake run from its config file, or exit with the mistake in it."""
     given = [Path(each) for each in workflow.config_settings.configfiles]
-    path = config_file(given[0] if given else None)
+    usual = [each for each in (Path("config.yaml"), Path(workflow.basedir, "config.yaml")) if each.exists()]
+    path = config_file(next(iter(given or usual), None))
     try:
         if len(given) > 1:
             raise CsiError("A config file stands alone. Give one, and put targets before --configfile.")
@@ -35,7 +36,7 @@ def start(workflow: Any) -> Jobs:
     os.environ[CONFIG_VARIABLE] = to_json({"config": jobs.config, "folder": path.absolute().parent})
     if workflow.is_main_process:
         hide_config_values(workflow)
-        take_charge(workflow, jobs.stale_stamps)
+        redo_doubtful_jobs(workflow, jobs.stale_stamps)
     return jobs
 
 
@@ -67,6 +68,17 @@ def step_definition(workflow: Any) -> str:
     if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
         python = f'env PYTHONPATH={shlex.quote(str(package_alone()))} "$CONDA_PREFIX/bin/python" -s'
     return f'set -euo pipefail; step() {{ exec {python} -m csi.cli.step "$@"; }};'
+
+
+def arguments(function: Callable[[Any], dict[str, Any]] | None = None) -> Callable[..., str]:
+    """A param with a step's arguments as JSON. Snakemake does not compare params that are made from `input`."""
+
+    def as_json(wildcards: Any, input: Any, output: Any, threads: int) -> str:
+        files = {name: value for name, value in (*input.items(), *output.items()) if value}
+        own = function(wildcards) if function else {}
+        return to_json(files | {"threads": threads, "to_seal": list(output)} | own)
+
+    return as_json
 
 
 def conda_file(workflow: Any, sizer: Sizer) -> Callable[[Any], str]:

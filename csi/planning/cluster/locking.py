@@ -35,8 +35,7 @@ def _rewrite(file: IO[str], text: str) -> None:
     os.fsync(file.fileno())
 
 
-def claim_folder() -> None:
-    """Make this process the working directory's only run, or exit."""
+def _claim() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     file = RUN.open("a+")
     if not _taken(file):
@@ -49,6 +48,14 @@ def claim_folder() -> None:
         if not _taken(jobs):
             print("csi: Jobs of an ended run are still at work here. Waiting until they end.", file=sys.stderr)
             fcntl.flock(jobs, fcntl.LOCK_EX)
+
+
+def claim_folder() -> None:
+    """Make this process the working directory's only run, or exit."""
+    try:
+        _claim()
+    except OSError as error:
+        sys.exit(f"csi: Cannot write and lock {FOLDER.absolute()}: {error.strerror}. See docs/faults.md.")
 
 
 def join_run() -> None:

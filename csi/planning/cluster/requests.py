@@ -10,6 +10,7 @@ from csi.planning.cluster.resources import GPU_MB, Sizer
 SLOWER = 3  # than measured: older cores, longer tracks and a shared file system
 START_MINUTES, START_MB = 10, 1_000  # two Snakemake processes and PyTorch, loaded from a shared file system
 WORKERS, WORKER_SECONDS = 8, 10  # at most so many, each with work enough to be worth starting
+NAMES = ("slurm_account", "slurm_partition", "gpu_partition")
 
 
 class Requests:
@@ -18,8 +19,8 @@ class Requests:
     def __init__(self, workflow: Any) -> None:
         defaults = workflow.resource_settings.default_resources or {}
         self.profile = {name: str(value.raw).strip("'\"") for name, value in defaults.items()}
-        for name in self.profile.keys() & {"slurm_account", "slurm_partition", "gpu_partition"}:
-            defaults[name] = self.profile[name]  # as text: Snakemake would evaluate a partition called `all` as Python
+        # Every rule repeats these as text, or Snakemake would evaluate a partition called `all` as Python.
+        self.names = {name: self.profile[name] for name in NAMES if name in self.profile}
         minutes = self.profile.get("max_minutes", str(sys.maxsize))
         if not minutes.isdecimal() or int(minutes) < START_MINUTES:
             sys.exit(f"csi: max_minutes in the profile is {minutes}. Give a whole number from {START_MINUTES} up.")
@@ -29,7 +30,7 @@ class Requests:
         """For a job that starts a worker on each."""
         return lambda wildcards: max(1, min(WORKERS, math.ceil(sizer(wildcards).core_seconds / WORKER_SECONDS)))
 
-    def resources(self, sizer: Sizer) -> dict[str, Callable[..., int | str | None]]:
+    def resources(self, sizer: Sizer) -> dict[str, Any]:
         """Each retry doubles the time, and adds half of the first attempt's memory."""
 
         def mem_mb(wildcards: Any, threads: int, attempt: int) -> int:
@@ -49,4 +50,4 @@ class Requests:
             usual = self.profile.get("slurm_partition")
             return self.profile.get("gpu_partition", usual) if sizer(wildcards).gpu else usual
 
-        return {each.__name__: each for each in (mem_mb, runtime, gpu, slurm_partition)}
+        return self.names | {each.__name__: each for each in (mem_mb, runtime, gpu, slurm_partition)}

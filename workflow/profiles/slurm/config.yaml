@@ -13,7 +13,6 @@ executor: slurm
 jobs: 64  # queued or running at once
 retries: 3
 keep-going: true
-rerun-incomplete: true
 latency-wait: 60  # seconds for a file to appear on the login node
 slurm-status-command: squeue  # sacct needs an accounting database, and misses cancelled jobs
 slurm-logdir: logs/slurm

@@ -1,0 +1,52 @@
+"""The only code that reaches into Snakemake. pyproject.toml bounds its version, and test_patch.py tries it.
+
+Snakemake passes over a missing file while later ones exist, misses every change to a job whose record is lost, and
+takes a damaged file for a new one. No public hook can add such jobs: a Snakefile is read before it is known which
+files are wanted or whether the run is a dry one, and `onstart` comes after the jobs are chosen, if there are any.
+Rerunning a job is cheap, since audio, shards and training states are side files.
+"""
+
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from csi.planning.cluster.locking import claim_folder
+from csi.planning.cluster.seals import damaged
+
+
+def _redo(workflow: Any, doubtful: Callable[[Any], bool]) -> None:
+    """Add the jobs that Snakemake takes for done, but of which an output is doubtful."""
+    dag = workflow.dag
+    if outputs := [file for job in dag.jobs if not dag.needrun(job) for file in job.output if doubtful(file)]:
+        dag.forcefiles.update(outputs)
+        workflow.async_run(dag.update_needrun())
+
+
+def redo_doubtful_jobs(workflow: Any, stale_outputs: Callable[[], set[Path]]) -> None:
+    """Wrap the choice of jobs. A dry run, a summary or a graph changes nothing, and takes no lock."""
+    build_dag = workflow._build_dag
+
+    def build_dag_and_redo() -> None:
+        running = workflow.executor_plugin and not workflow.dryrun
+        if running:
+            claim_folder()
+        stale = stale_outputs()
+        if running:
+            for path in stale:
+                path.unlink(missing_ok=True)
+        build_dag()
+        recorded = workflow.persistence.metadata
+        _redo(workflow, lambda file: Path(file) in stale or not (Path(file).exists() and recorded(file)))
+        if any(workflow.dag.needrun_jobs()):  # else nothing is read
+            _redo(workflow, lambda file: damaged(Path(file)))
+
+    workflow._build_dag = build_dag_and_redo
+
+
+def hide_config_values(workflow: Any) -> None:
+    """`--config` may hold passwords. Snakemake would log them, and pass them to cluster jobs that do not need them."""
+    for key in workflow.config_settings.config:
+        sys.argv[:] = [re.sub(f"({re.escape(key)}=).*", r"\1...", word, flags=re.DOTALL) for word in sys.argv]
+    workflow.config_settings.config_args = []
