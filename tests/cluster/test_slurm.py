@@ -63,8 +63,7 @@ def run(tmp_path_factory):
         pytest.fail("These tests submit and alter jobs. Run them with `make test-cluster`, on its own Slurm.")
     folder = tmp_path_factory.mktemp("cluster")
     project, output, logs = Project(folder), folder / "output", []
-    (folder / "config.yaml").unlink()
-    project.csi("init")
+    project.init()
     profile = folder / "profiles/slurm/config.yaml"
     text = re.sub(r"# (slurm_account|slurm_partition|gpu_partition)", r"\1", profile.read_text())
     profile.write_text(text.replace("partition: batch", "partition: cpu").replace("minutes: 1440", "minutes: 30"))
@@ -104,8 +103,8 @@ def run(tmp_path_factory):
             training=TINY | {"threads": 2},
         )
         polling = "--seconds-between-status-checks=2", "--slurm-init-seconds-before-status-checks=2"
-        target = "results/tables/scores.csv"
-        with project.start("run", target, "--profile", "profiles/slurm", *polling, stdout=file) as process:
+        command = "results/tables/scores.csv", "--profile", "profiles/slurm"
+        with project.start(*command, *polling, program="snakemake", stdout=file) as process:
             try:
                 with held_job() as job:
                     (folder / "config.yaml").write_text("an edit, half made: [")

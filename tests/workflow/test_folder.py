@@ -19,7 +19,8 @@ def finished(tmp_path_factory):
     (folder / "songs" / "w00" / "broken.MP3").write_bytes(b"not audio" * 99)
     datasets = {"mine": {"kind": "folder", "path": "songs"}}
     project = Project(folder, datasets=datasets, train="mine", test=["mine", "mine:all"], models=MODELS, training=TINY)
-    project.run()
+    project.init()
+    project.snakemake("--cores", "all")
     return project
 
 
@@ -66,7 +67,12 @@ def test_status_and_check(finished):
 
 
 def test_a_second_run_and_a_moved_project_do_nothing(finished, moved):
-    assert finished.pending() == moved.pending() == set()
+    assert finished.pending() == set()
+    assert "Nothing to be done" in moved.snakemake("--cores", "all")
+
+
+def test_another_working_directory_takes_the_config_beside_the_snakefile(finished, tmp_path):
+    assert "results/data/mine/" in finished.snakemake("--dry-run", "--directory", tmp_path)
 
 
 def test_a_training_setting_reruns_no_extraction(moved):

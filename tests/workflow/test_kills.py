@@ -38,10 +38,10 @@ class Gated(Tiny):
 class Run:
     """A run in a process group of its own."""
 
-    def __init__(self, project, log):
+    def __init__(self, project, log, program, *words):
         self.log = log
         with log.open("w") as file:
-            self.process = project.start("run", "--cores", "2", stdout=file, start_new_session=True)
+            self.process = project.start(*words, "--cores", "2", program=program, stdout=file, start_new_session=True)
 
     @property
     def output(self):
@@ -59,8 +59,8 @@ class Run:
 
 
 @contextmanager
-def killed_afterwards(project):
-    run = Run(project, project.folder / f"{time.monotonic_ns()}.out")
+def killed_afterwards(project, command="csi run"):
+    run = Run(project, project.folder / f"{time.monotonic_ns()}.out", *command.split())
     try:
         yield run
     finally:
@@ -94,6 +94,7 @@ def test_kills_in_download_extraction_and_training_and_runs_that_overlap(tmp_pat
         (calm.folder / "tracks.csv").write_text("\n".join(["work,path", *rows]))
         (calm.folder / "gated.py").write_text(GATED)
         project = Project(shutil.copytree(calm.folder, tmp_path / "killed"), **calm.config)
+        project.init()
         calm.run()
         hold, held = project.folder / "hold", project.folder / "held"
         hold.touch()
@@ -104,12 +105,12 @@ def test_kills_in_download_extraction_and_training_and_runs_that_overlap(tmp_pat
             run.wait_for(lambda: "/1.wav" in server.requests)
         server.routes |= replies
         server.requests.clear()
-        with killed_afterwards(project) as run:
+        with killed_afterwards(project, "snakemake") as run:
             run.wait_for(lambda: found(project, "features/mine/*/*.h5"))
         assert set(server.requests) == {"/1.wav"}
 
     shards = {path: path.stat().st_mtime_ns for path in found(project, "features/mine/*/*.h5")}
-    with killed_afterwards(project) as run:
+    with killed_afterwards(project, "snakemake") as run:
         run.wait_for(held.exists)
         assert "Another run is at work" in project.run(fails=True)
         assert "train" in project.pending()  # a dry run needs no lock
