@@ -1,6 +1,7 @@
 # `make demo` and `make test` build .venv from the pinned versions first.
 PYTHON ?= python3
 BIN := .venv/bin
+TWO_WORKERS := -n 2 --dist loadfile --no-loadscope-reorder  # tests/conftest.py orders the files
 
 .PHONY: demo test lint test-slow test-cluster bench env
 
@@ -8,7 +9,7 @@ demo: env
 	$(BIN)/snakemake --cores all
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest $(TWO_WORKERS)
 
 lint: env
 	$(BIN)/ruff check
@@ -19,7 +20,7 @@ lint: env
 	$(BIN)/lint-imports
 
 test-slow: env
-	$(BIN)/pytest -m slow -n 2 --dist loadfile
+	$(BIN)/pytest -m slow $(TWO_WORKERS) --durations 10
 
 test-cluster: env
 	tests/cluster/with-slurm $(BIN)/pytest -m cluster tests/cluster
@@ -30,7 +31,9 @@ bench: env
 
 env: .venv/installed
 
+# pip would compile on one core. compileall uses all, and fails on the odd file that is meant for a newer Python.
 .venv/installed: pyproject.toml envs/pinned.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint envs/pinned.txt --editable ".[dev,encoders]"
+	$(BIN)/python -m pip install --no-compile --constraint envs/pinned.txt --editable ".[dev,encoders]"
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib || true
 	touch $@

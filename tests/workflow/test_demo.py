@@ -81,12 +81,3 @@ def test_the_demos_models_on_covers80(demo, real_data):
     rows = {row["model"]: row for row in demo.table()}
     assert [rows[name]["queries"] for name in ("2dfm", "cqtnet", "cqtnet-dis")] == ["80"] * 3
     assert float(rows["2dfm"]["map"]) >= 0.38
-
-
-def test_training_on_a_folder_of_real_recordings(tmp_path, real_data):
-    songs = {"kind": "folder", "path": str(real_data / "covers80-half/coversongs/covers32k"), "split": "unseen"}
-    project = Project(tmp_path, datasets={"songs": songs}, train="songs", training=DEMO_TRAINING | {"epochs": 1})
-    project.run()
-    assert [(row["model"], row["leaked_works"]) for row in project.table()] == [
-        *(("2dfm", "0"), ("cqtnet", "0"), ("cqtnet-dis", "0"))
-    ]

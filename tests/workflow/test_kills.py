@@ -16,6 +16,8 @@ from loopback import Reply, serve
 from projects import TINY, Project
 from toys import tune_folder
 
+from csi.planning.runs import DEMO_TRAINING
+
 pytestmark = pytest.mark.slow
 
 PATIENCE = 900  # seconds for any one thing to happen on a busy machine
@@ -140,8 +142,9 @@ def test_a_queued_job_does_not_start_once_a_later_run_has_the_folder(tmp_path):
     assert "a later run has taken over" in python("join_run()", CSI_RUN=earlier).stderr
 
 
-def test_twenty_kills_on_real_recordings_change_no_score(real_data, tmp_path):
-    """Each kill comes a random time after a landmark, so that they spread over the stages at any speed."""
+@pytest.fixture(scope="module")
+def calm(real_data, tmp_path_factory):
+    """An undisturbed run on real recordings."""
     config = {
         "datasets": {"covers": {"kind": "folder", "path": str(real_data / "covers80-half/coversongs/covers32k")}},
         "train": "covers",
@@ -149,9 +152,25 @@ def test_twenty_kills_on_real_recordings_change_no_score(real_data, tmp_path):
         "models": ["cqtnet-dis"],
         "training": {"epochs": 9, "width": 0.125, "batch_size": 8, "crops": [172], "threads": 1},
     }
-    calm, project = Project(tmp_path / "calm", **config), Project(tmp_path / "killed", **config)
-    calm.run()
+    project = Project(tmp_path_factory.mktemp("calm"), **config)
+    project.run()
+    return project
 
+
+def test_training_on_a_folder_of_real_recordings(calm, tmp_path):
+    """It is in this file to share the features of `calm`."""
+    shutil.copytree(calm.folder / "results/features", tmp_path / "results/features")
+    covers = calm.config["datasets"]["covers"] | {"split": "unseen"}
+    project = Project(tmp_path, datasets={"covers": covers}, train="covers", training=DEMO_TRAINING | {"epochs": 1})
+    assert "decoded 0 tracks" in project.run()
+    assert [(row["model"], row["leaked_works"]) for row in project.table()] == [
+        *(("2dfm", "0"), ("cqtnet", "0"), ("cqtnet-dis", "0"))
+    ]
+
+
+def test_twenty_kills_on_real_recordings_change_no_score(calm, tmp_path):
+    """Each kill comes a random time after a landmark, so that they spread over the stages at any speed."""
+    project = Project(tmp_path, **calm.config)
     draw = random.Random(0)
 
     def files(pattern, count=1):
