@@ -6,6 +6,7 @@ from songs import song, write
 
 import csi
 from csi.corpus.manifest import read_manifest
+from csi.storage.tables import write_csv
 
 
 @pytest.fixture
@@ -38,6 +39,21 @@ def test_compare(project):
     assert (project.folder / "p.png").read_bytes().startswith(b"\x89PNG")
     pair = [project.folder / "music" / work / "a.wav" for work in ("w0", "w1")]
     assert (csi.compare(*pair)["match"], csi.compare(*pair, "2dfm")["match"]) == (False, None)
+
+
+def test_calibrate_gives_a_model_verdicts_from_all_but_the_test_rows(project):
+    rows = [[work, write(project.folder / f"{work}.wav", song(work, 40)), "train"] for work in range(10, 22)]
+    write_csv(project.folder / "m.csv", ["work", "path", "split"], [*rows, [0, "music/w0/a.wav", "test"]])
+    assert "on 12 tracks" in project.csi("calibrate", "2dfm", "m.csv", "-o", "mine.safetensors")
+    a, b, other = (project.folder / "music" / name for name in ("w0/a.wav", "w0/b.wav", "w1/a.wav"))
+    assert [csi.compare(a, each, project.folder / "mine.safetensors")["match"] for each in (a, other)] == [True, False]
+    with pytest.raises(csi.CsiError, match="too few works"):
+        csi.calibrate("2dfm", project.folder / "music")
+    before = b.read_bytes()
+    for output in b, b.parent:
+        with pytest.raises(csi.CsiError, match="no cover model's file"):
+            csi.calibrate("2dfm", project.folder / "m.csv", output=output)
+    assert b.read_bytes() == before
 
 
 def test_evaluate_names_the_release_and_the_matching(project):

@@ -6,7 +6,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from csi.errors import CsiError
 from csi.models.encoders import ENCODERS
 from csi.models.model import Model, build_encoder
-from csi.settings import Run
+from csi.settings import Run, Training
 
 
 def encoder(name, width=1.0):
@@ -91,3 +91,8 @@ def test_input_is_pooled_in_pairs_and_divided_by_the_maximum():
 def test_a_users_faulty_encoder_is_named(name, message):
     with pytest.raises(CsiError, match=message):
         Model(Run(name))
+
+
+@pytest.mark.parametrize("name", ENCODERS)
+def test_the_table_knows_the_matching_that_a_model_names(name):
+    assert Model(Run(name, training=Training(width=1 / 32))).matching == ENCODERS[name].matching

@@ -84,3 +84,13 @@ def test_training_needs_only_the_shards(data, tmp_path):
     arguments = to_json({"run": run, "folder": tmp_path, "catalogues": data[:1], "features": data[1:]})
     subprocess.run([sys.executable, "-c", script, "singing_train", arguments], check=True)
     assert load_transcriber(tmp_path).run == run
+
+
+def test_a_full_gpu_is_explained_as_it_is_for_covers(tmp_path, data, monkeypatch):
+    def full(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(Learner, "step", full)
+    run = SungRun("compact", train=("sung",), training=Regime(**SMALL))
+    with pytest.raises(CsiError, match=r"ran out of memory\. Lower singing\.training\.batch_size, now 2"):
+        train(run, tmp_path, [data[0]], [data[1]], "cpu")

@@ -15,28 +15,60 @@ import csi
 pytestmark = pytest.mark.slow
 
 
-def test_a_grouped_library_fine_tunes_starter(tmp_path):
-    for work in range(10):
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """A grouped library fine-tunes `starter`. Both are tested on covers that are hard enough to be missed."""
+    tmp_path = tmp_path_factory.mktemp("starter")
+    for work in range(8):
+        write(tmp_path / "hard" / str(work) / "a.wav", song(20 + work, 45, aimless=True))
+        halves = song(20 + work, 12, 3, 1.2, aimless=True), song(40 + work % 2, 33, aimless=True)
+        write(tmp_path / "hard" / str(work) / "b.wav", np.concatenate(halves))
+    for work in range(12):
         for version, semitones in enumerate((0, 3)):
             write(tmp_path / "music" / f"{work}-{version}.wav", song(work, 30, semitones))
     nudge = {"epochs": 1, "batch_size": 4, "crops": [48], "learning_rate": 1e-5}
     project = Project(
         tmp_path,
-        datasets={"mine": {"kind": "manifest", "path": "works.csv"}},
+        datasets={"mine": {"kind": "manifest", "path": "works.csv"}, "hard": {"kind": "folder", "path": "hard"}},
         train="mine",
-        test="mine:all",
+        test="hard",
         models=["starter", {"name": "tuned", "init": "starter", "objective": "contrastive", "training": nudge}],
     )
     project.csi("index", "library", "music")
     project.csi("groups", "library", "-o", "works.csv")
     project.run()
-    frozen, tuned = project.table()
-    assert (frozen["run"], frozen["queries"], frozen["train_synthetic"]) == ("starter-v1", "20", "True")
-    before, after = (
-        csi.load_model(each).encoder.projection.weight for each in ("starter", tmp_path / "results/runs" / tuned["run"])
+    return project
+
+
+@pytest.mark.parametrize("row", [0, 1], ids=["starter", "tuned"])
+def test_the_workflow_the_command_and_the_function_give_one_map(project, monkeypatch, row):
+    monkeypatch.chdir(project.folder)
+    table = project.table()[row]
+    printed = json.loads(project.csi("evaluate", "hard", "--model", table["model"], "--json").partition("}")[0] + "}")
+    returned = csi.evaluate("hard", table["model"])
+    assert table["matching"] == printed["matching"] == returned["matching"] == "segments"
+    assert float(table["map"]) == printed["map"] == returned["map"]
+    assert returned["map"] != csi.evaluate("hard", table["model"], matching="track")["map"]
+
+
+def test_a_fine_tuned_starter_gives_calibrated_verdicts(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    frozen, _ = project.table()
+    assert (frozen["run"], frozen["train_synthetic"]) == ("starter-v1", "True")
+    starter, tuned = csi.load_model("starter"), csi.load_model("tuned")
+    assert not torch.equal(starter.encoder.projection.weight, tuned.encoder.projection.weight)
+    assert torch.allclose(starter.encoder.projection.weight, tuned.encoder.projection.weight, atol=1e-3)
+    assert torch.equal(starter.commonplace.cohort, tuned.commonplace.cohort)
+    tracks = json.loads((project.folder / "results/runs" / project.table()[1]["run"] / "training.json").read_text())
+    assert tracks["tracks"] <= tuned.calibration.tracks < 24  # with the validation tracks, and without the test's
+    original, cover, *strangers = (
+        write(project.folder / "new" / f"{number}.wav", song(work, 30, semitones))
+        for number, (work, semitones) in enumerate([(60, 0), (60, 2), (61, 0), (62, 0), (63, 0)])
     )
-    assert not torch.equal(before, after)
-    assert torch.allclose(before, after, atol=1e-3)
+    assert [csi.compare(original, other, "tuned")["match"] for other in (cover, *strangers)] == [True] + [False] * 3
+    library = csi.Library("tuned-library", "tuned")
+    library.index([original, *strangers])
+    assert [hit["match"] for hit in library.query(cover)] == [True, False, False, False]
 
 
 def test_starters_config_trains_from_notes_and_renders_no_audio(tmp_path):
@@ -63,6 +95,7 @@ def test_starters_config_trains_from_notes_and_renders_no_audio(tmp_path):
     assert (row["matching"], row["train_synthetic"], row["queries"]) == ("segments", "True", "6")
     first, _, last = json.loads((tmp_path / "results/runs" / row["run"] / "training.json").read_text())["history"]
     assert last["task"] < first["task"]
+    assert csi.load_model(tmp_path / "results/runs" / row["run"]).calibration.tracks >= 20
     listed = (tmp_path / "results/data/lakh/manifest.csv").read_text()
     assert "Song 3.mid" in listed and "Song 2.mid" not in listed
     assert not list(tmp_path.rglob("*.flac"))

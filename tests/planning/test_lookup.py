@@ -1,0 +1,50 @@
+import pytest
+from projects import Project
+
+import csi
+from csi.models.files import save_model
+from csi.models.model import Model
+from csi.planning import places
+from csi.planning.lookup import cover_model, singing_model
+from csi.planning.plan import load_plan
+
+
+@pytest.fixture
+def plan(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sweep = {"name": "sweep", "encoder": "compact", "method": "al", "lambda": [1, 2]}
+    singing = {
+        "datasets": {"v": {"kind": "demo"}},
+        "train": "v",
+        "models": [{"name": "mine", "encoder": "compact"}, sweep],
+    }
+    Project(
+        tmp_path, train="demo", seeds=[3, 1], models=["cqtnet", {"name": "mine", "encoder": "tppnet"}], singing=singing
+    )
+    return load_plan(None)
+
+
+def test_a_name_in_the_config_is_its_first_seed_once_that_is_trained(plan):
+    for name, cell in zip(("cqtnet", "mine"), plan.scores, strict=True):
+        with pytest.raises(csi.CsiError, match="Run the workflow first"):
+            csi.load_model(name)
+        save_model(Model(plan.runs[cell.runs[0]]), places.model(cell.runs[0]))
+        loaded = csi.load_model(name).run
+        assert (loaded.encoder, loaded.seed) == (cell.encoder, 3)
+
+
+def test_a_transcriber_is_found_by_its_name_unless_it_is_a_sweep(plan):
+    run = plan.singing.scores[0].settings[0][0]
+    places.run(run).mkdir(parents=True)
+    places.model(run).touch()
+    assert singing_model("mine") == places.run(run)
+    with pytest.raises(csi.CsiError, match="is a sweep"):
+        singing_model("sweep")
+
+
+def test_built_in_names_and_paths_never_read_the_config(plan, tmp_path):
+    with pytest.raises(csi.CsiError, match="no model at other"):
+        csi.load_model("other")
+    (tmp_path / "config.yaml").write_text("models: [")
+    (tmp_path / "mine").mkdir()
+    assert [cover_model("starter"), cover_model("mine"), singing_model("voice")] == ["starter", "mine", "voice"]

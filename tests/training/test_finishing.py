@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import torch
+
+from csi.corpus.tracks import Entry, Track
+from csi.embedding.commonplace import weighted
+from csi.matching.scores import Stack, segment_scores
+from csi.matching.verdicts import chances
+from csi.metrics.ranking import unit_rows
+from csi.models.files import read_model, save_model
+from csi.models.model import Model
+from csi.settings import Run, Training
+from csi.training.finishing import divided, finish
+
+
+def listed(name, works, versions=2):
+    return [Entry(Track(f"{work}/{each}", f"{name}{work}"), {}) for work in range(works) for each in range(versions)]
+
+
+def works_of(entries):
+    return {entry.track.work for entry in entries}
+
+
+def song(model, work, version=0):
+    """Segments that share a direction with all songs, and another with their work's versions."""
+    random = np.random.default_rng(list(work.encode()))
+    rows = 1 + random.normal(size=model.size) + random.normal(size=(random.integers(3, 20), model.size))
+    rows = unit_rows(rows + np.random.default_rng(version).normal(0, 0.3, rows.shape))
+    return weighted(torch.from_numpy(rows), model.commonplace).numpy() if model.commonplace else rows
+
+
+def finished(training, validation, model=None):
+    model = model or Model(Run("toys:Tiny", training=Training(width=4)))
+
+    def segments(entries):
+        return [(entry.track, song(model, entry.track.work, int(entry.track.track[-1]))) for entry in entries]
+
+    finish(model, training, validation, segments)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("works", "held_out", "expected"),
+    [(900, 600, (600, 1000)), (350, 20, (270, 200)), (250, 20, (0, 200)), (10, 0, (0, 20))],
+)
+def test_the_cohort_and_the_calibration_share_no_work(works, held_out, expected):
+    training, validation = listed("t", works), listed("v", held_out)
+    cohort, calibrating = divided(training, validation)
+    assert (len(cohort), len(calibrating)) == expected
+    assert len(works_of(cohort)) == len(cohort)
+    assert works_of(cohort) <= works_of(training) - works_of(calibrating)
+    assert works_of(calibrating) >= works_of(validation) or works_of(calibrating) <= works_of(validation)
+    assert works_of(divided(training[::-1], validation[::-1])[0]) == works_of(cohort)
+
+
+@pytest.mark.parametrize("works", [20, 350])
+def test_strangers_match_at_about_the_stated_rate_and_versions_do_match(tmp_path, works):
+    save_model(finished(listed("t", works), listed("v", 5)), tmp_path / "model.safetensors")
+    model = read_model(tmp_path)
+    assert (model.commonplace is not None) == (works == 350)
+    stack = Stack.of([song(model, f"new{work}") for work in range(150)])
+    covers = [song(model, f"new{work}", 1) for work in range(150)]
+    matches = np.array([chances(model.calibration, segment_scores(q, stack), len(q), stack.lengths) for q in covers])
+    assert (matches.diagonal() <= 0.01).all()
+    assert 0.003 < (matches[~np.eye(150, dtype=bool)] <= 0.01).mean() < 0.03
+
+
+def test_a_small_set_keeps_the_weighting_that_a_model_has_and_never_its_calibration(caplog):
+    model = finished(listed("t", 350), [])
+    commonplace = model.commonplace
+    assert finished(listed("other", 20), [], model).calibration.tracks == 40
+    assert finished(listed("other", 7), [], model).calibration is None
+    assert model.commonplace is commonplace
+    assert "calibrating needs 8 works" in caplog.text
