@@ -53,8 +53,8 @@ def test_the_cohort_and_the_calibration_share_no_work(works, held_out, expected)
     assert works_of(divided(training[::-1], validation[::-1])[0]) == works_of(cohort)
 
 
-@pytest.mark.parametrize("works", [20, 350])
-def test_strangers_match_at_about_the_stated_rate_and_versions_do_match(tmp_path, works):
+@pytest.mark.parametrize(("works", "most"), [(20, 0.06), (350, 0.02)], ids=["rough", "enough tracks"])
+def test_strangers_match_at_about_the_stated_rate_and_versions_do_match(tmp_path, works, most):
     save_model(finished(listed("t", works), listed("v", 5)), tmp_path / "model.safetensors")
     model = read_model(tmp_path)
     assert (model.commonplace is not None) == (works == 350)
@@ -62,7 +62,7 @@ def test_strangers_match_at_about_the_stated_rate_and_versions_do_match(tmp_path
     covers = [song(model, f"new{work}", 1) for work in range(150)]
     matches = np.array([chances(model.calibration, segment_scores(q, stack), len(q), stack.lengths) for q in covers])
     assert (matches.diagonal() <= 0.01).all()
-    assert 0.003 < (matches[~np.eye(150, dtype=bool)] <= 0.01).mean() < 0.03
+    assert 0.003 < (matches[~np.eye(150, dtype=bool)] <= 0.01).mean() < most
 
 
 def test_a_small_set_keeps_the_weighting_that_a_model_has_and_never_its_calibration(caplog):

@@ -4,7 +4,6 @@ datasets:
   covers80: {kind: covers80}
 train: lakh
 test: [covers80]
-evaluation: {matching: segments}
 models:
   - name: starter-again
     encoder: ringnet
