@@ -8,7 +8,7 @@ from csi.settings import Run
 
 RESULTS = Path("results")
 REPORT = RESULTS / "report.html"
-TABLE_FORMATS = ("csv", "md", "tex")
+TABLE_FORMATS = ("csv", "md", "tex", "json")
 
 
 def cache(dataset: str) -> Path:

@@ -5,19 +5,18 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from csi.errors import CsiError
-from csi.metrics.intervals import by_work, gap
+from csi.metrics.intervals import Estimate, by_work, estimate, gap
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
-from csi.report.cells import FEW, Record, estimate_keys, estimated, interval_column, mean_column, plain_column
-from csi.report.health import HEALTH_COLUMNS, health
-from csi.report.remarks import explanations, remarks
-from csi.report.results import Results, read_rows
-from csi.report.scores import caption, is_synthetic, model_name, model_notes, read_scores
-from csi.report.tables import Block, Table, write_table
+from csi.report.captions import TRUSTED_FROM, caption, is_synthetic, model_label, model_notes
+from csi.report.columns import Column, change_columns, interval_column, keyed, keys_of, mean_column, subtable
+from csi.report.remarks import explanations
+from csi.report.results import HEALTH_COLUMNS, Results, read_rows, read_scores
+from csi.report.tables import Record, Subtable, Table, write_table
 
 COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "column", "value", "queries", "works"]
-COLUMNS += [*estimate_keys("map"), "against", *estimate_keys("gap")]
+COLUMNS += [*keys_of("map", Estimate), "against", *keys_of("gap", Estimate)]
 COLUMNS += HEALTH_COLUMNS  # of the model on the whole test set
 SHOWN = 12  # values for a reader; the CSV has them all
 METHOD = (
@@ -26,64 +25,59 @@ METHOD = (
 )
 
 
-def column_values(results: Results, cell: Cell, column: str) -> dict[str, str]:
-    """Each track's value. Those that differ only in letter case or spacing are one."""
-    tracks = [entry.track for entry in results.scored(cell)]
-    return {track.track: " ".join(track.texts.get(column, "").casefold().split()) for track in tracks}
-
-
-def cell_records(results: Results, cell: Cell, column: str) -> list[Record]:
+def value_records(results: Results, cell: Cell, column: str) -> list[Record]:
+    """One for each value, the commonest first. Values that differ only in letter case or spacing are one."""
     assert cell.holdout
     seeds = [list(read_rows(places.queries(run, cell.holdout.name))) for run in cell.runs]
     precisions = np.array([[float(row["ap"]) for row in rows] for rows in seeds])
-    of_track = column_values(results, cell, column)
-    values, works = np.array([of_track[row["track"]] for row in seeds[0]]), np.array([row["work"] for row in seeds[0]])
-    counts = sorted(Counter(filter(None, values.tolist())).items(), key=lambda each: (-each[1], each[0]))
-    start = {"model": model_name(results.plan, cell), "runs": " ".join(cell.runs), "column": column}
-    start |= {name: getattr(cell, name) for name in ("train", "split", "test")}
-    start |= health(cell.runs, cell)
-    records: list[Record] = []
+    works = np.array([row["work"] for row in seeds[0]])
+    texts = {entry.track.track: entry.track.texts.get(column, "") for entry in results.scored(cell)}
+    values = np.array([" ".join(texts[row["track"]].casefold().split()) for row in seeds[0]])
+    counts = Counter(sorted(filter(None, values.tolist()))).most_common()  # ties stay in the alphabet's order
+    shared = {name: getattr(cell, name) for name in ("train", "split", "test")} | results.health(cell.runs, cell)
+    shared |= {"model": model_label(results.plan, cell), "runs": " ".join(cell.runs), "column": column}
+    shared["synthetic"] = is_synthetic(results.config, cell.test)
+    records = []
     for value, queries in counts:
-        sample = by_work(precisions[:, values == value], works[values == value].tolist())
-        record = start | {"synthetic": is_synthetic(results.config, cell.test), "value": value, "queries": queries}
-        records.append(record | {"works": len(sample.weights)} | estimated("map", sample))
-        if value != (commonest := counts[0][0]):
-            contrast = gap(precisions, works.tolist(), values == commonest, values == value)
-            records[-1] |= {"against": commonest} | estimated("gap", contrast)
+        own, commonest = values == value, counts[0][0]
+        sample = by_work(precisions[:, own], works[own].tolist())
+        record = {"value": value, "queries": queries, "works": len(sample.weights)} | keyed("map", estimate(sample))
+        if value != commonest:
+            contrast = gap(precisions, works.tolist(), values == commonest, own)
+            record |= {"against": commonest} | keyed("gap", estimate(contrast))
+        records.append(shared | record)
     return records
 
 
+def audit_subtable(title: str, column: str, models: list[list[Record]]) -> Subtable:
+    """The models share a test set, so each has a record for the same values."""
+    records, values = [record for model in models for record in model[:SHOWN]], models[0]
+    notes = explanations(records)
+    if not records:
+        notes.append(f"No query has a column {column}.")
+    if few := [record["value"] for record in values[:SHOWN] if record["works"] < TRUSTED_FROM]:
+        notes.append(f"Fewer than {TRUSTED_FROM} works, too few to trust the intervals: {', '.join(few)}.")
+    if len(values) > SHOWN:
+        notes.append(f"The {SHOWN} commonest values are shown; audit.csv has them all.")
+    numbers = [Column("Queries", "queries", ","), mean_column("MAP", "map", ".3f"), interval_column("map", ".3f")]
+    numbers += change_columns("Gap", "gap", ".3f")
+    return subtable(title, [Column("Model", "model"), Column(column, "value")], numbers, records, notes)
+
+
 def write_audit(config: Config) -> None:
-    results, column = Results(Plan(config)), (config.evaluation.audit or "").strip()
-    cells = {(cell.runs, cell.split, cell.holdout): cell for cell in reversed(results.plan.cells) if cell.runs}
-    groups: dict[str, list[list[Record]]] = defaultdict(list)
-    for cell in sorted(cells.values(), key=results.plan.cells.index):
+    plan, column = Plan(config), (config.evaluation.audit or "").strip()
+    results, by_caption = Results(plan), defaultdict(list)
+    cells: dict[tuple, Cell] = {}  # the first for each set of runs on each test set
+    for cell in plan.cells:
+        if cell.runs:
+            cells.setdefault((cell.runs, cell.split, cell.holdout), cell)
+    for cell in cells.values():
         if "problem" not in (scores := read_scores(cell.runs[0], cell)):
-            groups[caption(config, cell, scores)].append(cell_records(results, cell, column))
-    records = [record for models in groups.values() for found in models for record in found]
+            by_caption[caption(config, cell, scores)].append(value_records(results, cell, column))
+    records = [record for models in by_caption.values() for model in models for record in model]
     if not records:
         known = {name for cell in cells.values() for entry in results.scored(cell) for name in entry.track.columns}
-        raise CsiError(
-            f"evaluation.audit: no query has a column {column}. Theirs are: {', '.join(sorted(known)) or 'none'}."
-        )
-    shown = [plain_column("Queries", "queries", ","), mean_column("MAP", "map", max), interval_column("map")]
-    shown += [plain_column("Gap", "gap", "+.3f"), interval_column("gap", "+.3f")]
-    blocks = []
-    for title, models in groups.items():
-        within = [each for found in models for each in found[:SHOWN]]
-        notes = explanations(within)
-        labels = ["Model", column, "Remarks"] if notes else ["Model", column]
-        rows = []
-        for each in within:
-            texts = [each["model"], each["value"], remarks(each)][: len(labels)]
-            rows.append(texts + ["" if each.get(c.key) is None else c.text(each) for c in shown])
-        if not rows:
-            notes.append(f"No query has a column {column}.")
-        if rows and (few := [each["value"] for each in models[0][:SHOWN] if each["works"] < FEW]):
-            notes.append(f"Fewer than {FEW} works, too few to trust the intervals: {', '.join(few)}.")
-        notes += [f"The {SHOWN} commonest values are shown; audit.csv has them all."] * (len(models[0]) > SHOWN)
-        blocks.append(Block(title, [*labels, *(each.heading for each in shown)], rows, notes, len(labels)))
-    write_table(
-        "audit",
-        Table(f"Audit by {column}", COLUMNS, records, blocks, [METHOD, *model_notes(results.plan, results.plan.cells)]),
-    )
+        theirs = ", ".join(sorted(known)) or "none"
+        raise CsiError(f"evaluation.audit: no query has a column {column}. Theirs are: {theirs}.")
+    shown = [audit_subtable(title, column, models) for title, models in by_caption.items()]
+    write_table("audit", Table(f"Audit by {column}", COLUMNS, records, shown, [METHOD, *model_notes(plan, plan.cells)]))

@@ -1,14 +1,16 @@
 """A study of kind `scores`: each model's retrieval over seeds, its gain over the plain encoder, and the paper's."""
 
-from functools import cache
+from functools import partial
 
 from csi.metrics.chance import FEW_WORKS
-from csi.planning.plan import Cell, Plan, PlannedStudy
-from csi.report import cells
-from csi.report.cells import Record
-from csi.report.results import PER_QUERY, Results, query_samples
-from csi.report.scores import METRICS, base_cell
-from csi.report.tables import Table
+from csi.metrics.intervals import Difference, Estimate, difference
+from csi.planning.plan import Cell, PlannedStudy
+from csi.report import columns
+from csi.report.cells import cell_table
+from csi.report.results import PER_QUERY, Results
+from csi.report.results import query_samples as query_samples  # the manual offers it from here
+from csi.report.scores import CHANCE, MAP, MR1, P10, base_cell
+from csi.report.tables import Record, Table
 
 PUBLISHED = (
     "Paper: as the DisCover paper prints it, from one run. Diff.: ours minus the paper's. Its splits cannot be rebuilt "
@@ -16,40 +18,32 @@ PUBLISHED = (
 )
 
 
-def base_notes(plan: Plan, cell: Cell) -> list[str]:
-    base = base_cell(plan, cell)
-    if base.train == cell.train:
-        return []
-    return [f"{cell.model}'s gain is from the same model trained on {base.train}."]
+def retrieval(results: Results, cell: Cell) -> Record:
+    assert cell.holdout
+    holdout, notes = cell.holdout.name, []
+    record: Record = {}
+    for metric in PER_QUERY:
+        record |= columns.keyed(metric, results.estimate(cell.runs, holdout, metric))
+    own = results.samples(cell.runs, holdout)["map"]
+    if len(own.weights) < FEW_WORKS:
+        notes.append(f"Works with queries: only {len(own.weights)}, too few to trust the intervals or p.")
+    if cell.base:
+        record |= columns.keyed("gain", difference(own, results.samples(cell.base, holdout)["map"]))
+        if (elsewhere := base_cell(results.plan, cell).train) != cell.train:
+            notes.append(f"{cell.model}'s gain is from the same model trained on {elsewhere}.")
+    if published := results.published(cell):
+        notes.append(PUBLISHED)
+        for metric, value in zip(PER_QUERY, published, strict=False):
+            record |= {f"published_{metric}": value, f"{metric}_minus_published": record[metric] - value}
+    return record | {"notes": notes}
 
 
 def comparison_table(results: Results, planned: PlannedStudy) -> Table:
-    samples = cache(query_samples)
-
-    def measure(cell: Cell) -> Record:
-        assert cell.holdout
-        own = samples(cell.runs, cell.holdout.name)
-        record: Record = {}
-        for metric, sample in own.items():
-            record |= cells.estimated(metric, sample)
-        if cell.base:
-            record |= cells.compared("gain", own["map"], samples(cell.base, cell.holdout.name)["map"])
-        for metric, value in zip(PER_QUERY, results.published(cell), strict=False):
-            record |= {f"published_{metric}": value, f"{metric}_minus_published": record[metric] - value}
-        works = len(own["map"].weights)
-        notes = [f"Works with queries: only {works}, too few to trust the intervals or p."] * (works < FEW_WORKS)
-        if cell.base:
-            notes += base_notes(results.plan, cell)
-        return record | {"notes": notes + [PUBLISHED] * ("published_map" in record)}
-
-    keys = [key for metric in PER_QUERY for key in cells.estimate_keys(metric)] + cells.difference_keys("gain")
-    ours, papers = [], []
-    for metric in PER_QUERY:
-        heading, decimals, best = METRICS[metric]
-        ours.append(cells.mean_column(heading, metric, best, decimals))
-        if metric == "map":
-            ours += [cells.interval_column(metric), cells.plain_column("Chance", "chance", ".3f")]
-        papers.append(cells.plain_column(f"Paper {heading}", f"published_{metric}", f".{decimals}f"))
-        papers.append(cells.plain_column("Diff.", f"{metric}_minus_published", f"+.{decimals}f"))
-    columns = [*ours, *cells.difference_columns("MAP gain", "gain"), *papers]
-    return cells.cell_table(results, planned, measure, keys + [column.key for column in papers], columns, [])
+    shown = MAP, P10, MR1
+    mean_map, *other_means = (columns.mean_column(each.heading, each.key, each.form, each.best) for each in shown)
+    papers = [column for each in shown for column in columns.paper_columns(each.heading, each.key, each.form)]
+    numbers = [mean_map, columns.interval_column("map", ".3f"), CHANCE, *other_means]
+    numbers += [*columns.change_columns("MAP gain", "gain", ".3f"), columns.p_column("gain"), *papers]
+    keys = [key for metric in PER_QUERY for key in columns.keys_of(metric, Estimate)]
+    keys += columns.keys_of("gain", Difference) + [column.key for column in papers]
+    return cell_table(results, planned, partial(retrieval, results), keys, numbers)

@@ -1,12 +1,13 @@
 """Learning curves as the points of small charts: a card for each model, a line for each seed."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from csi.models.encoders import encoder_spec
 from csi.planning.plan import Plan
 from csi.planning.singing_plan import SingingPlan
-from csi.report.scores import labelled, model_name, read_training
+from csi.report.captions import dataset_label, model_label
+from csi.report.results import read_training
+from csi.report.tables import Record
 from csi.settings import Run
 
 WIDTH, HEIGHT = 200, 80
@@ -24,7 +25,7 @@ class Chart:
     kept: list[Point | None]  # on each line, the epoch whose weights the model has, if it has a value
 
 
-def chart(key: str, heading: str, trainings: list[dict[str, Any]]) -> Chart | None:
+def chart(key: str, heading: str, trainings: list[Record]) -> Chart | None:
     series = [{row["epoch"]: row[key] for row in each["history"] if row.get(key) is not None} for each in trainings]
     if not all(series):
         return None
@@ -40,7 +41,7 @@ def chart(key: str, heading: str, trainings: list[dict[str, Any]]) -> Chart | No
     return Chart(heading, epochs, low, high, lines, kept)
 
 
-def label(key: str) -> str:
+def heading_of(key: str) -> str:
     """The heading of a chart other than the validation score and the task loss."""
     if key == "cosine":
         return "Mean cosine between crops"
@@ -49,19 +50,20 @@ def label(key: str) -> str:
     return f"Loss: {key}"
 
 
-def card(model: str, data: str, names: list[str], score: str) -> dict[str, Any]:
+def card(model: str, data: str, names: list[str], score: str) -> Record:
     trainings = [read_training(name) for name in names]
     guessing = trainings[0].get("guessing")
     task = f"Task loss (guessing: {guessing:.3g})" if guessing else "Task loss"
     main = {"validation": f"Validation {score}", "task": task}
-    others = {key: label(key) for row in trainings[0]["history"] for key in row if key not in ("epoch", *main)}
-    drawn = [list(filter(None, (chart(key, keys[key], trainings) for key in keys))) for keys in (main, others)]
-    runs = dict(zip(names, trainings, strict=True))
-    return {"model": model, "data": data, "runs": runs, "charts": drawn[0], "others": drawn[1]}
+    others = {key: heading_of(key) for row in trainings[0]["history"] for key in row if key not in ("epoch", *main)}
+    found: Record = {"model": model, "data": data, "runs": dict(zip(names, trainings, strict=True))}
+    for place, headings in (("charts", main), ("others", others)):
+        found[place] = [drawn for key, heading in headings.items() if (drawn := chart(key, heading, trainings))]
+    return found
 
 
-def curves(plan: Plan) -> list[dict[str, Any]]:
-    labels = {run: model_name(plan, cell) for cell in reversed(plan.cells) for run in cell.runs}
+def curves(plan: Plan) -> list[Record]:
+    labels = {run: model_label(plan, cell) for cell in reversed(plan.cells) for run in cell.runs}
     seeds: dict[Run, list[str]] = {}
     for name, run in plan.runs.items():
         if run.train and run.training.epochs:
@@ -70,11 +72,11 @@ def curves(plan: Plan) -> list[dict[str, Any]]:
     for run, names in seeds.items():
         assert run.train
         model = labels.get(names[0], encoder_spec(run.encoder).title)
-        cards.append(card(model, f"{labelled(plan.config, run.train)}, {run.split} split", names, "MAP"))
+        cards.append(card(model, f"{dataset_label(plan.config, run.train)}, {run.split} split", names, "MAP"))
     return cards
 
 
-def singing_curves(plan: SingingPlan) -> list[dict[str, Any]]:
+def singing_curves(plan: SingingPlan) -> list[Record]:
     return [
         card(plan.titled(model, names), plan.labelled(*plan.runs[names[0]].train), list(names), "COnPOff")
         for names, model in plan.models.items()

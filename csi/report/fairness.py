@@ -1,31 +1,26 @@
-"""Utility, fairness and each group's score from the scores of clips, and a sweep's choice on validation data."""
+"""Utility, fairness and each group's score from the scores of clips, and a sweep's choice on validation data.
+
+Utility, U, is the mean over clips. Fairness, F, is the mean of one group less that of another.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from csi.metrics.intervals import Sample, by_work, gap
+from csi.metrics.intervals import Sample, by_work, difference, estimate, gap
+from csi.metrics.transcription import METRICS
 from csi.planning import places
 from csi.planning.singing_plan import Seeds, SingingPlan, SungCell
-from csi.report.cells import Record, compared, estimated
+from csi.report.columns import keyed
 from csi.report.results import read_rows
-from csi.singing.catalogue import Catalogue, compared_groups, read_catalogue
+from csi.report.tables import Record
+from csi.singing.catalogue import compared_groups, read_catalogue
 from csi.singing.sources import KINDS
 
 Parts = tuple[tuple[str, str], ...]  # data sets, each with a part
 
-
-@dataclass(frozen=True)
-class Audit:
-    """One metric of one setting. Every sample draws singers."""
-
-    utility: Sample
-    fairness: Sample | None  # the second group of `pair` less the first
-    groups: dict[str, Sample]
-    pair: tuple[str, ...]
-    clips: int
+PUBLISHED = ("published_utility", "published_fairness", "published_female", "published_male")  # in a study's order
 
 
 def best_setting(candidates: Sequence[tuple[float, float]], base: tuple[float, float], tolerance: float) -> int:
@@ -38,55 +33,68 @@ def best_setting(candidates: Sequence[tuple[float, float]], base: tuple[float, f
     return ranks.index(max(ranks))
 
 
+def group_key(group: str) -> str:
+    """The key of a group's score in a record. No name that a user gives a group can hide another key."""
+    return f"group {group}"
+
+
+def beside_paper(record: Record, published: tuple[float, ...]) -> Record:
+    """With the paper's figures, and ours minus them where both measure the same."""
+    record = record | dict(zip(PUBLISHED, published, strict=False))
+    alike = ("utility", "fairness") if record["compared"] == "male less female" else ("utility",)
+    for key in alike:
+        if f"published_{key}" in record and not record["unseparated"]:
+            record[f"{key}_minus_published"] = record[key] - record[f"published_{key}"]
+    return record
+
+
 class SungResults:
     """Reads each file once."""
 
     def __init__(self, plan: SingingPlan) -> None:
         self.plan = plan
         self.rows = cache(lambda *where: list(read_rows(places.clip_scores(*where))))
-        self.catalogue = cache(self._catalogue)
+        self.catalogue = cache(lambda dataset, rate: read_catalogue(places.sung_catalogue(dataset, rate)))
 
-    def _catalogue(self, dataset: str, run: str) -> Catalogue:
-        return read_catalogue(places.sung_catalogue(dataset, self.plan.rate(run)))
-
-    def audit(self, seeds: Seeds, parts: Parts, metric: str) -> Audit:
+    def samples(self, seeds: Seeds, parts: Parts, metric: str) -> tuple[dict[str, Sample], Record]:
+        """Samples of singers for U, each group and perhaps F, by their keys in a record; and what they rest on."""
         values = np.array([[float(row[metric]) for each in parts for row in self.rows(run, *each)] for run in seeds])
         clips = [(name, row) for name, part in parts for row in self.rows(seeds[0], name, part)]
         singers = np.array([f"{name} {row['singer']}" for name, row in clips])
         groups = np.array([row["group"] for _, row in clips])
-        counted = np.array(
-            [row["group"] not in KINDS[self.plan.singing.datasets[name].kind].apart for name, row in clips]
-        )
-        counted |= not counted.any()
-
-        def mean(chosen: np.ndarray) -> Sample:
-            return by_work(values[:, chosen], singers[chosen].tolist())
-
+        apart = np.array([row["group"] in KINDS[self.plan.singing.datasets[name].kind].apart for name, row in clips])
+        counted = apart if apart.all() else ~apart  # groups that a set keeps out of U count where there are no others
         pair = compared_groups(groups.tolist(), self.plan.singing.compare)
-        fairness = gap(values, singers.tolist(), groups == pair[0], groups == pair[1]) if pair else None
-        each = {group: mean(groups == group) for group in dict.fromkeys([*pair, *sorted(groups.tolist())]) if group}
-        return Audit(mean(counted), fairness, each, pair, int(counted.sum()))
+        names = [group for group in dict.fromkeys([*pair, *sorted(groups.tolist())]) if group]
+        members = {"utility": counted} | {group_key(group): groups == group for group in names}
+        samples = {key: by_work(values[:, own], singers[own].tolist()) for key, own in members.items()}
+        facts = {"clips": int(counted.sum()), "singers": len(samples["utility"].weights), "groups": names}
+        facts["compared"] = " less ".join(reversed(pair))
+        if pair:
+            samples["fairness"] = gap(values, singers.tolist(), groups == pair[0], groups == pair[1])
+            facts["fewest_singers"] = min(len(samples[group_key(group)].weights) for group in pair)
+        return samples, facts
 
-    def chosen(self, cell: SungCell) -> Seeds:
+    def chosen(self, cell: SungCell) -> dict[Seeds, bool | None]:
+        """Whether validation chose each setting. None without a sweep, which leaves no choice."""
         if len(cell.settings) == 1:
-            return cell.settings[0]
+            return {cell.settings[0]: None}
 
         def validated(seeds: Seeds) -> tuple[float, float]:
-            audit = self.audit(seeds, tuple((name, "val") for name in cell.train), "COnPOff")
-            return audit.utility.by_seed.mean(), audit.fairness.by_seed.mean() if audit.fairness else 0.0
+            samples, _ = self.samples(seeds, tuple((name, "val") for name in cell.train), "COnPOff")
+            means = {key: sample.by_seed.mean() for key, sample in samples.items()}
+            return means["utility"], means.get("fairness", 0.0)
 
-        return cell.settings[best_setting(list(map(validated, cell.settings)), validated(cell.base), cell.tolerance)]
-
-    def mixed(self, cell: SungCell, run: str) -> list[str]:
-        """The sets behind a score of which some clips still have their accompaniment."""
-        names = dict.fromkeys((*self.plan.runs[run].train, cell.test))
-        return [name for name in names if any(clip.mixed and clip.key for clip in self.catalogue(name, run).clips)]
+        best = best_setting(list(map(validated, cell.settings)), validated(cell.base), cell.tolerance)
+        return {seeds: number == best for number, seeds in enumerate(cell.settings)}
 
     def record(self, cell: SungCell, seeds: Seeds, metric: str, base: Seeds = ()) -> Record:
-        """A group's keys start with `group `, so that no name can hide another column."""
         run, parts = self.plan.runs[seeds[0]], ((cell.test, cell.part),)
-        audit, listed = self.audit(seeds, parts, metric), self.catalogue(cell.test, seeds[0]).within(cell.part)
-        record: Record = {
+        samples, facts = self.samples(seeds, parts, metric)
+        sets = {name: self.catalogue(name, self.plan.rate(seeds[0])) for name in (*run.train, cell.test)}
+        mixed = [name for name, catalogue in sets.items() if any(clip.mixed and clip.key for clip in catalogue.clips)]
+        listed = sets[cell.test].within(cell.part)
+        record = facts | {
             "model": cell.model,
             "run": " ".join(seeds),
             "train": " ".join(run.train),
@@ -94,24 +102,39 @@ class SungResults:
             "synthetic": bool(self.plan.label(cell.test)),
             "train_synthetic": run.synthetic,
             "metric": metric,
-            "clips": audit.clips,
-            "singers": len(audit.utility.weights),
-            "fewest_singers": min((len(audit.groups[group].weights) for group in audit.pair), default=None),
-            "coverage": sum(bool(clip.key) for clip in listed) / len(listed),
-            "unseparated": " ".join(self.mixed(cell, seeds[0])),
+            "coverage": sum(1 for clip in listed if clip.key) / len(listed),
+            "unseparated": " ".join(mixed),
             "encoder": run.encoder,
             "method": run.method,
             "lambda": run.lambda_,
             "eta3": run.eta3,
             "pitch_shift": run.pitch_shift,
-            "compared": " less ".join(audit.pair[::-1]),
         }
-        samples = {"utility": audit.utility, "fairness": audit.fairness}
-        for key, sample in (samples | {f"group {name}": each for name, each in audit.groups.items()}).items():
-            record |= estimated(key, sample) if sample else {}
+        for key, sample in samples.items():
+            record |= keyed(key, estimate(sample))
         if base:
-            plain = self.audit(base, parts, metric)
-            record |= compared("utility_change", audit.utility, plain.utility)
-            if audit.fairness and plain.fairness:
-                record |= compared("fairness_change", audit.fairness, plain.fairness)
+            plain, _ = self.samples(base, parts, metric)
+            for key in {"utility", "fairness"} & samples.keys() & plain.keys():
+                record |= keyed(f"{key}_change", difference(samples[key], plain[key]))
         return record
+
+    def setting_records(self, cell: SungCell, whole_sweep: bool) -> list[Record]:
+        """Over seeds. Only the setting that was chosen stands beside the paper's figures."""
+        if cell.reason:
+            return [{"model": cell.model, "train": " ".join(cell.train), "test": cell.test, "reason": cell.reason}]
+        records = []
+        for seeds, chosen in self.chosen(cell).items():
+            if chosen is False and not whole_sweep:
+                continue
+            for metric in METRICS:
+                record = self.record(cell, seeds, metric, cell.base) | {"seeds": len(seeds), "chosen": chosen}
+                records.append(record if chosen is False else beside_paper(record, cell.published.get(metric, ())))
+        return records
+
+    def run_records(self, cell: SungCell) -> list[Record]:
+        return [
+            self.record(cell, (run,), metric) | {"seed": self.plan.runs[run].seed, "chosen": chosen}
+            for seeds, chosen in self.chosen(cell).items()
+            for run in seeds
+            for metric in METRICS
+        ]

@@ -2,14 +2,15 @@
 
 import csv
 from collections import Counter, defaultdict
+from pathlib import Path
 
 from csi.corpus.tracks import Track
 from csi.planning import places
 from csi.planning.plan import Cell
+from csi.report.captions import caption, model_label
 from csi.report.remarks import explanations
-from csi.report.results import Results, read_rows
-from csi.report.scores import caption, model_name, read_scores
-from csi.report.tables import Block
+from csi.report.results import Results, read_rows, read_scores
+from csi.report.tables import Subtable
 from csi.storage.tables import unguarded
 
 MODELS, QUERIES, RIVALS = 4, 8, 3  # shown for each test set, model and query
@@ -20,7 +21,26 @@ def described(track: Track) -> str:
     return f"{words} [{track.track}]" if words else track.track
 
 
-def worst_queries(results: Results, cell: Cell) -> Block:
+def ranked_above_covers(neighbours: Path, queries: list[str], tracks: dict[str, Track]) -> dict[str, list[str]]:
+    """For each query, its neighbours of other works, until its last cover is found."""
+    references = Counter(track.work for track in tracks.values() if track.role != "query")
+    unfound = {name: references[tracks[name].work] for name in queries}
+    for name in queries:
+        if tracks[name].role == "both":
+            unfound[name] -= 1  # it is no cover of itself
+    rivals = defaultdict(list)
+    with neighbours.open(encoding="utf-8", newline="") as file:
+        for query, rank, track, work, score in csv.reader(file):
+            if not unfound.get(query := unguarded(query)):
+                continue
+            if unguarded(work) == tracks[query].work:
+                unfound[query] -= 1
+            else:
+                rivals[query].append(f"{rank}. {described(tracks[unguarded(track)])} ({float(score):.3f})")
+    return rivals
+
+
+def worst_queries(results: Results, cell: Cell) -> Subtable:
     """One for each work, since its versions tend to fail together."""
     assert cell.holdout
     run, holdout = cell.runs[0], cell.holdout.name
@@ -29,41 +49,30 @@ def worst_queries(results: Results, cell: Cell) -> Block:
     by_work: dict[str, dict[str, str]] = {}
     for row in sorted(missed, key=lambda row: float(row["ap"])):
         by_work.setdefault(row["work"], row)
-    worst = list(by_work.values())[:QUERIES]
-    rivals: dict[str, list[str]] = {row["track"]: [] for row in worst}
-    references = Counter(track.work for track in tracks.values() if track.role != "query")
-    unfound = {name: references[tracks[name].work] - (tracks[name].role == "both") for name in rivals}
-    with places.neighbours(run, holdout).open(encoding="utf-8", newline="") as file:
-        for query, rank, track, work, score in csv.reader(file):
-            if not unfound.get(query := unguarded(query)):
-                continue
-            if unguarded(work) == tracks[query].work:
-                unfound[query] -= 1
-            else:
-                rivals[query].append(f"{rank}. {described(tracks[unguarded(track)])} ({float(score):.3f})")
-    rows = [
+    worst = {row["track"]: row for row in list(by_work.values())[:QUERIES]}
+    rivals = ranked_above_covers(places.neighbours(run, holdout), list(worst), tracks)
+    rows: list[list] = [
         [described(tracks[name]), "\n".join(rivals[name][:RIVALS]), f"{float(row['ap']):.3f}", row["first_rank"]]
-        for name, row in zip(rivals, worst, strict=True)
+        for name, row in worst.items()
     ]
     notes = [] if rows else ["Every query ranks all its covers first."]
     notes += explanations([read_scores(run, cell)])
     headings = ["Query", "Ranked above a cover (cosine)", "AP", "First cover's rank"]
-    return Block(f"{model_name(results.plan, cell)} ({run})", headings, rows, notes, labels=2)
+    return Subtable(f"{model_label(results.plan, cell)} ({run})", headings, rows, notes, labels=2)
 
 
-def misses(results: Results) -> dict[str, list[Block]]:
+def misses(results: Results) -> dict[str, list[Subtable]]:
     """By test set: the first seed of the config's own models, then of the studies' best."""
-    groups: dict[tuple, dict[str, Cell]] = defaultdict(dict)
+    scenarios: dict[tuple, dict[str, Cell]] = defaultdict(dict)
     for cell in results.plan.cells:
         if cell.runs:
-            groups[cell.train, cell.split, cell.holdout].setdefault(cell.runs[0], cell)
+            scenarios[cell.train, cell.split, cell.holdout].setdefault(cell.runs[0], cell)
     found = {}
-    for cells in groups.values():
-        scores = {run: read_scores(run, cell) for run, cell in cells.items()}
-        scored = (run for run in cells if "map" in scores[run])
-        if runs := sorted(scored, key=lambda run: (cells[run] not in results.plan.scores, -scores[run]["map"]))[
-            :MODELS
-        ]:
-            title = caption(results.config, cells[runs[0]], scores[runs[0]])
-            found[title] = [worst_queries(results, cells[run]) for run in runs]
+    for cells in scenarios.values():
+        scores = {cell: read_scores(run, cell) for run, cell in cells.items()}
+        ranked = [cell for cell in scores if "map" in scores[cell]]
+        ranked.sort(key=lambda cell: (cell not in results.plan.scores, -scores[cell]["map"]))
+        if ranked:
+            title = caption(results.config, ranked[0], scores[ranked[0]])
+            found[title] = [worst_queries(results, cell) for cell in ranked[:MODELS]]
     return found

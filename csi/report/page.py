@@ -4,11 +4,11 @@ import base64
 import json
 import platform
 import re
-from collections import Counter
 from importlib import metadata
 from importlib.resources import files
 from typing import Any
 
+import jinja2
 import yaml
 
 from csi.corpus.downloading.fetch import without_password
@@ -17,10 +17,8 @@ from csi.planning.plan import Plan
 from csi.planning.schema import Config
 from csi.report import curves, misses
 from csi.report.datasets import DATASET_TABLES
-from csi.report.remarks import marks
 from csi.report.results import Results
-from csi.report.scores import model_notes, scores_table
-from csi.report.tables import Best, read_table
+from csi.report.tables import read_table
 from csi.settings import to_json
 from csi.storage.atomic import write_text
 
@@ -63,32 +61,21 @@ def shown_study(name: str, title: str, drawn: bool) -> dict[str, Any]:
     return {"title": title, "table": read_table(name)}
 
 
-def failure_notices(plan: Plan) -> list[str]:
-    """For the top of the page, since the table of scores may stand far down."""
-    records = scores_table(plan).records
-    counts = Counter(mark for record in records for mark in marks(record))
-    return [f'Rows of the Scores table marked "{mark}": {count} of {len(records)}.' for mark, count in counts.items()]
-
-
 def write_page(config: Config) -> None:
-    import jinja2
-
     plan = Plan(config)
     studies: dict[str, dict[str, Any]] = {}
     for name, planned in plan.studies.items():
         studies[name] = shown_study(name, planned.study.title, planned.study.kind == "projection")
     for name, (study, _) in plan.singing.studies.items():
         studies[name] = shown_study(name, study.title, study.kind == "pictures")
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.tests["best"] = lambda cell: isinstance(cell, Best)
-    template = environment.from_string(files("csi.report").joinpath("page.html").read_text(encoding="utf-8"))
+    tables = {name: read_table(name) for name in plan.tables}
+    source = files("csi.report").joinpath("page.html").read_text(encoding="utf-8")
+    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = template.render(
-        notes=failure_notices(plan) + model_notes(plan, plan.cells),
+        notices=[notice for table in tables.values() for notice in table["notices"]],
         studies=studies,
-        scores={name: read_table(name) for name in plan.tables if name not in DATASET_TABLES},
-        datasets={name: read_table(name) for name in plan.tables if name in DATASET_TABLES},
+        scores={name: table for name, table in tables.items() if name not in DATASET_TABLES},
+        datasets={name: table for name, table in tables.items() if name in DATASET_TABLES},
         curves=curves.curves(plan) + curves.singing_curves(plan.singing),
         width=curves.WIDTH,
         height=curves.HEIGHT,

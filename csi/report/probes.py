@@ -1,42 +1,31 @@
 """A study of kind `probes`: how much F0 register and timbre each model's embeddings of unseen works still hold."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from csi.features.layout import open_store
-from csi.metrics.intervals import Sample
+from csi.metrics.intervals import Difference, Estimate, Sample, difference, estimate
 from csi.planning import places
 from csi.planning.plan import Cell, PlannedStudy
-from csi.report import cells
-from csi.report.cells import Record
+from csi.report.cells import cell_table
+from csi.report.columns import Column, change_columns, interval_column, keyed, keys_of, mean_column, p_column
 from csi.report.probing import FOLDS, accuracy, explained
-from csi.report.results import Results
-from csi.report.scores import read_scores
-from csi.report.tables import Table
+from csi.report.results import Results, read_scores
+from csi.report.tables import Record, Table
+
+Probe = tuple[np.ndarray, Callable[..., Sample]]  # rows of the embeddings, and what scores each seed's on them
 
 FEWEST_TRACKS = 20
 TRACKS_A_CLUSTER = 20
 MOST_CLUSTERS = 100  # the paper's number
-HEADINGS = {"f0_r2": "F0 R²", "timbre_accuracy": "Timbre accuracy"}
 NOTE = (
     "Lower is more disentangled, but an embedding that holds nothing scores low too, so MAP stands beside. F0: a "
     "track's median voiced log-F0; an R² of 0 or less means that nothing was recovered. "
     "Timbre: its k-means cluster within the test set; always guessing the largest "
     f"scores Majority. Ridge probes, in {FOLDS} folds of whole works, with the penalty chosen inside each fold."
 )
-
-
-@dataclass(frozen=True)
-class Factor:
-    """What one probe looks for."""
-
-    rows: np.ndarray  # of the embeddings
-    works: list[str]
-    values: np.ndarray
-    probe: Callable[..., Sample]
 
 
 def too_small(works: list[str], which: str) -> str:
@@ -53,8 +42,8 @@ def timbre_labels(vectors: np.ndarray) -> np.ndarray:
     return KMeans(count, n_init=3, random_state=0).fit_predict(vectors)
 
 
-def factors(results: Results, cell: Cell) -> tuple[dict[str, Factor], Record]:
-    """The factors that a cell's test set can be probed for, and what to say of them."""
+def probes_of(results: Results, cell: Cell) -> tuple[dict[str, Probe], Record]:
+    """The probes that a cell's test set allows, and what to say of them."""
     assert cell.holdout
     entries = results.unseen(cell)
     rows, works = np.array(list(entries)), [entry.track.work for entry in entries.values()]
@@ -67,50 +56,49 @@ def factors(results: Results, cell: Cell) -> tuple[dict[str, Factor], Record]:
         labels = timbre_labels(np.stack([timbre.read(entry.key, "timbre") for entry in entries.values()]))
     voiced, sizes = np.flatnonzero(~np.isnan(register)), np.bincount(labels)
     sung = [works[at] for at in voiced]
-    found = {
-        "f0_r2": Factor(rows[voiced], sung, register[voiced], explained),
-        "timbre_accuracy": Factor(rows, works, labels, accuracy),
-    }
+    found: dict[str, Probe] = {}
     notes = [f"Probed: {len(works):,} tracks of {len(set(works)):,} unseen works, {len(sung):,} of them voiced."]
-    for key, reason in (("f0_r2", too_small(sung, "voiced tracks")), ("timbre_accuracy", "")):
-        if reason := reason or "every track has the same value" * (not np.ptp(found[key].values)):
-            notes.append(f"No {HEADINGS[key]}: {reason}.")
-            del found[key]
+    if reason := too_small(sung, "voiced tracks"):
+        notes.append(f"No F0 R²: {reason}.")
+    elif np.ptp(register[voiced]):
+        found["f0_r2"] = rows[voiced], partial(explained, values=register[voiced], works=sung)
+    else:
+        notes.append("No F0 R²: every track has the same value.")
+    if np.ptp(labels):
+        found["timbre_accuracy"] = rows, partial(accuracy, labels=labels, works=works)
+    else:
+        notes.append("No Timbre accuracy: every track has the same value.")
     facts = {"probed_tracks": len(works), "probed_works": len(set(works)), "voiced_tracks": len(sung), "notes": notes}
     return found, facts | {"timbre_clusters": len(sizes), "timbre_majority": float(sizes.max() / sizes.sum())}
 
 
 def probes_table(results: Results, planned: PlannedStudy) -> Table:
-    examples = {(cell.split, cell.train, cell.holdout): cell for cell in planned.cells}
-    targets = cache(lambda place: factors(results, examples[place]))
+    examples = {(cell.train, cell.split, cell.holdout): cell for cell in planned.cells}
+    probes = cache(lambda scenario: probes_of(results, examples[scenario]))
 
     @cache
-    def samples(runs: tuple[str, ...], place: tuple) -> dict[str, Sample]:
-        seeds = [results.embeddings(run, examples[place]) for run in runs]
-        return {
-            key: factor.probe([vectors[factor.rows] for vectors in seeds], factor.values, factor.works)
-            for key, factor in targets(place)[0].items()
-        }
+    def sample(scenario: tuple, key: str, runs: tuple[str, ...]) -> Sample:
+        rows, score = probes(scenario)[0][key]
+        return score([results.embeddings(run, examples[scenario])[rows] for run in runs])
 
     def measure(cell: Cell) -> Record:
-        place = cell.split, cell.train, cell.holdout
-        record = dict(targets(place)[1])
-        if "reason" in record:
-            return record
-        for key, sample in samples(cell.runs, place).items():
-            record |= cells.estimated(key, sample)
+        scenario = cell.train, cell.split, cell.holdout
+        found, facts = probes(scenario)
+        if "reason" in facts:
+            return facts
+        record = facts | {"map": float(np.mean([read_scores(run, cell)["map"] for run in cell.runs]))}
+        for key in found:
+            own = sample(scenario, key, cell.runs)
+            record |= keyed(key, estimate(own))
             if cell.base:
-                record |= cells.compared(f"{key}_change", sample, samples(cell.base, place)[key])
-        return record | {"map": float(np.mean([read_scores(run, cell)["map"] for run in cell.runs]))}
+                record |= keyed(f"{key}_change", difference(own, sample(scenario, key, cell.base)))
+        return record
 
     keys = ["probed_tracks", "probed_works", "voiced_tracks", "timbre_clusters", "timbre_majority", "map"]
-    columns = [cells.plain_column("MAP", "map", ".3f")]
-    for key, heading in HEADINGS.items():
-        keys += cells.estimate_keys(key) + cells.difference_keys(f"{key}_change")
-        columns += [cells.mean_column(heading, key, min), cells.interval_column(key)]
-        columns += cells.difference_columns("Change", f"{key}_change")
-    columns += [
-        cells.plain_column("Majority", "timbre_majority", ".3f"),
-        cells.plain_column("k", "timbre_clusters", "d"),
-    ]
-    return cells.cell_table(results, planned, measure, keys, columns, [NOTE])
+    numbers = [Column("MAP", "map", ".3f")]
+    for key, heading in (("f0_r2", "F0 R²"), ("timbre_accuracy", "Timbre accuracy")):
+        keys += keys_of(key, Estimate) + keys_of(f"{key}_change", Difference)
+        numbers += [mean_column(heading, key, ".3f", min), interval_column(key, ".3f")]
+        numbers += [*change_columns("Change", f"{key}_change", ".3f"), p_column(f"{key}_change")]
+    numbers += [Column("Majority", "timbre_majority", ".3f"), Column("k", "timbre_clusters")]
+    return cell_table(results, planned, measure, keys, numbers, NOTE)

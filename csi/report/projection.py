@@ -7,22 +7,22 @@ import math
 import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from csi.metrics.ranking import unit_rows
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config, Study
-from csi.report.figures import save_figure
-from csi.report.health import health
+from csi.report.captions import dataset_label, is_synthetic, model_label, model_notes
+from csi.report.cells import NAMES
+from csi.report.figures import plain_text, save_figure
 from csi.report.remarks import explanations, remarks
 from csi.report.results import Results
-from csi.report.scores import is_synthetic, labelled, model_name, model_notes
+from csi.report.tables import Record
 from csi.settings import fingerprint
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 WORKS, VERSIONS = 20, 3
 PERPLEXITY = 5.0  # a work has only two other points
@@ -35,7 +35,7 @@ COLUMNS += ["chance", "collapsed", "beats_chance", "query_works", "fitted"]
 class Panel:
     cell: Cell
     note: str  # what it shows, or why it shows nothing
-    points: list[dict[str, Any]] = field(default_factory=list)
+    points: list[Record] = field(default_factory=list)
 
 
 def chosen_rows(works: dict[int, str]) -> list[int]:
@@ -64,24 +64,34 @@ def panel(results: Results, study: Study, cell: Cell) -> Panel:
     works = len({tracks[row].work for row in rows})
     if works < 2:
         return Panel(cell, f"No points: {cell.test} has fewer than two unseen works with two versions.")
-    start = {name: getattr(cell, name) for name in COLUMNS[:6] if name != "run"}
+    start = {name: getattr(cell, name) for name in NAMES}
     start |= {"run": cell.runs[0], "synthetic": is_synthetic(results.config, cell.test)}
-    start |= health(cell.runs[:1], cell)
+    start |= results.health(cell.runs[:1], cell)
     points = [
         start | {"track": tracks[row].track, "work": tracks[row].work, "x": x, "y": y}
         for row, (x, y) in zip(rows, project(results.embeddings(cell.runs[0], cell)[rows]).tolist(), strict=True)
     ]
-    note = f"{labelled(results.config, cell.test)}, {cell.split} split: {works} works, {len(rows)} tracks"
-    return Panel(
-        cell, note + f", short of {WORKS} works of {VERSIONS} versions" * (len(rows) < WORKS * VERSIONS), points
-    )
+    note = f"{dataset_label(results.config, cell.test)}, {cell.split} split: {works} works, {len(rows)} tracks"
+    if len(rows) < WORKS * VERSIONS:
+        note += f", short of {WORKS} works of {VERSIONS} versions"
+    return Panel(cell, note, points)
 
 
-def draw(plan: Plan, title: str, panels: list[Panel]) -> "Figure":
+def draw_panel(axes: Axes, shown: Panel) -> None:
+    if not shown.points:
+        axes.text(0.5, 0.5, textwrap.fill(shown.note, 40), ha="center", va="center", fontsize=9)
+        return
+    axes.set_xlabel(textwrap.fill(shown.note, 55), fontsize=8)
+    axes.set_ylabel(textwrap.fill(remarks(shown.points[0]), 36), color="darkred")
+    for index, work in enumerate(sorted({point["work"] for point in shown.points})):
+        x, y = zip(*((point["x"], point["y"]) for point in shown.points if point["work"] == work), strict=True)
+        colour = colormaps["tab10"](index % 10)
+        axes.fill(x, y, fill=False, color=colour, linewidth=0.5, alpha=0.4)
+        axes.scatter(x, y, 26, color=colour, marker="o^"[index // 10], zorder=2)
+
+
+def draw_projections(plan: Plan, title: str, panels: list[Panel]) -> Figure:
     """A column for each encoder, if there are several."""
-    from matplotlib import colormaps
-    from matplotlib.figure import Figure
-
     encoders = len({each.cell.encoder for each in panels})
     columns = encoders if encoders > 1 else max(1, min(3, len(panels)))
     rows = max(1, math.ceil(len(panels) / columns))
@@ -90,18 +100,8 @@ def draw(plan: Plan, title: str, panels: list[Panel]) -> "Figure":
     for number, each in enumerate(panels):
         place = (number % rows) * columns + number // rows if encoders > 1 else number
         axes = figure.add_subplot(rows, columns, place + 1, xticks=[], yticks=[])
-        axes.set_title(textwrap.fill(model_name(plan, each.cell), 36), fontsize=11)
-        if not each.points:
-            axes.text(0.5, 0.5, textwrap.fill(each.note, 40), ha="center", va="center", fontsize=9)
-            continue
-        axes.set_xlabel(textwrap.fill(each.note, 55), fontsize=8)
-        if marked := remarks(each.points[0]):
-            axes.set_ylabel(textwrap.fill(marked, 36), color="darkred")
-        for index, work in enumerate(sorted({point["work"] for point in each.points})):
-            x, y = zip(*((point["x"], point["y"]) for point in each.points if point["work"] == work), strict=True)
-            colour = colormaps["tab10"](index % 10)
-            axes.fill(x, y, fill=False, color=colour, linewidth=0.5, alpha=0.4)
-            axes.scatter(x, y, 26, color=colour, marker="o^"[index // 10], zorder=2)
+        axes.set_title(textwrap.fill(model_label(plan, each.cell), 36), fontsize=11)
+        draw_panel(axes, each)
     notes = ["A work has one colour and shape, and lines join its versions. First seed."]
     notes += explanations(each.points[0] for each in panels if each.points)
     notes += model_notes(plan, [each.cell for each in panels])
@@ -114,4 +114,5 @@ def write_figure(config: Config, name: str) -> None:
     planned = results.plan.studies[name]
     panels = [panel(results, planned.study, cell) for cell in planned.cells]
     points = [point for each in panels for point in each.points]
-    save_figure(name, lambda: draw(results.plan, planned.study.title, panels), COLUMNS, points)
+    with plain_text():
+        save_figure(name, draw_projections(results.plan, planned.study.title, panels), COLUMNS, points)

@@ -1,6 +1,7 @@
-"""What the workflow left for a study's cells, and whether the data supports each cell."""
+"""What the workflow left for each run, whether the run worked, and whether the data supports each cell of a study."""
 
 import csv
+import json
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -10,20 +11,23 @@ import numpy as np
 
 from csi.corpus.splits import seen_shortfall
 from csi.corpus.tracks import Entry, read_catalogue
-from csi.errors import Damaged
-from csi.metrics.intervals import Sample, by_work
+from csi.errors import CsiError, Damaged
+from csi.metrics.chance import beats_chance
+from csi.metrics.intervals import Sample, by_work, estimate
 from csi.models.encoders import encoder_spec
 from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Study
-from csi.report.scores import read_scores, read_training
+from csi.report.tables import Record
 from csi.settings import Selection
 from csi.storage.tables import unguarded
 
 # How many tracks a set must list to be the one that the paper used, and the part of it that the paper scores.
 PAPER_TRACKS = {"covers80": range(160, 161), "shs100k": range(100_000, 2**31)}
 PAPER_PART = {"covers80": "all", "shs100k": "test"}
+HEALTH_COLUMNS = ["chance", "collapsed", "collapsed_seeds", "beats_chance", "query_works", "fitted", "unfitted_seeds"]
+FITTED_BELOW = 0.5  # of the task loss of guessing
 PER_QUERY = {"map": "ap", "p10": "p10", "mr1": "first_rank"}  # in the order of a study's published figures
 
 
@@ -31,6 +35,31 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
             yield {column: unguarded(cell) for column, cell in row.items()}
+
+
+def read_scores(run: str, cell: Cell) -> Record:
+    assert cell.holdout
+    path = places.scores(run, cell.holdout.name)
+    scores = json.loads(path.read_bytes())
+    if "map" in scores and "chance" not in scores:
+        raise CsiError(f"{path} is from an earlier release. Run the workflow with `--forcerun score` to renew it.")
+    return scores
+
+
+def read_training(run: str) -> Record:
+    path = places.training(run)
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        raise Damaged(f"{path} is missing or damaged. Run the workflow to rebuild it.") from None
+
+
+def fitted(run: str) -> bool | None:
+    """Whether a run's last task loss is well below that of guessing. None if its record does not say."""
+    training = read_training(run)
+    if not (training.get("guessing") and training.get("history")):
+        return None
+    return training["history"][-1]["task"] <= FITTED_BELOW * training["guessing"]
 
 
 def query_samples(runs: tuple[str, ...], holdout: str) -> dict[str, Sample]:
@@ -44,12 +73,32 @@ def query_samples(runs: tuple[str, ...], holdout: str) -> dict[str, Sample]:
 
 
 class Results:
-    """Reads each catalogue once."""
+    """Reads each catalogue and each run's queries once, and resamples them once."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.config = plan, plan.config
         self.entries = cache(lambda dataset: list(read_catalogue(places.catalogue(dataset))))
+        self.samples = cache(query_samples)
+        self.estimate = cache(lambda runs, holdout, metric: estimate(self.samples(runs, holdout)[metric]))
         self.seen_split = cache(self._seen_split)
+
+    def health(self, runs: tuple[str, ...], cell: Cell) -> Record:
+        """Of some runs on a cell's test set. One bad seed marks them all, but only their mean must beat chance."""
+        assert cell.holdout
+        scores = [read_scores(run, cell) for run in runs]
+        chance, works = scores[0]["chance"], scores[0]["query_works"]
+        collapsed = [each["collapsed"] for each in scores]
+        fits = [fit for fit in map(fitted, runs) if fit is not None]
+        return {
+            "seeds": len(runs),
+            "chance": chance,
+            "collapsed": any(collapsed),
+            "collapsed_seeds": collapsed.count(True),
+            "beats_chance": beats_chance(self.estimate(runs, cell.holdout.name, "map"), chance, works),
+            "query_works": works,
+            "fitted": all(fits) if fits else None,
+            "unfitted_seeds": fits.count(False) if fits else None,
+        }
 
     def is_papers(self, dataset: str) -> bool:
         return len(self.entries(dataset)) in PAPER_TRACKS.get(self.config.datasets[dataset].kind, ())
@@ -86,6 +135,7 @@ class Results:
         return vectors
 
     def _seen_split(self, dataset: str) -> tuple[str, str]:
+        """Why a set's `seen` split can have no numbers, and a note if it falls short. Either may be empty."""
         entries = self.entries(dataset)
         had = Counter((entry.track.work, entry.parts["seen"]) for entry in entries if not entry.problem)
         if any(part == "test" and count > 1 and had[work, "train"] for (work, part), count in had.items()):
@@ -105,7 +155,8 @@ class Results:
             reason, note = self.seen_split(cell.train)
             if reason:
                 return reason, []
-            notes += [note] * bool(note)
+            if note:
+                notes.append(note)
         asked = clusters_needed(run)
         if asked and (used := (facts := read_training(cell.runs[0]))["clusters"]) < asked:
             too_few = f"{facts['tracks']:,} training tracks are too few for {asked:,} timbre clusters"

@@ -1,51 +1,39 @@
-"""`tables/singing`, whose CSV has a row for each run, and the singing studies, which have one for each model."""
+"""`tables/singing`, whose CSV has a row for each run, and the singing studies, which have one for each setting.
+
+A setting is a model with one value of each option that it sweeps, so its runs differ only in their seed. Every run or
+setting has a record for each metric. U is utility and F is fairness, as `fairness.py` measures them.
+"""
 
 import logging
 from collections import defaultdict
 from dataclasses import replace
-from itertools import chain
 
+from csi.metrics.intervals import Difference
 from csi.metrics.transcription import METRICS
 from csi.planning.plan import Plan
 from csi.planning.schema import Config
-from csi.planning.singing_plan import SungCell, why_empty
-from csi.report.cells import (
-    FEW,
-    ONE_SEED,
-    Record,
-    difference_keys,
-    estimate_keys,
-    interval_column,
-    mean_column,
-    plain_column,
-)
-from csi.report.fairness import SungResults
-from csi.report.tables import Block, Table, markdown, write_table
+from csi.planning.singing_plan import SingingPlan, SungCell, why_empty
+from csi.report import columns
+from csi.report.captions import ONE_SEED, TRUSTED_FROM
+from csi.report.fairness import PUBLISHED, SungResults, group_key
+from csi.report.tables import Record, Subtable, Table, markdown, write_table
 from csi.singing.catalogue import SIMULATED
 
-FIRST = "model run train test seed synthetic metric clips utility fairness".split()  # noqa: SIM905
-REST = "utility_low utility_high fairness_low fairness_high compared singers fewest_singers coverage".split()  # noqa: SIM905
-REST += "train_synthetic unseparated encoder method lambda eta3 pitch_shift chosen".split()  # noqa: SIM905
-PUBLISHED = ("utility", "fairness", "female", "male")
-OF_STUDIES = [
-    "seeds",
-    "utility_sd",
-    "fairness_sd",
-    *difference_keys("utility_change"),
-    *difference_keys("fairness_change"),
-]
-OF_STUDIES += [
-    *(f"published_{key}" for key in PUBLISHED),
-    "utility_minus_published",
-    "fairness_minus_published",
-    "reason",
-]
+# The CSV's columns before and after those of the groups.
+LEADING = ["model", "run", "train", "test", "seed", "synthetic", "metric", "clips", "utility", "fairness"]
+TRAILING = ["utility_low", "utility_high", "fairness_low", "fairness_high", "compared", "singers", "fewest_singers"]
+TRAILING += ["coverage", "train_synthetic", "unseparated"]
+TRAILING += ["encoder", "method", "lambda", "eta3", "pitch_shift", "chosen"]
+STUDY_TRAILING = [*TRAILING, "seeds", "utility_sd", "fairness_sd"]
+STUDY_TRAILING += [*columns.keys_of("utility_change", Difference), *columns.keys_of("fairness_change", Difference)]
+STUDY_TRAILING += [*PUBLISHED, "utility_minus_published", "fairness_minus_published", "reason"]
 METHOD = (
     "Scores are F-measures in percent, averaged over clips: mean ± standard deviation over seeds, and a 95% interval "
     "from resampling singers, or clips where singers are unknown. U is the mean over all groups. A change is from "
     "plain ERM on the same clips, and its interval allows for both singers and seeds."
 )
-LABELS = {
+CHOSEN = "Chosen: on validation clips, the fairest setting of a sweep whose COnPOff is near enough to ERM's."
+UNREAL_VOICES = {  # by a data set's label
     "synthetic": "Synthetic voices are rendered from notes. Scores on them say nothing of how a model does on singers.",
     "simulated": f"Simulated groups come from Praat's voice change: {SIMULATED[0]} is a clip resynthesised as it was, "
     f"and {SIMULATED[1]} has its pitch and formants moved. They are no one's gender.",
@@ -54,123 +42,114 @@ LABELS = {
 log = logging.getLogger(__name__)
 
 
-def cell_records(results: SungResults, cell: SungCell, whole_sweep: bool) -> list[Record]:
-    if cell.reason:
-        return [{"model": cell.model, "train": " ".join(cell.train), "test": cell.test, "reason": cell.reason}]
-    chosen, records = results.chosen(cell), []
-    for seeds in cell.settings if whole_sweep else [chosen]:
-        for metric in METRICS:
-            record = results.record(cell, seeds, metric, cell.base)
-            record |= {"seeds": len(seeds), "chosen": seeds == chosen if len(cell.settings) > 1 else None}
-            for key, value in zip(PUBLISHED, cell.published.get(metric, ()) if seeds == chosen else (), strict=False):
-                record[f"published_{key}"] = value
-                alike = key == "utility" or (key == "fairness" and record["compared"] == "male less female")
-                if alike and not record["unseparated"]:
-                    record[f"{key}_minus_published"] = record[key] - value
-            records.append(record)
-    return records
+def groups_in(records: list[Record]) -> list[str]:
+    return list(dict.fromkeys(group for record in records for group in record.get("groups", ())))
 
 
-def group_keys(records: list[Record]) -> list[str]:
-    return list(dict.fromkeys(key for record in records for key in record if f"{key}_sd" in record and " " in key))
-
-
-def block(results: SungResults, cell: SungCell, records: list[Record]) -> Block:
-    plan, first = results.plan, records[0]
-    columns = []
-    for heading, key in [("U", "utility"), *((key[6:], key) for key in group_keys(records)), ("F", "fairness")]:
-        columns += [mean_column(heading, key, max, 1), interval_column(key, ".1f")]
-    for heading, key in ("Change in U", "utility_change"), ("Change in F", "fairness_change"):
-        columns += [plain_column(heading, key, "+.1f"), interval_column(key, "+.1f")]
-    for heading, key in ("Paper U", "utility"), ("Paper F", "fairness"):
-        columns += [
-            plain_column(heading, f"published_{key}", ".2f"),
-            plain_column("Diff.", f"{key}_minus_published", "+.1f"),
-        ]
-    columns += [plain_column(f"Paper {key}", f"published_{key}", ".2f") for key in PUBLISHED[2:]]
-    columns = [column for column in columns if any(record.get(column.key) is not None for record in records)]
-    rows = [
-        [plan.titled(record["model"], record["run"].split()) + ", chosen" * bool(record["chosen"]), metric]
-        + ["" if record.get(column.key) is None else column.text(record) for column in columns]
-        for metric in METRICS
-        for record in records
-        if record["metric"] == metric
+def number_columns(groups: list[str]) -> list[columns.Column]:
+    numbers = []
+    for heading, key in [("U", "utility"), *((group, group_key(group)) for group in groups), ("F", "fairness")]:
+        numbers += [columns.mean_column(heading, key, ".1f"), columns.interval_column(key, ".1f")]
+    return [
+        *numbers,
+        *columns.change_columns("Change in U", "utility_change", ".1f"),
+        *columns.change_columns("Change in F", "fairness_change", ".1f"),
+        *columns.paper_columns("U", "utility", ".2f", ".1f"),
+        *columns.paper_columns("F", "fairness", ".2f", ".1f"),
+        *(columns.Column(f"Paper {group}", f"published_{group}", ".2f") for group in ("female", "male")),
     ]
-    trained = f"Trained on {plan.labelled(*cell.train)}; tested" if any(r["train"] for r in records) else "Tested"
-    part = f":{cell.part}" * (cell.part not in ("test", "own"))
-    caption = (
-        f"{trained} on {plan.labelled(cell.test)}{part}: {first['clips']:,} clips, coverage {first['coverage']:.1%}"
-    )
-    wanted = " and ".join(plan.singing.compare) or "two groups, or two named in singing.compare"
-    present = ", ".join(key[6:] for key in group_keys(records)) or "none"
-    no_gap = f"There is no F: it needs {wanted}, and these clips have: {present}."
-    notes = [f"F is {first['compared']}." if first["compared"] else no_gap]
-    if (fewest := first["fewest_singers"] or first["singers"]) < FEW:
-        where = "in the smaller group" if first["compared"] else "in all"
-        notes.append(f"Singers are too few to trust the intervals: {fewest} {where}.")
+
+
+def fairness_notes(plan: SingingPlan, records: list[Record]) -> list[str]:
+    """What F compares, and what to bear in mind. The records are of the same clips, so the first speaks for all."""
+    first = records[0]
+    if first["compared"]:
+        notes, singers, where = [f"F is {first['compared']}."], first["fewest_singers"], "in the smaller group"
+    else:
+        wanted = " and ".join(plan.singing.compare) or "two groups, or two named in singing.compare"
+        notes = [f"There is no F: it needs {wanted}, and these clips have: {', '.join(groups_in(records)) or 'none'}."]
+        singers, where = first["singers"], "in all"
+    if singers < TRUSTED_FROM:
+        notes.append(f"Singers are too few to trust the intervals: {singers} {where}.")
     if mixed := next((record["unseparated"] for record in records if record["unseparated"]), None):
-        notes.append(
-            f"Not separated: clips of {mixed} keep their accompaniment, so no difference from the paper is shown."
-        )
+        unseparated = f"Not separated: clips of {mixed} keep their accompaniment"
+        notes.append(f"{unseparated}, so no difference from the paper is shown.")
     if any(record["chosen"] for record in records):
-        notes.append(
-            "Chosen: on validation clips, the fairest setting of a sweep whose COnPOff is near enough to ERM's."
-        )
-    fold = next(
-        (at for at, column in enumerate(columns, 2) if column.key in ("utility_change", "published_utility")), None
-    )
-    return Block(caption, ["Model", "Metric", *(column.heading for column in columns)], rows, notes, 2, fold)
+        notes.append(CHOSEN)
+    return notes
 
 
-def flat(records: list[Record], more: list[str]) -> tuple[list[str], list[Record]]:
-    """The CSV's columns and rows. A group's columns take its name, unless that is another column's."""
-    fixed = [*FIRST, *REST, *more]
-    names = {key: key if key[6:] in fixed else key[6:] for group in group_keys(records) for key in estimate_keys(group)}
-    columns = [*FIRST, *(name for key, name in names.items() if more or not key.endswith("_sd")), *REST, *more]
-    return columns, [{names.get(key, key): value for key, value in record.items()} for record in records]
+def sung_subtable(plan: SingingPlan, train: tuple[str, ...], test: str, part: str, records: list[Record]) -> Subtable:
+    def setting_label(record: Record) -> str:
+        title = plan.titled(record["model"], record["run"].split())
+        return f"{title}, chosen" if record["chosen"] else title
+
+    trained = f"Trained on {plan.labelled(*train)}; tested" if any(record["train"] for record in records) else "Tested"
+    tested = plan.labelled(test) if part in ("test", "own") else f"{plan.labelled(test)}:{part}"
+    caption = f"{trained} on {tested}: {records[0]['clips']:,} clips, coverage {records[0]['coverage']:.1%}"
+    labels = [columns.Column("Model", "model", write=setting_label), columns.Column("Metric", "metric")]
+    numbers = columns.filled(number_columns(groups_in(records)), records)
+    by_metric = sorted(records, key=lambda record: METRICS.index(record["metric"]))
+    notes = fairness_notes(plan, records)
+    return columns.subtable(caption, labels, numbers, by_metric, notes, fold_at=("utility_change", "published_utility"))
 
 
-def sung_table(results: SungResults, title: str, cells: list[SungCell], whole_sweep: bool = False) -> Table:
+def csv_layout(records: list[Record], ends: list[str], trailing: list[str]) -> tuple[list[str], list[Record]]:
+    """Columns and rows. A group has a column for each of `ends`, under its own name unless that is another column's."""
+    names = [group + end for group in groups_in(records) for end in ends]
+    keys = {group_key(name) if name in LEADING + trailing else name: group_key(name) for name in names}
+    rows = [record | {column: record.get(key) for column, key in keys.items()} for record in records]
+    return [*LEADING, *keys, *trailing], rows
+
+
+def settings_table(results: SungResults, title: str, cells: list[SungCell], whole_sweep: bool) -> Table:
     plan, records = results.plan, []
-    groups: dict[tuple, list[Record]] = defaultdict(list)
-    firsts = {}
+    scenarios: dict[tuple[tuple[str, ...], str, str], list[Record]] = defaultdict(list)  # by train, test and part
     for cell in cells:
-        records += (found := cell_records(results, cell, whole_sweep))
+        found = results.setting_records(cell, whole_sweep)
+        records += found
         if not cell.reason:
-            firsts[cell.train, cell.test, cell.part] = cell
-            groups[cell.train, cell.test, cell.part] += found
-    blocks = [block(results, firsts[key], members) for key, members in groups.items()]
+            scenarios[cell.train, cell.test, cell.part] += found
+    subtables = [sung_subtable(plan, *scenario, within) for scenario, within in scenarios.items()]
     notes = [f"No numbers for some rows: {why}." for why in why_empty(cells)]
-    labels = {plan.label(name) for cell in firsts.values() for name in (*cell.train, cell.test)}
-    notes += [METHOD] * bool(blocks) + [text for label, text in LABELS.items() if label in labels]
-    notes += [ONE_SEED] * any(record.get("seeds") == 1 and record["train"] for record in records)
-    columns, rows = flat(records, OF_STUDIES)
-    return Table(title, [column for column in columns if column != "seed"], rows, blocks, notes)
+    if subtables:
+        notes.append(METHOD)
+    labels = {plan.label(name) for train, test, _ in scenarios for name in (*train, test)}
+    notes += [note for label, note in UNREAL_VOICES.items() if label in labels]
+    if any(record.get("seeds") == 1 and record["train"] for record in records):
+        notes.append(ONE_SEED)
+    header, rows = csv_layout(records, ["", "_sd", "_low", "_high"], STUDY_TRAILING)
+    header.remove("seed")
+    return Table(title, header, rows, subtables, notes)
 
 
 def write_study(config: Config, name: str) -> None:
     plan = Plan(config).singing
     study, cells = plan.studies[name]
-    write_table(name, sung_table(SungResults(plan), study.title, cells, study.kind == "tradeoff"))
+    write_table(name, settings_table(SungResults(plan), study.title, cells, whole_sweep=study.kind == "tradeoff"))
+
+
+def distinct_cells(plan: SingingPlan) -> list[SungCell]:
+    """The config's models first, then the runs that only its studies, or a comparison with plain ERM, need."""
+    needed = []
+    for cell in plan.cells:
+        if not cell.reason:
+            needed.append(cell)
+        if cell.base:
+            needed.append(replace(cell, model=plan.models[cell.base], settings=(cell.base,), base=()))
+    cells = list(plan.scores)
+    for cell in needed:
+        if not any((each.settings, each.test, each.part) == (cell.settings, cell.test, cell.part) for each in cells):
+            cells.append(replace(cell, published={}))
+    return cells
 
 
 def write_singing(config: Config) -> None:
-    """The config's models first, then the runs that only its studies need."""
-    plan = Plan(config).singing
-    results, cells, records = SungResults(plan), list(plan.scores), []
-    shown = {(cell.settings, cell.test, cell.part) for cell in cells}
-    for cell in (cell for cell in plan.cells if not cell.reason):
-        plain = replace(cell, model=plan.models.get(cell.base, ""), settings=(cell.base,), base=())
-        for each in [cell] + [plain] * bool(cell.base):
-            if (each.settings, each.test, each.part) not in shown:
-                shown.add((each.settings, each.test, each.part))
-                cells.append(replace(each, published={}))
-    for cell in cells:
-        chosen = results.chosen(cell) if len(cell.settings) > 1 else None
-        for run in chain(*cell.settings):
-            facts = {"seed": plan.runs[run].seed, "chosen": chosen and run in chosen}
-            records += [results.record(cell, (run,), metric) | facts for metric in METRICS]
-    columns, rows = flat(records, [])
-    table = replace(sung_table(results, "Singing transcription", cells), columns=columns, records=rows)
-    write_table("singing", table)
+    """Readers see each model's chosen setting over its seeds. The CSV has every run."""
+    results = SungResults(Plan(config).singing)
+    cells = distinct_cells(results.plan)
+    runs = [record for cell in cells for record in results.run_records(cell)]
+    header, rows = csv_layout(runs, ["", "_low", "_high"], TRAILING)
+    table = settings_table(results, "Singing transcription", cells, whole_sweep=False)
+    write_table("singing", replace(table, columns=header, records=rows))
     log.info("\n%s", markdown(table))

@@ -1,15 +1,19 @@
-"""A table as CSV for programs, and as Markdown and LaTeX for readers. Whatever text it holds stays text."""
+"""A table as CSV for programs, as Markdown and LaTeX for readers, and as JSON for the page. Text stays text."""
 
+import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 from unicodedata import normalize
 
 from csi.planning import places
-from csi.storage.atomic import write_text
+from csi.storage.atomic import check_format, write_json, write_text
 from csi.storage.tables import write_csv
 
+Record = dict[str, Any]  # one row at full precision, by the CSV's column names
+
+FORMAT = 1  # of the JSON
 LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -29,17 +33,18 @@ PDFLATEX = re.compile("(?![ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų])[ -
 ROWS_A_PAGE = 40
 
 
-class Best(str):
-    """A cell to be set in bold."""
+@dataclass(frozen=True)
+class Bold:
+    text: str
 
 
 @dataclass(frozen=True)
-class Block:
+class Subtable:
     """One grid of a table, as a reader sees it."""
 
     caption: str
     headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: list[list[str | Bold]]
     notes: Sequence[str] = ()
     labels: int = 1  # leading columns of text; the rest are numbers
     fold: int | None = None  # on paper, the columns from this one on go in a second grid below
@@ -48,15 +53,30 @@ class Block:
 @dataclass(frozen=True)
 class Table:
     title: str
-    columns: Sequence[str]
-    records: Sequence[dict[str, Any]]  # the CSV's rows, at full precision
-    blocks: Sequence[Block]
-    notes: Sequence[str] = field(default_factory=list)
+    columns: Sequence[str]  # of the CSV
+    records: Sequence[Record]
+    subtables: Sequence[Subtable]
+    notes: Sequence[str] = ()
+    notices: Sequence[str] = ()  # for the top of the page, since the table may stand far down
 
 
-def markdown_text(text: str) -> str:
-    plain = re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^#", r"\\\g<0>", " ".join(text.split()))
-    return f"**{plain}**" if isinstance(text, Best) else plain
+def markdown_text(text: str | Bold) -> str:
+    if isinstance(text, Bold):
+        return f"**{markdown_text(text.text)}**"
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^#", r"\\\g<0>", " ".join(text.split()))
+
+
+def markdown(table: Table) -> str:
+    parts = [f"# {markdown_text(table.title)}"]
+    for subtable in table.subtables:
+        if subtable.caption:
+            parts.append(f"## {markdown_text(subtable.caption)}")
+        if subtable.rows:
+            head, *body = ([markdown_text(text) for text in row] for row in (subtable.headings, *subtable.rows))
+            rule = ["---" if column < subtable.labels else "---:" for column in range(len(head))]
+            parts.append("\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body)))
+        parts += map(markdown_text, subtable.notes)
+    return "\n\n".join([*parts, *map(markdown_text, table.notes)]) + "\n"
 
 
 def latex_letter(letter: str) -> str:
@@ -66,80 +86,60 @@ def latex_letter(letter: str) -> str:
     return rf"\ifdefined\Umathchar{{{letter}}}\else{number}\fi{{}}" if letter.isprintable() else number
 
 
-def latex_text(text: str) -> str:
-    plain = re.sub("-(?=-)", "-{}", "".join(map(latex_letter, " ".join(normalize("NFC", text).split()))))
-    return f"\\textbf{{{plain}}}" if isinstance(text, Best) else plain
+def latex_text(text: str | Bold) -> str:
+    if isinstance(text, Bold):
+        return rf"\textbf{{{latex_text(text.text)}}}"
+    letters = " ".join(normalize("NFC", text).split())
+    return re.sub("-(?=-)", "-{}", "".join(map(latex_letter, letters)))  # two hyphens would make a dash
 
 
-def markdown(table: Table) -> str:
-    parts = [f"# {markdown_text(table.title)}"]
-    for block in table.blocks:
-        rule = ["---" if column < block.labels else "---:" for column in range(len(block.headings))]
-        head, *body = ([markdown_text(cell) for cell in row] for row in (block.headings, *block.rows))
-        parts += [f"## {markdown_text(block.caption)}"] * bool(block.caption)
-        parts += ["\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))] * bool(body)
-        parts += map(markdown_text, block.notes)
-    return "\n\n".join([*parts, *map(markdown_text, table.notes)]) + "\n"
+def pages(subtable: Subtable) -> list[Subtable]:
+    """Pieces that each fit a page, since a float cannot break. The last has the notes."""
+    most = ROWS_A_PAGE // 2 if subtable.fold else ROWS_A_PAGE
+    pieces = []
+    for start in range(0, max(1, len(subtable.rows)), most):
+        caption = f"{subtable.caption} (continued)" if start else subtable.caption
+        pieces.append(replace(subtable, caption=caption, rows=subtable.rows[start : start + most], notes=()))
+    return [*pieces[:-1], replace(pieces[-1], notes=subtable.notes)]
 
 
-def pages(block: Block) -> list[Block]:
-    """A block in pieces that each fit a page, since a float cannot break."""
-    most = ROWS_A_PAGE // 2 if block.fold else ROWS_A_PAGE
-    *earlier, last = (
-        replace(block, caption=block.caption + " (continued)" * bool(at), rows=block.rows[at : at + most])
-        for at in range(0, max(1, len(block.rows)), most)
-    )
-    return [*(replace(each, notes=()) for each in earlier), last]
-
-
-def tabular(block: Block, start: int, stop: int | None) -> list[str]:
+def tabular(page: Subtable, start: int, stop: int | None) -> list[str]:
     """The labels and some columns of numbers, shrunk if they are wider than the page."""
-    rows = [[*row[: block.labels], *row[start:stop]] for row in (block.headings, *block.rows)]
+    rows = [[*row[: page.labels], *row[start:stop]] for row in (page.headings, *page.rows)]
     head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
     return [
         r"\par\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{'l' * block.labels}{'r' * (len(rows[0]) - block.labels)}}}",
+        rf"\begin{{tabular}}{{{'l' * page.labels}{'r' * (len(rows[0]) - page.labels)}}}",
         *(r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}"),
     ]
 
 
 def latex(table: Table) -> str:
-    blocks = [page for block in table.blocks for page in pages(block)]
+    floats = [page for subtable in table.subtables for page in pages(subtable)]
     lines = [r"% \input this in a document that has \usepackage{booktabs,graphicx}."]
-    for number, block in enumerate(blocks, 1):
-        caption = ". ".join(part for part in (table.title, block.caption) if part)
+    for page in floats:
+        caption = ". ".join(part for part in (table.title, page.caption) if part)
         lines += [r"\begin{table*}[!htbp]", r"\centering\small", rf"\caption{{{latex_text(caption)}}}"]
-        if block.rows:
-            lines += tabular(block, block.labels, block.fold) + (tabular(block, block.fold, None) if block.fold else [])
-        notes = [*block.notes, *(table.notes if number == len(blocks) else ())]
+        if page.rows:
+            lines += tabular(page, page.labels, page.fold)
+            if page.fold:
+                lines += tabular(page, page.fold, None)
+        notes = [*page.notes, *table.notes] if page is floats[-1] else page.notes
         lines += [rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}" for note in notes] + [r"\end{table*}"]
     return "\n".join(lines) + "\n"
 
 
 def write_table(name: str, table: Table) -> None:
-    as_csv, as_markdown, as_latex = places.table(name)
+    as_csv, as_markdown, as_latex, as_json = places.table(name)
     write_csv(as_csv, table.columns, table.records)
     write_text(as_markdown, markdown(table))
     write_text(as_latex, latex(table))
+    write_json(as_json, {"format": FORMAT} | asdict(replace(table, columns=(), records=())))
 
 
-def read_table(name: str) -> Table:
-    """What a reader sees of a written table, from its Markdown. It has no records, and its notes end its last block."""
-
-    def text(cell: str) -> str:
-        bold = cell.startswith("**")
-        return (Best if bold else str)(re.sub(r"\\(.)", r"\1", cell[2:-2] if bold else cell))
-
-    title, *parts = places.table(name)[1].read_text(encoding="utf-8").rstrip("\n").split("\n\n")
-    blocks: list[Block] = []
-    for part in parts:
-        if part.startswith("## "):
-            blocks.append(Block(text(part[3:]), [], []))
-            continue
-        last = blocks.pop() if blocks else Block("", [], [])
-        if part.startswith("| "):
-            head, rule, *body = ([text(cell) for cell in line[2:-2].split(" | ")] for line in part.split("\n"))
-            blocks.append(replace(last, headings=head, rows=body, labels=rule.count("---")))
-        else:
-            blocks.append(replace(last, notes=[*last.notes, text(part)]))
-    return Table(text(title[2:]), [], [], blocks)
+def read_table(name: str) -> dict[str, Any]:
+    """A written table's fields as plain data. Its columns and records are in the CSV alone."""
+    *_, as_json = places.table(name)
+    table = json.loads(as_json.read_bytes())
+    check_format(as_json, table["format"], FORMAT)
+    return table

@@ -11,11 +11,11 @@ from csi.report.comparison import comparison_table
 from csi.report.curves import card
 from csi.report.datasets import write_dataset_tables
 from csi.report.page import write_page
-from csi.report.projection import draw, panel
+from csi.report.projection import draw_projections, panel
 from csi.report.results import Results
 from csi.report.scores import scores_table, write_scores
 from csi.report.studies import write_study
-from csi.report.tables import Best, read_table
+from csi.report.tables import read_table
 from csi.storage.atomic import write_json
 
 PAIR = [{"label": "{encoder}"}, {"label": "{encoder}-Dis", "objective": "discover"}]
@@ -36,12 +36,12 @@ def change_training(run, **changes):
 
 
 def shown(name):
-    block = read_table(name).blocks[0]
-    return [dict(zip(block.headings, row, strict=True)) for row in block.rows]
+    first = read_table(name)["subtables"][0]
+    return [dict(zip(first["headings"], row, strict=True)) for row in first["rows"]]
 
 
 def has_bold(row):
-    return any(isinstance(text, Best) for text in row.values())
+    return any(isinstance(text, dict) for text in row.values())
 
 
 def pair_study(made, kind="scores", sizes=None, **config):
@@ -123,9 +123,9 @@ def test_a_base_from_another_training_set_is_named_and_listed_under_it(made):
     places.catalogue("other").write_bytes(places.catalogue("demo").read_bytes())
     made.run("elsewhere", base.holdout)
     planned.cells[:] = [replace(base, train="other", runs=("elsewhere",), base=base.runs)]
-    [block] = comparison_table(Results(plan), planned).blocks
-    assert "CQTNet's gain is from the same model trained on demo." in block.notes
-    assert [block.caption.split()[2] for block in scores_table(plan).blocks] == ["other", "demo"]
+    [subtable] = comparison_table(Results(plan), planned).subtables
+    assert "CQTNet's gain is from the same model trained on demo." in subtable.notes
+    assert [subtable.caption.split()[2] for subtable in scores_table(plan).subtables] == ["other", "demo"]
 
 
 def test_probes_and_the_audit_mark_a_collapsed_run(made):
@@ -143,7 +143,8 @@ def test_probes_and_the_audit_mark_a_collapsed_run(made):
 def test_the_figure_marks_a_collapsed_run(made):
     cells = pair_study(made, "projection")
     made.score(cells[0].runs[0], cells[0].holdout, np.ones((40, 4)))
-    figure = draw(made.plan, "Pair", [panel(Results(made.plan), made.plan.studies["pair"].study, c) for c in cells])
+    panels = [panel(Results(made.plan), made.plan.studies["pair"].study, cell) for cell in cells]
+    figure = draw_projections(made.plan, "Pair", panels)
     assert [axes.get_ylabel() for axes in figure.axes] == ["collapsed; does not beat chance", ""]
     assert "Collapsed:" in figure.get_supxlabel()
 

@@ -95,3 +95,14 @@ def test_versions_with_and_without_csi_installed(monkeypatch):
     others = [each for each in metadata.distributions() if each.name != "csi"]
     monkeypatch.setattr(metadata, "distributions", lambda: others)
     assert versions()["pytest"] == pytest.__version__
+
+
+def test_the_page_needs_only_the_json_of_a_table(made):
+    config = made(models=["2dfm", "pickinet"])
+    whole = Page(config).source
+    for path in (places.RESULTS / "tables").iterdir():
+        if path.suffix != ".json":
+            path.unlink()
+    write_page(config)
+    assert places.REPORT.read_text(encoding="utf-8") == whole
+    assert '<p class="notice">PiCKINet is a reconstruction' in whole

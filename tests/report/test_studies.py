@@ -169,3 +169,10 @@ def test_a_set_too_small_to_probe_says_why(made):
     assert {(row["f0_r2"], row["reason"]) for row in made.rows("probes")} == {
         ("", "a probe needs 20 tracks of 5 unseen works, and the test set has 8 of 2")
     }
+
+
+def test_a_study_reads_the_queries_of_each_run_once(made, monkeypatch):
+    config, paths, read_rows = made(studies=one("discover-table7"), seeds=[0, 1]), [], results.read_rows
+    monkeypatch.setattr(results, "read_rows", lambda path: paths.append(path) or read_rows(path))
+    write_study(config, "discover-table7")
+    assert sorted(paths) == sorted(places.queries(run, holdout.name) for run, holdout in made.plan.evaluations)

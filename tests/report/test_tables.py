@@ -3,24 +3,36 @@ import subprocess
 
 import pytest
 
-from csi.report.tables import Best, Block, Table, latex, read_table, write_table
+from csi.errors import CsiError
+from csi.planning import places
+from csi.report.tables import Bold, Subtable, Table, latex, read_table, write_table
 
 
 def everywhere(text):
-    rows = [[text, Best(text), ""], ["[first]", "", "*"], ["", "\\", "a | b"]]
-    blocks = [
-        Block(text, [text, "b", "c"], rows, [text, "## no heading", "| no row |"], 2),
-        Block("none", [], [], ["why"]),
+    rows = [[text, Bold(text), ""], ["[first]", "", "*"], ["", "\\", "a | b"]]
+    subtables = [
+        Subtable(text, [text, "b", "c"], rows, [text, "## no heading", "| no row |"], 2),
+        Subtable("none", [], [], ["why"]),
     ]
-    return Table(text, ["a"], [{"a": text}], blocks)
+    return Table(text, ["a"], [{"a": text}], subtables)
 
 
 def test_a_table_reads_back_as_it_was_written(made, hostile):
     write_table("t", everywhere(hostile))
     found = read_table("t")
-    assert (found.title, found.blocks) == (hostile, everywhere(hostile).blocks)
-    assert [isinstance(cell, Best) for cell in found.blocks[0].rows[0]] == [False, True, False]
+    full, empty = found["subtables"]
+    assert (found["title"], full["caption"], full["headings"]) == (hostile, hostile, [hostile, "b", "c"])
+    assert full["rows"] == [[hostile, {"text": hostile}, ""], ["[first]", "", "*"], ["", "\\", "a | b"]]
+    assert (full["notes"], full["labels"]) == ([hostile, "## no heading", "| no row |"], 2)
+    assert (empty["caption"], empty["rows"], empty["notes"]) == ("none", [], ["why"])
     assert made.rows("t") == [{"a": "'" + hostile}]
+
+
+def test_a_table_from_a_later_release_is_refused(made):
+    write_table("t", everywhere("text"))
+    places.table("t")[-1].write_text('{"format": 2}')
+    with pytest.raises(CsiError, match="Upgrade csi"):
+        read_table("t")
 
 
 def test_a_markdown_renderer_shows_text_as_text(made, hostile):
@@ -35,7 +47,7 @@ def test_a_markdown_renderer_shows_text_as_text(made, hostile):
 def test_the_latex_compiles_with_any_text_and_any_length(tmp_path, hostile):
     letters = "".join(map(chr, [*range(1, 0x250), *range(0x2010, 0x2030)]))
     rows = [[letters[at : at + 5], "1"] for at in range(0, len(letters), 5)]
-    tables = everywhere(hostile + r" \input{missing}"), Table("Long", [], [], [Block("All", ["a", "b"], rows)])
+    tables = everywhere(hostile + r" \input{missing}"), Table("Long", [], [], [Subtable("All", ["a", "b"], rows)])
     start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "t.tex").write_text("\n".join([start, *map(latex, tables), r"\end{document}"]), encoding="utf-8")
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=tmp_path, capture_output=True)
