@@ -65,8 +65,8 @@ def read_line(path: Path) -> np.ndarray:
     if track is None:
         return np.zeros((0, 3))
     notes, bends = track.notes.numpy(), track.pitch_bends.numpy()
-    moments = notes["time"][:, None] + notes["duration"][:, None] * np.linspace(0.1, 0.9, 9)
-    bent = np.append(0, bends["value"])[np.searchsorted(bends["time"], moments, "right")] / BEND
+    instants = notes["time"][:, None] + notes["duration"][:, None] * np.linspace(0.1, 0.9, 9)
+    bent = np.append(0, bends["value"])[np.searchsorted(bends["time"], instants, "right")] / BEND
     return np.column_stack([notes["time"], notes["time"] + notes["duration"], notes["pitch"] + np.median(bent, axis=1)])
 
 

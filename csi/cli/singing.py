@@ -13,4 +13,4 @@ def transcribe(audio: str, output: str | None, model: str, as_json: bool) -> Non
     notes = api.transcribe(audio, model, output=output)
     if as_json or not output:
         print_rows(note_records(notes), as_json)
-    log.info("%s: %d notes%s.", audio, len(notes), f", written to {output}" * bool(output))
+    log.info("%s: %d notes%s.", audio, len(notes), f", written to {output}" if output else "")

@@ -11,11 +11,12 @@ from pathlib import Path
 from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import Attempt, read_ledger
 from csi.corpus.downloading.videos import video_id
+from csi.corpus.rendering import rendered_path
 from csi.corpus.sources import KINDS, read_listed
 from csi.corpus.splits import parts, seen_shortfall
-from csi.corpus.tracks import Entry, portable, write_catalogue
+from csi.corpus.tracks import Entry, Track, portable, write_catalogue
 from csi.corpus.walk import stamp
-from csi.settings import Selection, Source, fingerprint, imported
+from csi.settings import Selection, Source, fingerprint
 from csi.storage.atomic import file_digest, write_json
 
 log = logging.getLogger(__name__)
@@ -48,32 +49,32 @@ def _digests(side_file: Path) -> Iterator[Callable[[Path], str]]:
     write_json(side_file, {"format": FORMAT, "files": known})
 
 
-def _absence(url: str, ledger: dict[str, Attempt]) -> str:
-    if not url:
+def _absence(track: Track, ledger: dict[str, Attempt]) -> str:
+    if not track.url:
         return "no file or url is known for it"
-    record = ledger.get(video_id(url))
+    record = ledger.get(video_id(track.url))
     return f"{record.outcome}: {record.message}" if record and record.outcome != "ok" else "not downloaded yet"
 
 
 def _keyed(entry: Entry, path: Path, digest: Callable[[Path], str]) -> Entry:
     track = replace(entry.track, path=path)
     try:
-        if not path.is_file():
-            return Entry(track, entry.parts, problem=f"there is no file at {portable(path)}", lost=True)
-        if not path.stat().st_size:
-            return Entry(track, entry.parts, problem="the file is empty", lost=True)
-        key = digest(path)
+        if path.is_file() and path.stat().st_size:
+            whole = not track.start and not track.end
+            key = digest(path) if whole else fingerprint(digest(path), track.start or 0, track.end)
+            return Entry(track, entry.parts, key)
+        problem = "the file is empty" if path.is_file() else f"there is no file at {portable(path)}"
     except OSError as error:
         if error.filename != str(path):
             raise  # such as a full disk under the side file, which is no fault of this track
-        return Entry(track, entry.parts, problem=f"the file cannot be read: {error.strerror}", lost=True)
-    return Entry(track, entry.parts, fingerprint(key, track.start or 0, track.end) if track.start or track.end else key)
+        problem = f"the file cannot be read: {error.strerror}"
+    return Entry(track, entry.parts, problem=problem, lost=True)
 
 
 def listed_entries(manifest: Path) -> list[Entry]:
     """Every track of a stored manifest with its parts, before any audio is looked for."""
     tracks = read_listed(manifest)
-    return [Entry(track, part) for track, part in zip(tracks, parts(tracks), strict=True)]
+    return list(map(Entry, tracks, parts(tracks)))
 
 
 def take_inventory(
@@ -85,14 +86,12 @@ def take_inventory(
     entries = listed_entries(manifest)
     if any(each.split == "seen" and each.part != "all" for each in wanted) and (shortfall := seen_shortfall(entries)):
         log.warning(shortfall)
-    rendered_path = imported("csi.corpus.rendering:rendered_path") if KINDS[source.kind].rendered else None
     held, ledger = holdings(source, audio), read_ledger(audio)
     with _digests(digests) as digest:
         for index, entry in enumerate(tqdm(entries, desc="inventory", unit="track", disable=None)):
-            if any(map(entry.within, wanted)):
-                track = entry.track
-                path = rendered_path(audio, source, track) if rendered_path else locate(track, held)
-                entries[index] = (
-                    _keyed(entry, path, digest) if path else replace(entry, problem=_absence(track.url, ledger))
-                )
+            if not entry.within(*wanted):
+                continue
+            track = entry.track
+            path = rendered_path(audio, source, track) if KINDS[source.kind].rendered else locate(track, held)
+            entries[index] = _keyed(entry, path, digest) if path else replace(entry, problem=_absence(track, ledger))
     write_catalogue(output, entries)

@@ -1,12 +1,11 @@
 """What a model could have met before it is tested on it, and recordings whose labels contradict each other."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from csi.corpus.downloading.videos import video_id
-from csi.corpus.tracks import Entry
+from csi.corpus.tracks import Entry, grouped
 
 LeakKind = Literal["work", "video", "audio", "two works", "listed twice"]
 
@@ -21,22 +20,19 @@ class Leak:
 
 
 def _video(entry: Entry) -> str:
-    return entry.track.url and video_id(entry.track.url)
+    return video_id(entry.track.url)
 
 
 def _passage(entry: Entry) -> str:
     """The video and span: two songs of one concert are different recordings."""
     track = entry.track
-    return _video(entry) + (
-        f"@{track.start or 0:g}-{track.end or ''}" if track.url and (track.start or track.end) else ""
-    )
+    if track.url and (track.start or track.end):
+        return f"{_video(entry)}@{track.start or 0:g}-{track.end or ''}"
+    return _video(entry)
 
 
-def _groups(entries: list[Entry], name_of: Callable[[Entry], str]) -> Iterable[tuple[str, list[Entry]]]:
-    groups = defaultdict(list)
-    for entry in entries:
-        groups[name_of(entry)].append(entry)
-    return ((name, group) for name, group in groups.items() if name and len(group) > 1)
+def _shared(entries: list[Entry], name_of: Callable[[Entry], str]) -> list[tuple[str, list[Entry]]]:
+    return [(name, group) for name, group in grouped(entries, name_of).items() if name and len(group) > 1]
 
 
 def leaks(entries: Iterable[Entry], split: str | None) -> list[Leak]:
@@ -56,9 +52,9 @@ def leaks(entries: Iterable[Entry], split: str | None) -> list[Leak]:
     names: dict[LeakKind, Callable[[Entry], str]] = {"video": _video, "audio": lambda entry: entry.key}
     if split != "seen":
         names = {"work": lambda entry: entry.track.work, **names}
-    found = [leak(kind, *group) for kind, name_of in names.items() for group in _groups(listed, name_of)]
+    found = [leak(kind, *group) for kind, name_of in names.items() for group in _shared(listed, name_of)]
     found = [each for each in found if len(each.parts) > 1]
-    same = [leak("two works", *group) for name_of in (names["audio"], _passage) for group in _groups(listed, name_of)]
+    same = [leak("two works", *group) for name_of in (names["audio"], _passage) for group in _shared(listed, name_of)]
     found += {each.tracks: each for each in same if len(each.works) > 1}.values()
     if split == "official":
         twice = [(entry, entry.track.columns.get("also_in", "").split()) for entry in listed]

@@ -10,7 +10,9 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from csi.corpus.tracks import Track
+from csi.corpus.manifest import read_manifest
+from csi.corpus.splits import parts
+from csi.corpus.tracks import Entry, Track
 from csi.errors import UnusableAudio
 from csi.settings import Casting, Selection, Source, fingerprint, imported
 from csi.storage.atomic import replacing, sweep
@@ -24,8 +26,6 @@ log = logging.getLogger(__name__)
 
 def with_casts(tracks: list[Track], casting: Casting) -> list[Track]:
     """Give each track the seeds of its timbre and register. In the train part, a confound ties one to the work."""
-    from csi.corpus.splits import parts
-
     cast = []
     for track, part in zip(tracks, parts(tracks), strict=True):
         seeds = {}
@@ -58,16 +58,9 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
     """Render the wanted tracks that are missing. A track that cannot be rendered is logged and stays absent."""
     from tqdm import tqdm
 
-    from csi.corpus.manifest import read_manifest
-    from csi.corpus.splits import parts
-
     tracks = read_manifest(manifest, "work")
-    missing = [
-        track
-        for track, part in zip(tracks, parts(tracks), strict=True)
-        if any(each.part in ("all", part.get(each.split)) for each in wanted)
-        and not rendered_path(audio, source, track).exists()
-    ]
+    needed = (entry.track for entry in map(Entry, tracks, parts(tracks)) if entry.within(*wanted))
+    missing = [track for track in needed if not rendered_path(audio, source, track).exists()]
     audio.mkdir(parents=True, exist_ok=True)
     sweep(audio)
     libraries = ["soundfile", "csi.synthesis.sampler", f"csi.corpus.sources.{source.kind}"]
@@ -87,7 +80,8 @@ def _render_track(track: Track, source: Source, cache: Path, audio: Path) -> Non
     notes = imported(f"csi.corpus.sources.{source.kind}:notes")(track, source, cache)
     if source.recast:
         notes = recast(notes, *_cast(track))
-    samples = (synthesise(notes, cache / "bank", source.seconds) * 2 ** (BITS - 1)).round().astype("int16") << 16 - BITS
+    sound = synthesise(notes, cache / "bank", source.seconds)
+    samples = (sound * 2 ** (BITS - 1)).round().astype("int16") << (16 - BITS)
     if not samples.any():
         raise UnusableAudio("it has no audible notes")
     with replacing(rendered_path(audio, source, track)) as temporary:

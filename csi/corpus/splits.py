@@ -5,10 +5,10 @@ A small set would then be far from 8:1:1, so the counts are kept near a tenth; o
 """
 
 import hashlib
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from csi.corpus.tracks import Entry, Track
+from csi.corpus.tracks import Entry, Track, grouped
 
 HELD_OUT = 0.1  # of the works, for each of val and test
 SEEN = 0.25  # of the test works
@@ -23,15 +23,21 @@ def _near(count: int, share: float) -> int:
     return min(max(count, round(share * (1 - _SLACK))), round(share * (1 + _SLACK)))
 
 
+def _part_at(place: float, test_below: float, val_from: float) -> str:
+    if place < test_below:
+        return "test"
+    return "val" if place >= val_from else "train"
+
+
 def _unseen(members: dict[str, list[Track]]) -> dict[str, str]:
     """Each work's part. Only works with several versions can be queried, so only they count towards the tenths."""
     draws = {work: _draw("work", work) for work in members}
-    part = {w: "test" if draw < HELD_OUT else "val" if draw >= 1 - HELD_OUT else "train" for w, draw in draws.items()}
+    part = {work: _part_at(draw, HELD_OUT, 1 - HELD_OUT) for work, draw in draws.items()}
     ranked = sorted((work for work in members if len(members[work]) > 1), key=draws.__getitem__)
-    total = len(ranked)
-    test, val = (max(2, _near(sum(part[w] == name for w in ranked), HELD_OUT * total)) for name in ("test", "val"))
-    test, val = min(test, total // 2), min(val, (total - 1) // 2)  # one is always left to train on
-    return part | {w: "test" if i < test else "val" if i >= total - val else "train" for i, w in enumerate(ranked)}
+    total, drawn = len(ranked), Counter(part[work] for work in ranked)
+    test = min(max(2, _near(drawn["test"], HELD_OUT * total)), total // 2)
+    val = min(max(2, _near(drawn["val"], HELD_OUT * total)), (total - 1) // 2)  # one is always left to train on
+    return part | {work: _part_at(rank, test, total - val) for rank, work in enumerate(ranked)}
 
 
 def _seen(members: dict[str, list[Track]], unseen: dict[str, str]) -> tuple[dict[str, str], set[str]]:
@@ -55,24 +61,22 @@ def _seen(members: dict[str, list[Track]], unseen: dict[str, str]) -> tuple[dict
 
 def parts(tracks: Sequence[Track]) -> list[dict[str, str]]:
     """For each track, its part in each split that has a place for it."""
-    members = defaultdict(list)
-    for track in tracks:
-        members[track.work].append(track)
+    members = grouped(tracks, lambda track: track.work)
     unseen = _unseen(members)
     seen, moved = _seen(members, unseen)
-    return [
-        ({"official": track.split} if track.split else {})
-        | {"unseen": unseen[track.work], "seen": "train" if track.track in moved else seen[track.work]}
-        for track in tracks
-    ]
+
+    def parts_of(track: Track) -> dict[str, str]:
+        drawn = {"unseen": unseen[track.work], "seen": "train" if track.track in moved else seen[track.work]}
+        return {"official": track.split} | drawn if track.split else drawn
+
+    return [parts_of(track) for track in tracks]
 
 
 def seen_shortfall(entries: Iterable[Entry]) -> str:
     """Why the split `seen` of a whole data set is not what its name says; empty if it is."""
-    found = defaultdict(list)
-    for entry in entries:
-        found[entry.track.work].append(entry.parts["seen"])
-    tested = [each for each in found.values() if each.count("test") > 1]
+    works = grouped(entries, lambda entry: entry.track.work).values()
+    placed = ([entry.parts["seen"] for entry in work] for work in works)
+    tested = [each for each in placed if each.count("test") > 1]
     shared = sum("train" in each for each in tested)
     if shared >= max(1, round(SEEN * len(tested))):
         return ""

@@ -7,16 +7,19 @@ with or without audio, so that any stage can state its coverage.
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from csi.errors import CsiError, Damaged
 from csi.settings import Selection
 from csi.storage.atomic import check_format, replacing
 
 FORMAT = 1
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +52,17 @@ class Entry:
     problem: str = ""  # why it cannot; empty too for a track that no run needs
     lost: bool = False  # the problem is a bad file, which counts against max_lost, not a dead link
 
-    def within(self, selection: Selection) -> bool:
-        return selection.part == "all" or self.parts.get(selection.split) == selection.part
+    def within(self, *selections: Selection) -> bool:
+        """Whether any of them holds the track."""
+        return any(each.part in ("all", self.parts.get(each.split)) for each in selections)
+
+
+def grouped(items: Iterable[Item], name_of: Callable[[Item], str]) -> dict[str, list[Item]]:
+    """The items under each name, in the order met."""
+    groups: dict[str, list[Item]] = {}
+    for item in items:
+        groups.setdefault(name_of(item), []).append(item)
+    return groups
 
 
 def refuse_repeats(names: Iterable[str], lists_the: str) -> None:
@@ -72,8 +84,8 @@ def write_catalogue(path: Path, entries: Iterable[Entry]) -> None:
         return {each.name: getattr(item, each.name) for each in fields(item)}
 
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
-        count = 0
         file.write(json.dumps({"format": FORMAT}) + "\n")
+        count = 0
         for entry in entries:
             file.write(json.dumps(entry, default=plain) + "\n")
             count += 1
@@ -81,17 +93,15 @@ def write_catalogue(path: Path, entries: Iterable[Entry]) -> None:
 
 
 def read_catalogue(path: Path) -> Iterator[Entry]:
-    with path.open(encoding="utf-8") as file:
-        try:
-            check_format(path, json.loads(next(file))["format"], FORMAT)
-            for count, line in enumerate(file):
-                row = json.loads(line)
-                if row == {"entries": count}:
-                    return
-                track = row.pop("track")
-                yield Entry(Track(**track | {"path": track["path"] and Path(track["path"])}), **row)
-        except (ValueError, KeyError, TypeError, StopIteration):
-            pass
+    with path.open(encoding="utf-8") as file, suppress(ValueError, KeyError, TypeError, StopIteration):
+        check_format(path, json.loads(next(file))["format"], FORMAT)
+        for count, line in enumerate(file):
+            row = json.loads(line)
+            if row == {"entries": count}:
+                return
+            track = row.pop("track")
+            track["path"] = Path(track["path"]) if track["path"] else None
+            yield Entry(Track(**track), **row)
     raise Damaged(f"{path} is damaged. Delete it and run again to rebuild it.")
 
 

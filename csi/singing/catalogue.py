@@ -39,21 +39,25 @@ class Catalogue:
 
     def within(self, part: str) -> list[Listed]:
         """`own` is the source's test part if it has one, else all of it."""
-        part = part if part != "own" else "test" if self.official else "all"
+        if part == "own":
+            part = "test" if self.official else "all"
         return [clip for clip in self.clips if part in (clip.part, "all")]
 
 
-def write_catalogue(path: Path, catalogue: Catalogue) -> None:
+def write_sung_catalogue(path: Path, catalogue: Catalogue) -> None:
     write_text(path, to_json({"format": FORMAT, "catalogue": catalogue}) + "\n")
 
 
-def read_catalogue(path: Path) -> Catalogue:
+def read_sung_catalogue(path: Path) -> Catalogue:
     try:
         stored = json.loads(path.read_bytes())
         check_format(path, stored["format"], FORMAT)
         return from_plain(Catalogue, stored["catalogue"])
     except (ValueError, KeyError, TypeError):
         raise Damaged(f"{path} is damaged. Delete it and run again to rebuild it.") from None
+
+
+read_catalogue, write_catalogue = read_sung_catalogue, write_sung_catalogue
 
 
 def open_clips(features: Path, rate: int) -> ShardStore:
@@ -90,7 +94,7 @@ class Stored:
 
 
 def stored_clips(catalogue: Path, features: Path, rate: int, part: str) -> list[Stored]:
-    listed, store = read_catalogue(catalogue), open_clips(features, rate)
+    listed, store = read_sung_catalogue(catalogue), open_clips(features, rate)
     return [Stored(clip, store) for clip in listed.within(part) if clip.key]
 
 

@@ -19,18 +19,17 @@ class ConstantQ(nn.Module):
         self.lengths = ((2 ** (1 / 12) + 1) / (2 ** (1 / 12) - 1) / self.cycles).clamp_max(longest)
         self.reach = math.ceil(self.lengths[0] / 2)
         reaches = (self.lengths / 2).ceil()
+        octaves = (self.reach / reaches).log2().floor()
         self.kernels = nn.ModuleList()  # bins whose windows are within an octave's length share one product
-        for group in (self.reach / reaches).log2().floor().unique():
-            chosen = (self.reach / reaches).log2().floor() == group
-            reach = int(reaches[chosen][0])
+        for octave in octaves.unique():
+            chosen = octaves == octave
+            reach, lengths = int(reaches[chosen][0]), self.lengths[chosen]
             time = torch.arange(-reach, reach + 1, dtype=torch.float64)[:, None]
-            window = torch.cos(torch.pi * time / self.lengths[chosen]) ** 2 * (time.abs() < self.lengths[chosen] / 2)
+            window = torch.cos(torch.pi * time / lengths) ** 2 * (time.abs() < lengths / 2)
             phase = 2 * torch.pi * self.cycles[chosen] * time
+            waves = [wave(phase) * window / window.sum(0) for wave in (torch.cos, torch.sin)]
             holder = nn.Module()
-            holder.matrix = nn.Buffer(
-                torch.cat([wave(phase) * window / window.sum(0) for wave in (torch.cos, torch.sin)], 1).float(),
-                persistent=False,
-            )
+            holder.matrix = nn.Buffer(torch.cat(waves, 1).float(), persistent=False)
             self.kernels.append(holder)
 
     @torch.no_grad()

@@ -9,7 +9,7 @@ import torch
 
 from csi.audio import resampled
 from csi.singing.frames import find_notes
-from csi.singing.level import QUIET, moments
+from csi.singing.level import QUIET, level_of
 from csi.singing.transcriber import Transcriber
 
 
@@ -47,5 +47,5 @@ def notes_of(model: Transcriber, blocks: Iterable[np.ndarray], spread: float) ->
 
 def transcribe_file(model: Transcriber, path: Path) -> np.ndarray:
     """The file is read twice: for its level, and then for its notes."""
-    mean, spread = moments(resampled(path, model.rate))
+    mean, spread = level_of(resampled(path, model.rate))
     return notes_of(model, ((block - mean) / spread for block in resampled(path, model.rate)), spread)

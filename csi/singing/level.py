@@ -7,7 +7,7 @@ import numpy as np
 QUIET = 1e-4  # a frame under -80 dBFS is silent, however far standardising has raised it
 
 
-def moments(blocks: Iterable[np.ndarray]) -> tuple[float, float]:
+def level_of(blocks: Iterable[np.ndarray]) -> tuple[float, float]:
     """The mean and spread by which a clip is standardised."""
     count, total, squares = np.sum([(len(b), b.sum(dtype=float), np.square(b, dtype=float).sum()) for b in blocks], 0)
     mean = total / max(1, count)

@@ -1,11 +1,10 @@
 """A singing set's clips with their groups and parts. Parts are drawn by singer, from the list alone."""
 
 import logging
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from csi.corpus.tracks import refuse_repeats
+from csi.corpus.tracks import grouped, refuse_repeats
 from csi.corpus.walk import stamp, walk
 from csi.errors import CsiError
 from csi.settings import fingerprint, imported
@@ -19,7 +18,7 @@ HELD_OUT = {"test": 0.15, "val": 0.1}  # of each group's singers, and at least t
 log = logging.getLogger(__name__)
 
 
-def grouped(clips: list[Clip], path: Path) -> list[Clip]:
+def labelled(clips: list[Clip], path: Path) -> list[Clip]:
     """A label file maps an id to its group, or to its `gender` and `singer`."""
     labels = {name.strip().casefold(): label for name, label in read_json(path).items()}
     found = []
@@ -39,11 +38,9 @@ def grouped(clips: list[Clip], path: Path) -> list[Clip]:
 
 def hold_out(clips: list[Clip], part: str) -> list[Clip]:
     """Move some training singers of each group to `part`."""
-    singers = defaultdict(list)
-    for singer, group in {clip.singer: clip.group for clip in clips if clip.split == "train"}.items():
-        singers[group].append(singer)
+    group_of = {clip.singer: clip.group for clip in clips if clip.split == "train"}
     moved = set()
-    for members in singers.values():
+    for members in grouped(group_of, group_of.__getitem__).values():
         count = min(max(2, round(HELD_OUT[part] * len(members))), (len(members) + 1) // 3)
         moved.update(sorted(members, key=lambda singer: fingerprint(part, singer))[:count])
     return [replace(clip, split=part) if clip.split == "train" and clip.singer in moved else clip for clip in clips]
@@ -66,7 +63,7 @@ def list_clips(source: SungSource, cache: Path) -> tuple[list[Clip], bool]:
     if not clips:
         raise CsiError(f"{source.path} holds no clips of a {source.kind} set. docs/singing.md gives its layout.")
     refuse_repeats((clip.name for clip in clips), f"{source.path} lists the clip")
-    clips = sorted(grouped(clips, source.groups) if source.groups else clips, key=lambda clip: clip.name)
+    clips = sorted(labelled(clips, source.groups) if source.groups else clips, key=lambda clip: clip.name)
     official = any(clip.split == "test" for clip in clips)
     clips = divided([replace(clip, singer=clip.singer or f"clip {clip.name}") for clip in clips])
     for part, most in source.limit.items():

@@ -34,7 +34,7 @@ def attribute_loss(logits: Tensor, group: Tensor) -> Tensor:
     return (each.mean(1) * known).sum() / known.sum().clamp_min(1)
 
 
-def update(*optimisers: torch.optim.Optimizer) -> None:
+def descend(*optimisers: torch.optim.Optimizer) -> None:
     nn.utils.clip_grad_norm_([each for optimiser in optimisers for each in optimiser.param_groups[0]["params"]], CLIP)
     for optimiser in optimisers:
         optimiser.step()
@@ -73,11 +73,13 @@ class Learner:
         if "psi" in optimisers:
             inputs = {"al": [z], "ncal1": [z, targets], "ncal2": [z, logits]}[model.run.method]
             attribute_loss(self.predictor(*(each.detach() for each in inputs)), group).backward()
-            update(optimisers["psi"])
+            descend(optimisers["psi"])
             losses["attribute"] = attribute_loss(self.predictor(*inputs), group)
             for_encoder = losses["task"] - (model.run.lambda_ or 0) * losses["attribute"]
         losses["task"].backward(inputs=list(model.heads.parameters()), retain_graph=not probing)
-        if not probing:
+        if probing:
+            descend(optimisers["phi"])
+        else:
             encoded.backward(torch.autograd.grad(for_encoder, z)[0].to(encoded.dtype))
-        update(optimisers["phi"], *[optimisers["theta"]] * (not probing))
+            descend(optimisers["phi"], optimisers["theta"])
         return {name: loss.detach() for name, loss in losses.items()}

@@ -36,14 +36,13 @@ class Pieces:
                 samples, notes = hiss(span, random), notes[:0]
             samples = recorded_elsewhere(samples, model.rate, random)
         notes[:, :2] = (notes[:, :2] - first / model.rate) / float(speed)
-        notes[:, 2] += shift - model.heads[0].fractional * clip.sharp
+        notes[:, 2] += shift - clip.sharp if model.heads[0].fractional else shift
         onset, pitch = label_frames(notes, self.frames, model.frame_rate)
         return {"samples": samples, "onset": onset, "pitch": pitch, "group": np.array(self.groups[number])}
 
     def batch(self, epoch: int, step: int) -> dict[str, np.ndarray]:
         random = np.random.default_rng([self.model.run.seed, epoch, step])
-        numbers = random.choice(
-            len(self.clips), self.model.run.training.batch_size, p=self.lengths / self.lengths.sum()
-        )
+        shares = self.lengths / self.lengths.sum()
+        numbers = random.choice(len(self.clips), self.model.run.training.batch_size, p=shares)
         cut = [self.piece(number, random) for number in numbers]
         return {name: np.stack([each[name] for each in cut]).astype(np.float32) for name in cut[0]}

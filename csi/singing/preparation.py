@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soxr
@@ -19,14 +19,14 @@ from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Download, Selection, Source, fingerprint
 from csi.singing import praat
-from csi.singing.catalogue import SIMULATED, Catalogue, Listed, open_clips, write_catalogue
-from csi.singing.level import moments
+from csi.singing.catalogue import SIMULATED, Catalogue, Listed, open_clips, write_sung_catalogue
+from csi.singing.level import level_of
 from csi.singing.listing import list_clips
 from csi.singing.separation import separated
 from csi.singing.settings import Simulation, SungSource
 from csi.singing.sources import Clip
 from csi.storage.atomic import file_digest
-from csi.storage.shards import ShardStore, shard_of
+from csi.storage.shards import ShardStore
 from csi.synthesis import voice
 from csi.workers import Job, isolated
 
@@ -36,8 +36,7 @@ PATIENCE = 1_800  # seconds for one clip
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Preparation:
+class Preparation(NamedTuple):
     """How one stored clip is made."""
 
     clip: Clip
@@ -58,56 +57,52 @@ def stored_arrays(clip: Clip, change: Simulation | None, rate: int) -> dict[str,
     if notes[-1, 0] > len(samples) / own + LATE:
         raise UnusableAudio(f"its last note starts at {notes[-1, 0]:g} s, and it lasts {len(samples) / own:.1f} s")
     errors = praat.label_errors(samples, own, notes) if clip.audio else np.zeros(0)
+    sharp = np.median(errors) if len(errors) else 0.0
     if change:
         samples, notes = praat.changed_voice(samples, own, notes, change)
     samples = soxr.resample(samples, own, rate)
-    mean, spread = moments([samples])
-    facts = {"spread": np.array([spread]), "sharp": np.array([np.median(errors) if len(errors) else 0.0])}
-    return {"samples": ((samples - mean) / spread).astype(np.float16), "notes": notes} | facts
+    mean, spread = level_of([samples])
+    standardised = ((samples - mean) / spread).astype(np.float16)
+    return {"samples": standardised, "notes": notes, "spread": np.array([spread]), "sharp": np.array([sharp])}
+
+
+def why_unusable(clip: Clip) -> str:
+    if clip.voice or (clip.audio and clip.audio.is_file()):
+        return "" if len(clip.labels.notes) else "it has no notes"
+    if clip.audio:
+        return f"there is no file at {clip.audio}"
+    return "not downloaded" if clip.url else "it has no audio"
 
 
 def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator[Preparation]:
     """With `simulate` a clip gives two, and the first goes through the same resynthesis unchanged."""
     held = holdings(Source("manifest"), audio)
     parts: dict[str, str] = {}  # where each recording was first met
-    for clip in tqdm(
-        sorted(clips, key=lambda clip: clip.split != "train"), "separate", disable=None if source.separate else True
-    ):
-        path = locate(Track(clip.name, "", clip.audio, clip.url), held)
-        content, problem = fingerprint(clip.voice, voice.VERSION), "" if len(clip.labels.notes) else "it has no notes"
-        if not clip.voice and not (path and path.is_file()):
-            problem = f"there is no file at {path}" if path else "not downloaded" if clip.url else "it has no audio"
-        elif path:
-            content = file_digest(path)
+    train_first = sorted(clips, key=lambda clip: clip.split != "train")
+    for clip in tqdm(train_first, "separate", disable=None if source.separate else True):
+        clip = replace(clip, audio=locate(Track(clip.name, "", clip.audio, clip.url), held))
+        content, problem = fingerprint(clip.voice, voice.VERSION), why_unusable(clip)
+        if clip.audio and clip.audio.is_file():
+            content = file_digest(clip.audio)
             if (part := parts.setdefault(content, clip.split)) != clip.split:
                 problem = f"the same audio is in the {part} part"
             if source.separate and not problem and (clip.mixed or source.kind != "mir-st500"):
-                path, content = separated(path, content, source.separate, audio / "vocals"), content + source.separate
-                clip = replace(clip, mixed=False)
+                vocals = separated(clip.audio, content, source.separate, audio / "vocals")
+                clip, content = replace(clip, audio=vocals, mixed=False), content + source.separate
         changes = dict(zip(SIMULATED, (Simulation(0, 1), source.simulate), strict=True))
         for group, change in changes.items() if source.simulate else [(clip.group, None)]:
             key = "" if problem else fingerprint(content, clip.labels.notes.tolist(), change)
             name = f"{clip.name} ({group})" if change else clip.name
-            listed = Listed(name, clip.singer, group, clip.split, key, problem, clip.mixed)
-            yield Preparation(replace(clip, audio=path), change, listed)
+            yield Preparation(clip, change, Listed(name, clip.singer, group, clip.split, key, problem, clip.mixed))
 
 
 def fill(store: ShardStore, wanted: list[Preparation], rate: int, workers: int) -> None:
-    """Add what the shards lack. Each is saved as it is finished, so a stopped job loses little."""
     keyed = {each.listed.key: each for each in wanted if each.listed.key}
-    keys = sorted((key for key in keyed if key not in store and not store.failure(key)), key=shard_of)
-    jobs = (
-        Job(keyed[key].listed.clip, stored_arrays, (keyed[key].clip, keyed[key].change, rate), PATIENCE) for key in keys
-    )
+    keys = store.lacking(keyed)
+    lacking = (keyed[key] for key in keys)
+    jobs = (Job(each.listed.clip, stored_arrays, (each.clip, each.change, rate), PATIENCE) for each in lacking)
     with closing(isolated(jobs, workers)) as results:
-        for number, members in groupby(tqdm(keys, "prepare", unit="clip", disable=None), shard_of):
-            with store.extending(number) as writer:
-                for key in members:
-                    result = next(results)
-                    if isinstance(result, UnusableAudio):
-                        writer.fail(key, str(result))
-                    else:
-                        writer.add(key, result)
+        store.fill(tqdm(keys, "prepare", unit="clip", disable=None), results)
 
 
 def outcomes(store: ShardStore, wanted: list[Preparation]) -> list[Listed]:
@@ -144,4 +139,4 @@ def prepare(
             f"{len(lost)} of the {len(listed)} clips of {source.path} cannot be used, such as {lost[0].clip}: "
             f"{lost[0].problem}. Mend them, or raise features.max_lost."
         )
-    write_catalogue(output, Catalogue(tuple(listed), official))
+    write_sung_catalogue(output, Catalogue(tuple(listed), official))

@@ -46,11 +46,10 @@ class Pretrained(nn.Module):
         """With the `architecture` that a model file keeps, nothing is downloaded."""
         super().__init__()
         library = import_transformers()
-        self.network = (
-            library.AutoModel.from_config(library.AutoConfig.for_model(**architecture))
-            if architecture
-            else fetch_network(run)
-        )
+        if architecture:
+            self.network = library.AutoModel.from_config(library.AutoConfig.for_model(**architecture))
+        else:
+            self.network = fetch_network(run)
         config = self.network.config
         self.architecture = json.loads(config.to_json_string())
         self.size, self.hop, seen = config.hidden_size, 1, 1

@@ -41,14 +41,11 @@ def separated(mix: Path, digest: str, command: str, folder: Path) -> Path:
         if done.returncode:
             last = (done.stderr.strip() or done.stdout.strip()).rpartition("\n")[2]
             raise CsiError(f"The separate command ended with status {done.returncode} on {mix}: {last}")
-        written = files_under(Path(scratch))
-        vocals = (
-            written if len(written) == 1 else [path for path in written if path.stem.lower() in ("vocal", "vocals")]
-        )
+        vocals = files_under(Path(scratch))
+        if len(vocals) > 1:
+            vocals = [path for path in vocals if path.stem.lower() in ("vocal", "vocals")]
         if len(vocals) != 1:
-            raise CsiError(
-                f"For {mix}, the separate command must write one audio file, or one named vocals, at {{output}}."
-            )
+            raise CsiError(f"The separate command must write one audio file, or vocals.*, at {{output}} for {mix}.")
         with replacing(target) as temporary:
             shutil.move(vocals[0], temporary)
     return target

@@ -23,7 +23,8 @@ class Transcriber(nn.Module):
     def __init__(self, run: SungRun, architecture: dict[str, Any] | None = None) -> None:
         super().__init__()
         self.run, self.rate = run, transcriber_spec(run.encoder).rate
-        self.encoder: Any = imported(transcriber_spec(run.encoder).reference)(run, *filter(None, [architecture]))
+        build = imported(transcriber_spec(run.encoder).reference)
+        self.encoder: Any = build(run, architecture) if architecture else build(run)
         heads = 2 if run.method == "dind" else 1
         self.heads: Any = nn.ModuleList(self.encoder.head(self.encoder.size) for _ in range(heads))
         self.frame_rate: float = self.rate / self.encoder.hop

@@ -8,15 +8,16 @@ import errno
 import io
 import json
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from filelock import FileLock
 
-from csi.errors import CsiError, Damaged
+from csi.errors import CsiError, Damaged, UnusableAudio
 from csi.storage.atomic import check_format, replacing, sweep
 
 if TYPE_CHECKING:
@@ -225,6 +226,20 @@ class ShardStore:
                 file.attrs["format"] = FORMAT
         finally:
             lock.release(force=True)
+
+    def lacking(self, keys: Iterable[str]) -> list[str]:
+        """The keys that have neither arrays nor a failure, in the order of their shards."""
+        return sorted((key for key in keys if key not in self and self.failure(key) is None), key=shard_of)
+
+    def fill(self, lacking: Iterable[str], results: Iterator[Arrays | UnusableAudio]) -> None:
+        """Store a result for each key. A shard is saved as it is finished, so a stopped job loses little."""
+        for number, keys in groupby(lacking, shard_of):
+            with self.extending(number) as writer:
+                for key, result in zip(keys, results, strict=False):
+                    if isinstance(result, UnusableAudio):
+                        writer.fail(key, str(result))
+                    else:
+                        writer.add(key, result)
 
     def __enter__(self) -> "ShardStore":
         return self

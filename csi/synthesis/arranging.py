@@ -5,10 +5,10 @@ A tune's times are in quarter notes. Every range that an arrangement draws from 
 """
 
 import math
-import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle, pairwise
+from random import Random
 
 import numpy as np
 
@@ -49,13 +49,13 @@ class Tune:
     def quarter(self) -> float:
         """Seconds a quarter note, at the middle tempo."""
         slowest, fastest = NOTE_RATES
-        rate = slowest * (fastest / slowest) ** random.Random(self._contour).random()
+        rate = slowest * (fastest / slowest) ** Random(self._contour).random()
         return len(self.melody) / rate / self.bars[-1]
 
     @property
     def voicing(self) -> list[int]:
         """The notes that this tune's chords have over their roots."""
-        return sorted(random.Random(f"voicing {self._contour}").sample(COLOURS, 3))
+        return sorted(Random(f"voicing {self._contour}").sample(COLOURS, 3))
 
     @property
     def _contour(self) -> str:
@@ -95,7 +95,7 @@ def harmonise(tune: Tune) -> list[Chord]:
 
 def arrange(tune: Tune, seed: str, seconds: float) -> Notes:
     """One version, `seconds` long. Its parts are melody (0), chords (1), bass (2) and drums (3)."""
-    draw = random.Random(seed)
+    draw = Random(seed)
     quarter = tune.quarter * TEMPO ** draw.uniform(-1, 1)
     shift = draw.randint(*MELODY_CENTRE) - int(np.median([pitch for _, _, pitch in tune.melody]))
     lead, loudness, form = draw.choice(LEADS), draw.randint(*LEAD_VELOCITY), draw.choice(FORMS)
@@ -126,9 +126,7 @@ def arrange(tune: Tune, seed: str, seconds: float) -> Notes:
     return opening(as_notes(rows), seconds)
 
 
-def _accompany(
-    chords: list[Chord], voicing: list[int], shift: int, quarter: float, draw: random.Random
-) -> Iterator[Row]:
+def _accompany(chords: list[Chord], voicing: list[int], shift: int, quarter: float, draw: Random) -> Iterator[Row]:
     bassed, drummed = (draw.random() < share for share in (WITH_BASS, WITH_DRUMS))
     backing, bass, figure = draw.choice(BACKINGS), draw.choice(BASSES), draw.choice(FIGURES)
     floor = draw.randint(*CHORD_FLOOR)
@@ -136,14 +134,13 @@ def _accompany(
     for chord in chords:
         start, end = chord.start, chord.end
         count = max(1, round((end - start) * quarter / 0.6))  # beats of about 0.6 s
-        beats = [
-            (start + (end - start) * beat / count, start + (end - start) * (beat + 1) / count) for beat in range(count)
-        ]
+        beats = list(pairwise(start + (end - start) * beat / count for beat in range(count + 1)))
         root, major = floor + (chord.classes[0] + shift - floor) % 12, (chord.classes[1] - chord.classes[0]) % 12 == 4
         for voice, step in enumerate([0, *voicing]):
             entry = start + (end - start) * voice / 12 if figure == "broken" else start
+            pitch = root + step + 1 if major and step % 12 == 3 else root + step
             for left, right in beats if figure == "struck" else [(entry, end)]:
-                yield left, right, root + step + (major and step % 12 == 3), soft, 1, backing, False
+                yield left, right, pitch, soft, 1, backing, False
         if bassed:
             yield start, end, BASS_FLOOR + (chord.classes[0] + shift - BASS_FLOOR) % 12, low, 2, bass, False
         if drummed:

@@ -5,7 +5,6 @@ when first needed, an octave at a time, by midirenderer with the SoundFont that 
 """
 
 import importlib.metadata
-import importlib.util
 import io
 from functools import cache, lru_cache
 from pathlib import Path
@@ -45,10 +44,7 @@ def signature() -> str:
 
 
 def _soundfont() -> Path:
-    package = importlib.util.find_spec("pretty_midi")  # found without the cost of importing it
-    if package is None or package.origin is None:
-        raise ModuleNotFoundError("pretty_midi, which carries the SoundFont, is not installed")
-    return Path(package.origin).with_name("TimGM6mb.sf2")
+    return Path(str(importlib.metadata.distribution("pretty_midi").locate_file("pretty_midi/TimGM6mb.sf2")))
 
 
 @cache

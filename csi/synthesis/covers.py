@@ -80,16 +80,13 @@ def _casting(parts: Tensor, sounds: Timbres, dice: Dice) -> dict[str, Tensor]:
     level = level + 4 * dice.normal(PARTS) * ~(melody | bass) - 10 * (together.clamp_min(10) / 10).log10()
 
     key = dice.whole(-6, 6)
-    register = torch.where(
-        sung, dice.uniform(53, 71), torch.where(bass, dice.uniform(33, 45), median + 5 * dice.normal(PARTS))
-    )
-    other = torch.where(
-        bass & dice.chance(0.7, PARTS), dice.whole(32, 40, PARTS), dice.whole(0, sounds.instruments, PARTS)
-    )
+    voiced, low, written = dice.uniform(53, 71), dice.uniform(33, 45), median + 5 * dice.normal(PARTS)
+    register = torch.where(sung, voiced, torch.where(bass, low, written))
+    on_a_bass = bass & dice.chance(0.7, PARTS)
+    other = torch.where(on_a_bass, dice.whole(32, 40, PARTS), dice.whole(0, sounds.instruments, PARTS))
     usual = dice.whole(0, 2, PARTS) * 24 + dice.whole(0, 7, PARTS)  # pianos and guitars
-    program = torch.where(
-        dice.chance(0.7, PARTS), torch.where(backing & dice.chance(0.4, PARTS), usual, other), program
-    )
+    replaced = dice.chance(0.7, PARTS)
+    program = torch.where(replaced, torch.where(backing & dice.chance(0.4, PARTS), usual, other), program)
     freedom = dice.uniform(0, 0.8)
     return {
         "sung": sung,
@@ -107,16 +104,20 @@ def _casting(parts: Tensor, sounds: Timbres, dice: Dice) -> dict[str, Tensor]:
     }
 
 
+def _window(songs: Songs, song: Tensor, middle: Tensor, reach: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`count` places in `songs` (B, N) for the notes within `reach` steps of `middle`, and which of them hold one."""
+    ends = (torch.cat([middle - reach, middle + reach], 1).clamp(0, APART - 1) + 0.5).int().clamp_max(APART - 1)
+    first, last = torch.searchsorted(songs.onset, (song[:, None] * APART + ends).int()).split(1, 1)
+    index = first + (torch.arange(count, device=song.device) * ((last - first) / count).clamp_min(1)).long()
+    return index.clamp_max(len(songs.onset) - 1), index < last
+
+
 def _band(songs: Songs, sounds: Timbres, song: Tensor, middle: Tensor, pace: Tensor, frames: int, dice: Dice) -> Tensor:
     """The pitched notes as power (B, T, bins). `middle` (B, 1) is a step, and `pace` the frames in one."""
-    count, origin = NOTES_A_FRAME * frames, song[:, None] * APART
-    reach = frames / 2 / pace + 16
-    ends = (torch.cat([middle - reach, middle + reach], 1).clamp(0, APART - 1) + 0.5).int().clamp_max(APART - 1)
-    first, last = torch.searchsorted(songs.onset, (origin + ends).int()).split(1, 1)
-    index = first + (torch.arange(count, device=dice.device) * ((last - first) / count).clamp_min(1)).long()
-    real, index = index < last, index.clamp_max(len(songs.onset) - 1)
+    count = NOTES_A_FRAME * frames
+    index, real = _window(songs, song, middle, frames / 2 / pace + 16, count)
     part, pitch, length = songs.notes[index].long().unbind(2)
-    onset = (songs.onset[index] - origin) * real
+    onset = (songs.onset[index] - song[:, None] * APART) * real
     cast = {name: values.gather(1, part) for name, values in _casting(songs.parts[song], sounds, dice).items()}
     sung, gain = cast["sung"], cast["gain"] * real
 
@@ -131,16 +132,12 @@ def _band(songs: Songs, sounds: Timbres, song: Tensor, middle: Tensor, pace: Ten
     held, grid = cast["hold"] > 0, cast["hold"].clamp_min(1)
     start = torch.where(held, (onset + 1) // grid * grid, onset)
     span = torch.where(held, ((onset + length - start) / grid).round().clamp_min(1) * grid, length * cast["legato"])
-    gain = gain * torch.where(
-        held, torch.where(cast["bass"], (start == onset).float(), (length / span).clamp_max(1)), 1
-    )
+    held_gain = torch.where(cast["bass"], (start == onset).float(), (length / span).clamp_max(1))
+    gain = gain * torch.where(held, held_gain, 1)
     when = start - middle
     swell = torch.sin(when / dice.uniform(10, 60) + cast["swell"]) * dice.uniform(0, 5)
-    gain = (
-        gain
-        * power(swell + 2.5 * dice.normal(count))
-        * ((cast["turn"] > 1e8) | ((when > cast["turn"]) == cast["enters"]))
-    )
+    on_stage = (cast["turn"] > 1e8) | ((when > cast["turn"]) == cast["enters"])
+    gain = gain * power(swell + 2.5 * dice.normal(count)) * on_stage
 
     when = when + sung * (dice.uniform(0, 1.5) * dice.wave(when, 12, 50) + dice.uniform(0.1, 0.7) * dice.normal(count))
     when = when + dice.uniform(0, 2.5) * dice.wave(when, 100, 400)  # the tempo drifts

@@ -14,14 +14,10 @@ def melody(notes: Notes, random: np.random.Generator) -> np.ndarray | None:
     lines = []
     for number in np.unique(notes["part"][~notes["drum"]]):
         part = notes[notes["part"] == number]
+        if len(part) <= 40 or np.median(part["pitch"]) <= 54:
+            continue
         gaps, steps = np.diff(part["onset"]), np.abs(np.diff(part["pitch"].astype(int)))
-        if (
-            len(part) > 40
-            and np.median(part["pitch"]) > 54
-            and np.mean(gaps < 0.05) < 0.05
-            and 0.18 < np.median(gaps) < 1
-            and 0.5 < steps.mean() < 3.5
-        ):
+        if np.mean(gaps < 0.05) < 0.05 and 0.18 < np.median(gaps) < 1 and 0.5 < steps.mean() < 3.5:
             lines.append(np.column_stack([part["onset"], part["offset"], part["pitch"]]).astype(float))
     if not lines:
         return None
@@ -50,8 +46,9 @@ def performed(line: np.ndarray, middle: float, random: np.random.Generator) -> n
         length = min(max((offset - onset) * pace, 1.5 * SHORTEST), slot, 3.0)
         slot = min(slot, length + LONGEST_REST)
         if slot >= SHORTEST and now < SECONDS:
-            consonant = min(diction * random.uniform(0.6, 1.4), 0.4 * slot) * (random.random() > slurs)
-            rows.append((now, now + (slot - consonant if slot - length < 0.25 else length), pitch))
+            consonant = min(diction * random.uniform(0.6, 1.4), 0.4 * slot)
+            legato = slot - consonant if random.random() > slurs else slot
+            rows.append((now, now + (legato if slot - length < 0.25 else length), pitch))
             now += slot
     notes = np.array(rows)
     steps = notes[:, 2] - np.median(notes[:, 2])

@@ -9,6 +9,7 @@ import lzma
 import math
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,12 @@ class Sketch:
     step: float  # seconds
     notes: np.ndarray  # (notes, 4): part, onset, pitch, length; sorted in that order
     parts: np.ndarray  # (parts, 4): program, role, median pitch, and ten times the notes that sound together
+
+
+class Part(NamedTuple):
+    notes: np.ndarray  # (notes, 3): onset, pitch, length
+    program: int
+    tunefulness: float
 
 
 def _sounding(part: np.ndarray) -> np.ndarray:
@@ -54,6 +61,35 @@ def _tunefulness(part: np.ndarray, steps: int) -> float:
     return float(single * height * stepwise * min(present, 0.7) * pace * variety)
 
 
+def _distinct(parts: list[Part]) -> list[Part]:
+    """The most tuneful part and then the busiest, without those that double an earlier one in any octave."""
+    best = max(part.tunefulness for part in parts)
+    kept: list[tuple[Part, set[int]]] = []
+    for part in sorted(parts, key=lambda part: (part.tunefulness < best, -np.count_nonzero(_sounding(part.notes)))):
+        struck = set((part.notes[:, 0] * 12 + part.notes[:, 1] % 12).tolist())  # each onset with its pitch class
+        if len(kept) < PARTS and all(len(struck & other) < 0.8 * len(struck | other) for _, other in kept):
+            kept.append((part, struck))
+    return [part for part, _ in kept]
+
+
+def _with_roles(parts: list[Part]) -> np.ndarray:
+    """The `parts` of a sketch. The most tuneful comes first."""
+    best, table = parts[0].tunefulness, []
+    for part in parts:
+        sounding, median = _sounding(part.notes), int(np.median(part.notes[:, 1]))
+        if part is parts[0] and best > 0.3:
+            role = MELODY
+        elif median < 48:
+            role = BASS
+        else:
+            role = SECOND_VOICE if part.tunefulness > best / 2 else BACKING
+        table.append([part.program, role, median, min(255, round(10 * sounding[sounding > 0].mean()))])
+    if backing := [number for number, row in enumerate(table) if row[1] == BACKING]:
+        fullest = max(backing, key=lambda number: _sounding(parts[number].notes).clip(0, 3).sum())
+        table[fullest][1] = CHORDS
+    return np.array(table)
+
+
 def sketch(in_quarters: Notes, quarter: float) -> Sketch | None:
     """From notes timed in quarters of `quarter` seconds. None if too little is left."""
     steps_a_quarter = 2.0 ** round(math.log2(quarter / STEP_SECONDS))
@@ -70,27 +106,12 @@ def sketch(in_quarters: Notes, quarter: float) -> Sketch | None:
         _, first = np.unique(onset[own] * 128 + notes["pitch"][own], return_index=True)
         if len(first) >= 12:
             part = np.column_stack([onset[own], notes["pitch"][own], length[own]])[first]
-            found.append((part, int(notes["program"][own][0]), _tunefulness(part, steps)))
-    kept: list[tuple[np.ndarray, int, float]] = []
-    marks: list[set[int]] = []
-    best = max((tunefulness for _, _, tunefulness in found), default=0)
-    for each in sorted(found, key=lambda each: (each[2] < best, -np.count_nonzero(_sounding(each[0])))):
-        own_marks = set((each[0][:, 0] * 12 + each[0][:, 1] % 12).tolist())
-        if len(kept) < PARTS and all(len(own_marks & other) < 0.8 * len(own_marks | other) for other in marks):
-            kept.append(each)
-            marks.append(own_marks)
-    if not kept:
+            found.append(Part(part, int(notes["program"][own][0]), _tunefulness(part, steps)))
+    if not found:
         return None
-    table = []
-    for number, (part, program, tunefulness) in enumerate(kept):
-        sounding, median = _sounding(part), int(np.median(part[:, 1]))
-        role = BASS if median < 48 else SECOND_VOICE if tunefulness > best / 2 else BACKING
-        together = min(255, round(10 * sounding[sounding > 0].mean()))
-        table.append([program, MELODY if number == 0 and best > 0.3 else role, median, together])
-    if backing := [number for number, row in enumerate(table) if row[1] == BACKING]:
-        table[max(backing, key=lambda number: _sounding(kept[number][0]).clip(0, 3).sum())][1] = CHORDS
-    rows = np.concatenate([np.insert(part, 0, number, axis=1) for number, (part, _, _) in enumerate(kept)])
-    return Sketch(quarter / steps_a_quarter, rows, np.array(table))
+    kept = _distinct(found)
+    rows = np.concatenate([np.insert(part.notes, 0, number, axis=1) for number, part in enumerate(kept)])
+    return Sketch(quarter / steps_a_quarter, rows, _with_roles(kept))
 
 
 def _profiles(one: Sketch) -> np.ndarray:
@@ -149,8 +170,7 @@ def unpack(packed: np.ndarray) -> tuple[list[Sketch], np.ndarray]:
         step, part_count = take("<u2", 2)
         parts, sizes = take("u1", 4 * part_count).reshape(-1, 4), take("<u4", part_count)
         high, (low, pitch, length) = take("i1", sizes.sum()), take("u1", 3 * sizes.sum()).reshape(-1, 3).T
-        notes = np.column_stack(
-            [np.repeat(np.arange(part_count), sizes), np.cumsum(high * 256 + low), pitch, length - 127]
-        )
+        part, onset = np.repeat(np.arange(part_count), sizes), np.cumsum(high * 256 + low)
+        notes = np.column_stack([part, onset, pitch, length - 127])
         sketches.append(Sketch(step / 1e4, notes.astype(np.int16), parts))
     return sketches, links

@@ -62,9 +62,8 @@ def timbres(spectra: Tensor, decay: Tensor, device: torch.device) -> Timbres:
     flat = torch.cat([spectra.float() ** 2 / slope, invented, voices])
     power = flat / flat.sum(2, keepdim=True).clamp_min(1e-9) * slope
     kit = len(spectra) - 1
-    decays = torch.cat(
-        [decay[:kit].float(), uniform(0, 1, INVENTED, 1).pow(2).expand(-1, BINS), torch.zeros(count, BINS)]
-    )
+    invented_decay = uniform(0, 1, INVENTED, 1).pow(2).expand(-1, BINS)
+    decays = torch.cat([decay[:kit].float(), invented_decay, torch.zeros(count, BINS)])
     sounds = torch.cat([power[:kit], power[kit + 1 :]])
     drums = power[kit, 11:58]  # General MIDI's 35 to 81
     return Timbres(sounds.to(device), decays.to(device), drums.to(device), slope.to(device), kit + INVENTED)

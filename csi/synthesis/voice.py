@@ -8,6 +8,7 @@ Curves run at 200 frames a second. Rooms and microphones are left to training, w
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 from scipy import fft, ndimage
 
 VERSION = 1  # raise it when the sound changes
@@ -51,13 +52,13 @@ def smoothed(curve: np.ndarray, seconds: float) -> np.ndarray:
     return ndimage.gaussian_filter1d(curve, seconds * FRAME_RATE, axis=0, mode="nearest")
 
 
-def wobble(frames: int, seconds: float, random: np.random.Generator) -> np.ndarray:
+def wobble(frames: int, seconds: float, random: Generator) -> np.ndarray:
     """Noise of unit spread that changes over about so many seconds."""
     curve = smoothed(random.standard_normal(frames), seconds)
     return curve / curve.std()
 
 
-def pitch_curve(notes: np.ndarray, frames: int, singer: np.random.Generator, random: np.random.Generator) -> np.ndarray:
+def pitch_curve(notes: np.ndarray, frames: int, singer: Generator, random: Generator) -> np.ndarray:
     """Glides between notes, with scoops, falls, vibrato and drift. Each note's median is its pitch."""
     glide, scoop, depth = singer.uniform(0.01, 0.04), singer.uniform(0.2, 1.5), singer.choice([0.03, 0.1, 0.3, 0.7])
     time = np.arange(frames) / FRAME_RATE
@@ -65,31 +66,24 @@ def pitch_curve(notes: np.ndarray, frames: int, singer: np.random.Generator, ran
     number = np.maximum(np.searchsorted(turns, time) - 1, 0)
     since, left = np.maximum(time - notes[number, 0], 0), np.maximum(notes[number, 1] + 0.03 - time, 0)
 
-    def each(values: np.ndarray) -> np.ndarray:
-        return values[number]
-
     count = len(notes)
-    curve = notes[number, 2] + each(scoop * random.normal(-0.6, 1, count)) * np.exp(
-        -since / each(random.uniform(0.02, 0.09, count))
-    )
-    curve -= each(scoop * random.exponential(0.7, count)) * np.exp(-left / 0.03)
+    scoops, settling = scoop * random.normal(-0.6, 1, count), random.uniform(0.02, 0.09, count)
+    falls = scoop * random.exponential(0.7, count)
+    curve = notes[number, 2] + scoops[number] * np.exp(-since / settling[number])
+    curve -= falls[number] * np.exp(-left / 0.03)
     beat = np.cumsum(singer.uniform(4.5, 7) + 0.4 * wobble(frames, 0.3, random)) / FRAME_RATE
-    curve = smoothed(curve, glide) + depth * np.clip(since / singer.uniform(0.1, 0.5) - 0.3, 0, 1) * np.sin(
-        2 * np.pi * beat
-    )
-    curve += singer.uniform(0.04, 0.2) * wobble(frames, 0.08, random) + singer.uniform(0.01, 0.1) * wobble(
-        frames, 0.006, random
-    )
+    vibrato = depth * np.clip(since / singer.uniform(0.1, 0.5) - 0.3, 0, 1) * np.sin(2 * np.pi * beat)
+    drift = singer.uniform(0.04, 0.2) * wobble(frames, 0.08, random)
+    jitter = singer.uniform(0.01, 0.1) * wobble(frames, 0.006, random)
+    curve = smoothed(curve, glide) + vibrato + (drift + jitter)
     medians = [np.median(curve[round(a * FRAME_RATE) : round(b * FRAME_RATE)]) for a, b, _ in notes]
-    return curve + smoothed(each(notes[:, 2] - medians), glide)
+    return curve + smoothed((notes[:, 2] - medians)[number], glide)
 
 
 class Mouth:
     """What the voice does in each frame."""
 
-    def __init__(
-        self, notes: np.ndarray, frames: int, singer: np.random.Generator, random: np.random.Generator
-    ) -> None:
+    def __init__(self, notes: np.ndarray, frames: int, singer: Generator, random: Generator) -> None:
         self.random = random
         self.voicing, self.noise, self.muffled = np.zeros((3, frames))
         self.formants, self.centre = np.tile(VOWELS[-1], (frames, 1)).astype(float), np.full(frames, 2_000.0)
@@ -106,9 +100,8 @@ class Mouth:
                 self.breathe(max(0, ended), first)
             self.hold(first, end, vowel, loud, fading, attack=not slurred)
             if not slurred:
-                self.articulate(
-                    consonant, max(0, ended + round((first - ended) * random.uniform(0.2, 0.5))), first, loud
-                )
+                earliest = ended + round((first - ended) * random.uniform(0.2, 0.5))
+                self.articulate(consonant, max(0, earliest), first, loud)
             elif abs(pitch - last) < 0.8:  # or nothing would mark the new note
                 self.articulate(CATCH, ended - 6, first, loud)
             ended, last = end, pitch
@@ -130,7 +123,7 @@ class Mouth:
         if random.random() < 0.25:  # a diphthong, or a final n
             turn = first + int((end - first) * random.uniform(0.5, 0.85))
             self.formants[turn:] = (vowel + VOWELS[random.integers(len(VOWELS))]) / 2
-            self.muffled[turn:end] = 0.7 * (random.random() < 0.4)
+            self.muffled[turn:end] = 0.7 if random.random() < 0.4 else 0
 
     def articulate(self, consonant: Consonant, earliest: int, first: int, loud: float) -> None:
         random = self.random
@@ -153,15 +146,14 @@ def filtered(source: np.ndarray, gains: np.ndarray) -> np.ndarray:
     return joined[WINDOW // 2 :][: len(source)] / 1.5  # four squared Hann windows add up to this
 
 
-def vocal_tract(mouth: Mouth, middle: float, singer: np.random.Generator) -> np.ndarray:
+def vocal_tract(mouth: Mouth, middle: float, singer: Generator) -> np.ndarray:
     size = np.interp(middle, [45, 75], [0.95, 1.25]) * singer.uniform(0.92, 1.08)
     moving = smoothed(mouth.formants, singer.uniform(0.006, 0.016)).T[:, :, None].astype(np.float32)
     gains = (1 + (HERTZ / singer.uniform(100, 500)) ** 2) ** -singer.uniform(0.3, 0.75)
     for formant, band in zip([*moving, 3_500, 4_500, 5_600], (90, 120, 170, 260, 340, 500), strict=True):
         ratio = HERTZ / (formant * np.float32(size))
-        gains = gains / np.sqrt(
-            (1 - ratio**2) ** 2 + (ratio * np.float32(band * singer.uniform(0.8, 2)) / formant) ** 2
-        )
+        damping = ratio * np.float32(band * singer.uniform(0.8, 2)) / formant
+        gains = gains / np.sqrt((1 - ratio**2) ** 2 + damping**2)
     gains *= 1 + (HERTZ / 4_500) ** 8  # for the formants above the sixth
     return gains / (1 + smoothed(mouth.muffled, 0.005)[:, None].astype(np.float32) ** 2 * (HERTZ / 450) ** 2)
 

@@ -11,7 +11,7 @@ from voices import TUNE, write_clip
 from csi.audio import decode
 from csi.errors import CsiError
 from csi.settings import Download
-from csi.singing.catalogue import SIMULATED, read_catalogue, stored_clips
+from csi.singing.catalogue import SIMULATED, read_sung_catalogue, stored_clips
 from csi.singing.praat import changed_voice
 from csi.singing.preparation import obtain, prepare
 from csi.singing.separation import separated
@@ -20,7 +20,9 @@ from csi.singing.settings import Simulation, SungSource
 
 def prepared(folder, source, max_lost=0.25):
     prepare(source, folder / "cache", folder / "audio", folder / "features", 16_000, max_lost, folder / "list.json")
-    return read_catalogue(folder / "list.json"), stored_clips(folder / "list.json", folder / "features", 16_000, "all")
+    return read_sung_catalogue(folder / "list.json"), stored_clips(
+        folder / "list.json", folder / "features", 16_000, "all"
+    )
 
 
 def test_a_simulated_copy_sings_its_moved_notes_in_the_same_part(tmp_path):

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 
-from csi.errors import CsiError, Damaged
+from csi.errors import CsiError, Damaged, UnusableAudio
 from csi.storage.shards import ShardStore, shard_of
 
 NUMBER = shard_of("0")
@@ -120,3 +120,12 @@ except OSError as error:
     assert (done.returncode, done.stdout, done.stderr) == (0, f"{errno.EFBIG}\n", "")
     assert store.path(NUMBER).read_bytes() == before
     assert not list(store.folder.glob(".partial*"))
+
+
+def test_filling_gives_each_key_its_own_result_and_asks_for_none_twice(tmp_path):
+    keys = [str(number) for number in range(12)]
+    with ShardStore(tmp_path, "recipe") as store:
+        lacking = store.lacking(keys)
+        store.fill(lacking, (UnusableAudio("bad") if key == "7" else {"x": np.array([int(key)])} for key in lacking))
+        assert store.lacking([*keys, "new"]) == ["new"] and store.failure("7") == "bad"
+        assert all(store.read(key, "x").tolist() == [int(key)] for key in keys if key != "7")

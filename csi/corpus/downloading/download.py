@@ -45,8 +45,9 @@ class Video:
 def _pending(manifest: Path, wanted: list[Selection], source: Source, audio: Path, settings: Download) -> list[Video]:
     """What is left to fetch. Held-out parts come first, so that a set frozen early can still be scored."""
     held, records = holdings(source, audio), ledger.read_ledger(audio)
-    entries = [entry for entry in listed_entries(manifest) if entry.track.url and any(map(entry.within, wanted))]
-    entries.sort(key=lambda entry: any(each.part == "train" and entry.within(each) for each in wanted))
+    entries = [entry for entry in listed_entries(manifest) if entry.track.url and entry.within(*wanted)]
+    trained = [each for each in wanted if each.part == "train"]
+    entries.sort(key=lambda entry: entry.within(*trained))
     videos: dict[str, Video] = {}
     for track in (entry.track for entry in entries if not locate(entry.track, held)):
         name = video_id(track.url)

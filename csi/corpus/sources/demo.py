@@ -34,7 +34,7 @@ RUN = 5  # intervals
 def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) -> list[Track]:
     """Versions of distinct tunes, but for those whose normalised title is `excluded`, and other settings of those."""
     listed: list[Track] = []
-    titles, works = set(excluded), 0
+    titles, works, wanted = set(excluded), 0, source.works or WORKS
     left_out = (_tune(number, cache) for number in _airs() if normalise_title(_title(number)) in excluded)
     taken = [_runs(tune) for tune in left_out if tune]
     for number in sorted(_airs(), key=fingerprint):
@@ -52,9 +52,9 @@ def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) 
             name = f"{work}-v{version + 1}"
             digest = hashlib.sha256(arrange(tune, name, source.seconds or SECONDS).tobytes()).hexdigest()[:32]
             listed.append(Track(name, work, columns={"title": title, "tune": str(number), "digest": digest}))
-        if works == (source.works or WORKS):
+        if works == wanted:
             return listed
-    raise CsiError(f"The demo has {works} distinct tunes, not {source.works or WORKS}. Lower `works`.")
+    raise CsiError(f"The demo has {works} distinct tunes, not {wanted}. Lower `works`.")
 
 
 def notes(track: Track, source: Source, cache: Path) -> Notes:
@@ -100,14 +100,12 @@ def _parse(text: str) -> Tune | None:
 
     plain = re.sub(r"\{[^}\n]*\}", "", text)
     try:  # under ABC 2.1, an accidental lasts to the end of its bar
-        measures = (
-            music21.converter.parseData(f"%abc-2.1\n{plain}", format="abc").recurse().getElementsByClass("Measure")
-        )
+        score = music21.converter.parseData(f"%abc-2.1\n{plain}", format="abc")
     except music21.Music21Exception:
         return None
     melody: list[tuple[float, float, int]] = []
     bars, now = [0.0], 0.0
-    for measure in measures:
+    for measure in score.recurse().getElementsByClass("Measure"):
         if len(melody) + len(measure.notes) > TUNE_NOTES[1]:
             break
         for note in measure.notesAndRests:

@@ -22,7 +22,5 @@ def tracks(source: Source, cache: Path) -> list[Track]:
     if len(tops) == 1 and all(name.count("/") > 1 for name in filed):
         raise CsiError(f"All of {source.path} would be one work. Use the folder below it: {source.path / tops.pop()}")
     if loose := [name for name in names if "/" not in name]:
-        log.warning(
-            "%s: left out %d files that are in no work's folder, such as %s.", source.path, len(loose), loose[0]
-        )
+        log.warning("%s: left out %d files in no work's folder, such as %s.", source.path, len(loose), loose[0])
     return [Track(name, name.partition("/")[0], source.path / name) for name in filed]

@@ -10,14 +10,15 @@ import logging
 import os
 import random
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from csi.corpus.downloading.fetch import as_folder
 from csi.corpus.titles import normalise_title
-from csi.corpus.tracks import Track
+from csi.corpus.tracks import Track, grouped
+from csi.corpus.walk import stamp
 from csi.errors import CsiError, UnusableAudio
 from csi.notes import Notes, opening, read_midi, varied
 from csi.settings import Source, fingerprint
@@ -49,12 +50,10 @@ def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) 
     found = [track for file in sorted(folder.rglob("*")) if (track := _track(file, folder))]
     if not found:
         raise CsiError(f"{source.path or folder} holds no MIDI files. Give the data set the `path` of some.")
-    seen = {track.columns["digest"] for track in found if track.work in excluded}  # under whatever other name
-    works = defaultdict(list)
-    for track in sorted(found, key=lambda track: (len(track.track), track.track)):  # of copies, the plainest name stays
-        if track.columns["digest"] not in seen:
-            seen.add(track.columns["digest"])
-            works[track.work].append(track)
+    banned = {track.columns["digest"] for track in found if track.work in excluded}  # under whatever other name
+    plainest_first = sorted(found, key=lambda track: (len(track.track), track.track))
+    copies = grouped(plainest_first, lambda track: track.columns["digest"])
+    works = grouped((same[0] for digest, same in copies.items() if digest not in banned), lambda track: track.work)
 
     chosen = list(works)
     if source.works:
@@ -72,7 +71,7 @@ def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) 
 
 def file_of(track: Track, source: Source, cache: Path) -> Path:
     """The MIDI file behind a listed track."""
-    folder = _folder(source, cache.absolute(), source.path and source.path.exists() and source.path.stat().st_mtime_ns)
+    folder = _folder(source, cache.absolute(), stamp(source.path or ""))
     file = folder / os.fsdecode(unquote_to_bytes(track.columns["file"]))
     listed = _track(file, folder)
     if listed is None or listed.columns["digest"] != track.columns["digest"]:
@@ -98,7 +97,7 @@ def notes(track: Track, source: Source, cache: Path) -> Notes:
 
 
 @lru_cache(maxsize=8)
-def _folder(source: Source, cache: Path, modified: object) -> Path:
+def _folder(source: Source, cache: Path, modified: str) -> Path:
     """Remembered until the source's path is `modified`, since finding an archive's folder means hashing it."""
     return as_folder(source.path, source.url or LAKH, cache / "midi")
 
@@ -131,7 +130,9 @@ def _artist(track: Track) -> str:
 
 def _tier(versions: list[Track]) -> int:
     """0 if one artist has a useful number of versions, 1 if several have them together, else 2."""
-    return (max(Counter(map(_artist, versions)).values()) < USEFUL) + (len(versions) < USEFUL)
+    if len(versions) < USEFUL:
+        return 2
+    return 0 if max(Counter(map(_artist, versions)).values()) >= USEFUL else 1
 
 
 def _likeliest_first(versions: list[Track]) -> list[Track]:

@@ -17,14 +17,9 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
     singers = {path: path.parent.name.partition("#")[0] for path in files_under(source.path, [".mid"])}
     voices = {singer: singer.rstrip("-0123456789").lower() for singer in singers.values()}
     tested = {min(singer for singer in voices if voices[singer] == voice) for voice in voices.values()}
-    return [
-        Clip(
-            f"{path.parent.name}#{path.stem}",
-            read_labels(path),
-            audio.get(path.with_suffix("")),
-            split="test" if singer in tested else "train",
-            singer=singer,
-            group=GROUPS.get(voices[singer], ""),
-        )
-        for path, singer in singers.items()
-    ]
+    found = []
+    for path, singer in singers.items():
+        name, recording = f"{path.parent.name}#{path.stem}", audio.get(path.with_suffix(""))
+        split, group = "test" if singer in tested else "train", GROUPS.get(voices[singer], "")
+        found.append(Clip(name, read_labels(path), recording, split=split, singer=singer, group=group))
+    return found

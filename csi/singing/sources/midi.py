@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from csi.corpus.sources import midi
+from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.notes import read_midi
 from csi.settings import Source, fingerprint
@@ -17,6 +18,10 @@ from csi.workers import Job, isolated
 
 CLIPS = 1_000
 REGISTER = (43, 74)  # of a clip's middle note: from a bass to a child
+
+
+def seed_of(track: Track) -> int:
+    return int(track.columns["digest"][:8], 16)
 
 
 def sung_line(path: Path, seed: int) -> np.ndarray | None:
@@ -31,19 +36,14 @@ def sung_line(path: Path, seed: int) -> np.ndarray | None:
 def clips(source: SungSource, cache: Path) -> list[Clip]:
     """One from each title, until there are enough."""
     files = Source("midi", source.path, versions=2)
-    tracks = sorted(
-        {track.work: track for track in midi.tracks(files, cache)}.values(), key=lambda t: fingerprint(t.work)
-    )
-    seeds = [int(track.columns["digest"][:8], 16) for track in tracks]
-    jobs = (
-        Job(track.track, sung_line, (midi.file_of(track, files, cache), seed), 60)
-        for track, seed in zip(tracks, seeds, strict=True)
-    )
+    by_work = {track.work: track for track in midi.tracks(files, cache)}
+    tracks = [by_work[work] for work in sorted(by_work, key=fingerprint)]
+    jobs = (Job(each.track, sung_line, (midi.file_of(each, files, cache), seed_of(each)), 60) for each in tracks)
     found: list[Clip] = []
     with closing(isolated(jobs, 1)) as lines:
-        for track, seed, notes in zip(tracks, seeds, lines, strict=True):
+        for track, notes in zip(tracks, lines, strict=True):
             if isinstance(notes, np.ndarray):
-                found.append(Clip(track.work, Labels(notes), voice=(seed, seed)))
+                found.append(Clip(track.work, Labels(notes), voice=(seed_of(track), seed_of(track))))
             if len(found) == (source.clips or CLIPS):
                 break
     return found
