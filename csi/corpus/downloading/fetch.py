@@ -41,7 +41,7 @@ def fetch(url: str, target: Path) -> Path:
         # `pooch.retrieve` would log the address, and leave a file that other users of the cache cannot read.
         with replacing(target) as temporary:
             downloader(without_password(url), temporary, None)
-    except (ValueError, *ftplib.all_errors) as error:
+    except (OSError, ValueError, EOFError, ftplib.Error) as error:
         cause: BaseException = error
         while cause.__context__:  # the outer errors describe pools of connections
             cause = cause.__context__
