@@ -26,7 +26,7 @@ METHOD = (
 
 
 def cell_record(results: Results, planned: PlannedStudy, cell: Cell, measure: Measure) -> Record:
-    reason, notes = results.verdict(planned.study, cell)
+    reason, notes = results.shortfalls(planned.study, cell)
     encoder = encoder_spec(cell.encoder)
     record = {name: getattr(cell, name) for name in NAMES}
     record |= {"encoder_title": encoder.title, "reason": reason, "notes": notes, "runs": " ".join(cell.runs)}

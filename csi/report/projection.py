@@ -56,7 +56,7 @@ def project(vectors: np.ndarray) -> np.ndarray:
 
 
 def panel(results: Results, study: Study, cell: Cell) -> Panel:
-    if reason := results.verdict(study, cell)[0]:
+    if reason := results.shortfalls(study, cell)[0]:
         return Panel(cell, f"No points: {reason}.")
     tracks = {row: entry.track for row, entry in results.unseen(cell).items()}
     drawn = sorted(tracks, key=lambda row: fingerprint(tracks[row].track))

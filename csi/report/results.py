@@ -143,7 +143,7 @@ class Results:
         needs = "a work needs audio of three versions, to give one to train and keep two in test"
         return f"no test work of {dataset} is seen in training: {needs}", ""
 
-    def verdict(self, study: Study, cell: Cell) -> tuple[str, list[str]]:
+    def shortfalls(self, study: Study, cell: Cell) -> tuple[str, list[str]]:
         """Why a cell has no numbers, empty if it has; and what to bear in mind about them."""
         if cell.reason:
             return cell.reason, []
@@ -157,12 +157,12 @@ class Results:
                 return reason, []
             if note:
                 notes.append(note)
-        asked = clusters_needed(run)
-        if asked and (used := (facts := read_training(cell.runs[0]))["clusters"]) < asked:
-            too_few = f"{facts['tracks']:,} training tracks are too few for {asked:,} timbre clusters"
+        asked, training = clusters_needed(run), read_training(cell.runs[0])
+        if asked and training["clusters"] < asked:
+            too_few = f"{training['tracks']:,} training tracks are too few for {asked:,} timbre clusters"
             title = encoder_spec(cell.encoder).title
             rows = (row for row in study.rows if row.label.replace("{encoder}", title) == cell.model)
             if any("clusters" in row.objectives.get(row.objective, ()) for row in rows):
                 return too_few, []
-            notes.append(f"{too_few}, so models with the trade-off used {used:,}.")
+            notes.append(f"{too_few}, so models with the trade-off used {training['clusters']:,}.")
         return "", notes
