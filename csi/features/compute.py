@@ -25,6 +25,7 @@ TIMBRE_METHODS = {"fast": timbre.fast, "reference": timbre.reference}
 LIBRARIES = {"f0": "parselmouth", "timbre": "torch"}
 
 Features = dict[Feature, Arrays]  # of one track
+Outcome = Features | UnusableAudio
 
 
 def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Features:
@@ -51,7 +52,7 @@ def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Feat
 
 def compute_many(
     jobs: Iterable[tuple[Track, Collection[Feature]]], recipe: Recipe, workers: int
-) -> Generator[Features | UnusableAudio, None, None]:
+) -> Generator[Outcome, None, None]:
     """`compute` for each (track, features), in order, in worker processes. A fault of the machine is raised."""
 
     def job(track: Track, features: Collection[Feature]) -> Job:

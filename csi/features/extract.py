@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from csi.corpus.tracks import Track, read_catalogue
 from csi.errors import Damaged, UnusableAudio
-from csi.features.compute import Features, compute_many
+from csi.features.compute import Outcome, compute_many
 from csi.features.layout import open_store
 from csi.features.stamps import FeatureNeeds, wanted, write_stamp
 from csi.settings import Feature, Recipe
@@ -21,6 +21,7 @@ from csi.storage.shards import SHARDS, ShardStore, shard_of
 
 log = logging.getLogger(__name__)
 
+Stores = dict[Feature, ShardStore]
 Pending = dict[str, tuple[Track, set[Feature]]]  # by key; tracks with the same audio share one
 
 
@@ -48,13 +49,7 @@ def extract(
     write_stamp(stamp, folder, needs, recipe, owned)
 
 
-def _fill(
-    stores: dict[Feature, ShardStore],
-    number: int,
-    pending: Pending,
-    results: Iterator[Features | UnusableAudio],
-    progress: tqdm,
-) -> None:
+def _fill(stores: Stores, number: int, pending: Pending, results: Iterator[Outcome], progress: tqdm) -> None:
     """Write the next result for each pending track into one shard of each of its features."""
     touched = sorted({feature for _, features in pending.values() for feature in features})
     with ExitStack() as stack:
@@ -71,7 +66,7 @@ def _fill(
             progress.update()
 
 
-def _lacking(stores: dict[Feature, ShardStore], number: int, needed: Pending) -> Pending:
+def _lacking(stores: Stores, number: int, needed: Pending) -> Pending:
     """What has neither arrays nor a remembered failure in one shard. A damaged file is removed, and so lacks all."""
     lacking: Pending = {}
     for feature, store in stores.items():
