@@ -8,6 +8,7 @@ import hashlib
 import importlib
 import json
 import math
+import re
 import types
 import typing
 from dataclasses import dataclass, field
@@ -36,23 +37,26 @@ class Section:
 
     __pydantic_config__: ClassVar[Any] = {"extra": "forbid", "alias_generator": lambda name: name.rstrip("_")}
 
-    def require(self, key: str, low: float, high: float = math.inf) -> None:
-        value = getattr(self, key)
-        if value is not None and not (low <= value <= high and math.isfinite(value)):
-            bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-            raise ValueError(f"{key} must be {bounds}, not {value}")
+    def __post_init__(self) -> None:
+        """A ValueError starts with the key at fault. A subclass adds the checks that are more than a range."""
+        for each in dataclasses.fields(typing.cast(Any, self)):
+            value, (low, high) = getattr(self, each.name), each.metadata.get("range", (None, None))
+            if low is not None and value is not None and not (low <= value <= high and math.isfinite(value)):
+                bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+                raise ValueError(f"{each.name} must be {bounds}, not {value}")
+            if each.name == "device" and not re.fullmatch(r"auto|cpu|cuda(:\d+)?", value):
+                raise ValueError(f"device must be auto, cpu, cuda or cuda:N, not {value}")
+
+
+def number(default: Any, *, least: float, most: float = math.inf) -> Any:
+    """A number's default, and the range that it must lie in."""
+    return field(default=default, metadata={"range": (least, most)})
 
 
 def stated(section: Any) -> dict[str, Any]:
     """A dataclass's values, less those that are as they were `BEFORE`."""
     values = ((each, getattr(section, each.name)) for each in dataclasses.fields(section))
     return {each.name: value for each, value in values if value != each.metadata.get(BEFORE, dataclasses.MISSING)}
-
-
-def check_device(device: str) -> None:
-    kind, _, number = device.partition(":")
-    if device not in ("auto", "cpu", "cuda") and not (kind == "cuda" and number.isdigit()):
-        raise ValueError(f"device must be auto, cpu, cuda or cuda:N, not {device}")
 
 
 @dataclass(frozen=True)
@@ -63,15 +67,10 @@ class Source(Section):
     path: Path | None = None  # the folder, manifest, archive or metadata; fetched from `url` if left out
     url: str | None = None  # a mirror of the archive or metadata
     audio: Path | None = None  # downloads that the user already has
-    works: int | None = None  # rendered sets: how many works
-    versions: int | None = None  # rendered sets: the most versions of a work
-    seconds: float | None = None  # rendered sets: the longest track
+    works: int | None = number(None, least=1)  # rendered sets: how many works
+    versions: int | None = number(None, least=2)  # rendered sets: the most versions of a work
+    seconds: float | None = number(None, least=5)  # rendered sets: the longest track
     recast: Casting | None = field(default=None, metadata={BEFORE: None})  # rendered sets: new timbres and registers
-
-    def __post_init__(self) -> None:
-        self.require("works", 1)
-        self.require("versions", 2)
-        self.require("seconds", 5)
 
 
 @dataclass(frozen=True)
@@ -95,38 +94,29 @@ class Recipe(Section):
 class Download(Section):
     enabled: bool = True
     options: tuple[str, ...] = ()  # yt-dlp's own flags
-    pause: float = 60.0  # seconds to wait when first throttled
+    pause: float = number(60.0, least=0)  # seconds to wait when first throttled
     retry: tuple[Literal["gone", "restricted", "transient", "unclear"], ...] = ()  # recorded failures to try again
-
-    def __post_init__(self) -> None:
-        self.require("pause", 0)
 
 
 @dataclass(frozen=True)
 class Training(Section):
-    epochs: int = 100  # 0 gives the untrained model
-    batch_size: int = 32
-    learning_rate: float = 4e-4
-    weight_decay: float = 1e-5
+    epochs: int = number(100, least=0)  # 0 gives the untrained model
+    batch_size: int = number(32, least=2)
+    learning_rate: float = number(4e-4, least=1e-9, most=1)
+    weight_decay: float = number(1e-5, least=0, most=1)
     schedule: Literal["plateau", "cosine"] = "plateau"
-    width: float = 1.0  # scales every layer's channels
+    width: float = number(1.0, least=1 / 32, most=8)  # scales every layer's channels
     crops: tuple[int, ...] = (200, 300, 400)  # frames of 0.464 s; steps take them in turn
     augment: bool = False
     input: Literal["audio", "notes"] = "audio"  # notes: a midi set, rendered afresh for each crop
     precision: Literal["auto", "bf16", "fastest"] = "auto"  # where bf16 is used: docs/configuration.md
     device: str = "auto"
-    threads: int = 4
+    threads: int = number(4, least=1)
 
     def __post_init__(self) -> None:
-        self.require("epochs", 0)
-        self.require("batch_size", 2)
-        self.require("learning_rate", 1e-9, 1)
-        self.require("weight_decay", 0, 1)
-        self.require("width", 1 / 32, 8)
-        self.require("threads", 1)
+        super().__post_init__()
         if not self.crops or min(self.crops) < 1:
             raise ValueError("crops must list at least one length, each of 1 frame or more")
-        check_device(self.device)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import sys
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
@@ -35,18 +35,24 @@ class Job(NamedTuple):
     libraries: Sequence[str] = ()  # imported first, so that a slow or broken install is not blamed on a track
 
 
+def ahead(
+    threads: ThreadPoolExecutor, function: Callable[[Any], Any], items: Iterable[Any], most: int
+) -> Iterator[Any]:
+    """As `threads.map`, but it takes only `most` items more than it has given results."""
+    pending: deque[Future[Any]] = deque()
+    for item in items:
+        pending.append(threads.submit(function, item))
+        if len(pending) > most:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
 def isolated(jobs: Iterable[Job], workers: int) -> Generator[Any, None, None]:
     """Each job's result or its `UnusableAudio`, in order. Any other error is raised."""
-    crew = _Crew()
-    pending: deque[Future[Any]] = deque()
-    threads = ThreadPoolExecutor(workers)
+    crew, threads = _Crew(), ThreadPoolExecutor(workers)
     try:
-        for job in jobs:
-            pending.append(threads.submit(crew.run, job))
-            if len(pending) >= AHEAD * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from ahead(threads, crew.run, jobs, AHEAD * workers - 1)
     finally:
         crew.dismiss()
         threads.shutdown(cancel_futures=True)

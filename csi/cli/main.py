@@ -33,36 +33,36 @@ def build_parser() -> argparse.ArgumentParser:
             sub.add_argument("--json", action="store_true", dest="as_json", help="print JSON, with the same keys")
         return sub
 
-    sub = command("searching", "index", "create or extend a searchable library")
+    sub = command("commands", "index", "create or extend a searchable library")
     sub.add_argument("library", metavar="LIBRARY", help="its folder")
     sub.add_argument("audio", metavar="AUDIO", nargs="*", help="files, folders or manifests")
     sub.add_argument("--prune", action="store_true", help="drop tracks that are gone")
     sub.add_argument("--model", help=f"for a new library: {MODEL} (default: starter)")
 
-    sub = command("searching", "query", "find a recording's versions in a library")
+    sub = command("commands", "query", "find a recording's versions in a library")
     sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
     sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests; an excerpt works too")
     sub.add_argument("-k", type=int, default=10, metavar="N", help="tracks to list for each query (default: 10)")
     add_rate(sub, "songs outside the library")
 
-    sub = command("searching", "compare", "say whether two recordings are one song, and how they differ")
+    sub = command("commands", "compare", "say whether two recordings are one song, and how they differ")
     sub.add_argument("a", metavar="A")
     sub.add_argument("b", metavar="B", help="key and tempo are B's, relative to A's")
     sub.add_argument("--plot", metavar="FILE", help="draw the matching passages as .png, .pdf or .svg")
     add_rate(sub, "unrelated pairs")
     add_model(sub)
 
-    sub = command("searching", "groups", "gather a library's tracks into works, as a manifest")
+    sub = command("commands", "groups", "gather a library's tracks into works, as a manifest")
     sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
     sub.add_argument("-o", "--output", metavar="FILE.csv", type=Path, help="default: standard output")
     add_rate(sub, "tracks")
 
-    sub = command("searching", "calibrate", "make a model whose verdicts suit a labelled collection", prints=False)
+    sub = command("commands", "calibrate", "make a model whose verdicts suit a labelled collection", prints=False)
     sub.add_argument("model", metavar="MODEL", help=MODEL)
     sub.add_argument("data", metavar="DATA", help=DATA)
     sub.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help="the model file to write")
 
-    sub = command("singing", "transcribe", "turn a recording of one voice into notes")
+    sub = command("commands", "transcribe", "turn a recording of one voice into notes")
     sub.add_argument("audio", metavar="AUDIO", help="singing with no accompaniment, of any length")
     sub.add_argument("-o", "--output", metavar="OUT", help=".mid, .csv, or a piano roll as .png (default: print them)")
     add_model(sub, "voice")
@@ -80,18 +80,18 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("project", "run", "run the workflow; all options go to Snakemake", prints=False)
 
-    sub = command("scoring", "evaluate", "one row of scores for a folder or manifest")
+    sub = command("commands", "evaluate", "one row of scores for a folder or manifest")
     sub.add_argument("data", metavar="DATA", help=DATA)
     add_model(sub)
     sub.add_argument("--part", choices=["train", "val", "test", "all"], help="default: test if there is one, else all")
     sub.add_argument("--matching", choices=["track", "segments"], help="default: the model's own")
 
-    sub = command("scoring", "embed", "write embeddings, with a manifest beside them", prints=False)
+    sub = command("commands", "embed", "write embeddings, with a manifest beside them", prints=False)
     sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests")
     sub.add_argument("-o", "--output", metavar="OUT.npy", type=Path, required=True, help="OUT.csv names its rows")
     add_model(sub)
 
-    sub = command("scoring", "score", "one row of scores for anyone's embeddings")
+    sub = command("commands", "score", "one row of scores for anyone's embeddings")
     sub.add_argument("embeddings", metavar="EMBEDDINGS.npy", help="one vector for each row of the manifest")
     sub.add_argument("manifest", metavar="MANIFEST", help="needs only the column `work`")
     return parser

@@ -5,9 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from csi.storage.tables import stream_csv
-
-Record = dict[str, Any]
+from csi.storage.tables import Record, stream_csv
 
 
 def shown(value: Any) -> str:

@@ -20,6 +20,7 @@ from csi.storage.atomic import check_format, replacing
 FORMAT = 1
 
 Item = TypeVar("Item")
+Name = TypeVar("Name")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +58,9 @@ class Entry:
         return any(each.part in ("all", self.parts.get(each.split)) for each in selections)
 
 
-def grouped(items: Iterable[Item], name_of: Callable[[Item], str]) -> dict[str, list[Item]]:
+def grouped(items: Iterable[Item], name_of: Callable[[Item], Name]) -> dict[Name, list[Item]]:
     """The items under each name, in the order met."""
-    groups: dict[str, list[Item]] = {}
+    groups: dict[Name, list[Item]] = {}
     for item in items:
         groups.setdefault(name_of(item), []).append(item)
     return groups

@@ -2,9 +2,8 @@
 
 import logging
 import os
-from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from csi.errors import CsiError, UnusableAudio
 from csi.features.compute import Features, compute, compute_many
 from csi.models.model import Model
 from csi.settings import Matching, Recipe
+from csi.workers import ahead
 
 SILENT = "silent"  # the reason that `compute` gives
 IN_PROCESS = 2  # so few tracks are decoded sooner than a worker starts
@@ -70,18 +70,11 @@ def hear(
         cqt, seconds = found["cqt"]["cqt"], float(found["cqt"]["seconds"][0])
         return Heard(cqt, seconds, embed_cqts(model, [cqt], matching)[0])
 
-    pending: deque[Future[Heard | UnusableAudio]] = deque()
     pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
     try:
         with closing(_features(present, model.run.recipe)) as computed:
-            for absence in tqdm(
-                absences, unit="track", disable=None if len(tracks) > IN_PROCESS else True, leave=False
-            ):
-                pending.append(pool.submit(embedded, absence or next(computed)))
-                while pending and (pending[0].done() or len(pending) > 2 * workers):
-                    yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+            shown = tqdm(absences, unit="track", disable=None if len(tracks) > IN_PROCESS else True, leave=False)
+            yield from ahead(pool, embedded, (absence or next(computed) for absence in shown), 2 * workers)
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)

@@ -1,10 +1,8 @@
 """The step that prepares a midi set for training from notes: a sketch of each work, and each note's CQT template."""
 
 import logging
-from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +10,13 @@ from tqdm import tqdm
 
 from csi.corpus.inventory import listed_entries
 from csi.corpus.sources.midi import file_of
-from csi.corpus.tracks import Entry, Track, write_catalogue
+from csi.corpus.tracks import Entry, Track, grouped, write_catalogue
 from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt
 from csi.features.layout import BINS, FRAME_SECONDS, LOWEST_PITCH, TEMPLATES, open_notes
 from csi.notes import read_midi
 from csi.settings import Selection, Source, fingerprint
-from csi.storage.shards import Arrays, ShardStore, shard_of
+from csi.storage.shards import Arrays
 from csi.synthesis import bank
 from csi.synthesis.sketches import LAST_PROGRAM, Sketch, pack, shared_passages, sketch
 from csi.workers import Job, isolated
@@ -62,12 +60,16 @@ def sketch_work(tracks: list[Track], source: Source, cache: Path) -> Arrays:
     return {"sketches": pack(sketches, shared_passages(sketches))}
 
 
+def _unless_templates_failed(key: str, result: Arrays | UnusableAudio) -> Arrays | UnusableAudio:
+    if key == TEMPLATES and isinstance(result, UnusableAudio):
+        raise CsiError(f"The note templates cannot be made: {result}.")
+    return result
+
+
 def prepare_notes(manifest: Path, source: Source, cache: Path, folder: Path, threads: int, output: Path) -> None:
     """Add the works that the shards lack, and write a catalogue of one entry a work. Test works are left out."""
-    works = defaultdict(list)
-    for entry in listed_entries(manifest):
-        if not entry.within(Selection("unseen", "test")):
-            works[entry.track.work].append(entry)
+    kept = (entry for entry in listed_entries(manifest) if not entry.within(Selection("unseen", "test")))
+    works = grouped(kept, lambda entry: entry.track.work)
     jobs = {TEMPLATES: Job("the note templates", templates, (cache / "bank",), 10 * PATIENCE)}
     entries = {}
     for work, members in works.items():
@@ -76,25 +78,11 @@ def prepare_notes(manifest: Path, source: Source, cache: Path, folder: Path, thr
         jobs[key] = Job(work, sketch_work, (tracks, source, cache), PATIENCE)
         entries[key] = Entry(Track(key, work), {"unseen": members[0].parts["unseen"]}, key)
     with open_notes(folder) as store:
-        lacking = {key: job for key, job in jobs.items() if key not in store and not store.failure(key)}
-        _fill(store, lacking, threads)
+        lacking = store.lacking(jobs)
+        with closing(isolated((jobs[key] for key in lacking), threads)) as results:
+            store.fill(tqdm(lacking, unit="work", disable=None), map(_unless_templates_failed, lacking, results))
         failures = {key: problem for key in entries if (problem := store.failure(key))}
     for key, problem in failures.items():
         entries[key] = replace(entries[key], key="", problem=problem)
     log.info("Sketched %d works; %d of %d can be used.", len(lacking), len(entries) - len(failures), len(entries))
     write_catalogue(output, entries.values())
-
-
-def _fill(store: ShardStore, jobs: dict[str, Job], threads: int) -> None:
-    """Store each job's result under its key, a shard at a time."""
-    keys = sorted(jobs, key=shard_of)
-    with closing(isolated((jobs[key] for key in keys), threads)) as results:
-        for number, members in groupby(tqdm(keys, unit="work", disable=None), shard_of):
-            with store.extending(number) as writer:
-                for key, result in zip(members, results, strict=False):
-                    if not isinstance(result, UnusableAudio):
-                        writer.add(key, result)
-                    elif key == TEMPLATES:
-                        raise CsiError(f"The note templates cannot be made: {result}.")
-                    else:
-                        writer.fail(key, str(result))

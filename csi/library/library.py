@@ -23,7 +23,7 @@ from csi.matching.verdicts import ENOUGH_TRACKS, check_rate
 from csi.models.encoders import MODEL_FILE
 from csi.models.headers import read_header
 from csi.settings import RATE
-from csi.storage.atomic import sweep
+from csi.storage.atomic import locked, sweep
 
 if TYPE_CHECKING:
     from csi.embedding.recordings import Heard
@@ -85,8 +85,6 @@ class FolderLibrary:
     @contextmanager
     def _as_writer(self) -> Iterator[tuple[Store, "Model"]]:
         """A second writer waits, and then finds the first one's work done."""
-        import filelock
-
         from csi.models.files import on_device
 
         folder, model = self._folder, None
@@ -95,19 +93,11 @@ class FolderLibrary:
                 raise CsiError(f"{folder} exists and is no library. Name a new folder for the library, then the audio.")
             model = on_device(DEFAULT_MODEL if self._wanted is None else self._wanted)
             folder.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(folder / LOCK)
-        try:
-            lock.acquire(timeout=0)
-        except filelock.Timeout:
-            log.info("Waiting for another process to finish indexing into %s.", folder)
-            lock.acquire()
-        try:
+        with locked(folder / LOCK, f"Waiting for another process to finish indexing into {folder}."):
             sweep(folder)
             if model and not (folder / STORE).exists():
                 self._create(model)
             yield self._open()
-        finally:
-            lock.release()
 
     def _create(self, model: "Model") -> None:
         from csi.models.files import save_model

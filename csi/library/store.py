@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csi.corpus.tracks import Track
+from csi.corpus.tracks import Track, grouped
 from csi.errors import CsiError, Damaged
 from csi.storage.atomic import check_format, replacing
 
@@ -180,10 +180,7 @@ class Store:
 
     def recode(self, codes: dict[int, Any]) -> None:
         """Replace these tracks' codes; None removes them."""
-        by_block: dict[int, list[int]] = {}
-        for number in codes:
-            by_block.setdefault(number // BLOCK, []).append(number)
-        for block, ids in by_block.items():
+        for block, ids in grouped(codes, lambda number: number // BLOCK).items():
             parts = []
             for old_owners, old_codes in self.blocks(block):
                 kept = ~np.isin(old_owners, ids)

@@ -20,13 +20,14 @@ from csi.errors import CsiError
 from csi.metrics.ranking import relevant_rows
 from csi.planning import costs, places
 from csi.planning.plan import Plan
-from csi.planning.progress import SHOWN, Record
+from csi.planning.progress import SHOWN
 from csi.planning.singing_plan import SingingPlan, why_empty
 from csi.settings import CROPS_A_SONG, Selection
 from csi.singing.catalogue import SIMULATED, compared_groups, required_groups
 from csi.singing.listing import list_clips
 from csi.singing.settings import SHIPPED
 from csi.singing.sources import Clip
+from csi.storage.tables import Record
 
 USUAL_PARTS = ("train",) * 8 + ("val", "test")
 
@@ -48,8 +49,8 @@ def usual_entries(plan: Plan, name: str) -> list[Entry]:
     return ten * round(size / 10)
 
 
-def within(entries: list[Entry], selections: list[Selection]) -> list[Entry]:
-    return [entry for entry in entries if any(map(entry.within, selections))]
+def within(entries: list[Entry], *selections: Selection) -> list[Entry]:
+    return [entry for entry in entries if entry.within(*selections)]
 
 
 def problem(dataset: str, text: str, stops: bool) -> Record:
@@ -57,17 +58,17 @@ def problem(dataset: str, text: str, stops: bool) -> Record:
 
 
 def data_problems(plan: Plan, name: str, entries: list[Entry]) -> Iterator[Record]:
-    needed = within(entries, plan.wanted(name))
+    needed = within(entries, *plan.wanted(name))
     files = [entry.track.path for entry in needed if entry.track.path and not entry.track.url]
     if missing := [path for path in files if not path.is_file()]:
         too_many = len(missing) > plan.config.features.max_lost * len(needed)
         yield problem(name, f"{len(missing)} of {len(needed)} files are missing, such as {missing[0]}", too_many)
     for holdout in {cell.holdout for cell in plan.scores if cell.holdout and cell.holdout.dataset == name}:
-        tracks = [entry.track for entry in within(entries, [holdout.selection])]
+        tracks = [entry.track for entry in within(entries, holdout.selection)]
         if not relevant_rows([track.work for track in tracks], [track.role for track in tracks]):
             yield problem(name, f"no track of {holdout.name} has another version to find", True)
     for split in sorted({run.split for run in plan.runs.values() if run.train == name and run.split}):
-        if len({entry.track.work for entry in within(entries, [Selection(split, "train")])}) < 2:
+        if len({entry.track.work for entry in within(entries, Selection(split, "train"))}) < 2:
             yield problem(
                 name, f"the train part of the {split} split has fewer than two works; list at least six", True
             )
@@ -99,9 +100,9 @@ def videos_to_download(plan: Plan, name: str, needed: list[Entry], listed: bool)
 
 def dataset_forecast(plan: Plan, name: str, entries: list[Entry], listed: bool) -> Record:
     dataset, features = plan.config.datasets[name], plan.needs.get(name, {})
-    needed = within(entries, plan.wanted(name)) if features else []
+    needed = within(entries, *plan.wanted(name)) if features else []
     seconds = dataset.seconds or (95 if dataset.kind == "demo" else costs.TRACK_SECONDS)
-    amounts = {feature: seconds * len(within(entries, plan.wanted(name, feature))) for feature in features}
+    amounts = {feature: seconds * len(within(entries, *plan.wanted(name, feature))) for feature in features}
     work = sum(amount / costs.SPEED[each, getattr(plan.config.features, each)] for each, amount in amounts.items())
     videos = videos_to_download(plan, name, needed, listed)
     return {
@@ -137,9 +138,9 @@ def covers_forecast(plan: Plan) -> dict[str, list[Record]]:
         if run.train and run.split and run.trains:
             if run.training.input == "notes":
                 from_notes.add(run.train)
-                tracks = CROPS_A_SONG * len(within(usual_entries(plan, run.train), [Selection(run.split, "train")]))
+                tracks = CROPS_A_SONG * len(within(usual_entries(plan, run.train), Selection(run.split, "train")))
             else:
-                tracks = len(within(entries[run.train], [Selection(run.split, "train")]))
+                tracks = len(within(entries[run.train], Selection(run.split, "train")))
             hours[name] = [costs.training_hours(run, tracks, speed) for speed in (costs.GPU_CROPS, costs.CORE_CROPS)]
     for name in sorted(from_notes - lists.keys()):  # nothing of these is rendered or extracted
         songs = len(usual_entries(plan, name))

@@ -5,7 +5,6 @@ it, and each rule names what decides its result in a param of its own.
 """
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +14,14 @@ from csi.features.stamps import stamp_holds
 from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Plan
+from csi.planning.schema import FIGURES
 from csi.planning.singing_jobs import SingingJobs
-from csi.settings import Selection, Source, fingerprint, to_json
+from csi.settings import Selection, Source, fingerprint
 from csi.storage.shards import SHARDS
 
 TRACKS_IN_A_JOB = 2_000
 
 Arguments = dict[str, Any]
-
-
-def arguments(function: Callable[[Any], Arguments] | None = None) -> Callable[..., str]:
-    """A param with a step's arguments as JSON. Snakemake does not compare params that are made from `input`."""
-
-    def as_json(wildcards: Any, input: Any, output: Any, threads: int) -> str:
-        files = {name: value for name, value in (*input.items(), *output.items()) if value}
-        return to_json(files | {"threads": threads} | (function(wildcards) if function else {}))
-
-    return as_json
 
 
 def changed_since(shards: Path, catalogue: Path) -> bool:
@@ -49,12 +39,8 @@ class Jobs:
     def _source(self, dataset: str) -> Source:
         return self.config.datasets[dataset].source
 
-    def _data(self, dataset: str) -> Arguments:
-        audio = places.audio(self.config, dataset)
-        return {"source": dataset, "wanted": self.plan.wanted(dataset), "audio": audio}
-
     def _needs(self, dataset: str) -> dict[str, list[Selection]]:
-        return {feature: self.plan.wanted(dataset, feature) for feature in sorted(self.plan.needs[dataset])}
+        return {feature: self.plan.wanted(dataset, feature) for feature in sorted(self.plan.needs.get(dataset, ()))}
 
     def _stamps(self, dataset: str) -> list[Path]:
         settings = self.config.datasets[dataset]
@@ -68,15 +54,25 @@ class Jobs:
         source = self._source(wildcards.dataset)
         return fingerprint({name: value for name, value in vars(source).items() if value}, listing(source))
 
-    def manifest(self, wildcards: Any) -> Arguments:
-        dataset = wildcards.dataset
-        return {"source": dataset, "cache": places.cache(dataset), "exclude": self.excluded(wildcards)}
+    def dataset(self, wildcards: Any) -> Arguments:
+        """For every step that works on one data set. Each takes those that it has a parameter for."""
+        name = wildcards.dataset
+        return {
+            "source": name,
+            "cache": places.cache(name),
+            "exclude": self.excluded(wildcards),
+            "wanted": self.plan.wanted(name),
+            "audio": places.audio(self.config, name),
+            "digests": places.data(name, "digests.json"),
+            "needs": self._needs(name),
+            "recipe": self.recipe,
+            "folder": places.features(self.config, name),
+            "max_lost": self.config.features.max_lost,
+            "lost": places.data(name, "lost.csv"),
+        }
 
     def wanted(self, wildcards: Any) -> str:
         return fingerprint(self.plan.wanted(wildcards.dataset), places.audio(self.config, wildcards.dataset))
-
-    def audio(self, wildcards: Any) -> Arguments:
-        return self._data(wildcards.dataset) | {"cache": places.cache(wildcards.dataset)}
 
     def obtained(self, wildcards: Any) -> list[Path]:
         source = self._source(wildcards.dataset)
@@ -88,31 +84,17 @@ class Jobs:
     def audio_state(self, wildcards: Any) -> str:
         return audio_state(self._source(wildcards.dataset), places.audio(self.config, wildcards.dataset))
 
-    def inventory(self, wildcards: Any) -> Arguments:
-        return self._data(wildcards.dataset) | {"digests": places.data(wildcards.dataset, "digests.json")}
-
-    def features(self, wildcards: Any) -> Arguments:
-        dataset = wildcards.dataset
-        return {"needs": self._needs(dataset), "recipe": self.recipe, "folder": places.features(self.config, dataset)}
-
     def extract(self, wildcards: Any) -> Arguments:
-        return self.features(wildcards) | {"job": int(wildcards.job), "jobs": len(self.stamps(wildcards))}
+        return self.dataset(wildcards) | {"job": int(wildcards.job), "jobs": len(self.stamps(wildcards))}
 
     def stamps(self, wildcards: Any) -> list[Path]:
         return self._stamps(wildcards.dataset)
-
-    def collect(self, wildcards: Any) -> Arguments:
-        lost = places.data(wildcards.dataset, "lost.csv")
-        return self.features(wildcards) | {"max_lost": self.config.features.max_lost, "lost": lost}
 
     def needs(self, wildcards: Any) -> str:
         return fingerprint(self._needs(wildcards.dataset), self.config.features.max_lost)
 
     def clusters(self, wildcards: Any) -> Arguments:
-        return self.features(wildcards) | {"split": wildcards.split, "clusters": int(wildcards.clusters)}
-
-    def notes(self, wildcards: Any) -> Arguments:
-        return self.manifest(wildcards) | {"folder": places.features(self.config, wildcards.dataset)}
+        return self.dataset(wildcards) | {"split": wildcards.split, "clusters": int(wildcards.clusters)}
 
     def training_data(self, wildcards: Any) -> dict[str, Path]:
         run, files = self.plan.runs[wildcards.run], {}
@@ -139,18 +121,16 @@ class Jobs:
     def tested(self, wildcards: Any) -> Path:
         return places.catalogue(self.plan.holdouts[wildcards.holdout].dataset)
 
-    def embed(self, wildcards: Any) -> Arguments:
-        holdout = self.plan.holdouts[wildcards.holdout]
-        device = self.plan.runs[wildcards.run].training.device
-        features = places.features(self.config, holdout.dataset)
-        matching = self.config.evaluation.matching
-        return {"selection": holdout.selection, "features": features, "device": device, "matching": matching}
-
-    def score(self, wildcards: Any) -> Arguments:
+    def holdout(self, wildcards: Any) -> Arguments:
+        """For the steps that embed and score a test set."""
+        run, holdout = self.plan.runs[wildcards.run], self.plan.holdouts[wildcards.holdout]
         return {
-            "selection": self.plan.holdouts[wildcards.holdout].selection,
-            "trained_on": self.training_data(wildcards).get("catalogue"),
-            "split": self.plan.runs[wildcards.run].split,
+            "selection": holdout.selection,
+            "features": places.features(self.config, holdout.dataset),
+            "device": run.training.device,
+            "matching": self.config.evaluation.matching,
+            "trained_on": places.trained_on(run),
+            "split": run.split,
         }
 
     def all_scores(self, wildcards: Any) -> list[Path]:
@@ -173,10 +153,8 @@ class Jobs:
 
     def all_results(self, wildcards: Any) -> list[Path]:
         files = [path for name in self.plan.tables for path in places.table(name)]
-        for name, planned in self.plan.studies.items():
-            files += places.figure(name) if planned.study.kind == "projection" else places.table(name)
-        for name, (study, _) in self.plan.singing.studies.items():
-            files += places.figure(name) if study.kind == "pictures" else places.table(name)
+        for name, study in self.plan.all_studies.items():
+            files += places.figure(name) if study.kind in FIGURES else places.table(name)
         return files
 
     def cells(self, wildcards: Any) -> str:

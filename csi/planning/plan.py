@@ -246,8 +246,13 @@ class Plan:
             names.append("singing")
         return names
 
+    @property
+    def all_studies(self) -> dict[str, Study | SungStudy]:
+        sung = {name: study for name, (study, _) in self.singing.studies.items()}
+        return {name: planned.study for name, planned in self.studies.items()} | sung
+
     def wanted(self, dataset: str, feature: str = "cqt") -> list[Selection]:
-        return sorted(self.needs[dataset][feature], key=repr)
+        return sorted(self.needs.get(dataset, {}).get(feature, ()), key=repr)
 
 
 def config_file(given: Path | None) -> Path:

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from csi.corpus.downloading import ledger
 from csi.corpus.tracks import Entry, read_catalogue
@@ -11,11 +10,10 @@ from csi.features.layout import open_store
 from csi.features.stamps import wanted
 from csi.planning import places
 from csi.planning.plan import Plan
-from csi.singing import catalogue as sung
+from csi.singing.catalogue import read_sung_catalogue
+from csi.storage.tables import Record
 
 SHOWN = 20  # lost tracks, or faulty notes, of one data set
-
-Record = dict[str, Any]
 
 
 def dataset_progress(plan: Plan, name: str) -> tuple[Record, list[Record]]:
@@ -38,7 +36,7 @@ def dataset_progress(plan: Plan, name: str) -> tuple[Record, list[Record]]:
 
 def singing_progress(name: str, rate: int) -> tuple[Record, list[Record]]:
     path, dataset = places.sung_catalogue(name, rate), places.sung(name)
-    clips = sung.read_catalogue(path).clips if path.exists() else ()
+    clips = read_sung_catalogue(path).clips if path.exists() else ()
     rows = [{"dataset": dataset, "track": clip.clip, "reason": clip.problem} for clip in clips if clip.problem]
     record = {"dataset": dataset, "needed": len(clips) or None, "with_audio": len(clips) - len(rows)}
     return record | {"lost": len(rows)}, rows

@@ -123,5 +123,5 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
         run,
         recipe=Recipe(**{name: getattr(config.features, name) for name in ("cqt", *features_needed(run))}),
         init=file_digest(init) if init else None,
-        synthetic=bool(dataset and KINDS[dataset.kind].synthetic),
+        synthetic=bool(dataset and KINDS[dataset.kind].rendered),
     )

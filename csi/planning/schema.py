@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 from csi.corpus.sources import KINDS
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, ObjectiveSettings, settings_class
-from csi.settings import Download, Matching, Recipe, Section, Source, Split
+from csi.settings import Download, Matching, Recipe, Section, Source, Split, number
 from csi.singing.settings import PAPER_ENCODER, Method, SungSource
 from csi.storage.shards import SHARDS
 
+FIGURES = ("projection", "pictures")  # the kinds of study that give a figure; the others give a table
 CONFIG_VARIABLE = "CSI_CONFIG"  # carries the config to jobs: it may hold passwords, and Snakemake logs commands
 
 
@@ -36,11 +37,7 @@ class Dataset(Source):
     split: Split | None = None
     exclude: tuple[str, ...] = ()  # other data sets, whose titles are left out
     training: dict[str, Any] = field(default_factory=dict)
-    jobs: int | None = None  # how many extraction jobs share the shards
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require("jobs", 1, SHARDS)
+    jobs: int | None = number(None, least=1, most=SHARDS)  # how many extraction jobs share the shards
 
     @property
     def usual_size(self) -> int | None:
@@ -69,10 +66,7 @@ class StudyChoice(Section):
 
 @dataclass(frozen=True)
 class FeatureSettings(Recipe):
-    max_lost: float = 0.05
-
-    def __post_init__(self) -> None:
-        self.require("max_lost", 0, 1)
+    max_lost: float = number(0.05, least=0, most=1)
 
     @property
     def recipe(self) -> Recipe:
@@ -100,13 +94,12 @@ class TranscriberChoice(Section):
     method: Method = "erm"
     lambda_: tuple[float, ...] = ()
     eta3: tuple[float, ...] = ()
-    tolerance: float = 2.0  # the points of COnPOff that the chosen setting may lose
-    pitch_shift: int = 0
+    tolerance: float = number(2.0, least=0, most=100)  # the points of COnPOff that the chosen setting may lose
+    pitch_shift: int = number(0, least=0, most=12)
     training: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.require("pitch_shift", 0, 12)
-        self.require("tolerance", 0, 100)
+        super().__post_init__()
         if not all(0 <= value <= 1e3 for value in self.lambda_):
             raise ValueError("lambda must be from 0 to 1000")
         if not all(0 < value <= 10 for value in self.eta3):

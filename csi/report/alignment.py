@@ -1,6 +1,5 @@
 """The picture of a comparison: the cosines of all pairs of segments, with the matching passages drawn over them."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +12,16 @@ FORMATS = (".png", ".pdf", ".svg")
 
 
 def draw_comparison(path: Path, names: list[str], cosines: np.ndarray, grid: Grid, result: Comparison) -> None:
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
+
+    from csi.report.figures import plain_text
 
     title = {True: "Match", False: "No match", None: "No verdict"}[result.match] + f", score {result.score:.2f}"
     if result.semitones is not None:
         title += f". B is {result.semitones:+d} semitones from A, at {result.tempo_ratio:.2f} times its tempo"
     hop, middle = grid.hop * grid.frame_seconds, grid.frames * grid.frame_seconds / 2
     a_edges, b_edges = (middle + hop * (np.arange(count + 1) - 0.5) for count in cosines.shape)
-    with rc_context({"text.parse_math": False, "text.usetex": False}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
+    with plain_text():
         figure = Figure((8, 6.5), layout="constrained")
         axes = figure.add_subplot(xlabel=f"A: {names[0][-70:]} (s)", ylabel=f"B: {names[1][-60:]} (s)")
         axes.set_title(title, fontsize=11)

@@ -13,7 +13,7 @@ TRUSTED_FROM = 10  # works or singers: resampling fewer gives intervals that are
 
 
 def is_synthetic(config: Config, dataset: str | None) -> bool:
-    return bool(dataset and KINDS[config.datasets[dataset.partition(":")[0]].kind].synthetic)
+    return bool(dataset and KINDS[config.datasets[dataset.partition(":")[0]].kind].rendered)
 
 
 def dataset_label(config: Config, dataset: str) -> str:

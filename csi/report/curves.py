@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from csi.corpus.tracks import grouped
 from csi.models.encoders import encoder_spec
 from csi.planning.plan import Plan
 from csi.planning.singing_plan import SingingPlan
 from csi.report.captions import dataset_label, model_label
 from csi.report.results import read_training
 from csi.report.tables import Record
-from csi.settings import Run
 
 WIDTH, HEIGHT = 200, 80
 
@@ -64,10 +64,8 @@ def card(model: str, data: str, names: list[str], score: str) -> Record:
 
 def curves(plan: Plan) -> list[Record]:
     labels = {run: model_label(plan, cell) for cell in reversed(plan.cells) for run in cell.runs}
-    seeds: dict[Run, list[str]] = {}
-    for name, run in plan.runs.items():
-        if run.train and run.training.epochs:
-            seeds.setdefault(replace(run, seed=0), []).append(name)
+    trained = (name for name, run in plan.runs.items() if run.trains)
+    seeds = grouped(trained, lambda name: replace(plan.runs[name], seed=0))
     cards = []
     for run, names in seeds.items():
         assert run.train

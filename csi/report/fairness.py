@@ -15,7 +15,7 @@ from csi.planning.singing_plan import Seeds, SingingPlan, SungCell
 from csi.report.columns import keyed
 from csi.report.results import read_rows
 from csi.report.tables import Record
-from csi.singing.catalogue import compared_groups, read_catalogue
+from csi.singing.catalogue import compared_groups, read_sung_catalogue
 from csi.singing.sources import KINDS
 
 Parts = tuple[tuple[str, str], ...]  # data sets, each with a part
@@ -54,7 +54,7 @@ class SungResults:
     def __init__(self, plan: SingingPlan) -> None:
         self.plan = plan
         self.rows = cache(lambda *where: list(read_rows(places.clip_scores(*where))))
-        self.catalogue = cache(lambda dataset, rate: read_catalogue(places.sung_catalogue(dataset, rate)))
+        self.catalogue = cache(lambda dataset, rate: read_sung_catalogue(places.sung_catalogue(dataset, rate)))
 
     def samples(self, seeds: Seeds, parts: Parts, metric: str) -> tuple[dict[str, Sample], Record]:
         """Samples of singers for U, each group and perhaps F, by their keys in a record; and what they rest on."""

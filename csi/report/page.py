@@ -14,7 +14,7 @@ import yaml
 from csi.corpus.downloading.fetch import without_password
 from csi.planning import places
 from csi.planning.plan import Plan
-from csi.planning.schema import Config
+from csi.planning.schema import FIGURES, Config
 from csi.report import curves, misses
 from csi.report.datasets import DATASET_TABLES
 from csi.report.results import Results
@@ -63,11 +63,7 @@ def shown_study(name: str, title: str, drawn: bool) -> dict[str, Any]:
 
 def write_page(config: Config) -> None:
     plan = Plan(config)
-    studies: dict[str, dict[str, Any]] = {}
-    for name, planned in plan.studies.items():
-        studies[name] = shown_study(name, planned.study.title, planned.study.kind == "projection")
-    for name, (study, _) in plan.singing.studies.items():
-        studies[name] = shown_study(name, study.title, study.kind == "pictures")
+    studies = {name: shown_study(name, each.title, each.kind in FIGURES) for name, each in plan.all_studies.items()}
     tables = {name: read_table(name) for name in plan.tables}
     source = files("csi.report").joinpath("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)

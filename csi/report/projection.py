@@ -5,7 +5,6 @@ The works and versions are drawn by a hash of their names, so every panel of a t
 
 import math
 import textwrap
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +12,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from csi.corpus.tracks import grouped
 from csi.metrics.ranking import unit_rows
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config, Study
@@ -40,9 +40,7 @@ class Panel:
 
 def chosen_rows(works: dict[int, str]) -> list[int]:
     """Works with three versions first, then those with two."""
-    members = defaultdict(list)
-    for row, work in works.items():
-        members[work].append(row)
+    members = grouped(works, works.__getitem__)
     ranked = sorted(members, key=lambda work: (-min(VERSIONS, len(members[work])), fingerprint(work)))
     return [row for work in ranked[:WORKS] if len(members[work]) > 1 for row in members[work][:VERSIONS]]
 

@@ -9,9 +9,7 @@ from unicodedata import normalize
 
 from csi.planning import places
 from csi.storage.atomic import check_format, write_json, write_text
-from csi.storage.tables import write_csv
-
-Record = dict[str, Any]  # one row at full precision, by the CSV's column names
+from csi.storage.tables import Record, write_csv
 
 FORMAT = 1  # of the JSON
 LATEX = {

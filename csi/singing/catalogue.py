@@ -57,9 +57,6 @@ def read_sung_catalogue(path: Path) -> Catalogue:
         raise Damaged(f"{path} is damaged. Delete it and run again to rebuild it.") from None
 
 
-read_catalogue, write_catalogue = read_sung_catalogue, write_sung_catalogue
-
-
 def open_clips(features: Path, rate: int) -> ShardStore:
     recipe = f"sung-{rate}-v{VERSION}"
     return ShardStore(features / recipe, recipe)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from csi.settings import Section, check_device
+from csi.settings import Section, number
 
 Method = Literal["erm", "al", "ncal1", "ncal2", "dind"]
 ADVERSARIAL = ("al", "ncal1", "ncal2")
@@ -16,12 +16,8 @@ PAPER_ENCODER = "facebook/wav2vec2-large-lv60"
 class Simulation(Section):
     """A second group, made from every clip by Praat's voice change."""
 
-    semitones: float = -12.0
-    formants: float = 0.85  # a ratio
-
-    def __post_init__(self) -> None:
-        self.require("semitones", -24, 24)
-        self.require("formants", 0.5, 2)
+    semitones: float = number(-12.0, least=-24, most=24)
+    formants: float = number(0.85, least=0.5, most=2)  # a ratio
 
 
 @dataclass(frozen=True)
@@ -31,11 +27,11 @@ class SungSource(Section):
     groups: Path | None = None  # a JSON file of labels
     separate: str | None = None  # a command with {input} and {output}
     simulate: Simulation | None = None
-    clips: int | None = None  # rendered sets: how many
+    clips: int | None = number(None, least=6)  # rendered sets: how many
     limit: dict[Literal["train", "val", "test"], int] = field(default_factory=dict)  # the most clips of a part
 
     def __post_init__(self) -> None:
-        self.require("clips", 6)
+        super().__post_init__()
         if min(self.limit.values(), default=1) < 1:
             raise ValueError("limit must be at least 1 for each part")
 
@@ -44,32 +40,20 @@ class SungSource(Section):
 class Regime(Section):
     """The defaults are the paper's, for a pretrained encoder."""
 
-    probe_epochs: int = 2  # K1, with the encoder frozen
-    epochs: int = 8  # K2
-    steps: int | None = None  # in an epoch; left out, as many as cover the training audio once
-    batch_size: int = 8
-    seconds: float = 5.0  # of a piece
-    learning_rate: float = 5e-5  # eta1, the encoder's, under Adam
-    head_rate: float = 3e-4  # eta2
+    probe_epochs: int = number(2, least=0)  # K1, with the encoder frozen
+    epochs: int = number(8, least=0)  # K2
+    steps: int | None = number(None, least=1)  # in an epoch; left out, as many as cover the training audio once
+    batch_size: int = number(8, least=2)
+    seconds: float = number(5.0, least=0.01, most=60)  # of a piece
+    learning_rate: float = number(5e-5, least=1e-9, most=1)  # eta1, the encoder's, under Adam
+    head_rate: float = number(3e-4, least=1e-9, most=10)  # eta2
     optimiser: Literal["adadelta", "adam"] = "adadelta"  # of the head and the attribute predictor
     schedule: Literal["constant", "cosine"] = "constant"
     augment: bool = False  # rooms, noise and microphones
-    width: float = 1.0  # compact: scales its channels
-    layers: int | None = None  # pretrained: keeps only the first so many of its transformer's
+    width: float = number(1.0, least=1 / 8, most=8)  # compact: scales its channels
+    layers: int | None = number(None, least=1)  # pretrained: keeps only the first so many of its transformer's
     device: str = "auto"
-    threads: int = 4
-
-    def __post_init__(self) -> None:
-        for key in ("probe_epochs", "epochs"):
-            self.require(key, 0)
-        for key in ("steps", "layers", "threads"):
-            self.require(key, 1)
-        self.require("batch_size", 2)
-        self.require("seconds", 0.01, 60)
-        self.require("learning_rate", 1e-9, 1)
-        self.require("head_rate", 1e-9, 10)
-        self.require("width", 1 / 8, 8)
-        check_device(self.device)
+    threads: int = number(4, least=1)
 
     @property
     def all_epochs(self) -> int:

@@ -29,19 +29,19 @@ class SingingTask:
         self.model: Any = model
         self.learner, self.training = Learner(model, device), model.run.training
         self.pieces, self.validation, self.device, self.steps = pieces, validation, device, pieces.steps
+        self.parts = {"model": self.model, "predictor": self.learner.predictor, **self.learner.optimisers}
         self.probing = False
 
     def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
         self.probing = epoch < self.training.probe_epochs
-        begins, epochs = (
-            (0, self.training.probe_epochs) if self.probing else (self.training.probe_epochs, self.training.epochs)
-        )
+        training = self.training
+        begins, epochs = (0, training.probe_epochs) if self.probing else (training.probe_epochs, training.epochs)
         for step in range(first, self.steps):
-            share = cosine_share((epoch - begins) * self.steps + step, epochs * self.steps)
+            share = 1.0
+            if training.schedule == "cosine":
+                share = cosine_share((epoch - begins) * self.steps + step, epochs * self.steps)
             for name, optimiser in self.learner.optimisers.items():
-                optimiser.param_groups[0]["lr"] = self.learner.rates[name] * (
-                    share if self.training.schedule == "cosine" else 1
-                )
+                optimiser.param_groups[0]["lr"] = share * self.learner.rates[name]
             yield {name: send(values, self.device) for name, values in self.pieces.batch(epoch, step).items()}
 
     def step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -57,12 +57,10 @@ class SingingTask:
         return float(np.mean([score_clip(self.model, clip)["COnPOff"] for clip in self.validation]))
 
     def state_dict(self) -> dict[str, Any]:
-        parts = {"model": self.model, "predictor": self.learner.predictor, **self.learner.optimisers}
-        return {name: part.state_dict() for name, part in parts.items()}
+        return {name: part.state_dict() for name, part in self.parts.items()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        parts = {"model": self.model, "predictor": self.learner.predictor, **self.learner.optimisers}
-        for name, part in parts.items():
+        for name, part in self.parts.items():
             part.load_state_dict(state[name])
 
 

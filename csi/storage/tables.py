@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 from csi.storage.atomic import replacing
 
+Record = dict[str, Any]  # one row at full precision, by its columns' names
 Row = Mapping[str, Any] | Sequence[Any]
 
 # Text that already starts with apostrophes is guarded too, so that taking one off is never wrong.

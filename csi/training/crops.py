@@ -3,9 +3,8 @@
 Features stay on the device if they fit. If not, each batch's tracks are read from the shards; the crops are the same.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from torch import Tensor
 from csi.features.layout import BINS
 from csi.models.devices import send
 from csi.training.sampling import Draw
+from csi.workers import ahead
 
 CPU_RESIDENT_BYTES = 2**29  # on a CPU, reading a batch costs far less than training on it
 READ_AHEAD = 4
@@ -30,8 +30,8 @@ def cut(bank: Tensor, offsets: np.ndarray, lengths: np.ndarray, draw: Draw) -> t
     first, end = send(np.stack([offsets + draw.start, offsets + lengths])[:, :, None], bank.device)
     steps = torch.arange(draw.frames, device=bank.device)
 
-    def rows(ahead: Tensor) -> Tensor:
-        return bank[torch.minimum(first + ahead, end - 1)] * (first + ahead < end)[:, :, None]
+    def rows(later: Tensor) -> Tensor:
+        return bank[torch.minimum(first + later, end - 1)] * (first + later < end)[:, :, None]
 
     if draw.rate is None:
         crop = rows(steps)
@@ -63,22 +63,14 @@ class Cropper:
     def _gather(self, draw: Draw) -> tuple[Draw, np.ndarray]:
         return draw, np.concatenate([self.read(track) for track in draw.tracks])
 
-    def _streamed(self, draws: Iterable[Draw]) -> Iterator[tuple[Draw, np.ndarray]]:
-        waiting: deque[Future] = deque()
-        with ThreadPoolExecutor(1) as reader:
-            for draw in draws:
-                waiting.append(reader.submit(self._gather, draw))
-                if len(waiting) > READ_AHEAD:
-                    yield waiting.popleft().result()
-            yield from (each.result() for each in waiting)
-
     def crops(self, draws: Iterable[Draw]) -> Iterator[tuple[Draw, Tensor, Tensor]]:
         if self.bank is None:
             self._settle()
         if self.bank is not None:
             for draw in draws:
                 yield draw, *cut(self.bank, self.offsets[draw.tracks], self.lengths[draw.tracks], draw)
-        else:
-            for draw, tracks in self._streamed(draws):
+            return
+        with ThreadPoolExecutor(1) as reader:
+            for draw, tracks in ahead(reader, self._gather, draws, READ_AHEAD):
                 lengths = self.lengths[draw.tracks]
                 yield draw, *cut(send(tracks, self.device), np.cumsum(lengths) - lengths, lengths, draw)

@@ -6,11 +6,10 @@ The two are fitted on different works, since a song that is in the cohort of com
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import groupby, islice
 
 import numpy as np
 
-from csi.corpus.tracks import Entry, Track
+from csi.corpus.tracks import Entry, Track, grouped
 from csi.embedding.commonplace import fit_commonplace
 from csi.matching.verdicts import ENOUGH_TRACKS, fit_calibration
 from csi.models.model import Model
@@ -27,8 +26,8 @@ log = logging.getLogger(__name__)
 
 def _shuffled(entries: Sequence[Entry]) -> list[Entry]:
     """Works in an order that is random and fixed, each with at most `MOST_VERSIONS`."""
-    works = groupby(sorted(entries, key=lambda entry: fingerprint(entry.track.work)), lambda entry: entry.track.work)
-    return [entry for _, versions in works for entry in islice(versions, MOST_VERSIONS)]
+    works = grouped(entries, lambda entry: entry.track.work)
+    return [entry for work in sorted(works, key=fingerprint) for entry in works[work][:MOST_VERSIONS]]
 
 
 def divided(training: Sequence[Entry], validation: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:

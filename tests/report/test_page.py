@@ -100,7 +100,7 @@ def test_versions_with_and_without_csi_installed(monkeypatch):
 def test_the_page_needs_only_the_json_of_a_table(made):
     config = made(models=["2dfm", "pickinet"])
     whole = Page(config).source
-    for path in (places.RESULTS / "tables").iterdir():
+    for path in places.table("scores")[0].parent.iterdir():
         if path.suffix != ".json":
             path.unlink()
     write_page(config)

@@ -11,7 +11,7 @@ from csi.planning import places
 from csi.planning.plan import load_plan
 from csi.report.fairness import best_setting
 from csi.report.singing_tables import write_singing, write_study
-from csi.singing.catalogue import Catalogue, Listed, write_catalogue
+from csi.singing.catalogue import Catalogue, Listed, write_sung_catalogue
 from csi.storage.tables import write_csv
 
 GROUPS = ["female"] * 6 + ["male"] * 2 + ["child"]
@@ -24,7 +24,7 @@ def made(folder, monkeypatch, singing, studies, score, mixed=False):
     clips = [Listed(str(at), str(at), group, "test", "key", mixed=mixed) for at, group in enumerate(GROUPS)]
     for name, rate in plan.prepared:
         listed = (*clips, replace(clips[0], key="", problem="gone"))
-        write_catalogue(places.sung_catalogue(name, rate), Catalogue(listed, True))
+        write_sung_catalogue(places.sung_catalogue(name, rate), Catalogue(listed, True))
     for run, name, part in plan.evaluations:
         rows = [vars(clip) | dict.fromkeys(METRICS, score(plan.runs[run], part)[clip.group]) for clip in clips]
         write_csv(places.clip_scores(run, name, part), ["clip", "singer", "group", *METRICS], rows)

@@ -13,7 +13,7 @@ rule manifest:
         **ask.names,
     params:
         listing=jobs.listing,
-        arguments=arguments(jobs.manifest),
+        arguments=arguments(jobs.dataset),
     shell:
         "step manifest {params.arguments:q} {log:q}"
 
@@ -38,7 +38,7 @@ rule download:
     params:
         wanted=jobs.wanted,
         retry=jobs.config.download.retry,
-        arguments=arguments(jobs.audio),
+        arguments=arguments(jobs.dataset),
     shell:
         "step download {params.arguments:q} {log:q}"
 
@@ -60,7 +60,7 @@ rule render:
         **ask.resources(needs.render),
     params:
         wanted=jobs.wanted,
-        arguments=arguments(jobs.audio),
+        arguments=arguments(jobs.dataset),
     shell:
         "step render {params.arguments:q} {log:q}"
 
@@ -83,6 +83,6 @@ rule inventory:
     params:
         wanted=jobs.wanted,
         audio=jobs.audio_state,
-        arguments=arguments(jobs.inventory),
+        arguments=arguments(jobs.dataset),
     shell:
         "step inventory {params.arguments:q} {log:q}"

@@ -34,7 +34,7 @@ rule collect:
         **ask.resources(needs.collect),
     params:
         needs=jobs.needs,
-        arguments=arguments(jobs.collect),
+        arguments=arguments(jobs.dataset),
     shell:
         "step collect {params.arguments:q} {log:q}"
 
@@ -75,6 +75,6 @@ rule notes:
     resources:
         **ask.resources(needs.notes),
     params:
-        arguments=arguments(jobs.notes),
+        arguments=arguments(jobs.dataset),
     shell:
         "step notes {params.arguments:q} {log:q}"

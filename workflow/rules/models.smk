@@ -38,7 +38,7 @@ rule embed:
     resources:
         **ask.resources(needs.embed),
     params:
-        arguments=arguments(jobs.embed),
+        arguments=arguments(jobs.holdout),
         matching=jobs.config.evaluation.matching or "own",
     shell:
         "step embed {params.arguments:q} {log:q}"
@@ -62,7 +62,7 @@ rule score:
     resources:
         **ask.resources(needs.score),
     params:
-        arguments=arguments(jobs.score),
+        arguments=arguments(jobs.holdout),
         format=3,  # raise it when scores.json gains a key, so that older projects score again
     shell:
         "step score {params.arguments:q} {log:q}"

@@ -23,7 +23,7 @@ from csi.corpus.inventory import listed_entries
 from csi.corpus.manifest import seconds
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Download, Selection, Source
-from csi.storage.atomic import publish
+from csi.storage.atomic import locked, publish
 from csi.workers import Job, isolated
 
 log = logging.getLogger(__name__)
@@ -138,19 +138,11 @@ def _work_through(queue: deque[Video], client: Client, audio: Path, pause: float
 
 def download(manifest: Path, wanted: list[Selection], source: Source, audio: Path, settings: Download) -> None:
     """Fetch the audio that the `wanted` parts lack into the folder `audio`, and record each outcome in its ledger."""
-    from filelock import FileLock, Timeout
-
     if not settings.enabled:
         return
     try:
         audio.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(audio / ".download.lock")
-        try:
-            held = lock.acquire(blocking=False)
-        except Timeout:
-            log.warning("Another run is downloading into %s; waiting for it.", audio)
-            held = lock.acquire()
-        with held:
+        with locked(audio / ".download.lock", f"Another run is downloading into {audio}; waiting for it."):
             if videos := _pending(manifest, wanted, source, audio, settings):
                 with closing(Client(settings.options, audio / ".incoming")) as client:
                     _work_through(deque(videos), client, audio, settings.pause)

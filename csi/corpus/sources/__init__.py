@@ -36,10 +36,6 @@ class Kind:
     lists: bool = False  # the module has list_files(path)
     extensions: tuple[str, ...] = ()  # the files under `path` that are its tracks
 
-    @property
-    def synthetic(self) -> bool:
-        return self.rendered
-
 
 _AUDIO = tuple(EXTENSIONS)
 _MIDI = (".mid", ".midi", ".kar")

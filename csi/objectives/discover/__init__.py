@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from csi.objectives import ObjectiveSettings
-from csi.settings import BEFORE, Factor, Normalisation
+from csi.settings import BEFORE, Factor, Normalisation, number
 
 Distance = Literal["euclidean", "manhattan", "cosine"]
 
@@ -15,25 +15,21 @@ class Settings(ObjectiveSettings):
 
     factors: tuple[Factor, ...] = ("f0", "timbre")  # none turns KDM off
     tradeoff: bool = True
-    clusters: int = 100
-    information_weight: float = 0.05
+    clusters: int = number(100, least=2)
+    information_weight: float = number(0.05, least=0)
     knowledge: Literal["fixed", "learned"] = "fixed"
     f0_register: bool = True
     gadm: bool = True
     distance: Distance = "euclidean"
-    mask_ratio: float = 0.01
-    alignment_weight: float = 1.0
-    transition_weight: float = 1.0
-    warm_up: float = 0.0  # the share of training over which the terms that disentangle grow to their weights
+    mask_ratio: float = number(0.01, least=0, most=1)
+    alignment_weight: float = number(1.0, least=0)
+    transition_weight: float = number(1.0, least=0)
+    warm_up: float = number(0.0, least=0, most=1)  # the share of training in which the added terms grow
     reading: Literal["balanced", "literal"] = field(default="balanced", metadata={BEFORE: "literal"})  # of the scales
     given_work: bool = field(default=False, metadata={BEFORE: False})  # KDM looks at I(x; z | work), not I(x; z)
 
     def __post_init__(self) -> None:
-        self.require("clusters", 2)
-        self.require("mask_ratio", 0, 1)
-        self.require("warm_up", 0, 1)
-        for weight in ("information_weight", "alignment_weight", "transition_weight"):
-            self.require(weight, 0)
+        super().__post_init__()
         object.__setattr__(self, "factors", tuple(sorted(set(self.factors))))
 
     @property
