@@ -48,7 +48,7 @@ def test_score_warns_of_a_failure(tmp_path, vectors, warnings):
 
 def test_score_loads_no_heavy_library(tmp_path):
     (tmp_path / "m.csv").write_text("work\na\na\nb\nb\n")
-    script = "import sys, numpy, csi.cli.scoring; csi.score(numpy.eye(4), 'm.csv'); print(*sys.modules)"
+    script = "import sys, numpy, csi.cli.commands; csi.score(numpy.eye(4), 'm.csv'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
     assert not {"torch", "matplotlib"}.intersection(loaded)
 
