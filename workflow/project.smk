@@ -6,5 +6,5 @@ from csi.planning.config import workflow_root
 include: workflow_root() / "Snakefile"
 
 
-# Snakemake's default target is the first rule of this file. Rules of your own may follow it.
+# Snakemake's default target is the first rule of this file. Rules of your own may follow; `csi run` skips them.
 use rule all as everything

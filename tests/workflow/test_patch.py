@@ -52,7 +52,7 @@ def finished(tmp_path_factory):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_doubtful_job_is_redone_and_a_dry_run_only_says_so(finished, tmp_path, fault):
-    project = Project(shutil.copytree(finished.folder, tmp_path / "project"))
+    project = Project(shutil.copytree(finished.folder, tmp_path / "project {2}"))
     FAULTS[fault](project.folder)
     assert project.pending("--snakefile", "Snakefile") == {"first", "last"}
     assert (project.folder / "first").exists() == (fault != "missing")

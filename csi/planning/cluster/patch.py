@@ -9,6 +9,7 @@ Rerunning a job is cheap, since audio, shards and training states are side files
 import re
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ def redo_doubtful_jobs(workflow: Any, stale_outputs: Callable[[], set[Path]]) ->
         running = workflow.executor_plugin and not workflow.dryrun
         if running:
             claim_folder()
+        else:  # a dry run ignores `nolock`, and its look at the locks fails in a folder named with braces
+            workflow.persistence.lock = nullcontext
         stale = stale_outputs()
         if running:
             for path in stale:
