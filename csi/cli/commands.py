@@ -1,0 +1,94 @@
+"""The commands that work on recordings. Each calls a public function, and prints what it returns."""
+
+import logging
+import sys
+from itertools import groupby
+from pathlib import Path
+
+import csi
+from csi.cli.printing import print_rows
+from csi.errors import CsiError
+from csi.report.remarks import explanations
+from csi.settings import Matching
+from csi.singing.outputs import note_records
+from csi.storage.tables import Record, stream_csv, write_csv
+
+log = logging.getLogger(__name__)
+
+
+def index(library: str, audio: list[str], prune: bool, model: str | None, as_json: bool) -> int:
+    if not audio and not prune:
+        raise CsiError("Name the library's folder, then the audio: `csi index LIBRARY AUDIO...`.")
+    opened = csi.Library(library, model)
+    counts = opened.index(audio, prune=prune)
+    print_rows({"model": opened.model.name, **counts}, as_json)
+    return int(counts["skipped"] > 0 and not counts["added"] + counts["refreshed"] + counts["unchanged"])
+
+
+def query(library: str, audio: list[str], k: int, rate: float, as_json: bool) -> int:
+    """One unreadable query costs the others nothing."""
+    opened, errors = csi.Library(library), list[CsiError]()
+    rows = opened.query(audio, k, rate=rate, on_error=errors.append)
+    for error in errors:
+        log.error("csi: %s", error)
+    for name, hits in groupby(rows, lambda row: row["query"]):
+        if all(hit["match"] is False for hit in hits):
+            log.info("%s: no match", name)
+    if rows:
+        print_rows(rows, as_json)
+    if sys.stderr.isatty() and any(row["match"] is not None for row in rows):
+        log.info("Model %s; verdicts at a false-match rate of %g%% a query.", opened.model.name, 100 * rate)
+    return 1 if errors else 0
+
+
+def compare(a: str, b: str, plot: str | None, rate: float, model: str, as_json: bool) -> None:
+    result = csi.compare(a, b, model, rate=rate, plot=plot)
+    if not as_json:
+        result["passages"] = "; ".join("{:g}-{:g} = {:g}-{:g}".format(*each.values()) for each in result["passages"])
+    print_rows(result, as_json)
+
+
+def groups(library: str, output: Path | None, rate: float, as_json: bool) -> None:
+    if output and output.suffix.lower() != ".csv":
+        raise CsiError(f"{output} must end in .csv.")
+    if output and output.exists():
+        raise CsiError(f"{output} already exists. Delete it, or choose another name for -o.")
+    rows = csi.Library(library).groups(rate=rate)
+    columns = list(rows[0]) if rows else ["track", "work", "path"]
+    if output:
+        write_csv(output, columns, rows)
+    if as_json:
+        print_rows(rows, as_json)
+    elif not output:
+        stream_csv(sys.stdout, columns, rows)
+    log.info("%d tracks in %d works.", len(rows), len({row["work"] for row in rows}))
+
+
+def calibrate(model: str, data: str, output: Path) -> None:
+    csi.calibrate(model, data, output=output)
+    log.info("Wrote %s. Name it with --model.", output)
+
+
+def print_scores(scores: Record, as_json: bool) -> None:
+    print_rows(scores, as_json)
+    for note in explanations([scores]):
+        log.warning("%s", note)
+
+
+def evaluate(data: str, model: str, part: str | None, matching: Matching | None, as_json: bool) -> None:
+    print_scores(csi.evaluate(data, model, part=part, matching=matching), as_json)
+
+
+def score(embeddings: str, manifest: str, as_json: bool) -> None:
+    print_scores(csi.score(embeddings, manifest), as_json)
+
+
+def embed(audio: list[str], output: Path, model: str) -> None:
+    csi.embed(audio, model, output=output)
+
+
+def transcribe(audio: str, output: str | None, model: str, as_json: bool) -> None:
+    notes = csi.transcribe(audio, model, output=output)
+    if as_json or not output:
+        print_rows(note_records(notes), as_json)
+    log.info("%s: %d notes%s.", audio, len(notes), f", written to {output}" if output else "")
