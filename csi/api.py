@@ -2,23 +2,26 @@
 
 import copy
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from csi.corpus.inputs import Names, existing, labelled_tracks, listed, named_tracks
-from csi.corpus.manifest import read_manifest, write_manifest
+from csi.corpus.manifest import read_manifest
+from csi.corpus.outputs import check_manifest_beside, check_output, write_manifest_beside
 from csi.corpus.tracks import Entry, Track
 from csi.errors import CsiError, UnusableAudio
 from csi.library.library import DEFAULT_MODEL, FolderLibrary, ModelSource
+from csi.matching.copies import copies_warning, same_recordings, thumbnail
 from csi.matching.evaluation import evaluate_set
 from csi.matching.scores import Stack, cosines
 from csi.matching.verdicts import check_rate
+from csi.metrics.pairwise import pairwise_kind
 from csi.planning.lookup import cover_model, singing_model
 from csi.settings import RATE, Matching
 from csi.storage.atomic import replacing
+from csi.storage.tables import printable
 
 if TYPE_CHECKING:
     from csi.models.model import Model
@@ -45,39 +48,37 @@ def load_model(model: ModelSource = DEFAULT_MODEL) -> "Model":
     return on_device(cover_model(model) if isinstance(model, str) else model)
 
 
-def embed(audio: Names, model: ModelSource = DEFAULT_MODEL, *, output: str | Path | None = None) -> np.ndarray:
+def embed(
+    audio: Names, model: ModelSource = DEFAULT_MODEL, *, output: str | Path | None = None, force: bool = False
+) -> np.ndarray:
     """One row of unit length for each track of the files, folders or manifests, in order.
 
     A track that cannot be read raises `CsiError`, so that rows always line up with inputs. With `output`, a `.npy` file
     to write, it is skipped instead, as is a repeated one: a manifest beside that file names the rows.
+    Here and elsewhere, `force` lets an output replace a file of the user's.
     """
-    tracks = named_tracks(listed(audio))
-    if output:
-        output, tracks = Path(output).expanduser(), list({track.track: track for track in tracks}.values())
-        manifest = _manifest_beside(output, audio)
+    names = listed(audio)
+    tracks, target = named_tracks(names), Path(output).expanduser() if output else None
+    if target:
+        if target.suffix != ".npy":
+            raise CsiError(f"{target} must end in .npy.")
+        tracks = list({track.track: track for track in tracks}.values())
+        check_output(target, (track.path for track in tracks), force)
+        check_manifest_beside(target, tracks, map(existing, names), force)
 
     from csi.embedding.recordings import embed_tracks
 
     loaded = load_model(model)
-    kept, rows = embed_tracks(loaded, tracks, "track", strict=not output)
+    kept, rows = embed_tracks(loaded, tracks, "track", strict=not target)
     vectors = np.concatenate([np.empty((0, loaded.size), np.float32), *rows])
-    if output:
+    if target:
         if not kept:
             raise CsiError("No track could be read, so nothing was written.")
-        with replacing(Path(output)) as temporary:
+        with replacing(target) as temporary:
             np.save(temporary, vectors)
-            write_manifest(manifest, [replace(track, work=track.work or track.track) for track in kept])
-        log.info("Embedded %d of %d tracks into %s; %s names its rows.", len(kept), len(tracks), output, manifest)
+            manifest = write_manifest_beside(target, kept)
+        log.info("Embedded %d of %d tracks into %s; %s names its rows.", len(kept), len(tracks), target, manifest)
     return vectors
-
-
-def _manifest_beside(output: Path, audio: Names) -> Path:
-    if output.suffix != ".npy":
-        raise CsiError(f"{output} must end in .npy.")
-    manifest = output.with_suffix(".csv")
-    if manifest.exists() and (not output.exists() or any(manifest.samefile(existing(each)) for each in listed(audio))):
-        raise CsiError(f"{manifest} would be overwritten by the list of embedded tracks. Choose another name for -o.")
-    return manifest
 
 
 def evaluate(
@@ -86,7 +87,7 @@ def evaluate(
     """Scores on a folder or manifest: its test rows if it has any, unless `part` is train, val, test or all.
 
     `matching` is the model's own unless it is given. Tracks that cannot be read are logged, and lower `coverage`.
-    Believe the scores only if `beats_chance` is true and `collapsed` is false.
+    Believe the scores only if `beats_chance` is true, `collapsed` is false and `same_recordings` is 0.
     """
     if matching not in (None, *get_args(Matching)):
         raise CsiError(f"matching must be {' or '.join(get_args(Matching))}, not {matching!r}.")
@@ -100,15 +101,20 @@ def evaluate(
         raise CsiError(f"{data} has no track whose split is {part}.")
     loaded = load_model(model)
     matching = matching or loaded.matching
-    tracks, vectors = embed_tracks(loaded, rows, matching)
+    thumbnails: list[np.ndarray] = []
+    tracks, vectors = embed_tracks(loaded, rows, matching, on_cqt=lambda cqt: thumbnails.append(thumbnail(cqt)))
     if not tracks:
         raise CsiError(f"No track of {data} could be read, so there is nothing to score.")
     name = str(model) if isinstance(model, str | Path) and not loaded.run.release else loaded.name
     row = {"model": name, "test": str(data), "part": part, "matching": matching}
-    return row | evaluate_set(Stack.of(vectors), tracks, matching, len(rows)).scores
+    if copies := same_recordings(tracks, thumbnails.__getitem__):
+        log.warning("%s", copies_warning(copies))
+    return row | evaluate_set(Stack.of(vectors), tracks, matching, len(rows)).scores | {"same_recordings": len(copies)}
 
 
-def calibrate(model: ModelSource, data: str | Path, *, output: str | Path | None = None) -> "Model":
+def calibrate(
+    model: ModelSource, data: str | Path, *, output: str | Path | None = None, force: bool = False
+) -> "Model":
     """A copy of a model whose verdicts suit a labelled folder or manifest. `output` is a model file to write too.
 
     It is finished as the workflow finishes a model that it has trained. A manifest's test rows are not read.
@@ -118,7 +124,7 @@ def calibrate(model: ModelSource, data: str | Path, *, output: str | Path | None
     from csi.training.finishing import LEAST_WORKS, finish
 
     if output:
-        check_replaceable(Path(output).expanduser())
+        check_replaceable(Path(output).expanduser(), force)
     tracks, finished = labelled_tracks(data), copy.deepcopy(load_model(model))
     training = [Entry(track, {}) for track in tracks if track.split in ("", "train")]
     validation = [Entry(track, {}) for track in tracks if track.split == "val"]
@@ -147,6 +153,8 @@ def score(embeddings: np.ndarray | str | Path, manifest: str | Path) -> dict[str
             f"{name} is {vectors.dtype} of shape {vectors.shape}, and {manifest} has {len(tracks)} rows. "
             "Give one vector of real numbers for each row."
         )
+    if kind := pairwise_kind(vectors):
+        raise CsiError(f"{name} is a square matrix of {kind} between tracks. Give the tracks' embeddings instead.")
     return evaluate_set(Stack(vectors, np.ones(len(tracks), int)), tracks, "track", len(tracks)).scores
 
 
@@ -157,6 +165,7 @@ def compare(
     *,
     rate: float = RATE,
     plot: str | Path | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Whether two recordings are one song: `score`, `match`, `semitones`, `tempo_ratio` and `passages`.
 
@@ -175,6 +184,8 @@ def compare(
         raise CsiError(
             f"{folders[0]} is a folder. Name two recordings, or search many with `csi index` and `csi query`."
         )
+    if plot:
+        check_output(Path(plot).expanduser(), map(existing, (a, b)), force)
     tracks, loaded, both = [Track(str(name), "", existing(name)) for name in (a, b)], load_model(model), []
     for heard in list(hear_or_silence(loaded, tracks)):
         if isinstance(heard, CsiError):
@@ -184,19 +195,23 @@ def compare(
     if result.match is None:
         log.warning("No verdict: %s has no calibration. `csi calibrate` gives it one.", loaded.name)
     if plot:
-        names, cells = [Path(a).name, Path(b).name], cosines(both[0].vectors, both[1].vectors)
+        names, cells = [printable(Path(name).name) for name in (a, b)], cosines(both[0].vectors, both[1].vectors)
         draw_comparison(Path(plot).expanduser(), names, cells, grid(loaded), result)
     return result.record()
 
 
-def transcribe(audio: str | Path, model: str | Path = "voice", *, output: str | Path | None = None) -> np.ndarray:
+def transcribe(
+    audio: str | Path, model: str | Path = "voice", *, output: str | Path | None = None, force: bool = False
+) -> np.ndarray:
     """The notes of one unaccompanied voice: rows of onset and offset in seconds, and a MIDI pitch.
 
     `model` is named as for `load_model`. `output` is a `.mid`, `.csv` or `.png` to write too.
     """
-    from csi.singing.outputs import check_output, write_notes
+    from csi.singing.outputs import notes_file, write_notes
 
-    path, target = existing(audio), check_output(output) if output else None
+    path, target = existing(audio), notes_file(output) if output else None
+    if target:
+        check_output(target, [path], force)
 
     from csi.models.devices import choose_device, enough_memory
     from csi.singing.inference import transcribe_file

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import csi
 from csi.cli.printing import print_rows
+from csi.corpus.outputs import refusal
 from csi.errors import CsiError
 from csi.report.remarks import explanations
 from csi.settings import Matching
@@ -16,11 +17,11 @@ from csi.storage.tables import Record, stream_csv, write_csv
 log = logging.getLogger(__name__)
 
 
-def index(library: str, audio: list[str], prune: bool, model: str | None, as_json: bool) -> int:
+def index(library: str, audio: list[str], prune: bool, force: bool, model: str | None, as_json: bool) -> int:
     if not audio and not prune:
         raise CsiError("Name the library's folder, then the audio: `csi index LIBRARY AUDIO...`.")
     opened = csi.Library(library, model)
-    counts = opened.index(audio, prune=prune)
+    counts = opened.index(audio, prune=prune, force=force)
     print_rows({"model": opened.model.name, **counts}, as_json)
     return int(counts["skipped"] > 0 and not counts["added"] + counts["refreshed"] + counts["unchanged"])
 
@@ -41,18 +42,18 @@ def query(library: str, audio: list[str], k: int, rate: float, as_json: bool) ->
     return 1 if errors else 0
 
 
-def compare(a: str, b: str, plot: str | None, rate: float, model: str, as_json: bool) -> None:
-    result = csi.compare(a, b, model, rate=rate, plot=plot)
+def compare(a: str, b: str, plot: str | None, force: bool, rate: float, model: str, as_json: bool) -> None:
+    result = csi.compare(a, b, model, rate=rate, plot=plot, force=force)
     if not as_json:
         result["passages"] = "; ".join("{:g}-{:g} = {:g}-{:g}".format(*each.values()) for each in result["passages"])
     print_rows(result, as_json)
 
 
-def groups(library: str, output: Path | None, rate: float, as_json: bool) -> None:
+def groups(library: str, output: Path | None, force: bool, rate: float, as_json: bool) -> None:
     if output and output.suffix.lower() != ".csv":
         raise CsiError(f"{output} must end in .csv.")
-    if output and output.exists():
-        raise CsiError(f"{output} already exists. Delete it, or choose another name for -o.")
+    if output and output.exists() and not force:  # an earlier result may have been corrected by hand
+        raise refusal(output, "already exists")
     rows = csi.Library(library).groups(rate=rate)
     columns = list(rows[0]) if rows else ["track", "work", "path"]
     if output:
@@ -64,8 +65,8 @@ def groups(library: str, output: Path | None, rate: float, as_json: bool) -> Non
     log.info("%d tracks in %d works.", len(rows), len({row["work"] for row in rows}))
 
 
-def calibrate(model: str, data: str, output: Path) -> None:
-    csi.calibrate(model, data, output=output)
+def calibrate(model: str, data: str, output: Path, force: bool) -> None:
+    csi.calibrate(model, data, output=output, force=force)
     log.info("Wrote %s. Name it with --model.", output)
 
 
@@ -83,12 +84,12 @@ def score(embeddings: str, manifest: str, as_json: bool) -> None:
     print_scores(csi.score(embeddings, manifest), as_json)
 
 
-def embed(audio: list[str], output: Path, model: str) -> None:
-    csi.embed(audio, model, output=output)
+def embed(audio: list[str], output: Path, force: bool, model: str) -> None:
+    csi.embed(audio, model, output=output, force=force)
 
 
-def transcribe(audio: str, output: str | None, model: str, as_json: bool) -> None:
-    notes = csi.transcribe(audio, model, output=output)
+def transcribe(audio: str, output: str | None, force: bool, model: str, as_json: bool) -> None:
+    notes = csi.transcribe(audio, model, output=output, force=force)
     if as_json or not output:
         print_rows(note_records(notes), as_json)
     log.info("%s: %d notes%s.", audio, len(notes), f", written to {output}" if output else "")

@@ -13,7 +13,13 @@ DATA = "a folder of <work>/<track>.<ext>, Covers80, or a manifest"
 
 
 def add_model(command: argparse.ArgumentParser, default: str = "starter") -> None:
-    command.add_argument("--model", default=default, help=f"{MODEL} (default: {default})")
+    command.add_argument(
+        "--model", type=lambda name: name or default, default=default, help=f"{MODEL} (default: {default})"
+    )
+
+
+def add_force(command: argparse.ArgumentParser, what: str = "let the output replace a file of yours") -> None:
+    command.add_argument("--force", action="store_true", help=what)
 
 
 def add_rate(command: argparse.ArgumentParser, of: str) -> None:
@@ -37,6 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("library", metavar="LIBRARY", help="its folder")
     sub.add_argument("audio", metavar="AUDIO", nargs="*", help="files, folders or manifests")
     sub.add_argument("--prune", action="store_true", help="drop tracks that are gone")
+    add_force(sub, "with --prune: even if a whole indexed folder is missing")
     sub.add_argument("--model", help=f"for a new library: {MODEL} (default: starter)")
 
     sub = command("commands", "query", "find a recording's versions in a library")
@@ -49,22 +56,26 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("a", metavar="A")
     sub.add_argument("b", metavar="B", help="key and tempo are B's, relative to A's")
     sub.add_argument("--plot", metavar="FILE", help="draw the matching passages as .png, .pdf or .svg")
+    add_force(sub)
     add_rate(sub, "unrelated pairs")
     add_model(sub)
 
     sub = command("commands", "groups", "gather a library's tracks into works, as a manifest")
     sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
     sub.add_argument("-o", "--output", metavar="FILE.csv", type=Path, help="default: standard output")
+    add_force(sub)
     add_rate(sub, "tracks")
 
     sub = command("commands", "calibrate", "make a model whose verdicts suit a labelled collection", prints=False)
     sub.add_argument("model", metavar="MODEL", help=MODEL)
     sub.add_argument("data", metavar="DATA", help=DATA)
     sub.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help="the model file to write")
+    add_force(sub)
 
     sub = command("commands", "transcribe", "turn a recording of one voice into notes")
     sub.add_argument("audio", metavar="AUDIO", help="singing with no accompaniment, of any length")
     sub.add_argument("-o", "--output", metavar="OUT", help=".mid, .csv, or a piano roll as .png (default: print them)")
+    add_force(sub)
     add_model(sub, "voice")
 
     sub = command("project", "init", "write a commented config.yaml", prints=False)
@@ -89,6 +100,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("commands", "embed", "write embeddings, with a manifest beside them", prints=False)
     sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests")
     sub.add_argument("-o", "--output", metavar="OUT.npy", type=Path, required=True, help="OUT.csv names its rows")
+    add_force(sub)
     add_model(sub)
 
     sub = command("commands", "score", "one row of scores for anyone's embeddings")

@@ -16,8 +16,14 @@ MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
 Names = str | Path | Iterable[str | Path]
 
 
+def as_path(name: str | Path) -> Path:
+    if isinstance(name, str) and not name.strip():  # it would stand for the current folder
+        raise CsiError("A name is empty, as from a variable that is not set. For the current folder, use `.`.")
+    return Path(name).expanduser()
+
+
 def existing(name: str | Path) -> Path:
-    path = Path(name).expanduser()
+    path = as_path(name)
     if not path.exists():
         raise CsiError(f"{path} does not exist.")
     return path

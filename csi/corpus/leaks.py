@@ -7,7 +7,7 @@ from typing import Literal
 from csi.corpus.downloading.videos import video_id
 from csi.corpus.tracks import Entry, grouped
 
-LeakKind = Literal["work", "video", "audio", "two works", "listed twice"]
+LeakKind = Literal["work", "video", "audio", "two works", "listed twice", "same recording"]
 
 
 @dataclass(frozen=True)

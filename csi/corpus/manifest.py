@@ -18,7 +18,7 @@ from csi.corpus.downloading.videos import WEB, video_id
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.storage.delimited import named_rows
-from csi.storage.tables import write_csv
+from csi.storage.tables import on_disk, write_csv
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,11 @@ def locator(base: Path) -> Callable[[str], Path]:
 
     def locate(text: str) -> Path:
         head, slash, name = text.rpartition("/")
-        return folder(head + slash) / name
+        path = folder(head + slash) / name
+        if "%" in text and (raw := on_disk(text)) != text and not os.path.lexists(path):
+            unescaped = locate(raw)
+            return unescaped if os.path.lexists(unescaped) else path
+        return path
 
     return locate
 

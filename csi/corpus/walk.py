@@ -38,13 +38,10 @@ def walk(folder: Path, extensions: Collection[str] | None = None) -> Iterator[tu
 
 
 def names_under(folder: Path, extensions: Collection[str]) -> list[str]:
-    """The relative names of a data set's files, which must be fit for a manifest."""
+    """The relative names of a data set's files."""
     if not folder.is_dir():
         raise CsiError(f"{folder} is not a folder. Mend the data set's `path`.")
-    names = [name for name, _ in walk(folder, extensions)]
-    if odd := next((name for name in names if re.search("[\r\n\ud800-\udfff]", name)), None):
-        raise CsiError(f"{folder}: the name {odd!a} is not one line of UTF-8 text. Rename the file.")
-    return names
+    return [name for name, _ in walk(folder, extensions)]
 
 
 def stamp(file: str | Path | os.DirEntry[str]) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import NamedTuple
@@ -92,7 +92,11 @@ def hear_or_silence(model: Model, tracks: Sequence[Track]) -> Iterator[Heard | C
 
 
 def embed_tracks(
-    model: Model, tracks: Sequence[Track], matching: Matching, strict: bool = False
+    model: Model,
+    tracks: Sequence[Track],
+    matching: Matching,
+    strict: bool = False,
+    on_cqt: Callable[[np.ndarray], object] = lambda cqt: None,
 ) -> tuple[list[Track], list[np.ndarray]]:
     """The tracks that can be read, and their vectors. Any other is logged, or is an error if `strict`."""
     kept, vectors = [], []
@@ -100,6 +104,7 @@ def embed_tracks(
         if isinstance(heard, Heard):
             kept.append(track)
             vectors.append(heard.vectors)
+            on_cqt(heard.cqt)
         elif strict:
             raise CsiError(f"{track.path or track.track}: {heard}")
         else:

@@ -1,6 +1,7 @@
 """Bringing a library's store up to date with the files that were named."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Collection
 from contextlib import closing
@@ -10,9 +11,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from csi.corpus.inputs import MANIFEST_SUFFIXES, Names, listed, named_tracks
-from csi.corpus.walk import stamp
-from csi.errors import UnusableAudio
+from csi.audio import EXTENSIONS
+from csi.corpus.inputs import MANIFEST_SUFFIXES, Names, as_path, listed, named_tracks
+from csi.corpus.tracks import grouped
+from csi.corpus.walk import stamp, walk
+from csi.errors import CsiError, UnusableAudio
 from csi.library.candidates import encode
 from csi.library.store import BLOCK, Listing, Store, place
 from csi.matching.scores import length
@@ -32,7 +35,7 @@ log = logging.getLogger(__name__)
 def named_listings(audio: Names, may_be_empty: bool) -> tuple[Named, Collection[str]]:
     """The tracks, and the files, folders and manifests that named them."""
     named: Named = {}
-    sources = {str(Path(name).expanduser().resolve()): name for name in listed(audio)}
+    sources = {str(as_path(name).resolve()): name for name in listed(audio)}
     for source, name in sources.items():
         for track in named_tracks([name], may_be_empty=may_be_empty):
             assert track.path
@@ -40,6 +43,33 @@ def named_listings(audio: Names, may_be_empty: bool) -> tuple[Named, Collection[
             track = replace(track, path=path)
             named.setdefault(place(track), Listing(track, 0, stamp(path), source))
     return named, sources
+
+
+def _missing_folder(source: Path, files: list[Path]) -> Path | None:
+    """The folder that has gone, or is left empty as the place of an unplugged disk is, if a source's files were in one.
+
+    A manifest or a link may lead anywhere, so there it takes most of the files. Fewer are a deleted album.
+    """
+    if any(source in file.parents for file in files) and not any(walk(source, EXTENSIONS)):
+        return source
+    elsewhere = [file.parent for file in files if source not in file.parents]
+    gone = {folder for folder in set(elsewhere) if not folder.is_dir() or (len(files) > 1 and not any(walk(folder)))}
+    if 2 * sum(folder in gone for folder in elsewhere) > len(files):
+        return Path(os.path.commonpath(list(gone)))
+    return None
+
+
+def check_folders(store: Store) -> None:
+    """Before pruning, which would take a moved folder or an unplugged disk for deleted music."""
+    with store.reading():
+        sources = grouped(store.listings().values(), lambda listing: listing.source)
+    for source, listings in sources.items():
+        files = [listing.track.path for listing in listings if listing.track.path]
+        if not all(file.exists() for file in files) and (folder := _missing_folder(Path(source), files)):
+            raise CsiError(
+                f"The indexed folder {folder} is missing or empty, so nothing was pruned. "
+                "Plug its disk in or move it back, or use --force to drop its tracks."
+            )
 
 
 def _prune(store: Store, named: Named, sources: Collection[str]) -> int:

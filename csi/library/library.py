@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tqdm import tqdm
 
-from csi.corpus.inputs import Names, listed, named_tracks
+from csi.corpus.inputs import Names, as_path, listed, named_tracks
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, Damaged
 from csi.library.candidates import CANDIDATES
 from csi.library.grouping import gathered, manifest_rows
-from csi.library.indexing import named_listings, update
+from csi.library.indexing import check_folders, named_listings, update
 from csi.library.retrieval import Hit, Searcher
 from csi.library.store import Store, create
 from csi.matching.alignment import located, passages
@@ -43,7 +43,7 @@ class FolderLibrary:
     """`csi.Library`, for a model that is loaded, built in or named by its path."""
 
     def __init__(self, folder: str | Path, model: "ModelSource | None" = None) -> None:
-        self._folder, self._wanted = Path(folder).expanduser(), model
+        self._folder, self._wanted = as_path(folder), model
         self._opened: tuple[Store, Model] | None = None
 
     def __len__(self) -> int:
@@ -114,16 +114,19 @@ class FolderLibrary:
         }
         create(self._folder / STORE, facts)
 
-    def index(self, audio: Names = (), *, prune: bool = False) -> dict[str, int]:
+    def index(self, audio: Names = (), *, prune: bool = False, force: bool = False) -> dict[str, int]:
         """Add the new tracks of files, folders or manifests, and refresh those that changed. Returns counts.
 
         `prune` drops tracks whose file is gone or has turned unusable, and those that a folder or manifest named here
-        lists no longer. A track that cannot be read is logged and skipped.
+        lists no longer. If a whole indexed folder is missing, it changes nothing unless `force` is true.
+        A track that cannot be read is logged and skipped.
         """
         named, sources = named_listings(audio, may_be_empty=prune)
         if not named:
             self._open()
         with self._as_writer() as (store, model):
+            if prune and not force:
+                check_folders(store)
             return update(store, model, named, sources, prune)
 
     def query(

@@ -8,6 +8,7 @@ from typing import Any
 import safetensors.torch
 import torch
 
+from csi.corpus.outputs import check_output, refusal
 from csi.errors import CsiError
 from csi.features.layout import family
 from csi.models.devices import choose_device, enough_memory
@@ -48,15 +49,17 @@ def save_model(model: Model, path: Path) -> None:
     write_weights(model, {"run": model.run, "features": features, "calibration": model.calibration}, path)
 
 
-def check_replaceable(path: Path) -> None:
-    """Before work whose result is to be saved there."""
-    if path.exists():
-        try:
-            read_run(path)
-        except (CsiError, OSError):
-            raise CsiError(f"{path} exists, and is no cover model's file. Choose another name for -o.") from None
-    if path.name == MODEL_FILE and path.exists():
-        raise CsiError(f"{path} may belong to a run or a library. Choose another name for -o.")
+def check_replaceable(path: Path, force: bool) -> None:
+    """A model takes the place of no other kind of thing, nor of the model of a run or a library."""
+    check_output(path, force=force)
+    if force or not path.exists():
+        return
+    try:
+        read_run(path)
+    except CsiError:
+        raise refusal(path, "is no cover model's file") from None
+    if path.name == MODEL_FILE:
+        raise refusal(path, "may belong to a run or a library")
 
 
 def identity(model: Model) -> str:

@@ -4,11 +4,13 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 
-from csi.corpus.leaks import leaks
+from csi.corpus.leaks import Leak, leaks
 from csi.corpus.titles import title_overlap
-from csi.corpus.tracks import Entry, read_catalogue, select
+from csi.corpus.tracks import Entry, Track, read_catalogue, select
+from csi.features.layout import open_store
+from csi.matching.copies import copies_warning, same_recordings, thumbnail
 from csi.planning import places
-from csi.planning.plan import Plan, PlannedStudy
+from csi.planning.plan import Holdout, Plan, PlannedStudy
 from csi.planning.schema import Config
 from csi.report.captions import SYNTHETIC, dataset_label, is_synthetic
 from csi.report.columns import Column, paper_columns, subtable
@@ -88,6 +90,12 @@ def coverage_table(plan: Plan) -> Table:
     return Table("Coverage", ["dataset", "split", "part", *counts, "coverage"], records, [shown])
 
 
+def copies_in(plan: Plan, holdout: Holdout) -> list[tuple[Track, Track]]:
+    entries = [entry for entry in select(places.catalogue(holdout.dataset), holdout.selection) if entry.key]
+    with open_store(places.features(plan.config, holdout.dataset), "cqt", plan.config.features.recipe) as store:
+        return same_recordings([e.track for e in entries], lambda row: thumbnail(store.read(entries[row].key, "cqt")))
+
+
 def leaks_table(plan: Plan) -> Table:
     records: list[Record] = []
     lists = "parts", "works", "tracks"
@@ -96,16 +104,27 @@ def leaks_table(plan: Plan) -> Table:
         for split in splits or [None]:
             for leak in leaks(read_catalogue(places.catalogue(dataset)), split):
                 records.append({"dataset": dataset, "split": split} | vars(leak))
+    found, notices = {(record["dataset"], record["tracks"]) for record in records}, []
+    for holdout in plan.holdouts.values():
+        pairs, part = copies_in(plan, holdout), holdout.selection.part
+        if pairs:
+            notices.append(f"{holdout.name}: {copies_warning(pairs)}")
+        for one, other in pairs:
+            works, tracks = tuple(sorted({one.work, other.work})), tuple(sorted((one.track, other.track)))
+            if (holdout.dataset, tracks) not in found or len(works) == 1:
+                leak = Leak("same recording", one.track, (part,), works, tracks)
+                records.append({"dataset": holdout.dataset, "split": None} | vars(leak))
     if kinds := Counter(record["kind"] for record in records):
         notes = ["Found: " + ", ".join(f"{count:,} of kind '{kind}'" for kind, count in kinds.items()) + "."]
     else:
-        notes = ["No work, video or recording is in two parts, and no recording is under two works."]
+        notes = ["No work, video or recording is in two parts, and no recording is under two works or tested twice."]
     if len(records) > SHOWN:
         notes.append(f"The first {SHOWN} are shown; leaks.csv has them all.")
     labels = [Column("Data set", "dataset"), *(Column(key.title(), key) for key in ("split", "kind", *lists))]
     brief = [record | {key: few_of(record[key]) for key in lists} for record in records[:SHOWN]]
     whole = [record | {key: "; ".join(record[key]) for key in lists} for record in records]
-    return Table("Leaks", ["dataset", "split", "kind", "name", *lists], whole, [subtable("", labels, [], brief, notes)])
+    shown = subtable("", labels, [], brief, notes + notices)
+    return Table("Leaks", ["dataset", "split", "kind", "name", *lists], whole, [shown], notices=notices)
 
 
 def overlap_table(plan: Plan) -> Table:
@@ -135,4 +154,4 @@ def write_dataset_tables(config: Config) -> None:
         table = build(plan)
         write_table(name, table)
         if name == "leaks" and table.records:
-            log.warning("The data leaks. %s See %s.", table.subtables[0].notes[0], places.table(name)[0])
+            log.warning("The data leaks. %s See %s.", " ".join(table.subtables[0].notes), places.table(name)[0])

@@ -11,7 +11,7 @@ from csi.errors import CsiError
 from csi.metrics.transcription import hertz
 from csi.notes import BEND
 from csi.storage.atomic import replacing
-from csi.storage.tables import write_csv
+from csi.storage.tables import printable, write_csv
 
 COLUMNS = ("onset", "offset", "pitch")
 FORMATS = (".mid", ".midi", ".csv", ".png")
@@ -20,7 +20,7 @@ VOICE_OOHS = 53
 RATE, WINDOW, HOP, MOST_COLUMNS = 8_000, 1_024, 128, 4_000  # of the spectrogram
 
 
-def check_output(name: str | Path) -> Path:
+def notes_file(name: str | Path) -> Path:
     path = Path(name).expanduser()
     if path.suffix.lower() not in FORMATS or path.is_dir():
         raise CsiError(f"{path} must be a file that ends in one of {', '.join(FORMATS)}.")
@@ -71,7 +71,7 @@ def draw_roll(path: Path, notes: np.ndarray, audio: Path) -> None:
     decibels, seconds = spectrogram(audio, np.linspace(low, high, 400))
     figure = Figure((min(40, max(8, seconds / 2.5)), 5), layout="constrained")
     axes = figure.add_subplot(xlabel="Seconds", ylabel="MIDI pitch (60 is middle C)")
-    axes.set_title(f"{audio.name.encode(errors='replace').decode()}: {len(notes)} notes", parse_math=False)
+    axes.set_title(f"{printable(audio.name)}: {len(notes)} notes", parse_math=False)
     axes.imshow(decibels, "Greys", aspect="auto", origin="lower", extent=(0, seconds, low, high), vmin=-55, vmax=0)
     boxes = [[(a, p - 0.5), (b, p - 0.5), (b, p + 0.5), (a, p + 0.5)] for a, b, p in notes.tolist()]
     axes.add_collection(PolyCollection(boxes, facecolors="#ff7f0e55", edgecolors="#d95f02", linewidths=1))

@@ -51,7 +51,7 @@ def test_calibrate_gives_a_model_verdicts_from_all_but_the_test_rows(project):
         csi.calibrate("2dfm", project.folder / "music")
     before = b.read_bytes()
     for output in b, b.parent:
-        with pytest.raises(csi.CsiError, match="no cover model's file"):
+        with pytest.raises(csi.CsiError, match=r"is a (recording|folder)"):
             csi.calibrate("2dfm", project.folder / "m.csv", output=output)
     assert b.read_bytes() == before
 

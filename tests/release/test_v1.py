@@ -14,9 +14,13 @@ from release import program
 from release.program import V1
 from safetensors.numpy import load_file
 
+import csi
+
 ANSWERS = json.loads((V1 / "answers.json").read_text())
 CONTINUED = json.loads((V1 / "continued" / "answers.json").read_text())
 MESSAGES = ("reason", "such_as")
+# A corrected fault. These prune a library whose folders are all gone, which the release emptied, and now takes force.
+PRUNING = ("small_library", "search_with_a_stored_model")
 
 
 def assert_agrees(now, then, where):
@@ -63,7 +67,12 @@ def project(as_released):
 
 
 @pytest.mark.parametrize("name", ANSWERS)
-def test_the_program_gets_the_answers_that_the_release_gave(project, name):
+def test_the_program_gets_the_answers_that_the_release_gave(project, name, monkeypatch):
+    if name in PRUNING:
+        with pytest.raises(csi.CsiError, match="is missing or empty"):
+            csi.Library("libraries/small").index(prune=True)
+        index = csi.Library.index
+        monkeypatch.setattr(csi.Library, "index", lambda *given, **named: index(*given, **named | {"force": True}))
     assert_agrees(program.QUESTIONS[name](), ANSWERS[name], name)
 
 

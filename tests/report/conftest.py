@@ -37,12 +37,13 @@ class Made:
             for track, part, key in zip(tracks, parts(tracks), KEYS, strict=False)
         ]
         write_catalogue(places.catalogue(dataset), entries)
-        for feature in self.plan.needs[dataset].keys() - {"cqt"}:
+        for feature in self.plan.needs[dataset]:
             store = open_store(places.features(self.config, dataset), feature, self.config.features.recipe)
             with store, store.extending(0) as writer:
                 for entry in (entry for entry in entries if entry.key):
                     register, timbre = self.factors(entry)
                     arrays = {
+                        "cqt": np.zeros((1, 84), np.float16),
                         "f0": np.array([0, 0, 0, 1, 1.01]) * 200 * 2 ** (register / 3),
                         "timbre": np.eye(256)[timbre],
                     }
