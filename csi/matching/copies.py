@@ -49,7 +49,7 @@ def _overlap(one: Track, other: Track) -> bool:
 
 def same_recordings(tracks: Sequence[Track], thumbnail_of: Callable[[int], np.ndarray]) -> list[tuple[Track, Track]]:
     """Pairs of one work that share a file or their sound, and any others that overlap in a file or are identical."""
-    rows, pairs, contents = range(len(tracks)), set[tuple[int, int]](), {}
+    rows, pairs, contents = range(len(tracks)), set[tuple[int, int]](), dict[int, int]()
     for members in grouped(rows, lambda row: _origin(tracks[row])).values():
         for a, b in combinations(members, 2):
             if tracks[a].work == tracks[b].work or _overlap(tracks[a], tracks[b]):  # else two songs of a concert
