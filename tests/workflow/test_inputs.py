@@ -3,6 +3,7 @@
 import base64
 import csv
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -35,7 +36,8 @@ def test_any_name_stray_files_clips_single_versions_and_a_recording_filed_twice(
     write_tune(songs / "001/clip.wav", 0, 2, seconds=1)
     write_tune(songs / "alone/only.wav", 50, 0)
     shutil.copy(songs / "None/None.WAV", songs / "001/misfiled.wav")
-    expected |= {"001/clip.wav": "001", "001/misfiled.wav": "001"}
+    shutil.copy(songs / "001/001.WAV", songs / os.fsdecode(b"001/caf\xe9\ncopy.wav"))
+    expected |= {"001/clip.wav": "001", "001/misfiled.wav": "001", "001/caf%E9%0Acopy.wav": "001"}
     project = Project(
         tmp_path / f"project {odd}",
         datasets={"мои": {"kind": "folder", "path": str(songs)}},
@@ -50,14 +52,17 @@ def test_any_name_stray_files_clips_single_versions_and_a_recording_filed_twice(
     table = project.table()
     assert [row["model"] for row in table] == ["2dfm", f"<i>{odd}"]
     for row in table:
-        assert (row["tracks"], row["queries"], float(row["coverage"])) == ("17", "16", 1)
+        assert (row["tracks"], row["queries"], float(row["coverage"])) == ("18", "17", 1)
         [queries] = (project.folder / "results/runs" / row["run"]).glob("*/queries.csv")
         assert {query["track"]: query["work"] for query in rows(queries)} == expected
     assert "001; None" in [leak["works"] for leak in project.table("leaks") if leak["kind"] == "two works"]
+    copies = [leak["tracks"] for leak in project.table("leaks") if leak["kind"] == "same recording"]
+    assert copies == ["001/001.WAV; 001/caf%E9%0Acopy.wav"]
     page = (project.folder / "results/report.html").read_text(encoding="utf-8")
+    assert "test tracks that are one recording" in page
     assert "&lt;i&gt;" in page and "<i>l" not in page and "<b>x" not in page
     assert project.pending() == set()
-    assert json.loads(project.csi("status", "--json"))["datasets"][0]["cqt"] == 17
+    assert json.loads(project.csi("status", "--json"))["datasets"][0]["cqt"] == 18
 
 
 def test_passwords_and_cookies_reach_the_server_and_no_file(tmp_path):
