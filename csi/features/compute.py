@@ -8,6 +8,7 @@ from tokenize import TokenError
 import numpy as np
 
 from csi import audio
+from csi.audio.tones import holds_tones
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt, f0, timbre
@@ -16,7 +17,7 @@ from csi.settings import Feature, Recipe
 from csi.storage.shards import Arrays
 from csi.workers import Job, isolated
 
-SILENCE = 2e-4  # from the lowest sample to the highest: -80 dBFS, above the dither of 16 bits
+FAINT = 2e-4  # from the lowest sample to the highest: -80 dBFS, above the dither of 16 bits
 NPY_REPEAT = 2  # CQTNet pools 20 hops
 # Seconds allowed for a track. The slowest recipe reads the smallest files at about 100 kB a second.
 LEAST_PATIENCE, MOST_PATIENCE, BYTES_A_SECOND = 120, 7200, 20_000
@@ -97,7 +98,7 @@ def _resampled(
         signals[rate] += stream.resample_chunk(np.zeros(0, np.float32), last=True).tobytes()
     if (seconds := count / native) < FRAME_SECONDS:
         raise UnusableAudio(f"too short: {seconds:.2f} s, and a frame takes {FRAME_SECONDS:.2f} s")
-    if high - low < SILENCE:
+    if high - low < FAINT and not holds_tones(audio.blocks(_path(track), track.start, track.end)):
         raise UnusableAudio("silent")
     return {name: (np.frombuffer(signals[rate], np.float32), rate) for name, rate in rates.items()}, seconds
 

@@ -67,7 +67,7 @@ def _fill(stores: Stores, number: int, pending: Pending, results: Iterator[Outco
 
 
 def _lacking(stores: Stores, number: int, needed: Pending) -> Pending:
-    """What has neither arrays nor a remembered failure in one shard. A damaged file is removed, and so lacks all."""
+    """What is not settled in one shard. A damaged file is removed, and so lacks all."""
     lacking: Pending = {}
     for feature, store in stores.items():
         with store:
@@ -78,6 +78,6 @@ def _lacking(stores: Stores, number: int, needed: Pending) -> Pending:
                 store.forget(number)
                 store.path(number).unlink(missing_ok=True)
             for key, (track, features) in sorted(needed.items()):
-                if feature in features and key not in store and store.failure(key) is None:
+                if feature in features and not store.settled(key):
                     lacking.setdefault(key, (track, set()))[1].add(feature)
     return lacking

@@ -1,13 +1,15 @@
 """An extraction job's record of what it covered. Shards are side files, so the workflow asks it whether they stand."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 from csi.corpus.tracks import Entry, portable
-from csi.features.layout import VERSIONS, family
+from csi.errors import Damaged
+from csi.features.layout import VERSIONS, family, open_store
 from csi.settings import Feature, Recipe, Selection
 from csi.storage.atomic import write_json
-from csi.storage.shards import shard_path
+from csi.storage.shards import READER, ShardStore, shard_path
 
 FORMAT = 1
 
@@ -34,7 +36,12 @@ def write_stamp(stamp: Path, folder: Path, needs: FeatureNeeds, recipe: Recipe, 
             "selections": [[each.split, each.part] for each in needs[feature]],
             "files": {path.name: _state(path) for path in paths if path.exists()},
         }
-    write_json(stamp, {"format": FORMAT, "folder": str(portable(folder)), "families": families})
+    write_json(stamp, {"format": FORMAT, "reader": READER, "folder": str(portable(folder)), "families": families})
+
+
+def _worth_retrying(store: ShardStore, files: Iterable[str]) -> bool:
+    with store:
+        return any(store.unsettled_failures(int(Path(file).stem)) for file in files)
 
 
 def stamp_holds(stamp: Path, folder: Path, needs: FeatureNeeds, recipe: Recipe) -> bool:
@@ -49,6 +56,8 @@ def stamp_holds(stamp: Path, folder: Path, needs: FeatureNeeds, recipe: Recipe) 
                 return False
             if any(_state(folder / name / file) != state for file, state in files.items()):
                 return False
+            if record.get("reader") != READER and _worth_retrying(open_store(folder, feature, recipe), files):
+                return False
         return record["format"] == FORMAT and record["folder"] == str(portable(folder))
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except (Damaged, FileNotFoundError, ValueError, KeyError, TypeError):
         return False

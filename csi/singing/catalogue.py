@@ -11,7 +11,7 @@ import numpy as np
 from csi.errors import CsiError, Damaged
 from csi.settings import from_plain, to_json
 from csi.storage.atomic import check_format, write_text
-from csi.storage.shards import ShardStore
+from csi.storage.shards import READER, ShardStore
 
 FORMAT = 1
 VERSION = 1  # raise it when the stored values change
@@ -45,7 +45,7 @@ class Catalogue:
 
 
 def write_sung_catalogue(path: Path, catalogue: Catalogue) -> None:
-    write_text(path, to_json({"format": FORMAT, "catalogue": catalogue}) + "\n")
+    write_text(path, to_json({"format": FORMAT, "reader": READER, "catalogue": catalogue}) + "\n")
 
 
 def read_sung_catalogue(path: Path) -> Catalogue:
@@ -55,6 +55,15 @@ def read_sung_catalogue(path: Path) -> Catalogue:
         return from_plain(Catalogue, stored["catalogue"])
     except (ValueError, KeyError, TypeError):
         raise Damaged(f"{path} is damaged. Delete it and run again to rebuild it.") from None
+
+
+def worth_retrying(path: Path) -> bool:
+    """Whether an earlier reader left clips out of this catalogue. It is False for one that cannot be read."""
+    try:
+        stored = json.loads(path.read_bytes())
+        return stored.get("reader") != READER and any(clip.get("problem") for clip in stored["catalogue"]["clips"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+        return False
 
 
 def open_clips(features: Path, rate: int) -> ShardStore:

@@ -9,8 +9,10 @@ import torch
 
 from csi.audio import resampled
 from csi.singing.frames import find_notes
-from csi.singing.level import QUIET, level_of
+from csi.singing.level import level_of, standardised
 from csi.singing.transcriber import Transcriber
+
+QUIET = 1e-3  # a frame 60 dB under its clip's spread is silent
 
 
 def pieces(blocks: Iterable[np.ndarray], model: Transcriber) -> Iterator[tuple[np.ndarray, int]]:
@@ -29,13 +31,13 @@ def pieces(blocks: Iterable[np.ndarray], model: Transcriber) -> Iterator[tuple[n
 
 @torch.no_grad()
 def read_frames(model: Transcriber, blocks: Iterable[np.ndarray], spread: float) -> np.ndarray:
-    """Rows of onset, silence and pitch, from samples that were standardised by `spread`."""
+    """Rows of onset, silence and pitch, from samples that were standardised by `spread`, which is 0 for silence."""
     encoder, device, found = model.encoder, next(model.parameters()).device, []
     for samples, count in pieces(blocks, model.eval()):
         frames = model(torch.from_numpy(samples)[None].to(device))[0, encoder.overlap :][:count].cpu().numpy().copy()
         start = max(0, encoder.context + encoder.overlap * encoder.hop - encoder.hop // 2)
         hops = np.resize(samples[start:], (count, encoder.hop))
-        quiet = hops.std(1) * spread < QUIET
+        quiet = hops.std(1) < QUIET if spread else np.ones(count, bool)
         frames[quiet, 1:] = 1, 0  # an onset stays: its frame may be centred just before the sound
         found.append(frames)
     return np.concatenate(found)
@@ -47,5 +49,5 @@ def notes_of(model: Transcriber, blocks: Iterable[np.ndarray], spread: float) ->
 
 def transcribe_file(model: Transcriber, path: Path) -> np.ndarray:
     """The file is read twice: for its level, and then for its notes."""
-    mean, spread = level_of(resampled(path, model.rate))
-    return notes_of(model, ((block - mean) / spread for block in resampled(path, model.rate)), spread)
+    mean, spread = level_of(lambda: resampled(path, model.rate), model.rate)
+    return notes_of(model, (standardised(block, mean, spread) for block in resampled(path, model.rate)), spread)

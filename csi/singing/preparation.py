@@ -20,7 +20,7 @@ from csi.errors import CsiError, UnusableAudio
 from csi.settings import Download, Selection, Source, fingerprint
 from csi.singing import praat
 from csi.singing.catalogue import SIMULATED, Catalogue, Listed, open_clips, write_sung_catalogue
-from csi.singing.level import level_of
+from csi.singing.level import level_of, standardised
 from csi.singing.listing import list_clips
 from csi.singing.separation import separated
 from csi.singing.settings import Simulation, SungSource
@@ -61,9 +61,9 @@ def stored_arrays(clip: Clip, change: Simulation | None, rate: int) -> dict[str,
     if change:
         samples, notes = praat.changed_voice(samples, own, notes, change)
     samples = soxr.resample(samples, own, rate)
-    mean, spread = level_of([samples])
-    standardised = ((samples - mean) / spread).astype(np.float16)
-    return {"samples": standardised, "notes": notes, "spread": np.array([spread]), "sharp": np.array([sharp])}
+    mean, spread = level_of(lambda: [samples], rate)
+    stored = standardised(samples, mean, spread).astype(np.float16)
+    return {"samples": stored, "notes": notes, "spread": np.array([spread]), "sharp": np.array([sharp])}
 
 
 def why_unusable(clip: Clip) -> str:

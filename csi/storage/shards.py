@@ -2,6 +2,7 @@
 
 A key's hash picks its shard. In a shard, the arrays of one name are joined along their first axis, and `index` holds
 each key's row ranges, or the reason why it has none. Data and metadata carry checksums, so damage raises `Damaged`.
+An empty file beside the shards marks each failure that today's reader has met.
 """
 
 import errno
@@ -9,7 +10,7 @@ import io
 import json
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,12 +19,14 @@ import numpy as np
 from filelock import FileLock
 
 from csi.errors import CsiError, Damaged, UnusableAudio
-from csi.storage.atomic import check_format, replacing, sweep
+from csi.settings import fingerprint
+from csi.storage.atomic import check_format, replacing, sweep, write_text
 
 if TYPE_CHECKING:
     import h5py
 
 FORMAT = 1
+READER = 2  # raise it when csi learns to read more files, so that remembered failures are tried once more
 SHARDS = 128
 CHUNK_BYTES = 32_768  # a crop reads whole chunks, and a shard's last chunk is stored whole
 
@@ -156,6 +159,10 @@ class ShardWriter:
         self.failures = {key: why for key, why in (shard.failures | self.failures).items() if key not in self.rows}
 
 
+class _Unchanged(Exception):
+    """Drops a new shard that says nothing new. Rewriting it would make other projects' stamps stale."""
+
+
 class ShardStore:
     """The shards in one folder, all made by one recipe."""
 
@@ -186,6 +193,17 @@ class ShardStore:
         shard = self._shard(shard_of(key))
         return shard.failures.get(key) if shard else None
 
+    def _mark(self, key: str) -> Path:
+        return self.folder / f"failed-{READER}" / fingerprint(key)
+
+    def settled(self, key: str) -> bool:
+        """Whether `key` has arrays, or a failure that is not worth another try."""
+        return key in self or (self.failure(key) is not None and self._mark(key).exists())
+
+    def unsettled_failures(self, number: int) -> list[str]:
+        shard = self._shard(number)
+        return [key for key in shard.failures if not self.settled(key)] if shard else []
+
     def length(self, key: str, name: str) -> int:
         first, last = self._holding(key).rows[key][name]
         return last - first
@@ -213,12 +231,15 @@ class ShardStore:
         sweep(self.folder)
         lock = FileLock(self.folder / ".lock")
         try:
-            with writing(path) as (file, check):
+            with suppress(_Unchanged), writing(path) as (file, check):
                 writer = ShardWriter(file, check)
                 yield writer
+                failed = list(writer.failures)
                 lock.acquire()
                 self.forget(number)
                 if earlier := self._shard(number):
+                    if not writer.rows and writer.failures.items() <= earlier.failures.items():
+                        raise _Unchanged
                     writer.adopt(earlier)
                 self.forget(number)
                 index = json.dumps({"recipe": self.recipe, "rows": writer.rows, "failures": writer.failures})
@@ -226,10 +247,12 @@ class ShardStore:
                 file.attrs["format"] = FORMAT
         finally:
             lock.release(force=True)
+        for key in failed:
+            write_text(self._mark(key), "")
 
     def lacking(self, keys: Iterable[str]) -> list[str]:
-        """The keys that have neither arrays nor a failure, in the order of their shards."""
-        return sorted((key for key in keys if key not in self and self.failure(key) is None), key=shard_of)
+        """The keys that are not settled, in the order of their shards."""
+        return sorted((key for key in keys if not self.settled(key)), key=shard_of)
 
     def fill(self, lacking: Iterable[str], results: Iterator[Arrays | UnusableAudio]) -> None:
         """Store a result for each key. A shard is saved as it is finished, so a stopped job loses little."""

@@ -1,7 +1,9 @@
 """Extraction, its stamp and the step that collects its results."""
 
 import csv
+import json
 import logging
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -125,6 +127,33 @@ def test_when_a_stamp_holds(entries, run, tmp_path, monkeypatch):
     assert not holds()
     STAMP.write_text("{")
     assert not holds()
+
+
+def test_an_earlier_release_s_failures_are_tried_once_more_and_nothing_else(entries, run):
+    def shards():
+        return {path.name: path.stat().st_mtime_ns for path in FOLDER.rglob("*.h5")}
+
+    def as_first_released():
+        shutil.rmtree(next(FOLDER.glob("*/failed-*")), ignore_errors=True)
+        STAMP.write_text(json.dumps({k: v for k, v in json.loads(STAMP.read_text()).items() if k != "reader"}))
+
+    good = entries[0].track.path.read_bytes()
+    for entry in entries[:2]:
+        entry.track.path.write_bytes(b"junk" * 100)
+    run(entries)
+    as_first_released()
+    entries[0].track.path.write_bytes(good)  # under the same key, as if the reader had learnt its format
+    before = shards()
+    assert not stamp_holds(STAMP, FOLDER, CQT, Recipe())
+    assert [run(entries), run(entries)] == [2, 0]
+    assert stamp_holds(STAMP, FOLDER, CQT, Recipe())
+    assert [name for name, _ in before.items() - shards().items()] == [f"{shard_of('key0'):03d}.h5"]
+    with open_store(FOLDER, "cqt", Recipe()) as store:
+        assert "key0" in store and not store.failure("key0") and "unreadable" in store.failure("key1")
+        store.path(shard_of("key1")).unlink()
+    run(entries[2:])
+    as_first_released()
+    assert stamp_holds(STAMP, FOLDER, CQT, Recipe())
 
 
 def test_lost_tracks_are_remembered_listed_and_counted(entries, run):

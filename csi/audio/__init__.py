@@ -1,4 +1,4 @@
-"""Any local audio or video file to samples: mono (the mean of the channels), float32, full scale at 1.
+"""Any local audio or video file to samples: mono (see `channels`), float32, full scale at 1.
 
 `start` and `end` are seconds. A fault of the file raises `UnusableAudio`; a fault of the machine, such as a missing
 file or a lack of permission or memory, raises the usual `OSError` or `MemoryError`. As in a media player, a damaged
@@ -10,12 +10,15 @@ import math
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from csi.audio.channels import mono
+from csi.audio.headers import mended
 from csi.errors import UnusableAudio
 from csi.storage.atomic import file_digest
 
@@ -29,6 +32,7 @@ LEAD_IN = 2.0  # seconds decoded before a span, since codecs carry state
 MAX_SAMPLE = 1e12  # above any float file's scale, and low enough to square in float32
 
 # FFmpeg's demuxers that we allow, with their usual extensions. None of them opens another file, as a playlist would.
+# An extension that other kinds of file use too is left out, so that folders are not searched for it.
 CONTAINERS = {
     "aac": ".aac",
     "ac3": ".ac3",
@@ -38,24 +42,48 @@ CONTAINERS = {
     "asf": ".asf .wma .wmv",
     "au": ".au",
     "avi": ".avi",
+    "avr": ".avr",
     "caf": ".caf",
     "dsf": ".dsf",
+    "dss": "",
     "dts": ".dts",
-    "eac3": ".eac3",
+    "dtshd": ".dtshd",
+    "dv": ".dv",
+    "eac3": ".eac3 .ec3",
+    "epaf": "",
     "flac": ".flac",
     "flv": ".flv",
+    "iff": ".8svx .dff",
+    "ircam": ".ircam",
+    "loas": ".latm .loas",
     "matroska": ".mka .mkv .weba .webm",
-    "mov": ".3gp .m4a .m4b .m4v .mov .mp4",
+    "mlp": ".mlp",
+    "mov": ".3g2 .3gp .f4v .m4a .m4b .m4v .mov .mp4",
     "mp3": ".mp2 .mp3 .mpga",
     "mpc": ".mpc",
     "mpc8": ".mpc",
     "mpeg": ".mpeg .mpg .vob",
     "mpegts": ".m2ts .mts .ts",
-    "ogg": ".oga .ogg .ogv .opus",
+    "mxf": ".mxf",
+    "nistsphere": ".sph",
+    "nut": "",
+    "ogg": ".oga .ogg .ogv .opus .spx",
+    "oma": ".aa3 .oma",
+    "pvf": "",
+    "qcp": ".qcp",
+    "rm": ".ra .rm .rmvb",
+    "shn": ".shn",
+    "sox": ".sox",
+    "tak": ".tak",
+    "truehd": ".thd",
     "tta": ".tta",
+    "voc": ".voc",
+    "vqf": ".vqf",
     "w64": ".w64",
-    "wav": ".wav .wave",
+    "wav": ".bwf .rf64 .wav .wave",
+    "wtv": ".wtv",
     "wv": ".wv",
+    "xwma": ".xwma",
 }
 EXTENSIONS = frozenset(extension for listed in CONTAINERS.values() for extension in listed.split())
 
@@ -75,24 +103,13 @@ def blocks(
     path: Path, start: float | None = None, end: float | None = None, any_length: bool = False
 ) -> Iterator[tuple[np.ndarray, int]]:
     """What `decode` returns, piece by piece in bounded memory. There is at least one piece, and all have one rate."""
-    import av
-
     status = Path(path).stat()
     if not stat.S_ISREG(status.st_mode):
         raise UnusableAudio("not a regular file")
     if not status.st_size:
         raise UnusableAudio("empty file")
-    options = {"format_whitelist": ",".join(CONTAINERS), "protocol_whitelist": "file"}
-    try:
-        with av.open(f"file:{Path(path).absolute()}", container_options=options, metadata_errors="ignore") as container:
-            longest = math.inf if any_length else MAX_HOURS * 3600
-            yield from _span(container, start or 0.0, math.inf if end is None else end, longest)
-    except av.FFmpegError as error:
-        if _machine_fault(error):
-            raise
-        if isinstance(error, OSError):
-            file_digest(Path(path))  # reading every byte raises if the disk is at fault, and not the content
-        raise UnusableAudio("unreadable: damaged, or not an audio or video file") from error
+    read = partial(_read, Path(path).absolute(), math.inf if any_length else MAX_HOURS * 3600)
+    yield from mono(read, start or 0.0, math.inf if end is None else end)
 
 
 def resampled(path: Path, rate: int) -> Iterator[np.ndarray]:
@@ -105,6 +122,24 @@ def resampled(path: Path, rate: int) -> Iterator[np.ndarray]:
         yield stream.resample_chunk(samples)
     assert stream
     yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+def _read(path: Path, longest: float, start: float, end: float) -> Iterator[tuple[np.ndarray, int]]:
+    """Pieces of (samples, channels), each with the rate."""
+    import av
+
+    options = {"format_whitelist": ",".join(CONTAINERS), "protocol_whitelist": "file"}
+    try:
+        with path.open("rb") as file:
+            source = mended(file) or f"file:{path}"
+            with av.open(source, "r", container_options=options, metadata_errors="ignore") as container:
+                yield from _span(container, start, end, longest)
+    except av.FFmpegError as error:
+        if _machine_fault(error):
+            raise
+        if isinstance(error, OSError):
+            file_digest(path)  # reading every byte raises if the disk is at fault, and not the content
+        raise UnusableAudio("unreadable: damaged, or not an audio or video file") from error
 
 
 def _machine_fault(error: Exception) -> bool:
@@ -136,7 +171,7 @@ def _span(container: "InputContainer", start: float, end: float, longest: float)
         rate = first.sample_rate
         position = round((first.time - origin) * rate) if sought and first.time is not None else 0
         begin, stop = round(start * rate), round(min(end, 1e9) * rate)  # infinity cannot be rounded
-        for samples in _mono(chain([first], frames), rate):
+        for samples in _floats(chain([first], frames), rate):
             part = samples[max(0, begin - position) : max(0, stop - position)]
             position += len(samples)
             given += len(part)
@@ -164,7 +199,7 @@ def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
                     raise
 
 
-def _mono(frames: Iterable["AudioFrame"], rate: int) -> Iterator[np.ndarray]:
+def _floats(frames: Iterable["AudioFrame"], rate: int) -> Iterator[np.ndarray]:
     """Joined files and broadcasts change their format midway, so each stretch gets its own converter."""
     import av
 
@@ -172,9 +207,7 @@ def _mono(frames: Iterable["AudioFrame"], rate: int) -> Iterator[np.ndarray]:
         converter = av.AudioResampler("flt", rate=rate)  # keeps the channels: FFmpeg's own downmix is not their mean
         for block in chain(_gathered(stretch), [None]):
             for converted in converter.resample(block):
-                channels = converted.layout.nb_channels
-                samples = converted.to_ndarray().reshape(-1, channels)
-                yield samples[:, 0] if channels == 1 else samples @ np.full(channels, 1 / channels, np.float32)
+                yield converted.to_ndarray().reshape(-1, converted.layout.nb_channels)
 
 
 def _gathered(frames: Iterable["AudioFrame"]) -> Iterator["AudioFrame"]:
