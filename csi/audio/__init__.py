@@ -178,7 +178,7 @@ def _span(container: "InputContainer", start: float, end: float, longest: float)
             if given > longest * rate:
                 raise too_long
             if len(part):
-                if not np.abs(part).max() < MAX_SAMPLE:
+                if not -MAX_SAMPLE < part.min() <= part.max() < MAX_SAMPLE:
                     raise UnusableAudio("holds NaN or infinite samples")
                 yield part, rate
             if position >= end * rate:

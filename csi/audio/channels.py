@@ -13,7 +13,7 @@ from csi.errors import UnusableAudio
 CANCELLED = 1 / 3  # of the power that other signs would keep; two equal channels then correlate at -0.5
 OPPOSED = -0.1  # a correlation beyond what an unrelated channel has by chance
 AROUND = 30.0  # seconds either side that must cancel too, so that a short effect changes nothing
-STRIDE = 17  # between the samples that are measured; a prime, so that no test tone falls in step with it
+STRIDE = 31  # between the samples that are measured; a prime, so that no test tone falls in step with it
 
 Blocks = Iterable[tuple[np.ndarray, int]]  # each with its rate
 
