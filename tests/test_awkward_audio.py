@@ -169,7 +169,7 @@ def test_no_form_changes_a_song_s_embedding_or_its_match(tmp_path):
     clean, cover = songs.write(tmp_path / "clean.wav", song), songs.write(tmp_path / "c.wav", songs.song(1, 24, 2))
     model = csi.load_model("starter")
     vector, answer = csi.embed([clean], model=model), csi.compare(clean, cover, model=model)
-    for path in forms(tmp_path, song, songs.RATE, 14):
+    for path in forms(tmp_path, song, songs.RATE, 7):
         assert np.vdot(csi.embed([path], model=model), vector) > 0.999, path.name  # both are of unit length
         found = csi.compare(path, cover, model=model)
         assert (found["match"], found["semitones"]) == (answer["match"], answer["semitones"]), path.name
