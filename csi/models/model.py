@@ -22,7 +22,8 @@ def build_encoder(name: str, width: float) -> nn.Module:
     try:
         kind = imported(encoder_spec(name).reference)
     except (ImportError, AttributeError, ValueError) as error:
-        raise CsiError(f"The encoder {name} cannot be imported ({error}). Put its module on PYTHONPATH.") from error
+        mend = "Check its name, and put its module and those that it imports on PYTHONPATH."
+        raise CsiError(f"The encoder {name} cannot be imported ({error}). {mend}") from error
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
         raise CsiError(f"The encoder {name} must be a subclass of torch.nn.Module.")
     return kind(width=width) if "width" in inspect.signature(kind).parameters else kind()
@@ -53,7 +54,9 @@ class Model(nn.Module):
         with torch.no_grad():
             example = self.encoder.eval()(torch.zeros(2, BINS, self.test_frames))
         if not isinstance(example, Tensor) or example.ndim != 2:
-            raise CsiError(f"The encoder {run.encoder} must turn (batch, {BINS}, frames) into (batch, size).")
+            found = tuple(example.shape) if isinstance(example, Tensor) else f"a {type(example).__name__}"
+            wanted = f"must turn (batch, {BINS}, frames) into (batch, size)"
+            raise CsiError(f"The encoder {run.encoder} {wanted}. It turns {2, BINS, self.test_frames} into {found}.")
         self.size: int = example.shape[1]
         self.norm = normaliser(normalisation, self.size)
         if run.encoder in ENCODERS:  # a user's encoder may `view` its maps, which this layout forbids

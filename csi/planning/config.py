@@ -125,8 +125,10 @@ def transcriber_in_full(entry: Any, folder: Path) -> Any:
     entry = entry | {key: [entry[key]] for key in ("lambda", "eta3") if not isinstance(entry.get(key, []), list)}
     if isinstance(encoder := entry.get("encoder"), str):
         local = folder / Path(encoder).expanduser()
-        if encoder.lower() in TRANSCRIBERS or local.is_dir():
-            entry["encoder"] = encoder.lower() if encoder.lower() in TRANSCRIBERS else str(portable(local))
+        if encoder.lower() in TRANSCRIBERS:
+            entry["encoder"] = encoder.lower()
+        elif local.exists():
+            entry["encoder"] = str(portable(local))
     return entry
 
 

@@ -14,19 +14,62 @@ from csi.errors import CsiError
 
 Checked = TypeVar("Checked")
 
+DEEPEST, LONGEST = 40, 1_000_000  # levels and characters, with every alias written out
 
-class RepeatedKey(yaml.MarkedYAMLError):
-    pass
+
+class Refused(yaml.MarkedYAMLError):
+    """Valid YAML that is of no use here. Its `note` is the mend."""
+
+    def __init__(self, problem: str, mend: str, mark: Any) -> None:
+        super().__init__(problem=problem, problem_mark=mark, note=mend)
+
+
+def _children(node: yaml.Node) -> list[yaml.Node]:
+    if isinstance(node, yaml.MappingNode):
+        return [each for pair in node.value for each in pair]
+    return node.value if isinstance(node, yaml.SequenceNode) else []
 
 
 class Loader(yaml.SafeLoader):
-    """Refuses a key given twice, where YAML would silently keep the last."""
+    """Refuses a key given twice, where YAML would silently keep the last, and a document too large to walk."""
+
+    def __init__(self, stream: bytes) -> None:
+        super().__init__(stream)
+        self.level = 0
+        self.depths: dict[yaml.Node, int] = {}  # of each node that has been read to its end
+        self.lengths: dict[yaml.Node, int] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
+        mark, is_alias = self.peek_event().start_mark, self.check_event(yaml.AliasEvent)
+        too_deep = Refused(f"values are nested more than {DEEPEST} deep", "No setting needs that", mark)
+        if self.level > DEEPEST:
+            raise too_deep
+        self.level += 1
+        node = typing.cast(yaml.Node, super().compose_node(parent, index))
+        self.level -= 1
+        if is_alias and node not in self.depths:
+            raise Refused("an alias stands within the value that it names", "Write that value out", mark)
+        if not is_alias:
+            self.depths[node] = 1 + max((self.depths[child] for child in _children(node)), default=0)
+            self.lengths[node] = 1 + len(node.value) + sum(self.lengths[child] for child in _children(node))
+        if self.depths[node] > DEEPEST:
+            raise too_deep
+        if self.lengths[node] > LONGEST:
+            raise Refused(f"with its aliases, a value has over {LONGEST:,} characters", "No setting needs that", mark)
+        return node
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError):  # PyYAML lets these out, as for the date 2024-13-01
+            kind = node.tag.rpartition(":")[2]
+            raise Refused(f"a value is no valid {kind}", "Quote it if it is text", node.start_mark) from None
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
         seen = set()
-        for key, _ in node.value:
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if str(key.value) in seen:
-                raise RepeatedKey(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+                raise Refused(f"{key.value} is given twice", "Keep one", key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
@@ -38,7 +81,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise CsiError(f"{path} cannot be read: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a password
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        mend = "Keep one" if isinstance(error, RepeatedKey) else "Indent with spaces, and quote text that has a colon"
+        mend = error.note or "Indent with spaces, and quote text that has a colon"
         lines = path.read_bytes().splitlines()
         if pasted := next((number for number, text in enumerate(lines, 1) if "\xa0".encode() in text), None):
             mend = f"Line {pasted} has a no-break space, as text from a web page may. Type a plain one"

@@ -4,7 +4,6 @@ It uses no network and opens no audio. A list that has yet to be fetched or rend
 """
 
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,9 +22,10 @@ from csi.planning.plan import Plan
 from csi.planning.progress import SHOWN
 from csi.planning.singing_plan import SingingPlan, why_empty
 from csi.settings import CROPS_A_SONG, Selection
-from csi.singing.catalogue import SIMULATED, compared_groups, required_groups
+from csi.singing.catalogue import SIMULATED, Catalogue, Listed, compared_groups, required_groups
+from csi.singing.checkpoints import check_folder, check_name, is_fetched
 from csi.singing.listing import list_clips
-from csi.singing.settings import SHIPPED
+from csi.singing.settings import SHIPPED, TRANSCRIBERS
 from csi.singing.sources import Clip
 from csi.storage.tables import Record
 
@@ -88,6 +88,22 @@ def audit_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> Iterator
             yield problem("", text, True)
 
 
+def encoder_problems(plan: Plan) -> Iterator[Record]:
+    """The first mistake of each of the user's encoders. Runs that differ only in their seed or data are tried once."""
+    trials = {(run.encoder, run.objective, run.training, run.init): name for name, run in plan.runs.items() if run.code}
+    if not trials:
+        return
+    from csi.planning.trial import try_encoder
+
+    mistakes: dict[str, str] = {}
+    for name in trials.values():
+        try:
+            try_encoder(plan.runs[name], plan.inits[name])
+        except CsiError as error:
+            mistakes.setdefault(plan.runs[name].encoder, str(error))
+    yield from (problem("", text, True) for text in mistakes.values())
+
+
 def videos_to_download(plan: Plan, name: str, needed: list[Entry], listed: bool) -> int:
     source, audio = plan.config.datasets[name].source, places.audio(plan.config, name)
     if not plan.config.download.enabled:
@@ -127,7 +143,7 @@ def training_forecast(hours: dict[str, list[float]]) -> Record:
 
 def covers_forecast(plan: Plan) -> dict[str, list[Record]]:
     lists = {name: local_entries(plan, name) for name in plan.needs}
-    datasets, problems = [], list(audit_problems(plan, lists))
+    datasets, problems = [], [*audit_problems(plan, lists), *encoder_problems(plan)]
     entries = {name: listed or usual_entries(plan, name) for name, listed in lists.items()}
     for name, listed in lists.items():
         datasets.append(dataset_forecast(plan, name, entries[name], bool(listed)))
@@ -150,10 +166,35 @@ def covers_forecast(plan: Plan) -> dict[str, list[Record]]:
     return {"datasets": datasets, "training": [training_forecast(hours)] if plan.runs else [], "problems": problems}
 
 
+def has_audio(clip: Clip) -> bool:
+    return bool(clip.voice or clip.url or (clip.audio and clip.audio.is_file()))
+
+
+def clips_in_use(plan: SingingPlan, name: str, clips: list[Clip], official: bool) -> Record:
+    """How many are trained on, validated on and scored, whatever part those are from. None stands for none."""
+    copies = SIMULATED if plan.singing.datasets[name].simulate else ("",)
+    usable = [clip for clip in clips if has_audio(clip) and len(clip.labels.notes)]
+    listed = tuple(Listed(clip.name, clip.singer, copy, clip.split) for clip in usable for copy in copies)
+    catalogue, trained = Catalogue(listed, official), any(name in run.train for run in plan.runs.values())
+    counts = {part: len(catalogue.within(part)) if trained else 0 for part in ("train", "val")}
+    parts = {cell.part for cell in plan.cells if cell.test == name and cell.settings}
+    counts["test"] = len({clip for part in parts for clip in catalogue.within(part)})
+    return {use: count or None for use, count in counts.items()}
+
+
+def pretrained_problems(encoders: list[str]) -> Iterator[Record]:
+    for encoder in encoders:
+        check = check_name if is_fetched(encoder) else check_folder
+        try:
+            check(encoder)
+        except CsiError as error:
+            yield problem("", str(error), True)
+
+
 def clip_problems(plan: SingingPlan, name: str, clips: list[Clip]) -> Iterator[Record]:
     for report in [report for clip in clips for report in clip.labels.impossible][:SHOWN]:
         yield problem(name, f"{report}; it is left out", False)
-    missing = [clip.name for clip in clips if not (clip.voice or clip.url or (clip.audio and clip.audio.is_file()))]
+    missing = [clip.name for clip in clips if not has_audio(clip)]
     if missing:
         too_many = len(missing) > max(1, plan.config.features.max_lost * len(clips))
         yield problem(name, f"{len(missing)} of {len(clips)} clips have no audio, such as {missing[0]}", too_many)
@@ -166,11 +207,10 @@ def singing_forecast(plan: SingingPlan) -> dict[str, list[Record]]:
     sets, problems, trainable = [], list[Record](), {}
     for name in dict(plan.prepared):
         source = plan.singing.datasets[name]
-        clips = [] if source.kind == "midi" else list_clips(source, places.cache(places.sung(name)))[0]
+        clips, official = ([], False) if source.kind == "midi" else list_clips(source, places.cache(places.sung(name)))
         groups = set(SIMULATED) if source.simulate else {clip.group for clip in clips} - {""}
         trainable[name] = groups if source.simulate else {clip.group for clip in clips if clip.split == "train"}
-        parts = Counter(clip.split for clip in clips)
-        record: Record = {"dataset": plan.labelled(name)} | {part: parts.get(part) for part in ("train", "val", "test")}
+        record: Record = {"dataset": plan.labelled(name)} | clips_in_use(plan, name, clips, official)
         sets.append(record | {"groups": " ".join(sorted(groups)), "videos": sum(bool(clip.url) for clip in clips)})
         problems += clip_problems(plan, name, clips)
         if groups and not compared_groups(groups, plan.singing.compare):
@@ -182,10 +222,14 @@ def singing_forecast(plan: SingingPlan) -> dict[str, list[Record]]:
             problems.append(problem(" ".join(train), str(error), True))
     if {run.encoder for run in plan.runs.values()} - {"compact", *SHIPPED} and not find_spec("transformers"):
         problems.append(problem("", 'transformers is missing; in csi\'s folder, run: pip install ".[encoders]"', True))
+    left = {run.encoder for name, run in plan.runs.items() if not places.model(name).exists()}
+    pretrained = sorted(left - TRANSCRIBERS.keys())
+    problems += pretrained_problems(pretrained)
     problems += [problem("", f"empty cells: {why}", False) for why in why_empty(plan.cells)]
     core = {name: costs.sung_core_hours(run, plan.singing) for name, run in plan.runs.items() if run.train}
     hours = {name: [each / costs.CORES_A_GPU, each] for name, each in core.items()}
-    return {"singing": sets, "transcribers": [training_forecast(hours)], "problems": problems}
+    transcribers = training_forecast(hours) | {"from_hugging_face": " ".join(filter(is_fetched, pretrained))}
+    return {"singing": sets, "transcribers": [transcribers], "problems": problems}
 
 
 def forecast(plan: Plan) -> dict[str, list[Record]]:

@@ -5,7 +5,6 @@ Settings that cannot change the weights are reset to their defaults first, so st
 
 import re
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,8 @@ from csi.models.headers import model_file, read_run
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, features_needed, settings_class, with_settings
 from csi.planning.documents import checked, suggestion
 from csi.planning.schema import Config, Dataset, ModelChoice
-from csi.settings import Recipe, Run, Split, Training
+from csi.planning.user_code import module_file, own_imports
+from csi.settings import Recipe, Run, Split, Training, fingerprint
 from csi.storage.atomic import file_digest
 
 # What a set of kind demo is trained with unless the config says otherwise: minutes on two cores.
@@ -38,19 +38,16 @@ def init_file(choice: ModelChoice) -> Path | None:
 
 
 def encoder_code(encoder: str, key: str) -> str | None:
-    """A digest of the file that holds a user's encoder, so that editing it makes a new run."""
+    """A digest of a user's encoder and of their modules that it imports, so that editing one makes a new run."""
     if encoder in ENCODERS:
         return None
     if not re.fullmatch(r"\w+(\.\w+)*:\w+", encoder):
         raise CsiError(f"{key}: {encoder} is no encoder, nor package.module:Class. {suggestion(encoder, ENCODERS)}")
     module = encoder.partition(":")[0]
-    try:
-        found = find_spec(module)
-    except ImportError:
-        found = None
-    if not (found and found.origin):
+    if not (file := module_file(module)):
         raise CsiError(f"{key}: there is no module {module}. Put it beside the config file, or install it.")
-    return file_digest(Path(found.origin))
+    others = {name: file_digest(path) for name, path in own_imports(module).items()}
+    return fingerprint(file_digest(file), others) if others else file_digest(file)
 
 
 def placement(config: Config) -> dict[str, Any]:

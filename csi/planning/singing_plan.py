@@ -11,6 +11,7 @@ from csi.planning.documents import checked, suggestion
 from csi.planning.names import transcriber_name
 from csi.planning.runs import placement
 from csi.planning.schema import Config, SungRow, SungStudy, TranscriberChoice
+from csi.singing.checkpoints import MEND, is_fetched
 from csi.singing.separation import command_words
 from csi.singing.settings import ADVERSARIAL, SHIPPED, TRANSCRIBERS, Regime, SungRun, SungSource, transcriber_spec
 from csi.singing.sources import KINDS
@@ -105,7 +106,9 @@ class SingingPlan:
     def resolve(self, choice: TranscriberChoice, train: tuple[str, ...], key: str) -> list[list[SungRun]]:
         """Each setting's runs. Later levels win: the encoder's defaults, `singing.training`, the model's."""
         encoder, kind = choice.encoder, transcriber_spec(choice.encoder)
-        if encoder not in TRANSCRIBERS and not (Path(encoder).is_dir() or re.fullmatch(r"\w[\w.-]*/[\w.-]+", encoder)):
+        if encoder not in TRANSCRIBERS and Path(encoder).is_file():
+            raise CsiError(f"{key}.encoder: {encoder} is a file. {MEND}")
+        if is_fetched(encoder) and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", encoder):
             raise CsiError(
                 f"{key}.encoder: {encoder} is no folder, nor owner/model. {suggestion(encoder, TRANSCRIBERS)}"
             )

@@ -101,6 +101,8 @@ def read_json(path: Path) -> dict[str, Any]:
         raise CsiError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
         raise CsiError(f"{path} is not JSON: {error}.") from None
+    except RecursionError:
+        raise CsiError(f"{path} is nested too deeply to be read. Check that it is the right file.") from None
     if not isinstance(document, dict):
         raise CsiError(f'{path} must map the id of each clip to a value, as in {{"1": ...}}.')
     return document

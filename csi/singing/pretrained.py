@@ -7,10 +7,9 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
 from csi.errors import CsiError
+from csi.singing.checkpoints import check_folder, check_type, is_fetched
 from csi.singing.heads import Semitones
 from csi.singing.settings import SungRun
-
-TYPES = ("wav2vec2", "hubert", "wavlm", "data2vec-audio")
 
 
 def import_transformers() -> Any:
@@ -24,11 +23,12 @@ def import_transformers() -> Any:
 
 
 def fetch_network(run: SungRun) -> Any:
+    if not is_fetched(run.encoder):
+        check_folder(run.encoder)
     transformers = import_transformers()
     try:
         config = transformers.AutoConfig.from_pretrained(run.encoder, trust_remote_code=False)
-        if config.model_type not in TYPES:
-            raise CsiError(f"The encoder {run.encoder} is a {config.model_type}. Name one of: {', '.join(TYPES)}.")
+        check_type(run.encoder, config.model_type)
         config.num_hidden_layers = min(config.num_hidden_layers, run.training.layers or config.num_hidden_layers)
         config.apply_spec_augment, config.layerdrop = False, 0.0  # a masked frame would hide an onset
         return transformers.AutoModel.from_pretrained(run.encoder, config=config, dtype="float32")

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from csi.cli import project
 from csi.errors import CsiError
 from csi.planning.plan import load_plan
 from csi.planning.schema import Config
@@ -121,3 +122,39 @@ def test_editing_a_users_encoder_makes_a_new_run(plan):
         names += plan("train: demo\nmodels: ['my_nets:Net-dis']").runs
     assert names[0] != names[1]
     assert names[0].startswith("Net-dis.demo-unseen")
+
+
+def aliased(levels, copies):
+    """Each level lists the one before it so many times."""
+    return "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * copies}]\n" for n in range(levels))
+
+
+UNWALKABLE = {
+    "lists": ("seeds: " + "[" * 5_000 + "]" * 5_000, "nested more than"),
+    "keys": ("training: " + "{a: " * 5_000 + "}" * 5_000, "nested more than"),
+    "chain": (aliased(5_000, 1), "nested more than"),
+    "loop": ("seeds: &a [*a]", "alias stands within"),
+    "bomb": (aliased(12, 10), "over 1,000,000 characters"),
+    "date": ("train: 2024-13-01", "no valid timestamp"),
+    "tag": ("train: !!map [a]", "expected a mapping"),
+}
+
+
+@pytest.mark.parametrize("case", UNWALKABLE)
+def test_yaml_that_cannot_be_walked_is_named_wherever_it_is_read(plan, case, monkeypatch):
+    text, message = UNWALKABLE[case]
+    Path("mine.yaml").write_text(text)
+    monkeypatch.delattr("os.execv")
+    for read in (
+        lambda: load_plan(Path("mine.yaml")),
+        lambda: plan("train: demo\nstudies: [mine.yaml]"),
+        lambda: project.run(["--configfile=mine.yaml"]),
+    ):
+        with pytest.raises(CsiError, match=rf"mine\.yaml, line \d+: .*{message}"):
+            read()
+
+
+def test_aliases_and_merges_are_read(plan):
+    text = "train: demo\ntraining: &t {epochs: 3}\nmodels: [{encoder: cqtnet, training: {<<: *t, width: 2}}]"
+    [run] = plan(text).runs.values()
+    assert (run.training.epochs, run.training.width) == (3, 2)

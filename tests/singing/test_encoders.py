@@ -8,9 +8,9 @@ from voices import TUNE, tiny_encoder, tones
 
 import csi
 from csi.errors import CsiError
+from csi.singing.checkpoints import TYPES
 from csi.singing.cqt import ConstantQ
 from csi.singing.inference import read_frames
-from csi.singing.pretrained import TYPES
 from csi.singing.settings import Regime, SungRun
 from csi.singing.transcriber import Transcriber, load_transcriber, save_transcriber
 

@@ -37,7 +37,7 @@ def tracks(source: Source, cache: Path) -> list[Track]:
                     url = f"https://www.youtube.com/watch?v={version['youtube_id']}" if version["youtube_id"] else ""
                     columns = {"title": version["track_title"]} if version.get("track_title") else {}
                     found.append(Track(str(version["version_id"]), work, None, url, file.suffix[1:], columns=columns))
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise CsiError(
                 f"{file} must be JSON that maps each work to objects with version_id and youtube_id. Fetch it again."
             ) from None

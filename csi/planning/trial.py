@@ -1,0 +1,79 @@
+"""Trying a user's encoder on noise, as training and embedding will use it. Only `csi check` loads this, and PyTorch."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from csi.embedding.vectors import embed_cqts
+from csi.errors import CsiError
+from csi.features.layout import BINS
+from csi.models.model import Model
+from csi.objectives import DEFAULT_OBJECTIVE
+from csi.planning.user_code import module_file, own_imports
+from csi.settings import Run
+from csi.training.covers import starting_model
+
+CROPS = 3  # in a batch; `Model` has tried 2
+LONGER = 61  # frames beyond the encoder's `test_frames`, since whole tracks have any length
+
+
+@contextmanager
+def named_failure(encoder: str, when: str, mend: str = "") -> Iterator[None]:
+    """Whatever the user's code raises, as one line that ends with the place in their files."""
+    try:
+        with redirect_stdout(sys.stderr):  # its prints are no part of the results
+            yield
+    except CsiError:
+        raise
+    except (Exception, SystemExit) as error:
+        module = encoder.partition(":")[0]
+        files = {module_file(module), *own_imports(module).values()}
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) in files]
+        place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0]
+        raise CsiError(f"The encoder {encoder} fails {when}: {reason}{place}. {mend}".strip()) from None
+
+
+def checked_output(model: Model, batch: int, frames: int) -> torch.Tensor:
+    output, given = model.encoder(torch.rand(batch, BINS, frames)), (batch, BINS, frames)
+    shape = tuple(output.shape) if isinstance(output, torch.Tensor) else f"a {type(output).__name__}"
+    if shape != (batch, model.size):
+        mend = "It must give (batch, size), with one size for every length."
+        raise CsiError(f"The encoder {model.name} turns {given} into {shape}, not {batch, model.size}. {mend}")
+    if not output.isfinite().all():
+        raise CsiError(f"The encoder {model.name} turns {given} into values that are not finite.")
+    return output
+
+
+def try_training(model: Model) -> None:
+    has_weights = any(weight.requires_grad for weight in model.encoder.parameters())
+    for crop in model.run.training.crops:
+        mend = "If that is too short for it, raise training.crops."
+        with named_failure(model.name, f"in training, on a crop of {crop} frames", mend):
+            output = model.norm(checked_output(model.train(), CROPS, crop * 2 // model.pool).float())
+        if output.requires_grad:
+            with named_failure(model.name, "in the backward pass"):
+                output.sum().backward()
+        elif has_weights or model.run.objective != DEFAULT_OBJECTIVE:  # a classifier can learn alone
+            raise CsiError(f"The encoder {model.name} cannot learn: its output depends on no weight with a gradient.")
+
+
+def try_embedding(model: Model) -> None:
+    for frames in (model.test_frames, model.test_frames + LONGER):
+        with named_failure(model.name, f"on one track of {frames} frames"), torch.no_grad():
+            checked_output(model.eval(), 1, frames)
+            embed_cqts(model, [np.random.default_rng(0).random((frames * model.pool, BINS), np.float32)], "segments")
+
+
+def try_encoder(run: Run, init: Path | None) -> None:
+    """Raise the first mistake that a job would meet."""
+    with named_failure(run.encoder, "as it is built and first called"):
+        model, _ = starting_model(run, init)
+    if run.trains:
+        try_training(model)
+    try_embedding(model)
