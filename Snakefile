@@ -1,7 +1,8 @@
 # Recordings in, tables out. config.yaml says what to run; the csi package does the work.
 
 from csi.planning import places
-from csi.planning.cluster.environments import arguments, conda_file, start, step_definition, submitted_jobs
+from csi.planning.cluster.environments import arguments, before_submission, conda_file, start
+from csi.planning.cluster.environments import step_definition, submitted_jobs
 from csi.planning.cluster.requests import Requests
 from csi.planning.cluster.resources import Needs
 

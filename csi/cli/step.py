@@ -37,6 +37,8 @@ STEPS = {
     "figure": "csi.report.projection:write_figure",
     "audit": "csi.report.audit:write_audit",
     "singing_download": "csi.singing.preparation:obtain",
+    "singing_midi": "csi.singing.sources.midi:fetch_files",
+    "singing_encoder": "csi.singing.pretrained:fetch_encoder",
     "singing_prepare": "csi.singing.preparation:prepare",
     "singing_train": "csi.singing.training:train",
     "singing_score": "csi.singing.scoring:score_clips",
@@ -61,6 +63,10 @@ def run_step(name: str, arguments: dict) -> None:
             dataset = shared["config"]["datasets"][arguments["source"]]
             private[Source] = {each.name: dataset.get(each.name) for each in fields(Source)}
         arguments = arguments | {key: private[kind] for key, kind in kinds.items() if kind in private}
+    if device := arguments.get("workers_device"):  # they would take the CPU without a word
+        from csi.models.devices import choose_device
+
+        choose_device(device)
     function(**{key: from_plain(kinds[key], value) for key, value in arguments.items() if key in kinds})
     for output in arguments.get("to_seal", []):
         seal(Path(output))

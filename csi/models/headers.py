@@ -41,7 +41,7 @@ def model_file(source: str | Path) -> Path:
 def reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise Damaged(f"{path} is damaged, or is no csi model. If a run made it, delete it and run again.") from error
 
 

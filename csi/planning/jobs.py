@@ -85,7 +85,9 @@ class Jobs:
         return audio_state(self._source(wildcards.dataset), places.audio(self.config, wildcards.dataset))
 
     def extract(self, wildcards: Any) -> Arguments:
-        return self.dataset(wildcards) | {"job": int(wildcards.job), "jobs": len(self.stamps(wildcards))}
+        share = {"job": int(wildcards.job), "jobs": len(self.stamps(wildcards))}
+        device = self.config.training.get("device", "auto") if self.recipe.cqt == "nnaudio" else None
+        return self.dataset(wildcards) | share | {"workers_device": device}
 
     def stamps(self, wildcards: Any) -> list[Path]:
         return self._stamps(wildcards.dataset)

@@ -10,6 +10,7 @@ from csi.planning import places
 from csi.planning.singing_plan import SingingPlan
 from csi.settings import Source, fingerprint
 from csi.singing.catalogue import open_clips
+from csi.singing.checkpoints import is_fetched
 from csi.singing.listing import source_state
 
 
@@ -37,6 +38,19 @@ class SingingJobs:
     def obtained(self, wildcards: Any) -> list[Path]:
         downloading = self.config.download.enabled and self.sources[wildcards.dataset].kind == "mir-st500"
         return [places.data(places.sung(wildcards.dataset), "downloaded")] if downloading else []
+
+    def midi_to_fetch(self, wildcards: Any) -> list[Path]:
+        source, prepared = self.sources[wildcards.dataset], places.sung_catalogue(wildcards.dataset, wildcards.rate)
+        needed = source.kind == "midi" and not source.path and not prepared.exists()
+        return [places.fetched_midi(wildcards.dataset)] if needed else []
+
+    def encoder_to_fetch(self, wildcards: Any) -> list[Path]:
+        encoder = self.plan.runs[wildcards.transcriber].encoder
+        needed = is_fetched(encoder) and not places.model(wildcards.transcriber).exists()
+        return [places.fetched_encoder(encoder)] if needed else []
+
+    def encoder(self, wildcards: Any) -> dict[str, Any]:
+        return {"encoder": wildcards.encoder}
 
     def download(self, wildcards: Any) -> dict[str, Any]:
         name = wildcards.dataset

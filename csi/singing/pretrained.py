@@ -1,6 +1,7 @@
 """A speech encoder from Hugging Face: wav2vec 2.0, HuBERT, WavLM or data2vec."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from torch import Tensor, nn
@@ -9,7 +10,7 @@ from torch.nn.functional import layer_norm
 from csi.errors import CsiError
 from csi.singing.checkpoints import check_folder, check_type, is_fetched
 from csi.singing.heads import Semitones
-from csi.singing.settings import SungRun
+from csi.singing.settings import Regime, SungRun
 
 
 def import_transformers() -> Any:
@@ -22,20 +23,32 @@ def import_transformers() -> Any:
     return transformers
 
 
+def load_network(run: SungRun, offline: bool) -> Any:
+    transformers = import_transformers()
+    config = transformers.AutoConfig.from_pretrained(run.encoder, trust_remote_code=False, local_files_only=offline)
+    check_type(run.encoder, config.model_type)
+    config.num_hidden_layers = min(config.num_hidden_layers, run.training.layers or config.num_hidden_layers)
+    config.apply_spec_augment, config.layerdrop = False, 0.0  # a masked frame would hide an onset
+    return transformers.AutoModel.from_pretrained(run.encoder, config=config, dtype="float32", local_files_only=offline)
+
+
 def fetch_network(run: SungRun) -> Any:
+    """Hugging Face's cache is tried first, so that a compute node does not wait for a network that it lacks."""
     if not is_fetched(run.encoder):
         check_folder(run.encoder)
-    transformers = import_transformers()
+    with suppress(OSError, ValueError):
+        return load_network(run, offline=True)
     try:
-        config = transformers.AutoConfig.from_pretrained(run.encoder, trust_remote_code=False)
-        check_type(run.encoder, config.model_type)
-        config.num_hidden_layers = min(config.num_hidden_layers, run.training.layers or config.num_hidden_layers)
-        config.apply_spec_augment, config.layerdrop = False, 0.0  # a masked frame would hide an onset
-        return transformers.AutoModel.from_pretrained(run.encoder, config=config, dtype="float32")
+        return load_network(run, offline=False)
     except (OSError, ValueError) as error:
         reason = str(error).partition("\n")[0]
         mend = "Check its name, or download it where there is a network and name its folder."
         raise CsiError(f"The encoder {run.encoder} cannot be loaded: {reason}\n{mend}") from None
+
+
+def fetch_encoder(encoder: str) -> None:
+    """Fill Hugging Face's cache. Loading fetches just the files that training will ask for."""
+    fetch_network(SungRun(encoder, training=Regime(layers=1)))
 
 
 class Pretrained(nn.Module):

@@ -23,6 +23,8 @@ import os, signal, time
 from pathlib import Path
 from toys import Tiny
 
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the GPU is a stand-in, and a job that cannot use its GPU stops
+
 class Held(Tiny):
     '''Counts its training steps. While `hold` exists, one of them waits for a SIGTERM and for the test.'''
 

@@ -7,6 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 from projects import ROOT, Project
+from snakemake_executor_plugin_slurm.validation import validate_slurm_extra
+from snakemake_interface_common.exceptions import WorkflowError
 
 from csi.planning import places
 from csi.planning.cluster.environments import conda_file
@@ -95,6 +97,23 @@ def test_cuda_is_installed_only_for_a_gpu_job_that_can_have_one(monkeypatch):
         assert conda_file(workflow(**where), lambda _, gpu=gpu: Need(gpu=gpu))(None) == str(
             ROOT / f"envs/{expected}.yaml"
         )
+
+
+def test_a_profile_can_ask_for_its_gpu_with_gres():
+    ask = Requests(workflow(gpu_gres="gpu:a100:1", qos="max", constraint="avx2"))
+    for gpu, expected in ((True, "gpu:a100:1"), (False, None)):
+        resources = ask.resources(lambda _, gpu=gpu: Need(gpu=gpu))
+        assert "gpu" not in resources and resources["gres"](None) == expected
+        assert (resources["qos"], resources["constraint"]) == ("max", "avx2")
+
+
+@pytest.mark.parametrize(("option", "key"), [("--qos=long", "qos"), ("--gres gpu:1", "gpu_gres")])
+def test_an_option_that_the_plugin_would_refuse_is_named_with_its_key(option, key):
+    extra = f"'--signal=TERM@120 {option}'"
+    with pytest.raises(WorkflowError):
+        validate_slurm_extra(SimpleNamespace(resources=SimpleNamespace(slurm_extra=extra)))
+    with pytest.raises(SystemExit, match=f"the key {key},"):
+        Requests(workflow(slurm_extra=extra))
 
 
 @pytest.mark.parametrize("minutes", ["24h", 2])

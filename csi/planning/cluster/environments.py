@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from csi.errors import CsiError
+from csi.planning import places
 from csi.planning.cluster.locking import join_run
-from csi.planning.cluster.patch import hide_config_values, redo_doubtful_jobs
+from csi.planning.cluster.patch import follow_slurm_jobs, hide_config_values, leave_unrecorded, redo_doubtful_jobs
 from csi.planning.cluster.resources import Sizer
 from csi.planning.config import workflow_root
 from csi.planning.jobs import Jobs
@@ -37,6 +38,8 @@ def start(workflow: Any) -> Jobs:
     if workflow.is_main_process:
         hide_config_values(workflow)
         redo_doubtful_jobs(workflow, jobs.stale_stamps)
+        leave_unrecorded(workflow, places.FETCHED)
+        follow_slurm_jobs()
     return jobs
 
 
@@ -79,6 +82,11 @@ def arguments(function: Callable[[Any], dict[str, Any]] | None = None) -> Callab
         return to_json(files | {"threads": threads, "to_seal": list(output)} | own)
 
     return as_json
+
+
+def before_submission(workflow: Any, inputs: Callable[[Any], list[Path]]) -> Callable[[Any], list[Path]]:
+    """Inputs that only put a job after another. A submitted job has lost its old output, and would ask for more."""
+    return lambda wildcards: [] if workflow.remote_exec else inputs(wildcards)
 
 
 def conda_file(workflow: Any, sizer: Sizer) -> Callable[[Any], str]:

@@ -1,4 +1,4 @@
-"""The only code that reaches into Snakemake. pyproject.toml bounds its version, and test_patch.py tries it.
+"""The only code that reaches into Snakemake and its Slurm plugin. pyproject.toml bounds their versions.
 
 Snakemake passes over a missing file while later ones exist, misses every change to a job whose record is lost, and
 takes a damaged file for a new one. No public hook can add such jobs: a Snakefile is read before it is known which
@@ -6,6 +6,7 @@ files are wanted or whether the run is a dry one, and `onstart` comes after the 
 Rerunning a job is cheap, since audio, shards and training states are side files.
 """
 
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -46,6 +47,42 @@ def redo_doubtful_jobs(workflow: Any, stale_outputs: Callable[[], set[Path]]) ->
             _redo(workflow, lambda file: damaged(Path(file)))
 
     workflow._build_dag = build_dag_and_redo
+
+
+def leave_unrecorded(workflow: Any, folder: Path) -> None:
+    """Keep the inputs in this folder out of a job's record, or gaining or losing one would repeat a finished job."""
+    build_dag = workflow._build_dag
+
+    def filter_and_build_dag() -> None:
+        inputs = workflow.persistence._input
+        workflow.persistence._input = lambda job: [file for file in inputs(job) if folder not in Path(file).parents]
+        build_dag()
+
+    workflow._build_dag = filter_and_build_dag
+
+
+def follow_slurm_jobs() -> None:
+    """The Slurm plugin waits for ever for a job that its status command does not list, or lists as "CANCELLED by 7".
+
+    `squeue` leaves out hidden partitions, and forgets a job `MinJobAge` after its end. The plugin takes an UNKNOWN job
+    for ended, and Snakemake then judges it by its outputs.
+    """
+    import snakemake_executor_plugin_slurm as plugin
+
+    os.environ["SQUEUE_ALL"] = "1"
+    for narrowing in ("SQUEUE_ACCOUNT", "SQUEUE_PARTITION", "SQUEUE_QOS"):
+        os.environ.pop(narrowing, None)
+    query, listed = plugin.query_job_status, set[str]()
+
+    async def query_every_job(command: str, logger: Any) -> tuple[dict[str, str] | None, float | None]:
+        states, seconds = await query(command, logger)
+        if states is None:  # no answer, which says nothing of any job
+            return None, None
+        listed.update(states)
+        forgotten = dict.fromkeys(listed if command.startswith("squeue") else (), "UNKNOWN")
+        return forgotten | {job: state.partition(" ")[0] for job, state in states.items()}, seconds
+
+    plugin.query_job_status = query_every_job
 
 
 def hide_config_values(workflow: Any) -> None:

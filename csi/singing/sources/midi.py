@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from csi.corpus.downloading.fetch import as_folder
 from csi.corpus.sources import midi
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
@@ -31,6 +32,11 @@ def sung_line(path: Path, seed: int) -> np.ndarray | None:
     except CsiError:
         return None
     return None if line is None else performed(line, random.uniform(*REGISTER), random)
+
+
+def fetch_files(cache: Path) -> None:
+    """Put Lakh where `clips` finds it."""
+    as_folder(None, midi.LAKH, cache / "midi")
 
 
 def clips(source: SungSource, cache: Path) -> list[Clip]:
