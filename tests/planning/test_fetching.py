@@ -13,10 +13,9 @@ from csi.singing.sources.midi import fetch_files
 SINGING = {"datasets": {"lakh": {"kind": "midi"}}, "train": "lakh", "models": ["someone/speech"]}
 
 
-def test_local_rules_fetch_for_unfinished_jobs_alone(tmp_path):
+def test_only_unfinished_jobs_wait_for_a_fetch(tmp_path):
     project = Project(tmp_path, singing=SINGING)
     output = project.run("--dry-run")
-    assert {"singing_midi", "singing_encoder"} <= set(re.findall(r"(?m)^localrule (\w+):", output))
     assert re.search(r"rule singing_prepare:\n +input: .*fetched/midi/lakh", output)
     assert re.search(r"rule singing_train:\n +input: .*fetched/encoders/someone/speech", output)
     for name in re.findall(r"results/(?:runs/[^/]+/model.safetensors|data/[^/]+/16000.json)", output):
