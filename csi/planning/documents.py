@@ -39,7 +39,7 @@ class Loader(yaml.SafeLoader):
         self.depths: dict[yaml.Node, int] = {}  # of each node that has been read to its end
         self.lengths: dict[yaml.Node, int] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         mark, is_alias = self.peek_event().start_mark, self.check_event(yaml.AliasEvent)
         too_deep = Refused(f"values are nested more than {DEEPEST} deep", "No setting needs that", mark)
         if self.level > DEEPEST:
