@@ -1,7 +1,7 @@
 # Recordings in, tables out. config.yaml says what to run; the csi package does the work.
 
 from csi.planning import places
-from csi.planning.cluster.environments import arguments, before_submission, conda_file, start
+from csi.planning.cluster.environments import arguments, conda_file, fetch_for_singing, start
 from csi.planning.cluster.environments import step_definition, submitted_jobs
 from csi.planning.cluster.requests import Requests
 from csi.planning.cluster.resources import Needs
@@ -23,6 +23,10 @@ wildcard_constraints:
     job=r"\d+",
     study="|".join(jobs.plan.studies) or "(?!)",
     sung_study="|".join(jobs.plan.singing.studies) or "(?!)",
+
+
+onstart:
+    fetch_for_singing(jobs)
 
 
 rule all:

@@ -48,7 +48,7 @@ def automatic_device() -> torch.device:
         return torch.device("cuda")
     if allotted:
         raise CsiError(f"This job was given a GPU, but {fault}.\n{MEND}")
-    log.warning("The CPU is used. This machine has a GPU, but %s.\n%s", fault, MEND)
+    log.warning("The CPU is used. This machine has a GPU, but %s.\n%s CUDA_VISIBLE_DEVICES= hides it.", fault, MEND)
     return torch.device("cpu")
 
 

@@ -26,6 +26,7 @@ DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
 CHOICES = {"kind", "split", "objective", "cqt", "f0", "timbre", "schedule", "device", "input", "matching", "retry"}
 CHOICES |= {"precision", "recast", "audit", "method", "optimiser", "compare"}
 CHOICES |= {each.name for name in OBJECTIVES for each in fields(settings_class(name)) if "Literal" in str(each.type)}
+PATHS = {"path", "audio", "features", "groups"}  # an empty one would stand for the config's own folder
 BUILT_IN_SETS = ("demo", "covers80", "shs100k")  # need no entry under `datasets`
 
 
@@ -54,7 +55,8 @@ def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, A
 def tidied(value: Any, key: str = "") -> Any:
     """A key with no value takes its default, and one of our own words may be typed in any letter case."""
     if isinstance(value, dict):
-        return {key: tidied(item, key) for key, item in value.items() if item is not None}
+        unset = {key for key, item in value.items() if item is None or (item == "" and key in PATHS)}
+        return {key: tidied(item, key) for key, item in value.items() if key not in unset}
     if isinstance(value, list):
         return [tidied(item, key) for item in value]
     return value.lower() if isinstance(value, str) and key in CHOICES else value

@@ -17,6 +17,7 @@ from csi.planning.plan import Plan
 from csi.planning.schema import FIGURES
 from csi.planning.singing_jobs import SingingJobs
 from csi.settings import Selection, Source, fingerprint
+from csi.singing.catalogue import worth_retrying
 from csi.storage.shards import SHARDS
 
 TRACKS_IN_A_JOB = 2_000
@@ -168,6 +169,7 @@ class Jobs:
         for dataset in self.config.datasets:
             filled.append((places.notes(dataset), places.features(self.config, dataset) / NOTES_FAMILY))
         stale = {catalogue for catalogue, shards in filled if catalogue.exists() and changed_since(shards, catalogue)}
+        stale |= {catalogue for catalogue, _ in self.singing.catalogues_and_shards() if worth_retrying(catalogue)}
         for dataset in self.plan.needs:
             if not places.audio(self.config, dataset).exists():
                 stale |= {places.data(dataset, name) for name in ("rendered", "downloaded")}

@@ -32,9 +32,6 @@ scores = _place("results/runs/<run>/<holdout>/scores.json")
 queries = _place("results/runs/<run>/<holdout>/queries.csv")
 neighbours = _place("results/runs/<run>/<holdout>/neighbours.csv")
 clip_scores = _place("results/runs/<run>/<dataset>.<part>.csv")
-FETCHED = Path("resources/fetched")  # stamps, which a job waits for only while it has no output
-fetched_midi = _place(f"{FETCHED}/midi/<dataset>")
-fetched_encoder = _place(f"{FETCHED}/encoders/<encoder>")
 REPORT = Path("results/report.html")
 
 

@@ -15,7 +15,7 @@ from csi.singing.listing import source_state
 
 
 class SingingJobs:
-    """Every public method but the last takes a job's wildcards."""
+    """Every public method but the last two takes a job's wildcards."""
 
     def __init__(self, plan: SingingPlan) -> None:
         self.plan, self.config, self.sources = plan, plan.config, plan.singing.datasets
@@ -38,19 +38,6 @@ class SingingJobs:
     def obtained(self, wildcards: Any) -> list[Path]:
         downloading = self.config.download.enabled and self.sources[wildcards.dataset].kind == "mir-st500"
         return [places.data(places.sung(wildcards.dataset), "downloaded")] if downloading else []
-
-    def midi_to_fetch(self, wildcards: Any) -> list[Path]:
-        source, prepared = self.sources[wildcards.dataset], places.sung_catalogue(wildcards.dataset, wildcards.rate)
-        needed = source.kind == "midi" and not source.path and not prepared.exists()
-        return [places.fetched_midi(wildcards.dataset)] if needed else []
-
-    def encoder_to_fetch(self, wildcards: Any) -> list[Path]:
-        encoder = self.plan.runs[wildcards.transcriber].encoder
-        needed = is_fetched(encoder) and not places.model(wildcards.transcriber).exists()
-        return [places.fetched_encoder(encoder)] if needed else []
-
-    def encoder(self, wildcards: Any) -> dict[str, Any]:
-        return {"encoder": wildcards.encoder}
 
     def download(self, wildcards: Any) -> dict[str, Any]:
         name = wildcards.dataset
@@ -98,3 +85,13 @@ class SingingJobs:
             (places.sung_catalogue(dataset, rate), open_clips(self._features(dataset), rate).folder)
             for dataset, rate in self.plan.prepared
         ]
+
+    def fetches(self) -> list[tuple[str, dict[str, Any]]]:
+        """The steps, with their arguments, that fetch what unfinished jobs will ask the network for."""
+        unprepared = {name for name, rate in self.plan.prepared if not places.sung_catalogue(name, rate).exists()}
+        untrained = {run.encoder for name, run in self.plan.runs.items() if not places.model(name).exists()}
+        steps: list[tuple[str, dict[str, Any]]] = []
+        for name in sorted(unprepared):
+            if self.sources[name].kind == "midi" and not self.sources[name].path:
+                steps.append(("singing_midi", {"cache": places.cache(places.sung(name))}))
+        return steps + [("singing_encoder", {"encoder": name}) for name in sorted(untrained) if is_fetched(name)]

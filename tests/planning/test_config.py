@@ -32,6 +32,7 @@ def plan(tmp_path, monkeypatch):
         ("train:\xa0demo\nseeds: [1]", "Line 1 has a no-break space"),
         ("train: a\ndatasets: {a: 'https://me:secret@host/x'}", "not 'https://host/x'"),
         ("models: [2dfm]", "test is missing"),
+        ("train: a\ndatasets: {a: {kind: folder, path: ''}}", "datasets.a.path is missing"),
         ("test: [demo]", "train is missing, and cqtnet has to be trained"),
         ("train: demo\ntest: [demo:valid]", "part must be"),
         ("train: demo\nseeds: [1, 1]", "seeds must list different"),

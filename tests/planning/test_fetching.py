@@ -1,27 +1,42 @@
-"""Singing jobs find on the shared disk what a local rule has fetched, and fetching repeats no finished job."""
+"""Singing jobs find on the shared disk what the login node has fetched for them."""
 
-import re
 import tarfile
 
-from loopback import Reply, serve
+import pytest
+from loopback import Handler, Reply, serve
 from projects import Project
 
 from csi.corpus.sources import midi
+from csi.planning import places
+from csi.planning.jobs import Jobs
+from csi.planning.plan import load_plan
 from csi.settings import Source
 from csi.singing.sources.midi import fetch_files
+from csi.storage.atomic import write_text
 
 SINGING = {"datasets": {"lakh": {"kind": "midi"}}, "train": "lakh", "models": ["someone/speech"]}
 
 
-def test_only_unfinished_jobs_wait_for_a_fetch(tmp_path):
-    project = Project(tmp_path, singing=SINGING)
-    output = project.run("--dry-run")
-    assert re.search(r"rule singing_prepare:\n +input: .*fetched/midi/lakh", output)
-    assert re.search(r"rule singing_train:\n +input: .*fetched/encoders/someone/speech", output)
-    for name in re.findall(r"results/(?:runs/[^/]+/model.safetensors|data/[^/]+/16000.json)", output):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    assert "fetched" not in project.run("--dry-run")
+def test_only_what_unfinished_jobs_need_is_fetched(tmp_path, monkeypatch):
+    monkeypatch.chdir(Project(tmp_path, singing=SINGING).folder)
+    jobs = Jobs(load_plan(None)).singing
+    lakh, encoder = {"cache": places.cache("singing.lakh")}, {"encoder": "someone/speech"}
+    assert jobs.fetches() == [("singing_midi", lakh), ("singing_encoder", encoder)]
+    for finished in places.sung_catalogue("lakh", 16_000), *map(places.model, jobs.plan.runs):
+        write_text(finished, "")
+    assert jobs.fetches() == []
+
+
+@pytest.mark.slow
+def test_a_run_asks_for_the_encoder_before_its_first_job_and_a_dry_run_does_not(tmp_path, monkeypatch):
+    project = Project(tmp_path, singing=SINGING | {"datasets": {"lakh": {"kind": "demo", "clips": 6}}})
+    with serve() as hub:
+        monkeypatch.setattr(Handler, "do_HEAD", Handler.do_GET, raising=False)
+        monkeypatch.setenv("HF_ENDPOINT", hub.url(""))
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+        assert "cannot be loaded" not in project.run("--dry-run")
+        output = project.run("--until", "singing_prepare")
+    assert output.index("someone/speech cannot be loaded") < output.index("localrule singing_prepare")
 
 
 def test_lakh_is_listed_with_no_network_once_it_is_fetched(tmp_path, monkeypatch):

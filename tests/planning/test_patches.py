@@ -5,29 +5,8 @@ import logging
 import os
 
 import snakemake_executor_plugin_slurm as plugin
-from projects import Project
 
 from csi.planning.cluster.patch import follow_slurm_jobs
-
-SNAKEFILE = """
-from csi.planning.cluster.patch import leave_unrecorded
-
-leave_unrecorded(workflow, Path("fetched"))
-
-rule train:
-    input: [] if Path("model").exists() else ["fetched/encoder"]
-    output: touch("model")
-
-rule fetch:
-    output: touch("fetched/encoder")
-"""
-
-
-def test_losing_an_unrecorded_input_repeats_nothing(tmp_path):
-    project = Project(tmp_path)
-    (tmp_path / "Snakefile").write_text(SNAKEFILE)
-    assert "localrule fetch" in project.run("--snakefile", "Snakefile")
-    assert project.pending("--snakefile", "Snakefile") == set()
 
 
 def test_jobs_that_are_hidden_forgotten_or_cancelled_get_a_state_that_the_plugin_acts_on(tmp_path, monkeypatch):

@@ -19,46 +19,9 @@ rule singing_download:
         "step singing_download {params.arguments:q} {log:q}"
 
 
-rule singing_midi:
-    """Fetch Lakh for a set of kind midi that has no path."""
-    output:
-        touch(places.fetched_midi("{dataset}")),
-    log:
-        "logs/download/midi/{dataset}.log",
-    retries: 0
-    localrule: True
-    conda:
-        conda_file(workflow, needs.report)
-    resources:
-        **ask.names,
-    params:
-        arguments=arguments(jobs.singing.download),
-    shell:
-        "step singing_midi {params.arguments:q} {log:q}"
-
-
-rule singing_encoder:
-    """Fetch a pretrained encoder into Hugging Face's cache."""
-    output:
-        touch(places.fetched_encoder("{encoder}")),
-    log:
-        "logs/download/encoders/{encoder}.log",
-    retries: 0
-    localrule: True
-    conda:
-        conda_file(workflow, needs.report)
-    resources:
-        **ask.names,
-    params:
-        arguments=arguments(jobs.singing.encoder),
-    shell:
-        "step singing_encoder {params.arguments:q} {log:q}"
-
-
 rule singing_prepare:
     """List a singing set's clips, and store their samples and notes. The shards are side files."""
     input:
-        before_submission(workflow, jobs.singing.midi_to_fetch),
         obtained=jobs.singing.obtained,
     output:
         output=places.sung_catalogue("{dataset}", "{rate}"),
@@ -83,7 +46,6 @@ rule singing_train:
     """Train one transcriber, whose name holds its settings. Its state is a side file, from which it continues."""
     input:
         jobs.singing.trained_on,
-        before_submission(workflow, jobs.singing.encoder_to_fetch),
     output:
         places.model("{transcriber}"),
         places.training("{transcriber}"),

@@ -4,15 +4,15 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from csi.errors import CsiError
-from csi.planning import places
 from csi.planning.cluster.locking import join_run
-from csi.planning.cluster.patch import follow_slurm_jobs, hide_config_values, leave_unrecorded, redo_doubtful_jobs
+from csi.planning.cluster.patch import follow_slurm_jobs, hide_config_values, redo_doubtful_jobs
 from csi.planning.cluster.resources import Sizer
 from csi.planning.config import workflow_root
 from csi.planning.jobs import Jobs
@@ -38,7 +38,6 @@ def start(workflow: Any) -> Jobs:
     if workflow.is_main_process:
         hide_config_values(workflow)
         redo_doubtful_jobs(workflow, jobs.stale_stamps)
-        leave_unrecorded(workflow, places.FETCHED)
         follow_slurm_jobs()
     return jobs
 
@@ -84,9 +83,13 @@ def arguments(function: Callable[[Any], dict[str, Any]] | None = None) -> Callab
     return as_json
 
 
-def before_submission(workflow: Any, inputs: Callable[[Any], list[Path]]) -> Callable[[Any], list[Path]]:
-    """Inputs that only put a job after another. A submitted job has lost its old output, and would ask for more."""
-    return lambda wildcards: [] if workflow.remote_exec else inputs(wildcards)
+def fetch_for_singing(jobs: Jobs) -> None:
+    """On the login node before the first job, since a compute node may have no network.
+
+    It is no rule, because a new input would repeat finished trainings. If it fails, the job that needs it tries again.
+    """
+    for step, given in jobs.singing.fetches():
+        subprocess.run([sys.executable, "-m", "csi.cli.step", step, to_json(given)], check=False)
 
 
 def conda_file(workflow: Any, sizer: Sizer) -> Callable[[Any], str]:

@@ -49,18 +49,6 @@ def redo_doubtful_jobs(workflow: Any, stale_outputs: Callable[[], set[Path]]) ->
     workflow._build_dag = build_dag_and_redo
 
 
-def leave_unrecorded(workflow: Any, folder: Path) -> None:
-    """Keep the inputs in this folder out of a job's record, or gaining or losing one would repeat a finished job."""
-    build_dag = workflow._build_dag
-
-    def filter_and_build_dag() -> None:
-        inputs = workflow.persistence._input
-        workflow.persistence._input = lambda job: [file for file in inputs(job) if folder not in Path(file).parents]
-        build_dag()
-
-    workflow._build_dag = filter_and_build_dag
-
-
 def follow_slurm_jobs() -> None:
     """The Slurm plugin waits for ever for a job that its status command does not list, or lists as "CANCELLED by 7".
 
