@@ -57,6 +57,16 @@ def test_works_are_titles_and_strays_and_copies_are_dropped(songs):
     assert sizes(songs, frozenset({"pairunderanothername"}))["pair"] == 1
 
 
+def test_a_title_or_artist_may_start_with_a_dot(tmp_path):
+    kept = [".38 Special/Fantasy Girl.mid", "Britney/... Baby One More Time.1.mid", "Metallica/...and Justice.mid"]
+    for pitch, name in enumerate([*kept, ".Trashes/Old.mid", "__MACOSX/Old.mid", "Britney/._Toxic.mid"], 50):
+        write(tmp_path / name, pitch)
+    source = Source("midi", tmp_path)
+    listed = midi.tracks(source, tmp_path)
+    assert sorted(track.track for track in listed) == kept
+    assert all(len(midi.notes(track, source, tmp_path)) == 40 for track in listed)
+
+
 def test_works_with_most_use_come_first_after_exclusion(songs, caplog):
     assert sizes(songs, works=1) == {"three": 3}
     assert sizes(songs, works=2, versions=2) == {"three": 2, "onesong": 2}

@@ -18,7 +18,7 @@ from urllib.parse import quote, unquote_to_bytes
 from csi.corpus.downloading.fetch import as_folder
 from csi.corpus.titles import normalise_title
 from csi.corpus.tracks import Track, grouped
-from csi.corpus.walk import stamp
+from csi.corpus.walk import stamp, walk
 from csi.errors import CsiError, UnusableAudio
 from csi.notes import Notes, opening, read_midi, varied
 from csi.settings import Source, fingerprint
@@ -47,7 +47,7 @@ log = logging.getLogger(__name__)
 def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) -> list[Track]:
     """Every distinct MIDI file, or those of `source.works` works that have several, less the `excluded` titles."""
     folder = as_folder(source.path, source.url or LAKH, cache / "midi")
-    found = [track for file in sorted(folder.rglob("*")) if (track := _track(file, folder))]
+    found = [track for name, _ in walk(folder, ENDINGS) if (track := _track(folder / name, folder))]
     if not found:
         raise CsiError(f"{source.path or folder} holds no MIDI files. Give the data set the `path` of some.")
     banned = {track.columns["digest"] for track in found if track.work in excluded}  # under whatever other name
@@ -105,7 +105,7 @@ def _folder(source: Source, cache: Path, modified: str) -> Path:
 def _track(file: Path, folder: Path) -> Track | None:
     """None for anything but a MIDI file. Names need not be UTF-8, so the `file` column is percent-encoded."""
     inside = file.relative_to(folder)
-    if file.suffix.lower() not in ENDINGS or any(name.startswith(".") for name in inside.parts) or not file.is_file():
+    if not file.is_file():
         return None
     try:
         with file.open("rb") as stream:
