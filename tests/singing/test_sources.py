@@ -75,6 +75,17 @@ def test_vocadito_gives_hertz_and_durations(tmp_path):
     assert (clip.audio, clip.labels.notes.tolist(), clip.group) == (audio, [[0.5, 0.75, 57]], "")
 
 
+def test_vocaditos_parts_share_no_singer(tmp_path, caplog):
+    for track in range(1, 41):
+        (tmp_path / f"vocadito_{track}_notesA1.csv").write_text("0.5,220,0.25\n")
+    assert len(listed("vocadito", tmp_path)) == 40 and "One singer may be in two parts" in caplog.text
+    rows = "".join(f"{track},S{track % 10},55,English\n" for track in range(1, 41))
+    (tmp_path / "vocadito_metadata.csv").write_text(f"track_id,singer_id,average_pitch,language\n{rows}")
+    clips = listed("vocadito", tmp_path)
+    assert {clip.split for clip in clips.values()} == {"train", "val", "test"}
+    assert len({(track % 10, clips[f"vocadito_{track}"].split) for track in range(1, 41)}) == 10
+
+
 def test_the_real_ssvd(real_data):
     clips = listed("ssvd", real_data / "ssvd")
     splits = [clip.split for clip in clips.values()]

@@ -1,16 +1,34 @@
 """vocadito (Bittner and others; Zenodo 5578807, CC BY 4.0), with its first annotator's notes."""
 
+import logging
 from pathlib import Path
 
 from csi.singing.labels import read_text
 from csi.singing.settings import SungSource
 from csi.singing.sources import Clip, files_under
+from csi.storage.delimited import named_rows
 
 COLUMNS = ("onset", "hertz", "duration")
+METADATA = "vocadito_metadata"
+
+log = logging.getLogger(__name__)
+
+
+def singers_in(metadata: Path) -> dict[str, str]:
+    """By clip. Some people sang several, which must stay in one part."""
+    rows = [row for _, row in named_rows(metadata, [{"track_id"}, {"singer_id"}])]
+    return {f"vocadito_{row.get('track_id')}": row.get("singer_id", "") for row in rows}
 
 
 def clips(source: SungSource, cache: Path) -> list[Clip]:
     audio = {path.stem: path for path in files_under(source.path)}
     files = {path.stem: path for path in files_under(source.path, [".csv"])}
     first = {stem.removesuffix("_notesA1"): path for stem, path in files.items() if stem.endswith("_notesA1")}
-    return [Clip(name, read_text(path, COLUMNS), audio.get(name)) for name, path in first.items()]
+    singers = singers_in(files[METADATA]) if METADATA in files else {}
+    if unknown := [name for name in first if not singers.get(name)]:
+        text = "%s: no %s.csv names the singer of %d clips, such as %s. One singer may be in two parts."
+        log.warning(text, source.path, METADATA, len(unknown), unknown[0])
+    return [
+        Clip(name, read_text(path, COLUMNS), audio.get(name), singer=singers.get(name, ""))
+        for name, path in first.items()
+    ]
