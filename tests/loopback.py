@@ -23,6 +23,8 @@ class Reply:
     location: str | None = None  # where a redirect leads
     cut: bool = False  # state the whole length, send half, and hang up
     stall: bool = False  # state the whole length, send half, and wait until the server stops
+    etag: str | None = None
+    ranges: bool = False  # answer a request for the bytes from some point on with those alone
 
 
 def wav(seconds, hertz=440.0, rate=8000):
@@ -42,16 +44,27 @@ class Handler(BaseHTTPRequestHandler):
         reply = self.server.routes.get(self.path, Reply(status=404))
         if isinstance(reply, list):
             reply = reply.pop(0) if len(reply) > 1 else reply[0]
-        self.send_response(reply.status, reply.reason)
-        self.send_header("Content-Type", reply.content_type)
-        self.send_header("Content-Length", str(len(reply.body)))
-        if reply.location:
-            self.send_header("Location", reply.location)
+        status, body = reply.status, reply.body
+        headers = {"Content-Type": reply.content_type, "Location": reply.location, "ETag": reply.etag}
+        if reply.ranges and "Range" in self.headers:
+            start, length = int(self.headers["Range"].removeprefix("bytes=").partition("-")[0]), len(body)
+            body = body[start:]
+            status, span = (206, f"{start}-{length - 1}") if body else (416, "*")
+            headers["Content-Range"] = f"bytes {span}/{length}"
+        self.send_response(status, reply.reason)
+        for name, value in headers.items():
+            if value:
+                self.send_header(name, value)
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         with suppress(ConnectionError):  # yt-dlp's first request reads only the start
-            self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut or reply.stall else reply.body)
+            self.wfile.write(body[: len(body) // 2] if reply.cut or reply.stall else body)
         if reply.stall:
             self.server.stopped.wait()
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET()
 
     def log_message(self, *arguments):
         pass

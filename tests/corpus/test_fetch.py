@@ -5,13 +5,28 @@ import json
 import random
 import tarfile
 import zipfile
+from dataclasses import replace
 from urllib.parse import quote
 
 import pytest
 from loopback import Reply, serve
 
+from csi.corpus.downloading import transfer
 from csi.corpus.downloading.fetch import as_folder, fetch, unpack_archive
 from csi.errors import CsiError
+
+BODY = random.Random(0).randbytes(1 << 20)
+WHOLE = Reply(BODY, ranges=True, etag='"1"')
+CUT = replace(WHOLE, cut=True)
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(transfer, "WAITS", (0, 0, 0))
+
+
+def ranges(server):
+    return [headers["Range"] for headers in server.headers]
 
 
 def archive(path, files):
@@ -32,13 +47,44 @@ def archive(path, files):
 
 
 def test_only_a_whole_transfer_is_kept_and_it_is_made_once(tmp_path):
-    with serve({"/a": [Reply(status=404), Reply(b"12345678", cut=True), Reply(b"12345678")]}) as server:
-        for cause in ("404", "4 bytes read, 4 more expected"):
+    with serve() as server:
+        for cause, reply in {"404": Reply(status=404), "4 bytes read": Reply(b"12345678", cut=True)}.items():
+            server.routes["/a"] = reply
             with pytest.raises(CsiError, match=cause):
                 fetch(server.url("/a"), tmp_path / "a")
-            assert not list(tmp_path.iterdir())
+            assert not (tmp_path / "a").exists()
+        server.routes["/a"] = Reply(b"12345678")
+        server.requests.clear()
         assert [fetch(server.url("/a"), tmp_path / "a").read_bytes() for _ in range(2)] == [b"12345678"] * 2
-        assert len(server.requests) == 3
+        assert len(server.requests) == 1
+    assert all(headers["User-Agent"].startswith("csi") for headers in server.headers)
+
+
+def test_a_transfer_goes_on_from_each_break_for_as_long_as_it_gains(tmp_path):
+    with serve({"/a": [Reply(status=503), Reply(status=429), *[CUT] * 5, WHOLE]}) as server:
+        assert fetch(server.url("/a"), tmp_path / "a").read_bytes() == BODY
+    assert ranges(server) == [None] * 3 + [f"bytes={len(BODY) - (len(BODY) >> cuts)}-" for cuts in range(1, 6)]
+    assert not list(tmp_path.glob("*.part*"))
+
+
+@pytest.mark.parametrize(
+    ("later", "asked"),
+    [
+        (WHOLE, ["bytes=524288-"]),
+        (Reply(BODY), ["bytes=524288-"]),
+        (Reply(BODY[::-1], ranges=True, etag='"2"'), ["bytes=524288-", None]),
+        (Reply(b"shorter than what has arrived", ranges=True), ["bytes=524288-", None]),
+    ],
+    ids=["the same file", "a server without ranges", "a new edition", "a short new edition"],
+)
+def test_the_next_run_goes_on_and_never_joins_two_editions(tmp_path, later, asked):
+    with serve({"/a": [CUT, Reply(status=503)]}) as server:
+        with pytest.raises(CsiError, match="503"):
+            fetch(server.url("/a"), tmp_path / "a")
+        server.routes["/a"] = later
+        server.headers.clear()
+        assert fetch(server.url("/a"), tmp_path / "a").read_bytes() == later.body
+    assert ranges(server) == asked
 
 
 @pytest.mark.parametrize("password", ["S3CRET", "S3CRET@:/ é夜"])

@@ -8,7 +8,16 @@ from pathlib import Path
 import pytest
 from loopback import Reply, serve
 
-from csi.corpus.sources import audio_state, has_official, list_tracks, listing, manifest, needs_download, read_listed
+from csi.corpus.sources import (
+    audio_state,
+    covers80,
+    has_official,
+    list_tracks,
+    listing,
+    manifest,
+    needs_download,
+    read_listed,
+)
 from csi.corpus.sources.shs100k import read_list
 from csi.errors import CsiError
 from csi.settings import Source
@@ -66,6 +75,19 @@ def test_covers80_follows_its_lists_from_any_level_the_archive_or_a_mirror():
             assert list(tracks) == ["Let_It_Be/a+b", "Let_It_Be/c+d.1"]
             assert all(track.path.exists() and track.columns["title"] == "Let It Be" for track in tracks.values())
         assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("moved", [Reply(status=404), Reply(b"<html>We have moved</html>", content_type="text/html")])
+def test_covers80_comes_from_its_second_address_into_the_cache_of_its_first(monkeypatch, moved):
+    tree("top", {"list1.list": "w/a\n", "list2.list": "w/b\n"})
+    packed = Path(shutil.make_archive("covers80", "gztar", "top"))
+    with serve({"/first": moved, "/second": Reply(packed.read_bytes())}) as server:
+        monkeypatch.setattr(covers80, "URL", server.url("/first"))
+        monkeypatch.setattr(covers80, "MIRROR", server.url("/second"))
+        with pytest.raises(CsiError, match=r"Cannot fetch .*/first"):
+            listed(Source("covers80", url=covers80.URL))
+        assert list(listed(Source("covers80"))) == list(listed(Source("covers80", url=covers80.URL))) == ["w/a", "w/b"]
+    assert server.requests == ["/first", "/first", "/second"]
 
 
 def test_the_real_covers80_leaves_out_its_unlisted_file(real_data):

@@ -3,25 +3,30 @@
 import lzma
 import re
 import shutil
-import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from csi.corpus.downloading.transfer import transfer
 from csi.errors import CsiError
 from csi.settings import fingerprint
-from csi.storage.atomic import file_digest, replacing
+from csi.storage.atomic import file_digest, locked, publish
 
-TIMEOUT = 60  # seconds of silence from a server
+_MEND = "Run again to go on, or give the data set a `url` that mirrors it or the `path` of a local copy."
 
 
 def without_password(text: str) -> str:
     """The text with `user:password@` taken out of every address in it."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def _shown(url: str) -> str:
+    return without_password(url).partition("?")[0]  # a query may hold a token
 
 
 def fetch(url: str, target: Path) -> Path:
@@ -30,25 +35,22 @@ def fetch(url: str, target: Path) -> Path:
         return target
     import ftplib
 
-    import pooch
-
-    options: dict[str, Any] = {"timeout": TIMEOUT, "chunk_size": 1 << 16, "progressbar": sys.stderr.isatty()}
     try:
-        address = urlsplit(url)
+        address, login = urlsplit(url), None
         if "@" in address.netloc:  # as bytes, since requests would send text as Latin-1
-            options["auth"] = unquote_to_bytes(address.username or ""), unquote_to_bytes(address.password or "")
-        downloader = pooch.FTPDownloader() if address.scheme == "ftp" else pooch.HTTPDownloader(**options)
-        # `pooch.retrieve` would log the address, and leave a file that other users of the cache cannot read.
-        with replacing(target) as temporary:
-            downloader(without_password(url), temporary, None)
+            login = unquote_to_bytes(address.username or ""), unquote_to_bytes(address.password or "")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with locked(target.with_name(f".{target.name}.lock"), f"Another run is fetching {target}; waiting for it."):
+            if not target.exists():
+                partial = target.with_name(f".{target.name}.part")
+                transfer(without_password(url), login, partial)
+                publish(partial, target)
     except (OSError, ValueError, EOFError, ftplib.Error) as error:
         cause: BaseException = error
         while cause.__context__:  # the outer errors describe pools of connections
             cause = cause.__context__
-        shown = without_password(url).partition("?")[0]  # a query may hold a token
         reason = re.sub(r"\?[^\s']*", "", without_password(str(cause)))
-        mend = "Try again, or give the data set a `url` that mirrors it or the `path` of a local copy."
-        raise CsiError(f"Cannot fetch {shown}: {reason}.\n{mend}") from None
+        raise CsiError(f"Cannot fetch {_shown(url)}: {reason}.\n{_MEND}") from None
     return target
 
 
@@ -99,13 +101,34 @@ def unpack_archive(archive: Path, folder: Path, endings: tuple[str, ...] = ("",)
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def as_folder(path: Path | None, url: str, cache: Path, endings: tuple[str, ...] = ("",)) -> Path:
-    """A data set as a folder: `path` if it is one; else that archive, or the one at `url`, unpacked in `cache`."""
+def _fetch_archive(addresses: Sequence[str], archive: Path) -> Path:
+    """From the first address that has it. A site that has moved may answer with a page, which is not kept."""
+    for url in addresses:
+        try:
+            fetch(url, archive)
+        except CsiError as error:
+            failure = error
+            continue
+        with suppress(EOFError, zlib.error):  # a compressed file that is damaged near its start
+            if zipfile.is_zipfile(archive) or tarfile.is_tarfile(archive):
+                return archive
+        archive.unlink()
+        failure = CsiError(f"Cannot fetch {_shown(url)}: what it sends is not a tar or zip archive.\n{_MEND}")
+    raise failure
+
+
+def as_folder(
+    path: Path | None, url: str, cache: Path, endings: tuple[str, ...] = ("",), mirrors: Sequence[str] = ()
+) -> Path:
+    """A data set as a folder: `path` if it is one; else that archive, or the one at `url`, unpacked in `cache`.
+
+    `mirrors` are tried if `url` fails. The folder is named after `url` alone.
+    """
     if path and not path.exists():
         raise CsiError(f"{path} does not exist. Mend the data set's `path`, or leave it out to download the set.")
     if path and path.is_dir():
         return path
     folder = cache / (file_digest(path) if path else fingerprint(url))[:12]
     if not folder.exists():
-        unpack_archive(path or fetch(url, folder.with_suffix(".archive")), folder, endings)
+        unpack_archive(path or _fetch_archive([url, *mirrors], folder.with_suffix(".archive")), folder, endings)
     return folder

@@ -15,6 +15,7 @@ from csi.settings import Source
 from csi.storage.delimited import read_lines
 
 URL = "http://labrosa.ee.columbia.edu/projects/coversongs/covers80/covers80.tgz"
+MIRROR = "https://www.ee.columbia.edu/~dpwe/LabROSA/projects/coversongs/covers80/covers80.tgz"
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -26,7 +27,8 @@ def list_files(folder: Path) -> list[Path]:
 
 
 def tracks(source: Source, cache: Path) -> list[Track]:
-    lists = list_files(as_folder(source.path, source.url or URL, cache))
+    mirrors = [] if source.url else [MIRROR]
+    lists = list_files(as_folder(source.path, source.url or URL, cache, mirrors=mirrors))
     if not lists:
         raise CsiError(f"{source.path or 'The archive'} holds no list1.list. Give covers80.tgz or its unpacked folder.")
     folder = lists[0].parent
