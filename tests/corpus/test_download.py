@@ -1,5 +1,6 @@
 """Real yt-dlp against a loopback server."""
 
+import json
 import logging
 import subprocess
 import sys
@@ -10,9 +11,10 @@ from pathlib import Path
 import pytest
 from loopback import Reply, serve, wav
 
+from csi.corpus.downloading import attempts, ledger
 from csi.corpus.downloading import download as module
-from csi.corpus.downloading import ledger
-from csi.corpus.downloading.download import download
+from csi.corpus.downloading.download import download, in_doubt
+from csi.corpus.downloading.videos import video_id
 from csi.corpus.inventory import take_inventory
 from csi.corpus.sources import audio_state, list_tracks
 from csi.corpus.tracks import read_catalogue
@@ -128,6 +130,48 @@ def test_a_run_of_bad_links_does_not_stop_a_working_setup(server, monkeypatch):
     assert outcomes() == {"good": "ok", "a": "unclear", "b": "unclear", "c": "setup"}
 
 
+def test_an_empty_download_is_tried_again(server):
+    offer(server, empty=[GOOD, Reply(), GOOD])
+    run()
+    assert outcomes() == {"empty": "ok"}
+
+
+def test_a_dead_link_is_no_sign_that_downloads_work(server, monkeypatch):
+    monkeypatch.setattr(module, "SUSPICIOUS", 2)
+    offer(server, a=Reply(status=400), dead=Reply(status=404), b=Reply(status=400), c=Reply(status=400))
+    with pytest.raises(CsiError, match="Nothing downloads") as stop:
+        run()
+    assert outcomes() == {"a": "setup", "dead": "gone", "b": "setup"}
+    assert f"{sys.executable} -m pip install --upgrade 'yt-dlp" in str(stop.value)
+
+
+def test_a_witness_that_has_died_stops_nothing(server):
+    offer(server, good=[GOOD, GOOD, Reply(status=404)], bad=Reply(status=400))
+    run()
+    assert outcomes() == {"good": "ok", "bad": "unclear"}
+
+
+def test_what_the_first_release_gave_up_while_blocked_is_fetched(server):
+    offer(server, blocked=GOOD, vague=GOOD, private=GOOD, bad=Reply(status=400))
+    recorded = {
+        "blocked": ("unclear", "All player responses are invalid. Your IP is likely being blocked by Youtube"),
+        "vague": ("unclear", "Video unavailable"),
+        "private": ("gone", "Private video"),
+        "bad": ("unclear", "HTTP Error 400"),
+        "unlisted": ("unclear", "HTTP Error 400"),
+    }
+    AUDIO.mkdir()
+    with (AUDIO / ledger.NAME).open("w") as file:
+        for name, (outcome, message) in recorded.items():
+            url = server.url(f"/{name}.wav")
+            row = {"format": 1, "time": "", "video": video_id(url), "outcome": outcome, "message": message, "url": url}
+            print(json.dumps(row), file=file)
+    assert in_doubt(MANIFEST, ALL, SOURCE, AUDIO)
+    run()
+    assert outcomes() == {"blocked": "ok", "vague": "ok", "private": "gone", "bad": "unclear", "unlisted": "unclear"}
+    assert not in_doubt(MANIFEST, ALL, SOURCE, AUDIO)
+
+
 def test_a_whole_file_shorter_than_the_stated_duration_does_not_count(server):
     server.routes |= {"/short.wav": GOOD, "/right.wav": GOOD}
     MANIFEST.write_text(f"work,url,duration\nw,{server.url('/short.wav')},0:12\nw,{server.url('/right.wav')},7\n")
@@ -224,7 +268,7 @@ def test_a_bad_flag_is_named_before_any_request(server, options, cause):
 
 
 def test_a_decoder_that_hangs_costs_the_file_only(server, monkeypatch):
-    monkeypatch.setattr(module, "Job", lambda name, *_: Job(name, time.sleep, (600,), 0.01))
+    monkeypatch.setattr(attempts, "Job", lambda name, *_: Job(name, time.sleep, (600,), 0.01))
     offer(server, good=GOOD)
     run()
     [attempt] = ledger.read_ledger(AUDIO).values()

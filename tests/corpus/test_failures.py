@@ -12,6 +12,7 @@ MESSAGES = {
     "blocked": [
         "Sign in to confirm you\u2019re not a bot. Use --cookies-from-browser or --cookies for the authentication.",
         "Video unavailable. YouTube is requiring a captcha challenge before playback",
+        "All player responses are invalid. Your IP is likely being blocked by Youtube",
     ],
     "setup": [
         "No supported JavaScript runtime could be found.",
@@ -56,3 +57,9 @@ def test_a_throttle_that_was_only_a_warning_explains_the_error():
     warning = "[youtube] Unable to download webpage: HTTP Error 429: Too Many Requests"
     assert classify("Video unavailable", [warning]) == "throttled"
     assert classify("Private video", ["No supported JavaScript runtime could be found."]) == "gone"
+
+
+@pytest.mark.parametrize("expected", ["gone", "restricted"])
+@pytest.mark.parametrize("warning", MESSAGES["throttled"] + MESSAGES["blocked"])
+def test_no_warning_overrides_an_answer_about_the_video(expected, warning):
+    assert {classify(text, [warning]) for text in MESSAGES[expected]} == {expected}

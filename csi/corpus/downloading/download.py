@@ -1,139 +1,211 @@
-"""The download step: every wanted video once, one at a time, resuming wherever the last run ended.
+"""The download step: every wanted video, one at a time, resuming wherever the last run ended.
 
-A failure is held against a video only while other videos arrive. A throttle, a block, a full disk or a broken
-set-up is never recorded as a dead link.
+A video is given up when the site says that it is gone or restricted, or when it keeps failing between two videos
+that arrive. A throttle, a block, a full disk or a broken set-up is never recorded as a dead link.
 """
 
 import logging
+import shlex
+import sys
 import time
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
-from csi.audio import measure
 from csi.corpus.downloading import ledger
-from csi.corpus.downloading.failures import classify
-from csi.corpus.downloading.fetch import without_password
-from csi.corpus.downloading.holdings import download_path, holdings, locate
+from csi.corpus.downloading.attempts import Downloader, Video
+from csi.corpus.downloading.failures import DEAD, DOUBTFUL, classify
+from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import Attempt
 from csi.corpus.downloading.videos import video_id
-from csi.corpus.downloading.ytdlp import Client, Failed
+from csi.corpus.downloading.ytdlp import Client
 from csi.corpus.inventory import listed_entries
 from csi.corpus.manifest import seconds
-from csi.errors import CsiError, UnusableAudio
+from csi.corpus.tracks import Entry
+from csi.errors import CsiError
 from csi.settings import Download, Selection, Source
-from csi.storage.atomic import locked, publish
-from csi.workers import Job, isolated
+from csi.storage.atomic import locked
 
 log = logging.getLogger(__name__)
 
-ATTEMPTS = 3  # at a transient failure
 PAUSES = 7  # throttles in a row to wait out, each wait twice the last
-SUSPICIOUS = 10  # failures in a row after which the fault may be ours
-PATIENCE = 600  # seconds; hours of audio decode in less
+SUSPICIOUS = 10  # doubtful failures with no arrival among them, after which the fault may be ours
+WITNESSES = 3  # of the latest arrivals, since one or two may have died
+CONFIRMATIONS = 2  # failures between two arrivals, since one may be a moment's outage
+TURNS = 20  # for a doubted video in one run; then it is left to the next
 _FREEZE = "Run again to go on, or set download.enabled: false to use what has arrived."
 
 
-@dataclass
-class Video:
-    name: str
-    url: str
-    duration: float = 0  # seconds, as the manifest states
+def _online(manifest: Path) -> list[Entry]:
+    return [entry for entry in listed_entries(manifest) if entry.track.url]
 
 
-def _pending(manifest: Path, wanted: list[Selection], source: Source, audio: Path, settings: Download) -> list[Video]:
+def _pending(
+    entries: list[Entry], wanted: list[Selection], source: Source, audio: Path, settings: Download
+) -> list[Video]:
     """What is left to fetch. Held-out parts come first, so that a set frozen early can still be scored."""
     held, records = holdings(source, audio), ledger.read_ledger(audio)
-    entries = [entry for entry in listed_entries(manifest) if entry.track.url and entry.within(*wanted)]
     trained = [each for each in wanted if each.part == "train"]
-    entries.sort(key=lambda entry: entry.within(*trained))
+    entries = sorted((entry for entry in entries if entry.within(*wanted)), key=lambda entry: entry.within(*trained))
     videos: dict[str, Video] = {}
     for track in (entry.track for entry in entries if not locate(entry.track, held)):
         name = video_id(track.url)
-        if name not in records or records[name].outcome in ("ok", "setup", *settings.retry):
+        if name not in records or not records[name].given_up or records[name].outcome in settings.retry:
             video = videos.setdefault(name, Video(name, track.url))
             with suppress(ValueError):  # no such column, or one that holds no time
                 video.duration = max(video.duration, seconds(track.columns.get("duration", "")))
     return sorted(videos.values(), key=lambda video: video.name in records)
 
 
-def _checked(client: Client, video: Video) -> Path:
-    """Download a video, and raise Failed unless all of it decodes."""
-    file, stated = client.get(video.url)
-    [found] = isolated([Job(video.name, measure, (file.absolute(),), PATIENCE, ["av"])], 1)
-    if isinstance(found, UnusableAudio):
-        raise Failed(f"what arrived is not usable audio ({found})")
-    expected = max(stated or 0, video.duration)
-    if found < 0.99 * expected - 1.5:  # sites round, and a video's sound may end before its picture
-        raise Failed(f"cut off: {found:.0f} of the stated {expected:.0f} seconds decode")
-    return file
+def in_doubt(manifest: Path, wanted: list[Selection], source: Source, audio: Path) -> bool:
+    """Whether a wanted video failed without that being confirmed, so that a finished download should run again."""
+    records = ledger.read_ledger(audio)
+    doubted = {name for name, record in records.items() if record.outcome in DOUBTFUL and not record.confirmed}
+    if not doubted or not manifest.exists():
+        return False
+    return any(video.name in doubted for video in _pending(_online(manifest), wanted, source, audio, Download()))
 
 
-def _attempt(client: Client, video: Video, audio: Path, pause: float) -> Attempt:
-    """Try one video, several times if the failure is transient. Only a checked file is kept."""
-    url = without_password(video.url)
-    for attempt in range(ATTEMPTS):
-        if attempt:
-            time.sleep(min(pause, 2**attempt))
-        try:
-            file = _checked(client, video)
-        except Failed as error:
-            record = Attempt(classify(str(error), client.warnings), str(error), url)
-            if record.outcome != "transient":
-                break
+def _arrived(entries: list[Entry], audio: Path) -> list[Video]:
+    """The listed videos that earlier runs fetched. The addresses are the manifest's, which keep their passwords."""
+    urls = {video_id(entry.track.url): entry.track.url for entry in entries}
+    names = [name for name, record in ledger.read_ledger(audio).items() if record.outcome == "ok"]
+    return [Video(name, urls[name]) for name in names if name in urls]
+
+
+class _Run:
+    """Decides whose turn is next, and whether a failure is the video's fault.
+
+    A witness is a video that has arrived. Fetching it again shows whether the site serves this machine now.
+    """
+
+    def __init__(self, videos: list[Video], witnesses: list[Video], downloader: Downloader) -> None:
+        self.downloader, self.audio = downloader, downloader.audio
+        self.queue, self.witnesses = deque(videos), witnesses
+        self.doubted: deque[Video] = deque()  # each gets another turn straight after an arrival
+        self.suspects: dict[str, Attempt] = {}  # the doubtful failures since the last arrival
+        self.turns: Counter[str] = Counter()
+        self.confirmations: Counter[str] = Counter()
+        self.throttles = 0  # in a row
+
+    def work_through(self, show_left: Callable[[int], object]) -> None:
+        arrived = False
+        while self.queue or (self.doubted and self.witnesses):
+            arrived = self._another_turn() if arrived and self.doubted else self._advance()
+            show_left(len(self.queue) + len(self.doubted))
+        if {suspect.outcome for suspect in self.suspects.values()} == {"setup"} and not self.witnesses:
+            self._stop()
+
+    def _advance(self) -> bool:
+        """Whether the next video arrives. A witness stands in if none is queued, or after many failures."""
+        if self.queue and len(self.suspects) < SUSPICIOUS:
+            video = self.queue.popleft()
+            record = self._turn(video)
+            if record.outcome in DOUBTFUL:
+                self._doubt(video)
+            return record.outcome == "ok"
+        witnessed = self._ask_witnesses()
+        if witnessed is None:
+            if len(self.suspects) >= SUSPICIOUS:
+                self._stop()
+            return False
+        if witnessed.outcome in DOUBTFUL:
+            self._stop(witnessed)
+        self._heed(witnessed)
+        return witnessed.outcome == "ok"
+
+    def _another_turn(self) -> bool:
+        """Try a doubted video. If it fails, the next one shows whose fault that was. Whether the last one arrived."""
+        video = self.doubted.popleft()
+        record = self._turn(video)
+        if record.outcome not in DOUBTFUL:
+            return record.outcome == "ok"
+        if arrived := self._advance():
+            self.confirmations[video.name] += 1
+        if self.confirmations[video.name] == CONFIRMATIONS:
+            ledger.append(self.audio, video.name, record._replace(confirmed=True))
         else:
-            publish(file, download_path(audio, video.name, file.suffix))
-            return Attempt("ok", "", url)
-    return record
+            self._doubt(video)
+        return arrived
+
+    def _doubt(self, video: Video) -> None:
+        self.turns[video.name] += 1
+        if self.turns[video.name] < TURNS:
+            self.doubted.append(video)
+
+    def _turn(self, video: Video) -> Attempt:
+        record = self.downloader.attempt(video)
+        if record.outcome != "ok" and (own := classify(record.message)) != record.outcome:
+            # yt-dlp only warned of a throttle or block. That explains nothing if another video still arrives.
+            witnessed = self._ask_witnesses()
+            if witnessed and witnessed.outcome == "ok":
+                record = record._replace(outcome=own)
+        self._heed(record)
+        if record.outcome == "throttled":
+            self.queue.append(video)  # so that one link that always answers so holds up no other
+            return record
+        ledger.append(self.audio, video.name, record)
+        if record.outcome == "ok":
+            self.witnesses.append(video)
+        elif record.outcome in DOUBTFUL:
+            self.suspects[video.name] = record
+        return record
+
+    def _ask_witnesses(self) -> Attempt | None:
+        """The first answer that is not doubtful, or else the last. None if no witness is left."""
+        answer = None
+        while self.witnesses and answer is None:
+            for witness in reversed(self.witnesses[-WITNESSES:]):
+                record = self.downloader.attempt(witness, keep=False)
+                if record.outcome in DEAD:
+                    self.witnesses.remove(witness)
+                elif record.outcome in DOUBTFUL:
+                    answer = record
+                else:
+                    return record
+        return answer
+
+    def _heed(self, record: Attempt) -> None:
+        """Act on what an answer says of the site or this machine."""
+        if record.outcome == "disk":
+            raise OSError(record.message)
+        if record.outcome == "blocked":
+            mend = "Wait a day, or pass your cookies: download.options: [--cookies, FILE]."
+            raise CsiError(f"The site blocks this machine: {record.message}\n{mend} {_FREEZE}")
+        if record.outcome == "ok":
+            self.suspects.clear()
+        if record.outcome != "throttled":
+            self.throttles = 0
+            return
+        if self.throttles == PAUSES:
+            raise CsiError(f"Still throttled after {PAUSES} pauses: {record.message}\n{_FREEZE}")
+        pause = self.downloader.pause * 2**self.throttles
+        log.warning("Throttled; pausing for %g seconds. %s", pause, record.message)
+        time.sleep(pause)
+        self.throttles += 1
+
+    def _stop(self, witnessed: Attempt | None = None) -> NoReturn:
+        """Nothing arrives, so the suspects are not to blame."""
+        for name, suspect in self.suspects.items():
+            ledger.append(self.audio, name, suspect._replace(outcome="setup"))
+        last = witnessed or list(self.suspects.values())[-1]
+        # Under `--sdm conda` this job's Python, and so its yt-dlp, is not the one that the user installed.
+        upgrade = shlex.join([sys.executable, "-m", "pip", "install", "--upgrade", "yt-dlp[default,deno]"])
+        mend = f"Check the network and download.options, and upgrade yt-dlp with `{upgrade}`."
+        raise CsiError(f"Nothing downloads. The last error: {last.message}\n{mend} {_FREEZE}")
 
 
-def _still_works(client: Client, audio: Path) -> bool:
-    """Whether a video that arrived lately arrives again."""
-    arrived = [record.url for record in ledger.read_ledger(audio).values() if record.outcome == "ok"]
-    for url in reversed(arrived[-2:]):
-        with suppress(Failed):
-            _checked(client, Video("", url))
-            return True
-    return False
-
-
-def _work_through(queue: deque[Video], client: Client, audio: Path, pause: float) -> None:
+def _fetch_all(videos: list[Video], witnesses: list[Video], audio: Path, settings: Download) -> None:
     from tqdm import tqdm
 
-    throttles = 0
-    suspects: dict[str, Attempt] = {}  # the failures since the site last gave a clear answer
-    with tqdm(total=len(queue), desc="download", unit="video", disable=None) as progress:
-        while queue:
-            video = queue.popleft()
-            record = _attempt(client, video, audio, pause)
-            if record.outcome == "disk":
-                raise OSError(record.message)
-            if record.outcome == "blocked":
-                mend = "Wait a day, or pass your cookies: download.options: [--cookies, FILE]."
-                raise CsiError(f"The site blocks this machine: {record.message}\n{mend} {_FREEZE}")
-            if record.outcome == "throttled":
-                if throttles == PAUSES:
-                    raise CsiError(f"Still throttled after {PAUSES} pauses: {record.message}\n{_FREEZE}")
-                log.warning("Throttled; pausing for %g seconds. %s", pause * 2**throttles, record.message)
-                time.sleep(pause * 2**throttles)
-                throttles += 1
-                queue.append(video)  # so that one link that always answers so holds up no other
-                continue
-            throttles = 0
-            ledger.append(audio, video.name, record)
-            progress.update()
-            suspects[video.name] = record
-            if record.outcome in ("ok", "gone", "restricted"):
-                suspects = {}
-            only_setup = {each.outcome for each in suspects.values()} == {"setup"}
-            if len(suspects) == SUSPICIOUS or (only_setup and not queue):
-                if not _still_works(client, audio):
-                    for name, suspect in suspects.items():
-                        ledger.append(audio, name, suspect._replace(outcome="setup"))
-                    mend = "Check the network and download.options, and upgrade yt-dlp."
-                    raise CsiError(f"Nothing downloads. The last error: {record.message}\n{mend} {_FREEZE}")
-                suspects = {}
+    client = Client(settings.options, audio / ".incoming")
+    with (
+        closing(Downloader(client, audio, settings.pause)) as downloader,
+        tqdm(total=len(videos), desc="download", unit="video", disable=None) as bar,
+    ):
+        _Run(videos, witnesses, downloader).work_through(lambda left: bar.update(len(videos) - left - bar.n))
 
 
 def download(manifest: Path, wanted: list[Selection], source: Source, audio: Path, settings: Download) -> None:
@@ -143,9 +215,9 @@ def download(manifest: Path, wanted: list[Selection], source: Source, audio: Pat
     try:
         audio.mkdir(parents=True, exist_ok=True)
         with locked(audio / ".download.lock", f"Another run is downloading into {audio}; waiting for it."):
-            if videos := _pending(manifest, wanted, source, audio, settings):
-                with closing(Client(settings.options, audio / ".incoming")) as client:
-                    _work_through(deque(videos), client, audio, settings.pause)
+            entries = _online(manifest)
+            if videos := _pending(entries, wanted, source, audio, settings):
+                _fetch_all(videos, _arrived(entries, audio), audio, settings)
     except OSError as error:
         raise CsiError(f"Cannot write to {audio}: {error}\nFree some space or move paths.audio. {_FREEZE}") from None
     log.info("%s: %s", audio, ", ".join(f"{count} {outcome}" for outcome, count in ledger.summary(audio).items()))

@@ -1,6 +1,6 @@
 """What a failed download's message says about the video, the site or this machine.
 
-Only `gone`, `restricted`, `transient` and `unclear` say anything about the video.
+Only `gone` and `restricted` are surely about the video.
 """
 
 import re
@@ -8,13 +8,15 @@ from collections.abc import Iterable
 from typing import Literal
 
 Failure = Literal["disk", "throttled", "blocked", "setup", "restricted", "gone", "transient", "unclear"]
+DEAD = ("gone", "restricted")
+DOUBTFUL = ("setup", "transient", "unclear")  # the fault may be the video's, the site's or ours
 
 # The first match wins: a throttle's message can begin "Video unavailable", and a regional block can cite copyright.
 _PATTERNS: dict[Failure, str] = {
     "disk": r"No space left on device|quota exceeded|File too large|Read-only file system"
     r"|unable to (write|open for writing|rename file|create directory)",
     "throttled": r"try again later|rate.limited|HTTP Error 429",
-    "blocked": r"not a bot|captcha",
+    "blocked": r"not a bot|captcha|IP is likely being blocked",
     "setup": r"No supported JavaScript runtime|Requested format is not available|HTTP Error 40[37]"
     r"|content isn.t available|not available on this app|page needs to be reloaded|Failed to extract any player"
     r"|name resolution|Name or service not known|nodename nor servname|Failed to resolve|Network is unreachable"
@@ -32,9 +34,12 @@ _NAMES = re.compile(r"https?://\S+|\[[\w:]+\] [^\s:]+:")  # an address or id can
 
 
 def classify(message: str, warnings: Iterable[str] = ()) -> Failure:
-    """The class of an error. A throttle or block that yt-dlp only warned of first explains whatever came after."""
+    """The class of an error. A throttle or block that yt-dlp warned of first explains only a doubtful one.
+
+    yt-dlp warns when a video's page is refused, and may still get a true answer from the site's API.
+    """
     text = _NAMES.sub("", message)
     found = next(name for name, pattern in _PATTERNS.items() if re.search(pattern, text, re.IGNORECASE))
-    if found in ("disk", "throttled", "blocked"):
+    if found not in DOUBTFUL:
         return found
     return next((each for each in map(classify, warnings) if each in ("throttled", "blocked")), found)

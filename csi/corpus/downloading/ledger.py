@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from csi.corpus.downloading.failures import DEAD
 from csi.storage.atomic import check_format
 
 FORMAT = 1
@@ -21,6 +22,12 @@ class Attempt(NamedTuple):
     outcome: str  # ok, gone, restricted, transient, unclear; or setup, which every run tries again
     message: str
     url: str
+    confirmed: bool = False  # it failed while other videos arrived. The first release did not check
+
+    @property
+    def given_up(self) -> bool:
+        """Whether only `download.retry` brings the video back."""
+        return self.outcome in DEAD or (self.confirmed and self.outcome != "setup")
 
 
 def read_ledger(audio: Path) -> dict[str, Attempt]:
@@ -31,7 +38,7 @@ def read_ledger(audio: Path) -> dict[str, Attempt]:
             with suppress(ValueError, KeyError, TypeError):
                 row = json.loads(line)
                 check_format(audio / NAME, row["format"], FORMAT)
-                records[row["video"]] = Attempt(row["outcome"], row["message"], row["url"])
+                records[row["video"]] = Attempt(row["outcome"], row["message"], row["url"], row.get("confirmed", False))
     return records
 
 

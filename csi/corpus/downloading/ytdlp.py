@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from csi.corpus.downloading.fetch import without_password
+from csi.corpus.downloading.videos import on_youtube
 from csi.errors import CsiError
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ _FIXED = {
     "debug_printtraffic": False,
     "color": "no_color",
 }
+_PACE = ("sleep_interval_requests", "sleep_interval", "max_sleep_interval")
 _SHORTEST_SECRET = 4  # characters; a shorter cookie, such as "1", is a flag, and hiding it would garble messages
 
 
@@ -69,6 +71,9 @@ class Client:
         self._shown: set[str] = set()
         self._secrets: set[str] = set()
         params: dict[str, Any] = parse_flags(options) | _FIXED
+        preset = parse_flags(["--preset-alias", "sleep"])  # what yt-dlp advises against YouTube's throttle
+        self._own_pace = {key: params[key] for key in _PACE}
+        self._youtube_pace = {key: preset[key] if params[key] is None else params[key] for key in _PACE}
         self._secrets.update(params.get(key) or "" for key in ("password", "videopassword", "ap_password", "twofactor"))
         self._secrets.update(re.findall(r":([^:/]+)@", f"{params.get('proxy')} {params.get('geo_verification_proxy')}"))
         self._secrets.update(map(unquote, list(self._secrets)), (params.get("http_headers") or {}).values())
@@ -109,6 +114,7 @@ class Client:
         import yt_dlp
 
         self.warnings = []
+        self._session.params.update(self._youtube_pace if on_youtube(url) else self._own_pace)
         shutil.rmtree(self.incoming, ignore_errors=True)
         try:
             info = self._session.extract_info(url, download=False) or {}
