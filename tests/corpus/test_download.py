@@ -130,8 +130,9 @@ def test_a_run_of_bad_links_does_not_stop_a_working_setup(server, monkeypatch):
     assert outcomes() == {"good": "ok", "a": "unclear", "b": "unclear", "c": "setup"}
 
 
-def test_an_empty_download_is_tried_again(server):
-    offer(server, empty=[GOOD, Reply(), GOOD])
+@pytest.mark.parametrize("body", [b"", wav(0)], ids=["no bytes", "a header alone"])
+def test_an_empty_download_is_tried_again(server, body):
+    offer(server, empty=[GOOD, Reply(body), GOOD])
     run()
     assert outcomes() == {"empty": "ok"}
 

@@ -33,8 +33,6 @@ class Downloader:
     def _checked(self, video: Video) -> Path:
         """Download a video, and raise Failed unless all of it decodes."""
         file, stated = self.client.get(video.url)
-        if not file.stat().st_size:
-            raise Failed("the downloaded file is empty")
         found = self._crew.run(Job(video.name, measure, (file.absolute(),), PATIENCE, ["av"]))
         if isinstance(found, UnusableAudio):
             raise Failed(f"what arrived is not usable audio ({found})")

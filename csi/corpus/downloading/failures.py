@@ -27,7 +27,7 @@ _PATTERNS: dict[Failure, str] = {
     r"|closed their YouTube account|copyright (claim|grounds)|no longer available|HTTP Error 4(04|10)",
     "transient": r"HTTP Error (5\d\d|408)|timed out|timeout|IncompleteRead|more expected|Content too short"
     r"|Downloaded \d+ bytes, expected|Did not get any data|file is empty|Connection (reset|aborted|broken)"
-    r"|Remote end closed|EOF occurred|fragment \d+ not found|cut off",
+    r"|Remote end closed|EOF occurred|fragment \d+ not found|cut off|not usable audio \(empty",
     "unclear": "",
 }
 _NAMES = re.compile(r"https?://\S+|\[[\w:]+\] [^\s:]+:")  # an address or id can hold any word
