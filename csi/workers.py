@@ -50,7 +50,7 @@ def ahead(
 
 def isolated(jobs: Iterable[Job], workers: int) -> Generator[Any, None, None]:
     """Each job's result or its `UnusableAudio`, in order. Any other error is raised."""
-    crew, threads = _Crew(), ThreadPoolExecutor(workers)
+    crew, threads = Crew(), ThreadPoolExecutor(workers)
     try:
         yield from ahead(threads, crew.run, jobs, AHEAD * workers - 1)
     finally:
@@ -58,7 +58,7 @@ def isolated(jobs: Iterable[Job], workers: int) -> Generator[Any, None, None]:
         threads.shutdown(cancel_futures=True)
 
 
-class _Crew:
+class Crew:
     """A worker for each thread that asks, started when first needed."""
 
     def __init__(self) -> None:

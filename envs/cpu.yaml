@@ -14,6 +14,7 @@ dependencies:
   - pydantic >=2.9
   - pysoundfile >=0.12
   - pyyaml >=6
+  - requests >=2.32
   - safetensors >=0.4
   - scikit-learn >=1.5
   - scipy >=1.13,<2

@@ -6,7 +6,7 @@ from csi.singing.settings import SungRun, SungSource, transcriber_spec
 from csi.singing.sources import KINDS
 
 TRACK_SECONDS = 240  # assumed where a track's length is not known
-VIDEOS_AN_HOUR = 300  # about what YouTube allows a guest
+VIDEOS_AN_HOUR = 240  # the most that the pauses between downloads allow
 AUDIO_BYTES_A_SECOND = 16_000  # 128 kbit/s
 
 # Times real time on one core; the CQT's includes decoding.

@@ -110,8 +110,9 @@ def videos_to_download(plan: Plan, name: str, needed: list[Entry], listed: bool)
         return 0
     if not listed:
         return len(needed) if KINDS[source.kind].downloads else 0
-    held, tried = holdings(source, audio), read_ledger(audio)
-    return len({video_id(e.track.url) for e in needed if e.track.url and not locate(e.track, held)} - tried.keys())
+    held = holdings(source, audio)
+    given_up = {video for video, record in read_ledger(audio).items() if record.given_up}
+    return len({video_id(e.track.url) for e in needed if e.track.url and not locate(e.track, held)} - given_up)
 
 
 def dataset_forecast(plan: Plan, name: str, entries: list[Entry], listed: bool) -> Record:

@@ -8,6 +8,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+from csi.corpus.downloading.download import in_doubt
 from csi.corpus.sources import KINDS, audio_state, listing, needs_download
 from csi.features.layout import NOTES_FAMILY, family
 from csi.features.stamps import stamp_holds
@@ -170,9 +171,16 @@ class Jobs:
             filled.append((places.notes(dataset), places.features(self.config, dataset) / NOTES_FAMILY))
         stale = {catalogue for catalogue, shards in filled if catalogue.exists() and changed_since(shards, catalogue)}
         stale |= {catalogue for catalogue, _ in self.singing.catalogues_and_shards() if worth_retrying(catalogue)}
+        for name in map(places.sung, self.config.singing.datasets):
+            videos, audio = places.cache(name) / "videos.csv", places.audio(self.config, name)
+            if in_doubt(videos, [Selection("official", "all")], Source("manifest"), audio):
+                stale.add(places.data(name, "downloaded"))
         for dataset in self.plan.needs:
-            if not places.audio(self.config, dataset).exists():
+            audio = places.audio(self.config, dataset)
+            if not audio.exists():
                 stale |= {places.data(dataset, name) for name in ("rendered", "downloaded")}
+            elif in_doubt(places.manifest(dataset), self.plan.wanted(dataset), self._source(dataset), audio):
+                stale.add(places.data(dataset, "downloaded"))
             folder, needs, stamps = places.features(self.config, dataset), self._needs(dataset), self._stamps(dataset)
             present = set(stamps[0].parent.glob("[0-9]*.json"))
             divided_otherwise = not present <= set(stamps)

@@ -12,7 +12,7 @@ from csi.corpus.downloading.ledger import Attempt
 from csi.corpus.downloading.ytdlp import Client, Failed
 from csi.errors import UnusableAudio
 from csi.storage.atomic import publish
-from csi.workers import Job, _Crew
+from csi.workers import Crew, Job
 
 ATTEMPTS = 3  # at a transient failure
 PATIENCE = 600  # seconds; hours of audio decode in less
@@ -28,7 +28,7 @@ class Video:
 class Downloader:
     def __init__(self, client: Client, audio: Path, pause: float) -> None:
         self.client, self.audio, self.pause = client, audio, pause
-        self._crew = _Crew()  # one worker for all videos, since starting it costs more than a check
+        self._crew = Crew()  # one worker for all videos, since starting it costs more than a check
 
     def _checked(self, video: Video) -> Path:
         """Download a video, and raise Failed unless all of it decodes."""
