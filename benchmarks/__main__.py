@@ -46,7 +46,8 @@ def obstacle(name, options):
 def measure(name, options):
     if why := obstacle(name, options):
         return {"not_measured": why}
-    given, facts = [options.ssvd] * (name == "transcription"), {"hardware": hardware(), "load": os.getloadavg()[0]}
+    given = [options.ssvd] if name == "transcription" else []
+    facts = {"hardware": hardware(), "load": os.getloadavg()[0]}
     if name in ON_AUDIO:
         given, facts["synthetic_audio"] = [options.audio or render_tunes(options.output / "tunes")], not options.audio
     done = subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *given], stdout=subprocess.PIPE, check=False)
@@ -57,7 +58,7 @@ def table(results):
     lines, notes = [COLUMNS, ["---"] * len(COLUMNS)], []
     for name, result in results.items():
         for row in result.get("rows", []):
-            work = row["work"] + " (on synthetic audio)" * result.get("synthetic_audio", False)
+            work = f"{row['work']} (on synthetic audio)" if result.get("synthetic_audio") else row["work"]
             lines.append([str((row | {"work": work, "met": "yes" if row["met"] else "no"})[each]) for each in COLUMNS])
         if "not_measured" in result:
             notes.append(f"`{name}` is not measured: {result['not_measured']}.")

@@ -75,7 +75,7 @@ def main():
                 transcribe(clip.audio, output)
                 wall[name] += time.perf_counter() - started[0]
                 cpu[name] += time.process_time() - started[1]
-                for reading in ["keys"] + ["bends"] * (name == "csi"):
+                for reading in ["keys", "bends"] if name == "csi" else ["keys"]:
                     scores[f"{name}, {reading}"].append(
                         note_scores(clip.labels.notes, played(output, reading == "bends"))
                     )

@@ -18,7 +18,7 @@ from csi.matching.evaluation import evaluate_set
 from csi.matching.scores import Stack, cosines
 from csi.matching.verdicts import check_rate
 from csi.metrics.pairwise import pairwise_kind
-from csi.planning.lookup import cover_model, singing_model
+from csi.planning.lookup import configured_matching, cover_model, singing_model
 from csi.settings import RATE, Matching
 from csi.storage.atomic import replacing
 from csi.storage.tables import printable
@@ -86,7 +86,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Scores on a folder or manifest: its test rows if it has any, unless `part` is train, val, test or all.
 
-    `matching` is the model's own unless it is given. Tracks that cannot be read are logged, and lower `coverage`.
+    `matching` is the model's own, unless it is given here or by the config that names the model.
+    Tracks that cannot be read are logged, and lower `coverage`.
     Believe the scores only if `beats_chance` is true, `collapsed` is false and `same_recordings` is 0.
     """
     if matching not in (None, *get_args(Matching)):
@@ -100,6 +101,8 @@ def evaluate(
     if not rows:
         raise CsiError(f"{data} has no track whose split is {part}.")
     loaded = load_model(model)
+    if not matching and isinstance(model, str):
+        matching = configured_matching(model)
     matching = matching or loaded.matching
     thumbnails: list[np.ndarray] = []
     tracks, vectors = embed_tracks(loaded, rows, matching, on_cqt=lambda cqt: thumbnails.append(thumbnail(cqt)))
@@ -134,7 +137,8 @@ def calibrate(
 
     finish(finished, training, validation, segments)
     if not finished.calibration:
-        raise CsiError(f"{data} has too few works to calibrate on. It takes {LEAST_WORKS}, besides any test rows.")
+        needed = f"It takes {LEAST_WORKS} whose audio can be read, besides any test rows."
+        raise CsiError(f"{data} has too few works to calibrate on. {needed}")
     if output:
         save_model(finished, Path(output).expanduser())
     return finished

@@ -78,7 +78,7 @@ def build_parser() -> argparse.ArgumentParser:
     add_force(sub)
     add_model(sub, "voice")
 
-    sub = command("project", "init", "write a commented config.yaml", prints=False)
+    sub = command("project", "init", "write a commented config.yaml, and a Snakefile that runs it", prints=False)
     sub.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path())
 
     for name, summary in (
@@ -95,7 +95,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("data", metavar="DATA", help=DATA)
     add_model(sub)
     sub.add_argument("--part", choices=["train", "val", "test", "all"], help="default: test if there is one, else all")
-    sub.add_argument("--matching", choices=["track", "segments"], help="default: the model's own")
+    sub.add_argument("--matching", choices=["track", "segments"], help="default: its config's, else the model's own")
 
     sub = command("commands", "embed", "write embeddings, with a manifest beside them", prints=False)
     sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests")

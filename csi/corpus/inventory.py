@@ -15,7 +15,7 @@ from csi.corpus.rendering import rendered_path
 from csi.corpus.sources import KINDS, read_listed
 from csi.corpus.splits import parts, seen_shortfall
 from csi.corpus.tracks import Entry, Track, portable, write_catalogue
-from csi.corpus.walk import stamp
+from csi.corpus.walk import size_and_time
 from csi.settings import Selection, Source, fingerprint
 from csi.storage.atomic import file_digest, write_json
 
@@ -37,7 +37,7 @@ def _digests(side_file: Path) -> Iterator[Callable[[Path], str]]:
 
     def digest(path: Path) -> str:
         nonlocal saved
-        name, now = str(portable(path)), stamp(path)
+        name, now = str(portable(path)), size_and_time(path)
         if name not in known or known[name][0] != now:
             known[name] = [now, file_digest(path)]
             if time.monotonic() - saved > _SAVE_EVERY:

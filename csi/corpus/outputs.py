@@ -35,6 +35,8 @@ def check_output(path: Path, inputs: Iterable[Path | None] = (), force: bool = F
     """For a file that the user named, before any work is done."""
     if path.is_dir():
         raise CsiError(f"{path} is a folder. Name a file for the output.")
+    if blocking := [folder for folder in path.parents if folder.is_file()]:
+        raise CsiError(f"{path} cannot be written, because {blocking[0]} is a file and no folder.")
     if force or not path.is_file():
         return
     if any(each and each.exists() and path.samefile(each) for each in inputs):

@@ -44,7 +44,7 @@ def names_under(folder: Path, extensions: Collection[str]) -> list[str]:
     return [name for name, _ in walk(folder, extensions)]
 
 
-def stamp(file: str | Path | os.DirEntry[str]) -> str:
+def size_and_time(file: str | Path | os.DirEntry[str]) -> str:
     """Size and time of the last change; empty for a file that is not there."""
     try:
         status = os.stat(file)  # noqa: PTH116 (a Path for each of millions of files costs more than the call)

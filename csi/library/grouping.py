@@ -34,7 +34,7 @@ def gathered(ids: Sequence[int], expected: Mapping[tuple[int, int], float], rate
     return [sorted(members) for number, members in group.items() if number == min(members)]
 
 
-def manifest_rows(listings: Mapping[int, Listing], groups: Sequence[Sequence[int]]) -> list[dict[str, Any]]:
+def group_rows(listings: Mapping[int, Listing], groups: Sequence[Sequence[int]]) -> list[dict[str, Any]]:
     """Larger works first. A work is named from its oldest track, so its name and its split outlast new tracks."""
     tracks = [listing.track for listing in listings.values()]
     uses = Counter(track.track for track in tracks)

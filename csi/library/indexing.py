@@ -14,7 +14,7 @@ import numpy as np
 from csi.audio import EXTENSIONS
 from csi.corpus.inputs import MANIFEST_SUFFIXES, Names, as_path, listed, named_tracks
 from csi.corpus.tracks import grouped
-from csi.corpus.walk import stamp, walk
+from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError, UnusableAudio
 from csi.library.candidates import encode
 from csi.library.store import BLOCK, Listing, Store, place
@@ -41,7 +41,7 @@ def named_listings(audio: Names, may_be_empty: bool) -> tuple[Named, Collection[
             assert track.path
             path = track.path.parent.resolve() / track.path.name
             track = replace(track, path=path)
-            named.setdefault(place(track), Listing(track, 0, stamp(path), source))
+            named.setdefault(place(track), Listing(track, 0, size_and_time(path), source))
     return named, sources
 
 

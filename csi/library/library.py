@@ -13,7 +13,7 @@ from csi.corpus.inputs import Names, as_path, listed, named_tracks
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, Damaged
 from csi.library.candidates import CANDIDATES
-from csi.library.grouping import gathered, manifest_rows
+from csi.library.grouping import gathered, group_rows
 from csi.library.indexing import check_folders, named_listings, update
 from csi.library.retrieval import Hit, Searcher
 from csi.library.store import Store, create
@@ -196,4 +196,4 @@ class FolderLibrary:
             for hit in searcher.search(own[number], CANDIDATES, without=[number]) if own else ():
                 if hit.id in listings and hit.expected is not None:
                     links[number, hit.id] = hit.expected
-        return manifest_rows(listings, gathered(list(listings), links, rate))
+        return group_rows(listings, gathered(list(listings), links, rate))

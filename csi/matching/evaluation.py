@@ -9,7 +9,7 @@ import numpy as np
 from csi.corpus.leaks import leaked_works
 from csi.corpus.tracks import Track, select
 from csi.errors import Damaged
-from csi.matching.scores import Stack, match
+from csi.matching.scores import Stack, similarity_by
 from csi.metrics.chance import beats_chance, chance_map
 from csi.metrics.collapse import is_collapsed
 from csi.metrics.intervals import by_work, estimate
@@ -37,7 +37,8 @@ def closest(scores: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
 def evaluate_set(stack: Stack, tracks: Sequence[Track], matching: Matching, listed: int, keep: int = 0) -> Evaluated:
     """Rank the embedded `tracks`, of so many `listed`, and `keep` so many neighbours of each query."""
     works, roles = [track.work for track in tracks], [track.role for track in tracks]
-    similarity, references, neighbours = match(stack, matching), np.flatnonzero(np.array(roles) != "query"), []
+    similarity = similarity_by(stack, matching)
+    references, neighbours = np.flatnonzero(np.array(roles) != "query"), []
 
     def keeping_neighbours(queries: np.ndarray) -> np.ndarray:
         block = similarity(queries)

@@ -59,7 +59,7 @@ def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return unit_rows(first) @ unit_rows(second).T
 
 
-def match(stack: Stack, matching: Matching) -> Similarity:
+def similarity_by(stack: Stack, matching: Matching) -> Similarity:
     """Tracks against all the tracks of their set: by the cosine of whole tracks, or by their segments."""
     if matching == "track":
         return cosine(stack.vectors)

@@ -45,21 +45,23 @@ def read_weights(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
 
 
 def save_model(model: Model, path: Path) -> None:
-    features = family("cqt", model.run.recipe)
-    write_weights(model, {"run": model.run, "features": features, "calibration": model.calibration}, path)
+    described = {"run": model.run, "features": family("cqt", model.run.recipe)}
+    write_weights(model, described | ({"calibration": model.calibration} if model.calibration else {}), path)
 
 
 def check_replaceable(path: Path, force: bool) -> None:
     """A model takes the place of no other kind of thing, nor of the model of a run or a library."""
     check_output(path, force=force)
+    if path.suffix != ".safetensors":
+        raise CsiError(f"{path} must end in .safetensors.")
     if force or not path.exists():
         return
     try:
         read_run(path)
     except CsiError:
         raise refusal(path, "is no cover model's file") from None
-    if path.name == MODEL_FILE:
-        raise refusal(path, "may belong to a run or a library")
+    if path.name == MODEL_FILE or path.parent.samefile(WEIGHTS):
+        raise refusal(path, "may belong to a run, a library or csi itself")
 
 
 def identity(model: Model) -> str:
@@ -95,10 +97,9 @@ def read_model(source: str | Path) -> Model:
     if "commonplace.cohort" in weights:
         model.commonplace = Commonplace(*(weights[f"commonplace.{name}"] for name in ("mean", "whitening", "cohort")))
     load_weights(model, weights, path)
-    beside = (
-        WEIGHTS / f"{run.release}.json"
-    )  # the names of runs hold the digest of starter-v1's file, so that is frozen
-    calibration = json.loads(beside.read_bytes()) if beside.exists() else settings.get("calibration")
+    calibration = settings.get("calibration")
+    if run.release == "starter-v1":  # the names of runs hold this file's digest, so its calibration lies beside it
+        calibration = json.loads((WEIGHTS / "starter-v1.json").read_bytes())
     model.calibration = from_plain(Calibration, calibration)
     return model
 

@@ -57,7 +57,7 @@ def worst_queries(results: Results, cell: Cell) -> Subtable:
     ]
     notes = [] if rows else ["Every query ranks all its covers first."]
     notes += explanations([read_scores(run, cell)])
-    headings = ["Query", "Ranked above a cover (cosine)", "AP", "First cover's rank"]
+    headings = ["Query", "Ranked above a cover (score)", "AP", "First cover's rank"]
     return Subtable(f"{model_label(results.plan, cell)} ({run})", headings, rows, notes, labels=2)
 
 

@@ -67,8 +67,8 @@ def worth_retrying(path: Path) -> bool:
 
 
 def open_clips(features: Path, rate: int) -> ShardStore:
-    recipe = f"sung-{rate}-v{VERSION}"
-    return ShardStore(features / recipe, recipe)
+    family = f"sung-{rate}-v{VERSION}"
+    return ShardStore(features / family, family)
 
 
 class Stored:

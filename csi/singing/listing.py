@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from csi.corpus.tracks import grouped, refuse_repeats
-from csi.corpus.walk import stamp, walk
+from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError
 from csi.settings import fingerprint, imported
 from csi.singing.labels import read_json
@@ -74,8 +74,8 @@ def list_clips(source: SungSource, cache: Path) -> tuple[list[Clip], bool]:
 
 def source_state(source: SungSource) -> str:
     """Changes when the settings or any of the set's files do."""
-    files = [f"{name} {stamp(entry)}" for name, entry in walk(source.path)] if source.path else []
+    files = [f"{name} {size_and_time(entry)}" for name, entry in walk(source.path)] if source.path else []
     if source.kind == "manifest" and source.path:
-        files = [stamp(path) for row in clip_rows(source.path) for path in (row.audio, row.notes)]
-    lists = [stamp(path) for path in (source.path, source.groups) if path and path.is_file()]
+        files = [size_and_time(path) for row in clip_rows(source.path) for path in (row.audio, row.notes)]
+    lists = [size_and_time(path) for path in (source.path, source.groups) if path and path.is_file()]
     return fingerprint(replace(source, path=None, groups=None), files, lists)

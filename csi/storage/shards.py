@@ -94,7 +94,7 @@ def writing(path: Path) -> Iterator[tuple["h5py.File", Callable[[], None]]]:
 class Shard:
     """One file, open for reading."""
 
-    def __init__(self, path: Path, recipe: str) -> None:
+    def __init__(self, path: Path, family: str) -> None:
         import h5py
 
         self.path = path
@@ -103,8 +103,8 @@ class Shard:
             check_format(path, int(self._file.attrs["format"]), FORMAT)
             index = json.loads(self._file["index"][:].tobytes())
             self._arrays = dict(self._file["arrays"].items())
-        if index["recipe"] != recipe:
-            raise Damaged(f"{path} holds {index['recipe']}, not {recipe}. Delete it and run again to rebuild it.")
+        if index["recipe"] != family:  # the stored key's name
+            raise Damaged(f"{path} holds {index['recipe']}, not {family}. Delete it and run again to rebuild it.")
         self.rows: dict[str, dict[str, list[int]]] = index["rows"]
         self.failures: dict[str, str] = index["failures"]
 
@@ -164,11 +164,11 @@ class _Unchanged(Exception):
 
 
 class ShardStore:
-    """The shards in one folder, all made by one recipe."""
+    """The shards in one folder, all of one family of features."""
 
-    def __init__(self, folder: Path, recipe: str) -> None:
+    def __init__(self, folder: Path, family: str) -> None:
         self.folder = folder
-        self.recipe = recipe
+        self.family = family
         self._open: dict[int, Shard] = {}
 
     def path(self, number: int) -> Path:
@@ -176,7 +176,7 @@ class ShardStore:
 
     def _shard(self, number: int) -> Shard | None:
         if number not in self._open and self.path(number).exists():
-            self._open[number] = Shard(self.path(number), self.recipe)
+            self._open[number] = Shard(self.path(number), self.family)
         return self._open.get(number)
 
     def _holding(self, key: str) -> Shard:
@@ -242,7 +242,7 @@ class ShardStore:
                         raise _Unchanged
                     writer.adopt(earlier)
                 self.forget(number)
-                index = json.dumps({"recipe": self.recipe, "rows": writer.rows, "failures": writer.failures})
+                index = json.dumps({"recipe": self.family, "rows": writer.rows, "failures": writer.failures})
                 file.create_dataset("index", data=np.frombuffer(index.encode(), np.uint8), fletcher32=True)
                 file.attrs["format"] = FORMAT
         finally:

@@ -78,8 +78,9 @@ def train(
             mark = fingerprint(on_any_machine(run), listed, labels, VERSIONS, init and file_digest(init))
             task = CoverTask(model, data, chosen)
             progress = fit(task, run.training.epochs, chosen, folder, mark)
-        model.commonplace = inherited and inherited.to(chosen)
-        finish(model, *parts, data.segments)
+        if progress.needs_finishing:
+            model.commonplace = inherited and inherited.to(chosen)
+            finish(model, *parts, data.segments)
         facts = {"tracks": len(parts[0]), "works": data.sizes.works, "clusters": data.sizes.clusters}
         facts |= {"guessing": task.objective.guessing, "device": device_name(chosen)}
     record(folder, run, facts, progress)

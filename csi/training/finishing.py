@@ -16,7 +16,8 @@ from csi.models.model import Model
 from csi.settings import fingerprint
 
 LEAST_COHORT, COHORT = 200, 600  # works
-LEAST_WORKS, MOST_TRACKS, MOST_VERSIONS = 8, 1_000, 20  # to calibrate on
+LEAST_WORKS, MOST_TRACKS, MOST_VERSIONS = 8, 1_000, 4  # to calibrate on; few versions, so that there are many works
+WANTED_TRACKS = ENOUGH_TRACKS + 20  # some may turn out to be silent or unreadable
 LONGEST = 128  # segments of a track; the cost of calibrating grows with their square
 
 Segments = Callable[[list[Entry]], list[tuple[Track, np.ndarray]]]  # by the model as it stands
@@ -30,19 +31,21 @@ def _shuffled(entries: Sequence[Entry]) -> list[Entry]:
     return [entry for work in sorted(works, key=fingerprint) for entry in works[work][:MOST_VERSIONS]]
 
 
-def divided(training: Sequence[Entry], validation: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
+def cohort_and_calibration(training: Sequence[Entry], validation: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
     """One track of each work of the cohort, and the tracks to calibrate on.
 
     Those are the validation tracks, which the network has not learnt. Training works fill them up if they are few.
+    With no validation tracks, they are all that the cohort leaves.
     """
     training, validation = _shuffled(training), _shuffled(validation)
-    borrowed = training[::-1][: max(0, ENOUGH_TRACKS - len(validation))]
-    calibrating = validation[:MOST_TRACKS] + borrowed
+    calibrating = validation + training[::-1][: max(0, WANTED_TRACKS - len(validation))]
     taken = {entry.track.work for entry in calibrating}
     others = {entry.track.work: entry for entry in training if entry.track.work not in taken}
-    if len(others) < LEAST_COHORT:
-        return [], calibrating
-    return list(others.values())[:COHORT], calibrating
+    cohort = list(others.values())[:COHORT] if len(others) >= LEAST_COHORT else []
+    if not validation:
+        in_cohort = {entry.track.work for entry in cohort}
+        calibrating = [entry for entry in training[::-1] if entry.track.work not in in_cohort]
+    return cohort, calibrating[:MOST_TRACKS]
 
 
 def _with_music(entries: list[Entry], segments: Segments) -> tuple[list[np.ndarray], list[str]]:
@@ -50,18 +53,23 @@ def _with_music(entries: list[Entry], segments: Segments) -> tuple[list[np.ndarr
     return [rows for rows, _ in found], [work for _, work in found]
 
 
+def _whiten(model: Model, cohort: list[Entry], segments: Segments) -> None:
+    """With too few works, the model keeps the whitening and weighting that it has, if any."""
+    earlier, model.commonplace = model.commonplace, None
+    tracks = _with_music(cohort, segments)[0] if cohort else []
+    if len(tracks) >= LEAST_COHORT:
+        model.commonplace = fit_commonplace(tracks).to(model.device)
+        log.info("Fitted the whitening and weighting on %d works.", len(tracks))
+        return
+    model.commonplace = earlier
+    outcome = "keeps those that it started with" if earlier else "has none"
+    log.info("Whitening and weighting need %d works besides the calibration's, so the model %s.", LEAST_COHORT, outcome)
+
+
 def finish(model: Model, training: Sequence[Entry], validation: Sequence[Entry], segments: Segments) -> None:
-    """With too few works for a cohort, the model keeps the whitening and weighting that it has, if any."""
-    cohort, calibrating = divided(training, validation)
+    cohort, calibrating = cohort_and_calibration(training, validation)
     model.run, model.calibration = replace(model.run, release=None), None
-    if cohort:
-        earlier, model.commonplace = model.commonplace, None
-        tracks, _ = _with_music(cohort, segments)
-        if len(tracks) < LEAST_COHORT:
-            model.commonplace = earlier
-        else:
-            model.commonplace = fit_commonplace(tracks).to(model.device)
-            log.info("Fitted the whitening and weighting on %d works.", len(tracks))
+    _whiten(model, cohort, segments)
     tracks, works = _with_music(calibrating, segments)
     if len(set(works)) < LEAST_WORKS:
         log.warning(

@@ -37,6 +37,7 @@ class Progress:
     best_epoch: int = 0
     best_score: float = -math.inf
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    needs_finishing: bool = False  # stays false for a run that the first release completed, which must not change
 
     def losses(self) -> dict[str, float]:
         return {name: total.item() / self.step for name, total in self.totals.items()}
@@ -94,6 +95,7 @@ def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint
     ):
         while progress.epoch < epochs:
             task.model.train()
+            progress.needs_finishing = True
             for batch in task.batches(progress.epoch, progress.step):
                 for name, loss in step(batch).items():
                     progress.totals[name] = loss + progress.totals.get(name, 0)

@@ -6,6 +6,7 @@ from songs import song, write
 
 import csi
 from csi.corpus.manifest import read_manifest
+from csi.models.headers import model_file
 from csi.storage.tables import write_csv
 
 
@@ -50,8 +51,8 @@ def test_calibrate_gives_a_model_verdicts_from_all_but_the_test_rows(project):
     with pytest.raises(csi.CsiError, match="too few works"):
         csi.calibrate("2dfm", project.folder / "music")
     before = b.read_bytes()
-    for output in b, b.parent:
-        with pytest.raises(csi.CsiError, match=r"is a (recording|folder)"):
+    for output in b, b.parent, b / "m.safetensors", b.with_suffix(".csv"), model_file("starter"):
+        with pytest.raises(csi.CsiError, match=r"is a (recording|folder|file)|must end in|csi itself"):
             csi.calibrate("2dfm", project.folder / "m.csv", output=output)
     assert b.read_bytes() == before
 

@@ -10,7 +10,7 @@ from csi.metrics.ranking import unit_rows
 from csi.models.files import read_model, save_model
 from csi.models.model import Model
 from csi.settings import Run, Training
-from csi.training.finishing import divided, finish
+from csi.training.finishing import cohort_and_calibration, finish
 
 
 def listed(name, works, versions=2):
@@ -41,16 +41,29 @@ def finished(training, validation, model=None):
 
 @pytest.mark.parametrize(
     ("works", "held_out", "expected"),
-    [(900, 600, (600, 1000)), (350, 20, (270, 200)), (250, 20, (0, 200)), (10, 0, (0, 20))],
+    [
+        (900, 600, (600, 1000)),
+        (350, 20, (260, 220)),
+        (250, 20, (0, 220)),
+        (10, 0, (0, 20)),
+        (250, 0, (0, 500)),
+        (350, 0, (240, 220)),
+        (5000, 0, (600, 1000)),
+    ],
 )
 def test_the_cohort_and_the_calibration_share_no_work(works, held_out, expected):
     training, validation = listed("t", works), listed("v", held_out)
-    cohort, calibrating = divided(training, validation)
+    cohort, calibrating = cohort_and_calibration(training, validation)
     assert (len(cohort), len(calibrating)) == expected
     assert len(works_of(cohort)) == len(cohort)
     assert works_of(cohort) <= works_of(training) - works_of(calibrating)
     assert works_of(calibrating) >= works_of(validation) or works_of(calibrating) <= works_of(validation)
-    assert works_of(divided(training[::-1], validation[::-1])[0]) == works_of(cohort)
+    assert works_of(cohort_and_calibration(training[::-1], validation[::-1])[0]) == works_of(cohort)
+
+
+def test_works_with_many_versions_do_not_crowd_others_out_of_the_calibration():
+    _, calibrating = cohort_and_calibration(listed("t", 300, versions=20), listed("v", 1))
+    assert len(works_of(calibrating)) > 50
 
 
 @pytest.mark.parametrize(("works", "most"), [(20, 0.06), (350, 0.02)], ids=["rough", "enough tracks"])
@@ -66,9 +79,11 @@ def test_strangers_match_at_about_the_stated_rate_and_versions_do_match(tmp_path
 
 
 def test_a_small_set_keeps_the_weighting_that_a_model_has_and_never_its_calibration(caplog):
+    caplog.set_level("INFO", "csi")
     model = finished(listed("t", 350), [])
     commonplace = model.commonplace
     assert finished(listed("other", 20), [], model).calibration.tracks == 40
     assert finished(listed("other", 7), [], model).calibration is None
     assert model.commonplace is commonplace
+    assert "keeps those that it started with" in caplog.text
     assert "calibrating needs 8 works" in caplog.text

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from csi.audio import EXTENSIONS
 from csi.corpus.downloading.videos import video_id
 from csi.corpus.tracks import Track
-from csi.corpus.walk import stamp, walk
+from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError
 from csi.settings import Source, fingerprint
 
@@ -33,7 +33,7 @@ def holdings(source: Source, audio: Path) -> Holdings:
         if not source.audio.is_dir():
             raise CsiError(f"{source.audio} is not a folder. Mend the data set's `audio`, or leave it out.")
         for name, entry in walk(source.audio, EXTENSIONS):
-            if stamp(entry)[:1] in ("", "0"):
+            if size_and_time(entry)[:1] in ("", "0"):
                 continue  # a broken link, or what a failed download left
             *above, stem = name.rpartition(".")[0].split("/")
             held[stem] = entry.path

@@ -15,7 +15,7 @@ from csi.corpus.rendering import with_casts
 from csi.corpus.sources.manifest import outline
 from csi.corpus.titles import titles, works_titled
 from csi.corpus.tracks import Track, refuse_repeats
-from csi.corpus.walk import stamp, walk
+from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError
 from csi.settings import Feature, Source, fingerprint, imported
 from csi.storage.atomic import file_digest
@@ -75,7 +75,7 @@ def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path) 
 
 
 def _content(file: Path) -> str:
-    return file_digest(file) if file.is_file() and file.stat().st_size < _LARGE else stamp(file)
+    return file_digest(file) if file.is_file() and file.stat().st_size < _LARGE else size_and_time(file)
 
 
 def listing(source: Source) -> str:
@@ -85,7 +85,9 @@ def listing(source: Source) -> str:
         return fingerprint(source.kind)
     lists = imported(f"{kind.module}:list_files")(path) if kind.lists else []
     files = walk(path, kind.extensions) if kind.extensions else ()
-    names = [(name, stamp(entry)) if kind.rendered else name for name, entry in files]  # notes decide what is listed
+    names = [
+        (name, size_and_time(entry)) if kind.rendered else name for name, entry in files
+    ]  # notes decide what is listed
     return fingerprint(source.kind, path.is_file() and _content(path), [_content(file) for file in lists], names)
 
 
@@ -109,7 +111,9 @@ def audio_state(source: Source, audio: Path) -> str:
         return fingerprint(source.kind)
     own = source.path if kind.extensions else None
     folders = [(own, kind.extensions), (source.audio, _AUDIO), (audio / VIDEOS, None)]
-    files = [f"{name} {stamp(entry)}" for folder, among in folders if folder for name, entry in walk(folder, among)]
+    files = [
+        f"{name} {size_and_time(entry)}" for folder, among in folders if folder for name, entry in walk(folder, among)
+    ]
     if source.kind == "manifest" and source.path:
-        files += map(stamp, outline(source.path).files)
+        files += map(size_and_time, outline(source.path).files)
     return fingerprint(files, {video: record.outcome for video, record in read_ledger(audio).items()})

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from csi.corpus.manifest import manifest_rows, read_manifest
 from csi.corpus.tracks import Track
-from csi.corpus.walk import stamp
+from csi.corpus.walk import size_and_time
 from csi.settings import Source, fingerprint
 from csi.storage.atomic import file_digest, write_json
 
@@ -47,7 +47,7 @@ def _outline(path: Path, state: str) -> Outline:
 def outline(path: Path) -> Outline:
     """Every start and every cluster job plans, so a large manifest is parsed only once for each change to it."""
     small = path.is_file() and path.stat().st_size <= _SMALL
-    return _outline(path.absolute(), file_digest(path) if small else stamp(path))
+    return _outline(path.absolute(), file_digest(path) if small else size_and_time(path))
 
 
 def has_official(path: Path) -> bool:

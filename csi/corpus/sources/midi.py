@@ -18,7 +18,7 @@ from urllib.parse import quote, unquote_to_bytes
 from csi.corpus.downloading.fetch import as_folder
 from csi.corpus.titles import normalise_title
 from csi.corpus.tracks import Track, grouped
-from csi.corpus.walk import stamp, walk
+from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError, UnusableAudio
 from csi.notes import Notes, opening, read_midi, varied
 from csi.settings import Source, fingerprint
@@ -71,7 +71,7 @@ def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) 
 
 def file_of(track: Track, source: Source, cache: Path) -> Path:
     """The MIDI file behind a listed track."""
-    folder = _folder(source, cache.absolute(), stamp(source.path or ""))
+    folder = _folder(source, cache.absolute(), size_and_time(source.path or ""))
     file = folder / os.fsdecode(unquote_to_bytes(track.columns["file"]))
     listed = _track(file, folder)
     if listed is None or listed.columns["digest"] != track.columns["digest"]:
