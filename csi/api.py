@@ -159,6 +159,8 @@ def score(embeddings: np.ndarray | str | Path, manifest: str | Path) -> dict[str
         )
     if kind := pairwise_kind(vectors):
         raise CsiError(f"{name} is a square matrix of {kind} between tracks. Give the tracks' embeddings instead.")
+    if copies := same_recordings(tracks):
+        log.warning("%s", copies_warning(copies))
     return evaluate_set(Stack(vectors, np.ones(len(tracks), int)), tracks, "track", len(tracks)).scores
 
 

@@ -61,6 +61,14 @@ def test_a_tape_whose_second_side_alone_is_inverted(tmp_path):
         np.testing.assert_array_equal(samples[side], music[side])
 
 
+@pytest.mark.parametrize(("first", "last"), [(0, 7), (7, 15), (4, 11)])
+def test_a_short_inverted_stretch_is_not_silence(tmp_path, first, last):
+    music, signs = noise(15), np.ones(15 * RATE)
+    signs[first * RATE : last * RATE] = -1
+    samples = audio.decode(written(tmp_path / "a.wav", [music, music * signs]))[0]
+    assert np.sum(samples != music) < 2 * RATE
+
+
 def ordinary_stereo():
     centre, side = noise(20, 1), noise(20, 2)
     effect = np.r_[4 * side[: 3 * RATE], np.zeros(17 * RATE, np.float32)]

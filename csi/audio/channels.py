@@ -11,6 +11,7 @@ import numpy as np
 from csi.errors import UnusableAudio
 
 CANCELLED = 1 / 3  # of the power that other signs would keep; two equal channels then correlate at -0.5
+SILENCED = 0.01  # of that power: no mix is made so, and such a block is turned back whatever lies around it
 OPPOSED = -0.1  # a correlation beyond what an unrelated channel has by chance
 AROUND = 30.0  # seconds either side that must cancel too, so that a short effect changes nothing
 STRIDE = 31  # between the samples that are measured; a prime, so that no test tone falls in step with it
@@ -26,12 +27,17 @@ def mono(read: Callable[[float, float], Blocks], start: float, end: float) -> It
         if channels != len(signs):
             signs, judged_until = np.ones(channels), time
         after = time + len(block) / rate
-        if channels > 1 and time >= judged_until and _cancels(signs, _covariance(block)):
-            judged_until = after + AROUND
-            around = _mean_covariance(read(max(0, time - AROUND), judged_until), channels)
-            if _cancels(signs, around):
-                signs = _agreeing(around)
-        yield block[:, 0] if channels == 1 else block @ (signs / channels).astype(np.float32), rate
+        if channels == 1:
+            yield block[:, 0], rate
+        else:
+            own = _covariance(block)
+            if time >= judged_until and _cancels(signs, own):
+                judged_until = after + AROUND
+                around = _mean_covariance(read(max(0, time - AROUND), judged_until), channels)
+                if _cancels(signs, around):
+                    signs = _agreeing(around)
+            weights = (_agreeing(own) if _cancels(signs, own, SILENCED) else signs) / channels
+            yield block @ weights.astype(np.float32), rate
         time = after
 
 
@@ -60,6 +66,6 @@ def _agreeing(covariance: np.ndarray) -> np.ndarray:
     return signs * signs[0]
 
 
-def _cancels(signs: np.ndarray, covariance: np.ndarray) -> bool:
+def _cancels(signs: np.ndarray, covariance: np.ndarray, share: float = CANCELLED) -> bool:
     best = _agreeing(covariance)
-    return bool(signs @ covariance @ signs < CANCELLED * (best @ covariance @ best))
+    return bool(signs @ covariance @ signs < share * (best @ covariance @ best))

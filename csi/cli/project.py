@@ -2,7 +2,6 @@
 
 import os
 import sys
-from itertools import pairwise
 from pathlib import Path
 
 from csi.cli.printing import print_sections
@@ -62,9 +61,12 @@ def status(configfile: Path | None, directory: Path | None, as_json: bool) -> No
 
 def run(options: list[str]) -> None:
     words = [word for option in options for word in option.split("=", 1)]
-    for flag, value in pairwise(words):
-        if flag in ("--configfile", "--configfiles") and Path(value).is_file():
-            read_yaml(Path(value))  # Snakemake reads it before the workflow can, and with no limits
+    flag = ""
+    for word in words:
+        if word.startswith("-"):
+            flag = word
+        elif flag in ("--configfile", "--configfiles") and Path(word).is_file():
+            read_yaml(Path(word))  # Snakemake reads it before the workflow can, and with no limits
     cores = [] if any(option.startswith(CORE_OPTIONS) for option in options) else ["--cores", "all"]
     snakefile = ["--snakefile", str(workflow_root() / "Snakefile")]
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *cores, *DEFAULT_PROFILE, *snakefile, *options])

@@ -4,19 +4,25 @@ A manifest or a recording is never replaced by another kind of thing. A file tha
 only if we wrote it.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from csi import audio
 from csi.corpus.manifest import read_manifest, write_manifest
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.storage.atomic import file_digest, write_text
-from csi.storage.delimited import named_rows, read_lines
+from csi.storage.delimited import read_lines
 
 RESULTS = (b"\x93NUMPY", b"\x89PNG", b"%PDF", b"<?xml", b"MThd")  # how the files that we write begin
-MANIFEST_COLUMNS = {"work", "track", "path", "url", "audio"}
+# A manifest may have mistakes, or no header, so it is told by a column's name or by what its rows name.
+TRACK_WORDS = re.compile(
+    r"\b(work|track|path|url|audio|https?)\b|(" + "|".join(map(re.escape, audio.EXTENSIONS)) + r")\b", re.IGNORECASE
+)
 
 
 def refusal(path: Path, what: str) -> CsiError:
@@ -44,11 +50,12 @@ def check_output(path: Path, inputs: Iterable[Path | None] = (), force: bool = F
     with path.open("rb") as file:
         if file.read(8).startswith(RESULTS):
             return
-    if not _fails(lambda: next(named_rows(path, [MANIFEST_COLUMNS]), None)):
-        raise refusal(path, "is a manifest")
     if not _fails(lambda: next(audio.blocks(path, any_length=True))):
         raise refusal(path, "is a recording")
-    if path.suffix.lower() == ".csv" and _fails(lambda: read_lines(path)):  # a manifest saved as UTF-16, say
+    if not _fails(lambda: read_lines(path)):
+        if any(map(TRACK_WORDS.search, read_lines(path))):
+            raise refusal(path, "is a manifest")
+    elif path.suffix.lower() == ".csv":  # a manifest saved as UTF-16, say
         raise refusal(path, "is no table that csi wrote")
 
 
@@ -57,16 +64,22 @@ def _receipt(manifest: Path) -> Path:
     return manifest.with_name(f".{manifest.name}.csi")
 
 
-def _says_no_more(manifest: Path, tracks: Sequence[Track]) -> bool:
-    """Whether it is as the first release wrote it, with no receipt: in our layout, and with no label of the user's."""
-    if _fails(lambda: read_manifest(manifest, "work")) or not read_lines(manifest)[0].startswith("track,work,path"):
+def _from_first_release(manifest: Path, vectors: Path, tracks: Sequence[Track]) -> bool:
+    """That left no receipt, so the manifest must have our layout, a row for each vector, and no label of the user's."""
+    try:
+        rows, count = read_manifest(manifest, "work"), len(np.load(vectors, "r"))
+    except (CsiError, OSError, ValueError, EOFError, TypeError):
         return False
-    labels = {track.track: (track.work or track.track, track.columns) for track in tracks}
-    for old in read_manifest(manifest, "work"):
-        from_path = old.path and Path(old.track).name == old.path.name and old.work == old.path.parent.name
-        if labels.get(old.track) != (old.work, old.columns) and (old.columns or not from_path):
+    named = {track.track: (track.work or track.track, track.columns) for track in tracks}
+
+    def is_ours(row: Track) -> bool:
+        if named.get(row.track) == (row.work, row.columns):
+            return True
+        if not row.path or row.columns:
             return False
-    return True
+        return Path(row.track).resolve() == row.path.resolve() and row.work == row.path.parent.name
+
+    return read_lines(manifest)[0].startswith("track,work,path") and len(rows) == count and all(map(is_ours, rows))
 
 
 def check_manifest_beside(output: Path, tracks: Sequence[Track], inputs: Iterable[Path], force: bool) -> None:
@@ -78,7 +91,7 @@ def check_manifest_beside(output: Path, tracks: Sequence[Track], inputs: Iterabl
     if _receipt(manifest).exists():
         ours = _receipt(manifest).read_bytes() == file_digest(manifest).encode()
     else:
-        ours = output.exists() and _says_no_more(manifest, tracks)
+        ours = _from_first_release(manifest, output, tracks)
     if not ours:
         raise refusal(manifest, "is not as csi wrote it")
 

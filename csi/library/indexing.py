@@ -45,27 +45,39 @@ def named_listings(audio: Names, may_be_empty: bool) -> tuple[Named, Collection[
     return named, sources
 
 
-def _missing_folder(source: Path, files: list[Path]) -> Path | None:
+def _missing_folder(source: Path | None, files: list[Path]) -> Path | None:
     """The folder that has gone, or is left empty as the place of an unplugged disk is, if a source's files were in one.
 
-    A manifest or a link may lead anywhere, so there it takes most of the files. Fewer are a deleted album.
+    A manifest or a link may lead anywhere, so there it takes most of the files. Fewer are a deleted album, and so is a
+    folder beside which files remain.
     """
-    if any(source in file.parents for file in files) and not any(walk(source, EXTENSIONS)):
+    if any(source in file.parents for file in files) and source and not any(walk(source, EXTENSIONS)):
         return source
     elsewhere = [file.parent for file in files if source not in file.parents]
-    gone = {folder for folder in set(elsewhere) if not folder.is_dir() or (len(files) > 1 and not any(walk(folder)))}
+    remaining = {folder for file in files if file.exists() for folder in file.parents}
+    lonely = {folder for folder in elsewhere if folder.parent not in remaining}
+    gone = {folder for folder in lonely if not folder.is_dir() or (len(files) > 1 and not any(walk(folder)))}
     if 2 * sum(folder in gone for folder in elsewhere) > len(files):
         return Path(os.path.commonpath(list(gone)))
     return None
 
 
-def check_folders(store: Store) -> None:
+def _source(listing: Listing) -> Path | None:
+    """The folder or manifest that named a track. Files that were named one by one share None."""
+    source = Path(listing.source)
+    return None if source == listing.track.path else source
+
+
+def check_folders(store: Store, named: Collection[str]) -> None:
     """Before pruning, which would take a moved folder or an unplugged disk for deleted music."""
     with store.reading():
-        sources = grouped(store.listings().values(), lambda listing: listing.source)
+        sources = grouped(store.listings().values(), _source)
+    indexed = [Path(source) for source in (*sources, *named) if source]
+    holding_music = {source for source in indexed if any(walk(source, EXTENSIONS))}
     for source, listings in sources.items():
         files = [listing.track.path for listing in listings if listing.track.path]
-        if not all(file.exists() for file in files) and (folder := _missing_folder(Path(source), files)):
+        folder = None if all(file.exists() for file in files) else _missing_folder(source, files)
+        if folder and holding_music.isdisjoint(folder.parents):  # else it is an album of another indexed folder
             raise CsiError(
                 f"The indexed folder {folder} is missing or empty, so nothing was pruned. "
                 "Plug its disk in or move it back, or use --force to drop its tracks."

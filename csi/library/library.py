@@ -126,7 +126,7 @@ class FolderLibrary:
             self._open()
         with self._as_writer() as (store, model):
             if prune and not force:
-                check_folders(store)
+                check_folders(store, sources)
             return update(store, model, named, sources, prune)
 
     def query(

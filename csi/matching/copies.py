@@ -5,7 +5,7 @@ This uses no model, so that all models are told the same.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -13,10 +13,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from csi.corpus.downloading.videos import video_id
 from csi.corpus.tracks import Track, grouped
+from csi.metrics.ranking import unit_rows
 
 BANDS = 28  # the CQT's 84 bins, folded in three
 PROBE, SHORTEST = 64, 16  # frames: 15 s and 4 s
 ALIKE = 0.8  # the least correlation; docs/scores.md says how copies and covers lie to either side
+SAME = 0.95  # the least for tracks of two works, since there are so many more such pairs
+BLOCK = 1_000  # tracks that are compared at once
 MOST_VERSIONS = 100  # of a work are compared by sound, since every pair is
 
 
@@ -27,10 +30,14 @@ def thumbnail(cqt: np.ndarray) -> np.ndarray:
     return (smooth[4:] - smooth[: max(0, len(smooth) - 4)]).astype(np.float16)
 
 
+def _middle(sound: np.ndarray) -> np.ndarray:
+    first = max(0, (len(sound) - PROBE) // 2)
+    return sound[first : first + PROBE]
+
+
 def holds(longer: np.ndarray, shorter: np.ndarray) -> float:
     """The best correlation of the middle of one thumbnail with any stretch of another."""
-    first = max(0, (len(shorter) - PROBE) // 2)
-    probe, track = shorter[first : first + PROBE].astype(np.float32), longer.astype(np.float32)
+    probe, track = _middle(shorter).astype(np.float32), longer.astype(np.float32)
     if len(probe) < SHORTEST:
         return 0.0
     products = sliding_window_view(track @ probe.T, len(probe), axis=0).trace(axis1=1, axis2=2)
@@ -47,21 +54,43 @@ def _overlap(one: Track, other: Track) -> bool:
     return max(one.start or 0, other.start or 0) < min(one.end or math.inf, other.end or math.inf)
 
 
-def same_recordings(tracks: Sequence[Track], thumbnail_of: Callable[[int], np.ndarray]) -> list[tuple[Track, Track]]:
-    """Pairs of one work that share a file or their sound, and any others that overlap in a file or are identical."""
-    rows, pairs, contents = range(len(tracks)), set[tuple[int, int]](), dict[int, int]()
-    for members in grouped(rows, lambda row: _origin(tracks[row])).values():
+def _from_one_file(tracks: Sequence[Track]) -> Iterator[tuple[int, int]]:
+    for members in grouped(range(len(tracks)), lambda row: _origin(tracks[row])).values():
         for a, b in combinations(members, 2):
             if tracks[a].work == tracks[b].work or _overlap(tracks[a], tracks[b]):  # else two songs of a concert
-                pairs.add((a, b))
-    for members in grouped(rows, lambda row: tracks[row].work).values():
+                yield a, b
+
+
+def _equal_sounds(rows: list[int], middles: dict[int, np.ndarray]) -> Iterator[tuple[int, int]]:
+    """Each of some tracks of one length with the first that sounds the same, whatever its level or format."""
+    sounds = unit_rows(np.array([middles[row].ravel() for row in rows], np.float32))
+    for start in range(0, len(rows), BLOCK):
+        for place, same in enumerate(sounds[start : start + BLOCK] @ sounds.T >= SAME, start):
+            if same[:place].any():
+                yield rows[same.argmax()], rows[place]
+
+
+def _by_sound(tracks: Sequence[Track], thumbnail_of: Callable[[int], np.ndarray]) -> Iterator[tuple[int, int]]:
+    middles, lengths = {}, {}
+    for members in grouped(range(len(tracks)), lambda row: tracks[row].work).values():
         sounds = {row: thumbnail_of(row) for row in members}
-        contents |= {row: hash(sound.tobytes()) for row, sound in sounds.items() if sound.any()}
         for a, b in combinations(members[:MOST_VERSIONS], 2):
             if holds(*sorted((sounds[a], sounds[b]), key=len, reverse=True)) >= ALIKE:
-                pairs.add((a, b))
-    for members in grouped(sorted(contents), contents.__getitem__).values():
-        pairs.update((members[0], row) for row in members[1:])
+                yield a, b
+        for row, sound in sounds.items():
+            if sound.any():
+                middles[row], lengths[row] = _middle(sound).copy(), len(sound)
+    for rows in grouped(sorted(lengths), lengths.__getitem__).values():
+        yield from _equal_sounds(rows, middles)
+
+
+def same_recordings(
+    tracks: Sequence[Track], thumbnail_of: Callable[[int], np.ndarray] | None = None
+) -> list[tuple[Track, Track]]:
+    """Pairs of one work that share a file or their sound, and any others that overlap in a file or are equal."""
+    pairs = set(_from_one_file(tracks))
+    if thumbnail_of:
+        pairs.update(_by_sound(tracks, thumbnail_of))
     return [(tracks[a], tracks[b]) for a, b in sorted(pairs)]
 
 

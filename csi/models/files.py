@@ -37,8 +37,8 @@ def write_weights(module: torch.nn.Module, described: dict[str, Any], path: Path
 def read_weights(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
     """The weights, checked, and their description."""
     header = read_header(path)
-    with reading(path):
-        weights = safetensors.torch.load_file(path)
+    with reading(path) as name:
+        weights = safetensors.torch.load_file(name)
         if header["checksum"] != checksum(weights, header["settings"]):
             raise ValueError("checksum")
     return weights, json.loads(header["settings"])

@@ -38,16 +38,18 @@ def model_file(source: str | Path) -> Path:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[str]:
+    """Gives a name for the open file, since safetensors takes no path that is not UTF-8."""
     try:
-        yield
+        with path.open("rb") as file:
+            yield f"/dev/fd/{file.fileno()}"
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise Damaged(f"{path} is damaged, or is no csi model. If a run made it, delete it and run again.") from error
 
 
 def read_header(path: Path) -> dict[str, Any]:
     """`settings`, as JSON text, and the `checksum` of that text and the weights."""
-    with reading(path), safetensors.safe_open(path, "np") as file:
+    with reading(path) as name, safetensors.safe_open(name, "np") as file:
         header = json.loads(file.metadata()["csi"])
         check_format(path, header["format"], FORMAT)
     return header

@@ -53,7 +53,7 @@ class Model(nn.Module):
         self.test_frames: int = max(shortest, getattr(self.encoder, "test_frames", 200))
         with torch.no_grad():
             example = self.encoder.eval()(torch.zeros(2, BINS, self.test_frames))
-        if not isinstance(example, Tensor) or example.ndim != 2:
+        if not isinstance(example, Tensor) or example.ndim != 2 or not example.numel():
             found = tuple(example.shape) if isinstance(example, Tensor) else f"a {type(example).__name__}"
             wanted = f"must turn (batch, {BINS}, frames) into (batch, size)"
             raise CsiError(f"The encoder {run.encoder} {wanted}. It turns {2, BINS, self.test_frames} into {found}.")

@@ -21,6 +21,7 @@ Row = Mapping[str, Any] | Sequence[Any]
 # Text that already starts with apostrophes is guarded too, so that taking one off is never wrong.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_ODD = "[\r\n\udc80-\udcff]"
 _NAMES = {"path", "track", "work", "query", "listed_work"}  # columns that may come from the names of files
 
 
@@ -30,12 +31,12 @@ def _percents(found: re.Match[str]) -> str:
 
 def printable(name: str) -> str:
     """A file's name as one line of UTF-8."""
-    return re.sub("[\r\n\udc80-\udcff]", _percents, name)
+    return re.sub(f"%|{_ODD}", _percents, name) if re.search(_ODD, name) else name
 
 
 def on_disk(name: str) -> str:
     """The name that `printable` may have been given."""
-    return re.sub("%(0A|0D|[89A-F][0-9A-F])", lambda found: os.fsdecode(bytes.fromhex(found[1])), name)
+    return re.sub("%(0A|0D|25|[89A-F][0-9A-F])", lambda found: os.fsdecode(bytes.fromhex(found[1])), name)
 
 
 def _guarded(cell: Any, column: str = "") -> Any:

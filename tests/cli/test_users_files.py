@@ -52,9 +52,15 @@ def test_a_manifest_that_the_first_release_left_beside_is_replaced_unless_it_was
     np.save("mine.npy", np.eye(1))
     beside.write_text("track,work,path\nmusic/b/0.wav,b,music/b/0.wav\n")
     command(line)
-    (tmp_path / ".mine.csv.csi").unlink()
-    beside.write_text("track,work,path\nmusic/b/0.wav,Yesterday,music/b/0.wav\n")
-    refused(line, beside)
+    for rows in (
+        "music/b/0.wav,Yesterday,music/b/0.wav",
+        "0.wav,b,music/b/0.wav",
+        "x/0.wav,x,x/0.wav\nx/1.wav,x,x/1.wav",
+    ):
+        (tmp_path / ".mine.csv.csi").unlink()
+        np.save("mine.npy", np.eye(1))
+        beside.write_text(f"track,work,path\n{rows}\n")
+        refused(line, beside)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +68,8 @@ def test_a_manifest_that_the_first_release_left_beside_is_replaced_unless_it_was
     [
         ("transcribe music/a/0.wav -o out.csv", MANIFEST.encode()),
         ("transcribe music/a/0.wav -o out.csv", MANIFEST.encode("utf-16")),
+        ("transcribe music/a/0.wav -o out.csv", b"work,path\nHello, Goodbye,a,b\n"),
+        ("transcribe music/a/0.wav -o out.csv", b"a.MP3,Yesterday\n"),
         ("transcribe music/a/0.wav -o out.mid", "recording"),
         ("compare music/a/0.wav music/b/0.wav --model 2dfm --plot out.svg", MANIFEST.encode()),
         ("embed music/a/0.wav --model 2dfm -o out.npy", "recording"),
@@ -96,11 +104,12 @@ def test_pruning_stops_at_a_missing_folder(music, named, unplugged):
     assert len(library) == 0
 
 
-@pytest.mark.parametrize("named", ["music", "list.csv"])
+@pytest.mark.parametrize("named", ["music", "list.csv", "music/a music", "music/a/0.wav music/a/1.wav music/b/0.wav"])
 def test_a_deleted_album_is_pruned(music, named):
-    (music.parent / "list.csv").write_text("path\n" + "".join(f"{path}\n" for path in music.rglob("*.wav")))
+    (music.parent / "list.csv").write_text("path\nmusic/a/0.wav\nmusic/a/1.wav\nmusic/b/0.wav\n")
     library = csi.Library("library", "2dfm")
-    library.index(named)
+    for name in named.split():
+        library.index(name)
     shutil.rmtree(music / "a")
     assert library.index(prune=True)["dropped"] == 2
 
@@ -120,7 +129,7 @@ def test_an_empty_name_is_not_the_current_folder(attempt):
 
 
 def test_names_that_are_no_line_of_utf8_are_used(music, tmp_path):
-    odd = [music / os.fsdecode(b"caf\xe9/=\xff.wav"), music / os.fsdecode(b"caf\xe9/two\nlines\r.wav")]
+    odd = [music / os.fsdecode(b"caf\xe9/=100%AB\xff.wav"), music / os.fsdecode(b"caf\xe9/two\nlines\r.wav")]
     (music / "a").rename(odd[0].parent)
     for version, path in enumerate(odd):
         path.with_name(f"{version}.wav").rename(path)
@@ -128,9 +137,10 @@ def test_names_that_are_no_line_of_utf8_are_used(music, tmp_path):
     files = set(music.rglob("*.wav"))
     command("embed music -o all.npy --model 2dfm")
     list_tracks(Source("folder", music), tmp_path, [], tmp_path / "listed.csv")
-    library = csi.Library("library")
+    library = csi.Library(os.fsdecode(b"\xe9/library"))
     library.index(odd)
     library.index(music / "b")
+    (tmp_path / "library").symlink_to(os.fsdecode(b"\xe9/library"))
     command("groups library -o groups.csv")
     for manifest in "all.csv", "listed.csv", "groups.csv":
         assert {track.path for track in read_manifest(tmp_path / manifest)} == files
@@ -139,10 +149,17 @@ def test_names_that_are_no_line_of_utf8_are_used(music, tmp_path):
     assert csi.compare(*odd, plot="odd.svg")["score"] > 0.5
 
 
+def test_score_warns_of_rows_that_name_one_file(tmp_path, caplog):
+    (tmp_path / "m.csv").write_text("track,work,path\n1,a,music/a/0.wav\n2,a,music/a/0.wav\n3,b,music/b/0.wav\n")
+    csi.score(np.eye(3, 5), "m.csv")
+    assert "one recording" in caplog.text
+
+
 def test_an_excerpts_source_and_copies_are_reported_and_songs_of_a_concert_are_not(tmp_path, caplog):
     whole = song(7, 40)
     write(tmp_path / "whole.wav", whole)
     write(tmp_path / "excerpt.mp3", 0.3 * whole[round(11.3 * RATE) : 31 * RATE])
+    write(tmp_path / "quiet.flac", 0.5 * whole)
     write(tmp_path / "copy.flac", song(0, 6))
     write(tmp_path / "concert.wav", np.concatenate([song(8, 10), song(9, 10)]))
     clean = (
@@ -154,6 +171,7 @@ def test_an_excerpts_source_and_copies_are_reported_and_songs_of_a_concert_are_n
         ("w,excerpt.mp3", 1),
         ("a,copy.flac", 1),
         ("z,whole.wav,0,9", 1),
+        ("z,quiet.flac", 1),
     ):
         (tmp_path / "m.csv").write_text(clean + row)
         caplog.clear()

@@ -97,12 +97,22 @@ def test_each_kind_of_link_gets_its_outcome_and_is_asked_for_once(server):
 def test_a_throttle_doubles_its_pause_then_stops_and_marks_nothing(server, monkeypatch):
     waits = []
     monkeypatch.setattr(module.time, "sleep", waits.append)
-    offer(server, busy=Reply(status=429), good=GOOD)
+    offer(server, good=GOOD)
+    run()
+    offer(server, busy=Reply(status=429), good=Reply(status=429))
     with pytest.raises(CsiError, match="Still throttled"):
         run(pause=60)
-    assert [wait for wait in waits if wait > 1] == [60, 60, 120, 240, 480, 960, 1920, 3840]
+    assert [wait for wait in waits if wait > 1] == [60, 120, 240, 480, 960, 1920, 3840]
     assert outcomes() == {"good": "ok"}
     assert catalogue()["busy"].problem == "not downloaded yet"
+
+
+@pytest.mark.parametrize("reply", [Reply(status=429), Reply(status=403, reason="Sign in to confirm you're not a bot")])
+def test_one_video_that_always_answers_as_a_throttle_or_block_is_named(server, reply):
+    offer(server, first=GOOD, odd=reply, last=GOOD)
+    run()
+    assert outcomes() == {"first": "ok", "odd": "transient", "last": "ok"}
+    assert not in_doubt(MANIFEST, ALL, SOURCE, AUDIO)
 
 
 def test_a_block_stops_at_once_and_marks_nothing(server):

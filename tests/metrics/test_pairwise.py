@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import zscore
 from sklearn.metrics import pairwise_distances
 
 import csi
@@ -21,8 +22,16 @@ DISTANCES, SAME = pairwise_distances(POINTS), np.kron(np.eye(6), np.ones((2, 2))
         -DISTANCES,
         1 - pairwise_distances(POINTS, metric="cosine"),
         POINTS @ POINTS.T,
+        np.triu(DISTANCES),
+        (DISTANCES + 0.2) * RANDOM.uniform(0.9, 1.1, (12, 12)),
+        zscore(DISTANCES, 1),
+        -zscore(DISTANCES, 1),
+        0.9 - 0.8 * SAME,
     ],
-    ids=["distances", "asymmetric", "masked", "ranks", "perfect", "negated", "cosines", "products"],
+    ids=[
+        *("distances", "asymmetric", "masked", "ranks", "perfect", "negated", "cosines", "products"),
+        *("triangle", "alignments", "standardised", "standardised similarities", "two levels"),
+    ],
 )
 def test_a_matrix_of_pairs_is_named_and_not_scored(tmp_path, matrix):
     (tmp_path / "m.csv").write_text("work\n" + "".join(f"{row // 2}\n" for row in range(12)))

@@ -88,6 +88,7 @@ class _Run:
         self.suspects: dict[str, Attempt] = {}  # the doubtful failures since the last arrival
         self.turns: Counter[str] = Counter()
         self.confirmations: Counter[str] = Counter()
+        self.throttled: set[str] = set()
         self.throttles = 0  # in a row
 
     def work_through(self, show_left: Callable[[int], object]) -> None:
@@ -135,13 +136,21 @@ class _Run:
         if self.turns[video.name] < TURNS:
             self.doubted.append(video)
 
+    def _unless_alone(self, video: Video, record: Attempt) -> Attempt:
+        """A throttle or block only casts doubt on this video, if another arrives. A first throttle is believed."""
+        own = classify(record.message)  # without what yt-dlp only warned of
+        if own == "throttled" and video.name not in self.throttled:
+            self.throttled.add(video.name)
+            return record
+        witnessed = self._ask_witnesses()
+        if witnessed and witnessed.outcome == "ok":
+            return record._replace(outcome=own if own in DOUBTFUL else "transient")
+        return record
+
     def _turn(self, video: Video) -> Attempt:
         record = self.downloader.attempt(video)
-        if record.outcome != "ok" and (own := classify(record.message)) != record.outcome:
-            # yt-dlp only warned of a throttle or block. That explains nothing if another video still arrives.
-            witnessed = self._ask_witnesses()
-            if witnessed and witnessed.outcome == "ok":
-                record = record._replace(outcome=own)
+        if record.outcome in ("throttled", "blocked"):
+            record = self._unless_alone(video, record)
         self._heed(record)
         if record.outcome == "throttled":
             self.queue.append(video)  # so that one link that always answers so holds up no other
