@@ -2,7 +2,7 @@
 channels: [conda-forge]
 dependencies:
   - python =3.12
-  - pytorch >=2.11 cpu*
+  - pytorch >=2.10 cpu*
   - av >=14,<19
   - filelock >=3.13
   - h5py >=3.11

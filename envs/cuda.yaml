@@ -2,7 +2,7 @@
 channels: [conda-forge]
 dependencies:
   - python >=3.12,<3.14
-  - pytorch >=2.10 cuda*  # conda-forge has no later build for CUDA, so csi calls nothing that 2.10 lacks
+  - pytorch >=2.10 cuda*  # conda-forge has no later build for CUDA
   - av >=14,<19
   - filelock >=3.13
   - h5py >=3.11

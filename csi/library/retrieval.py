@@ -14,7 +14,7 @@ from csi.library.candidates import CANDIDATES, candidates, encode, joined
 from csi.library.store import Store
 from csi.matching.scores import Stack, length, relative, segment_scores
 from csi.matching.verdicts import BACKGROUND, chances
-from csi.models.headers import Calibration
+from csi.models.calibration import Calibration
 from csi.settings import from_plain
 
 READERS, AT_ONCE = 2, 32  # threads, so that waits for the disk overlap; and the tracks that each holds

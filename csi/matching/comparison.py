@@ -11,7 +11,7 @@ from csi.embedding.segments import Grid
 from csi.matching.alignment import ANCHORS, key_and_tempo, located, passages
 from csi.matching.scores import Stack, cosines, length, relative, segment_scores
 from csi.matching.verdicts import chances
-from csi.models.headers import Calibration
+from csi.models.calibration import Calibration
 
 MOST_PASSAGES = 20
 

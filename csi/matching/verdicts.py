@@ -11,7 +11,7 @@ import numpy as np
 
 from csi.errors import CsiError
 from csi.matching.scores import Stack, length, segment_scores
-from csi.models.headers import Calibration
+from csi.models.calibration import Calibration
 
 BACKGROUND = 200  # tracks of a library that every query is held against
 LEAST_BACKGROUND = 20

@@ -11,9 +11,10 @@ import torch
 from csi.corpus.outputs import check_output, refusal
 from csi.errors import CsiError
 from csi.features.layout import family
+from csi.models.calibration import Calibration
 from csi.models.devices import choose_device, enough_memory
 from csi.models.encoders import ENCODERS, MODEL_FILE
-from csi.models.headers import FORMAT, WEIGHTS, Calibration, model_file, read_header, read_run, reading
+from csi.models.headers import FORMAT, WEIGHTS, model_file, read_header, read_run, reading
 from csi.models.model import Commonplace, Model
 from csi.settings import Normalisation, Run, fingerprint, from_plain, to_json
 from csi.storage.atomic import replacing

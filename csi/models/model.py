@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from csi.errors import CsiError
 from csi.features.layout import BINS
+from csi.models.calibration import Calibration
 from csi.models.centring import Centring
 from csi.models.encoders import ENCODERS, encoder_spec
-from csi.models.headers import Calibration
 from csi.settings import Matching, Normalisation, Run, imported
 
 

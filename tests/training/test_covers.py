@@ -13,6 +13,7 @@ from toys import Tiny, toy_shards
 
 from csi.corpus.tracks import write_catalogue
 from csi.errors import CsiError, Damaged
+from csi.models.devices import cpu_has_bf16
 from csi.models.files import read_model
 from csi.objectives import with_settings
 from csi.objectives.discover import Settings
@@ -185,9 +186,13 @@ def test_fine_tuning_starts_from_the_centring_too(tmp_path, data):
     assert torch.equal(read_model(tmp_path / "second")(cqt), read_model(start)(cqt))
 
 
+def test_pytorch_agrees_on_whether_the_cpu_has_bfloat16():
+    assert cpu_has_bf16() == bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 @pytest.mark.parametrize(("capable", "same_as"), [(False, "auto"), (True, "bf16")])
 def test_the_fastest_precision_follows_the_cpu(tmp_path, data, monkeypatch, capable, same_as):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": capable})
+    monkeypatch.setattr("csi.training.cover_task.cpu_has_bf16", lambda: capable)
     runs = [replace(RUN, training=replace(TRAINING, epochs=1, precision=each)) for each in ("fastest", same_as)]
     fastest, expected = (trained(tmp_path / run.training.precision, data, run)[1]["history"] for run in runs)
     assert fastest == expected
