@@ -20,7 +20,8 @@ Part = Literal["train", "val", "test", "all"]
 Feature = Literal["cqt", "f0", "timbre"]
 Factor = Literal["f0", "timbre"]
 Matching = Literal["track", "segments"]
-Normalisation = Literal["none", "layer", "centred"]  # what follows an encoder
+ResultKind = Literal["vectors", "segments", "distances", "similarities"]  # what another system wrote
+Normalisation = Literal["none", "layer", "centred", "standard", "projected"]  # what follows an encoder
 Casting = Literal["independent", "confound-timbre", "confound-register"]
 
 RATE = 0.01  # the false-match rate, unless another is asked for
@@ -120,6 +121,14 @@ class Training(Section):
 
 
 @dataclass(frozen=True)
+class Component:
+    """A built-in name or package.module:Class, with its arguments."""
+
+    name: str
+    args: dict[str, Any] | None = field(default=None, hash=False)
+
+
+@dataclass(frozen=True)
 class Run:
     """All that decides one model's weights. `train` is None for an encoder with nothing to learn."""
 
@@ -133,8 +142,11 @@ class Run:
     recipe: Recipe = field(default_factory=Recipe)
     init: str | None = None  # the digest of the model that training starts from
     release: str | None = None  # the version of the shipped weights that these are
-    code: str | None = None  # the digest of the file that holds a user's own encoder
+    code: str | None = None  # the digest of the files that hold a user's own classes
     synthetic: bool = False  # trained on rendered audio
+    encoder_args: dict[str, Any] | None = field(default=None, hash=False, metadata={BEFORE: None})
+    task: Component | None = field(default=None, metadata={BEFORE: None})  # the objective that `objective` is added to
+    augmentation: Component | None = field(default=None, metadata={BEFORE: None})
 
     @property
     def trains(self) -> bool:

@@ -16,6 +16,7 @@ class EncoderSpec:
     reconstruction: bool = False  # the original's layers are not public
     release: str | None = None  # frozen weights in the package, which this name stands for
     matching: Matching = "track"  # as `Model.matching` will say, for estimates
+    chroma: bool = False  # it reads only pitch classes, so a set that has only chroma serves it
 
 
 ENCODERS = {
@@ -31,6 +32,11 @@ ENCODERS = {
 }
 
 
+OUTSIDE = "outside"  # stands for the encoder of results that another system wrote
+
+
 def encoder_spec(name: str) -> EncoderSpec:
     """A built-in encoder by its name, or a user's own as `package.module:Class`."""
+    if name == OUTSIDE:
+        return EncoderSpec("Outside results", "", trainable=False, chroma=True)
     return ENCODERS.get(name) or EncoderSpec(name.rpartition(":")[2], name)

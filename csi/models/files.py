@@ -47,7 +47,8 @@ def read_weights(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
 
 def save_model(model: Model, path: Path) -> None:
     described = {"run": model.run, "features": family("cqt", model.run.recipe)}
-    write_weights(model, described | ({"calibration": model.calibration} if model.calibration else {}), path)
+    optional = {"calibration": model.calibration, "matching": model.trained_for}
+    write_weights(model, described | {key: value for key, value in optional.items() if value}, path)
 
 
 def check_replaceable(path: Path, force: bool) -> None:
@@ -68,14 +69,21 @@ def check_replaceable(path: Path, force: bool) -> None:
 def identity(model: Model) -> str:
     """Equal for models that give the same answers, whatever their files or settings."""
     weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    return checksum(weights, fingerprint(type(model.encoder).__name__, model.run.recipe.cqt, model.calibration))
+    described = [type(model.encoder).__name__, model.run.recipe.cqt, model.calibration]
+    if model.run.encoder_args:
+        described.append(model.run.encoder_args)
+    return checksum(weights, fingerprint(*described))
 
 
 def _normalisation(weights: dict[str, torch.Tensor]) -> Normalisation:
     """Told from the weights, so that a model loads without the objective that trained it."""
-    if "norm.0.mean" in weights:
-        return "centred"
-    return "layer" if "norm.weight" in weights else "none"
+    signs: dict[str, Normalisation] = {
+        "norm.0.mean": "centred",
+        "norm.weight": "layer",
+        "norm.mean": "standard",
+        "norm.projection.weight": "projected",
+    }
+    return next((kind for name, kind in signs.items() if name in weights), "none")
 
 
 def read_model(source: str | Path) -> Model:
@@ -92,7 +100,7 @@ def read_model(source: str | Path) -> Model:
             f"There is no model at {path}. Name a run's folder, a model file, a model of ./config.yaml, {names}."
         )
     run, (weights, settings) = read_run(path), read_weights(path)
-    model = Model(run, _normalisation(weights))
+    model = Model(run, _normalisation(weights), settings.get("matching"))
     if settings["features"] != family("cqt", model.run.recipe):
         raise CsiError(f"{path} was trained on {settings['features']}, which this csi does not compute. Upgrade csi.")
     if "commonplace.cohort" in weights:

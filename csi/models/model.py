@@ -3,8 +3,9 @@
 An encoder is a `torch.nn.Module` from (batch, 84, frames) to (batch, size). docs/models.md lists what else it may say.
 """
 
-import inspect
+from collections import OrderedDict
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,23 +16,21 @@ from csi.features.layout import BINS
 from csi.models.calibration import Calibration
 from csi.models.centring import Centring
 from csi.models.encoders import ENCODERS, encoder_spec
-from csi.settings import Matching, Normalisation, Run, imported
+from csi.models.named import build_module
+from csi.settings import Matching, Normalisation, Run
 
 
-def build_encoder(name: str, width: float) -> nn.Module:
-    try:
-        kind = imported(encoder_spec(name).reference)
-    except (ImportError, AttributeError, ValueError) as error:
-        mend = "Check its name, and put its module and those that it imports on PYTHONPATH."
-        raise CsiError(f"The encoder {name} cannot be imported ({error}). {mend}") from error
-    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
-        raise CsiError(f"The encoder {name} must be a subclass of torch.nn.Module.")
-    return kind(width=width) if "width" in inspect.signature(kind).parameters else kind()
+def build_encoder(name: str, width: float, args: dict[str, Any] | None = None) -> nn.Module:
+    return build_module("encoder", encoder_spec(name).reference, args, width=width)
 
 
 def normaliser(kind: Normalisation, size: int) -> nn.Module:
     if kind == "centred":
         return nn.Sequential(Centring(size), nn.LayerNorm(size))
+    if kind == "standard":
+        return Centring(size)
+    if kind == "projected":
+        return nn.Sequential(OrderedDict(centring=Centring(size), projection=nn.Linear(size, size, bias=False)))
     return nn.LayerNorm(size) if kind == "layer" else nn.Identity()
 
 
@@ -44,10 +43,11 @@ class Commonplace(nn.Module):
 
 
 class Model(nn.Module):
-    def __init__(self, run: Run, normalisation: Normalisation = "none") -> None:
+    def __init__(self, run: Run, normalisation: Normalisation = "none", trained_for: Matching | None = None) -> None:
         super().__init__()
         self.run, self.normalisation = run, normalisation
-        self.encoder = build_encoder(run.encoder, run.training.width)
+        self.trained_for = trained_for  # where its objective asks for a matching of its own
+        self.encoder = build_encoder(run.encoder, run.training.width, run.encoder_args)
         self.pool: int = getattr(self.encoder, "pool", 2)  # stored frames in one of the encoder's
         shortest = getattr(self.encoder, "min_frames", encoder_spec(run.encoder).min_frames)
         self.test_frames: int = max(shortest, getattr(self.encoder, "test_frames", 200))
@@ -82,7 +82,7 @@ class Model(nn.Module):
     @property
     def matching(self) -> Matching:
         """The matching that it was made for."""
-        return "segments" if self.has_segments else "track"
+        return self.trained_for or ("segments" if self.has_segments else "track")
 
     @property
     def segment_size(self) -> int:
@@ -94,7 +94,10 @@ class Model(nn.Module):
     def with_segments(self, cqt: Tensor) -> Tensor:
         """(batch, 1 + segments, size), from one pass. Only an encoder with such a method of its own has segments."""
         own = getattr(self.encoder, "with_segments", None)
-        return self.norm(own(cqt).float()) if own else self(cqt)[:, None]
+        if not own:
+            return self(cqt)[:, None]
+        rows = own(cqt).float()
+        return self.norm(rows.flatten(0, 1)).view_as(rows)
 
     def prepare(self, stored: np.ndarray) -> np.ndarray:
         """A stored CQT at this model's frame rate, divided by the whole track's maximum: (frames, 84) float32."""

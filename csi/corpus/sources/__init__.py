@@ -35,6 +35,7 @@ class Kind:
     downloads: bool = False  # its tracks are videos
     lists: bool = False  # the module has list_files(path)
     extensions: tuple[str, ...] = ()  # the files under `path` that are its tracks
+    chroma: bool = False  # it has only chroma, stored in place of the CQT
 
 
 _AUDIO = tuple(EXTENSIONS)
