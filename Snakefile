@@ -15,7 +15,8 @@ workflow.register_resource("downloads", 1)  # one stream at a time, over all dat
 
 wildcard_constraints:
     dataset=r"[\w-]+",
-    run=r"(?!singing\.)[^/]+",
+    run=r"(?!singing\.|outside\.)[^/]+",
+    outside=r"outside\.[^/]+",
     transcriber=r"singing\.[^/]+",
     part=r"[a-z]+",
     rate=r"\d+",

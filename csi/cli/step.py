@@ -31,6 +31,8 @@ STEPS = {
     "train": "csi.training.covers:train",
     "embed": "csi.embedding.stored:embed_part",
     "score": "csi.matching.evaluation:score_part",
+    "score_outside": "csi.matching.outside:score_outside",
+    "excerpts": "csi.matching.excerpts:score_excerpts",
     "scores": "csi.report.scores:write_scores",
     "datasets": "csi.report.datasets:write_dataset_tables",
     "study": "csi.report.studies:write_study",

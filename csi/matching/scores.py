@@ -5,7 +5,7 @@ an excerpt scores as well as its whole song, and a track that only repeats one o
 A segment is a row whose length is its weight; rows of zeros hold no music and take no part.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -59,8 +59,15 @@ def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return unit_rows(first) @ unit_rows(second).T
 
 
-def similarity_by(stack: Stack, matching: Matching) -> Similarity:
-    """Tracks against all the tracks of their set: by the cosine of whole tracks, or by their segments."""
+def similarity_by(stack: Stack, matching: Matching, excerpts: Mapping[int, np.ndarray] | None = None) -> Similarity:
+    """Tracks against all the tracks of their set: by the cosine of whole tracks, or by their segments.
+
+    With `excerpts`, a track's query is the vectors under its number there.
+    """
+    queries = excerpts or stack
+    if matching == "track" and excerpts:
+        unit = unit_rows(stack.vectors)
+        return lambda rows: unit_rows(np.concatenate([excerpts[row] for row in rows])) @ unit.T
     if matching == "track":
         return cosine(stack.vectors)
-    return lambda rows: np.stack([segment_scores(stack[row], stack) for row in rows]).round(5)
+    return lambda rows: np.stack([segment_scores(queries[row], stack) for row in rows]).round(5)

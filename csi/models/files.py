@@ -69,7 +69,7 @@ def check_replaceable(path: Path, force: bool) -> None:
 def identity(model: Model) -> str:
     """Equal for models that give the same answers, whatever their files or settings."""
     weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    described = [type(model.encoder).__name__, model.run.recipe.cqt, model.calibration]
+    described: list[Any] = [type(model.encoder).__name__, model.run.recipe.cqt, model.calibration]
     if model.run.encoder_args:
         described.append(model.run.encoder_args)
     return checksum(weights, fingerprint(*described))

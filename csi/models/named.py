@@ -25,5 +25,5 @@ def build_module(role: str, reference: str, args: dict[str, Any] | None, **offer
         signature.bind(**given)
     except TypeError as error:
         takes = ", ".join(name for name in signature.parameters if name not in offered) or "none"
-        raise CsiError(f"{role}_args does not fit {reference}: {error}. Its arguments are: {takes}.") from None
+        raise CsiError(f"The {role} {reference} does not fit its {role}_args: {error}. It takes: {takes}.") from None
     return kind(**given)

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
-from csi.settings import Factor, Normalisation, Run, Section, from_plain, imported, to_json
+from csi.settings import Component, Factor, Matching, Normalisation, Run, Section, from_plain, imported, to_json
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,15 @@ class ObjectiveSettings(Section):
         return "none"
 
     @property
+    def matching(self) -> Matching | None:
+        """How its models are meant to be tested, if not as their encoder suggests."""
+        return None
+
+    @property
+    def smallest_batch(self) -> int:
+        return 2
+
+    @property
     def caveat(self) -> str:
         """What a table should say that such a model uses."""
         return ""
@@ -38,26 +47,62 @@ class ObjectiveSpec:
     reference: str  # package.module:Class, an `Objective`
     settings: str = "csi.objectives:ObjectiveSettings"
     suffix: str = ""  # after an encoder's name, it is short for this objective
+    added: bool = False  # it works on top of another objective, its task
 
 
 DEFAULT_OBJECTIVE = "classification"
 OBJECTIVES = {
     "classification": ObjectiveSpec("csi.objectives.classification:Classification"),
-    "discover": ObjectiveSpec("csi.objectives.discover.losses:DisCover", "csi.objectives.discover:Settings", "-dis"),
-    "contrastive": ObjectiveSpec("csi.objectives.contrastive:Contrastive"),
+    "discover": ObjectiveSpec(
+        "csi.objectives.discover.losses:DisCover", "csi.objectives.discover:Settings", "-dis", added=True
+    ),
+    "contrastive": ObjectiveSpec(
+        "csi.objectives.contrastive:Contrastive", "csi.objectives.settings:ContrastiveSettings"
+    ),
+    "triplet": ObjectiveSpec("csi.objectives.triplet:Triplet", "csi.objectives.settings:TripletSettings", "-triplet"),
+    "clews": ObjectiveSpec("csi.objectives.clews:Clews", "csi.objectives.settings:ClewsSettings", "-clews"),
 }
 
 
+def objective_spec(name: str) -> ObjectiveSpec:
+    """A built-in objective by its name, or a user's own as `package.module:Class`."""
+    return OBJECTIVES.get(name) or ObjectiveSpec("csi.objectives.own:Own", suffix=f"-{name.rpartition(':')[2]}")
+
+
+def is_added(objective: str) -> bool:
+    return objective_spec(objective).added
+
+
 def settings_class(objective: str) -> type[ObjectiveSettings]:
-    return imported(OBJECTIVES[objective].settings)
+    return imported(objective_spec(objective).settings)
 
 
 def settings_of(run: Run) -> Any:
-    return from_plain(settings_class(run.objective), run.objective_args or {})
+    """A user's objective has none of these. Its arguments go to its constructor."""
+    args = run.objective_args if run.objective in OBJECTIVES else None
+    return from_plain(settings_class(run.objective), args or {})
+
+
+def as_args(settings: ObjectiveSettings) -> dict[str, Any] | None:
+    return json.loads(to_json(settings)) or None
 
 
 def with_settings(run: Run, settings: ObjectiveSettings) -> Run:
-    return replace(run, objective_args=json.loads(to_json(settings)) or None)
+    return replace(run, objective_args=as_args(settings))
+
+
+def task_of(run: Run) -> Run:
+    """The run without its added objective, if it has one."""
+    if not is_added(run.objective):
+        return run
+    task = run.task or Component(DEFAULT_OBJECTIVE)
+    return replace(run, objective=task.name, objective_args=task.args, task=None)
+
+
+def normalisation_of(run: Run) -> Normalisation:
+    """A task that needs a normalisation keeps its own."""
+    of_task = settings_of(task_of(run)).normalisation
+    return settings_of(run).normalisation if of_task == "none" else of_task
 
 
 def features_needed(run: Run) -> tuple[Factor, ...]:

@@ -9,13 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
+from csi.objectives import settings_of
 from csi.objectives.objective import Batch, Losses, Objective, Sizes, partners
 from csi.settings import Run
 
-TEMPERATURE = 0.07
 
-
-def info_nce(vectors: Tensor, works: Tensor) -> Tensor:
+def info_nce(vectors: Tensor, works: Tensor, temperature: float) -> Tensor:
     """`vectors` is (crops, segments, dim), of a paired batch."""
     crops, segments, _ = vectors.shape
     flat = normalize(vectors, dim=2).flatten(0, 1)
@@ -23,19 +22,20 @@ def info_nce(vectors: Tensor, works: Tensor) -> Tensor:
     rows = torch.arange(crops, device=works.device)
     wanted = partners(rows)[:, None]
     left_out = (works[:, None] == works) & (rows != wanted)
-    logits = (closest / TEMPERATURE).masked_fill(left_out[:, None], -torch.inf)
+    logits = (closest / temperature).masked_fill(left_out[:, None], -torch.inf)
     return cross_entropy(logits.flatten(0, 1), wanted.expand(-1, segments).flatten())
 
 
 class Contrastive(Objective):
-    paired = segmented = decoupled = True
+    versions, reads, decoupled = 2, "segments", True
 
     def __init__(self, run: Run, sizes: Sizes) -> None:
         super().__init__(run, sizes)
+        self.temperature = settings_of(run).temperature
         self.guessing = math.log(run.training.batch_size // 2 * 2 - 1)  # the other crops of a paired batch
 
     def losses(self, embedding: Tensor, batch: Batch) -> Losses:
-        terms = {"task": info_nce(embedding[:, :1], batch["work"])}
+        terms = {"task": info_nce(embedding[:, :1], batch["work"], self.temperature)}
         if embedding.shape[1] > 1:
-            terms["segments"] = info_nce(embedding[:, 1:], batch["work"])
+            terms["segments"] = info_nce(embedding[:, 1:], batch["work"], self.temperature)
         return terms

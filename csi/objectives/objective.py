@@ -1,14 +1,20 @@
 """What every objective offers the training step.
 
-A batch has one row for each crop: `cqt`, `work`, and where asked for `f0`, `timbre` and `cluster`. In a paired batch,
-row i of the second half is another version of row i of the first.
+A batch has one row for each crop: `cqt`, `work`, and where asked for `f0`, `timbre` and `cluster`. A batch with several
+versions of each work is paired: row i of its second half is another version of row i of the first.
+
+What an objective `reads` is `crops`, (batch, dim), or else (batch, 1 + segments, dim): each crop's embedding, and then
+its segments'. Under `segments` those are the encoder's own, if it has any. Under `windows`, an encoder that has none
+embeds windows of the crop, and their mean stands for the crop.
 """
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from torch import Tensor, nn
 
-from csi.settings import Run
+from csi.objectives import objective_spec
+from csi.settings import Run, imported
 
 Batch = dict[str, Tensor]
 Losses = dict[str, Tensor]  # named terms, already weighted
@@ -26,8 +32,9 @@ class Sizes:
 class Objective(nn.Module):
     """`heads` are stepped with the encoder, by `losses`. `critics` are stepped alone, by `critic_losses`."""
 
-    paired = False  # how its batches are drawn
-    segmented = False  # it takes (batch, 1 + segments, dim): each crop's embedding, then those of its segments
+    versions = 1  # of each work that is drawn for a batch: 1, or an even number
+    reads: Literal["crops", "segments", "windows"] = "crops"
+    capturable = True  # it never waits for the device
     decoupled = False  # weight decay is AdamW's, not L2
     guessing: float | None = None  # the `task` loss of an encoder that has learnt nothing
     remedy = "Lower training.learning_rate."  # what a user should change if the embedding collapses
@@ -45,6 +52,10 @@ class Objective(nn.Module):
 
     def critic_losses(self, embedding: Tensor, batch: Batch) -> Losses:
         return {}
+
+
+def build_objective(run: Run, sizes: Sizes) -> Objective:
+    return imported(objective_spec(run.objective).reference)(run, sizes)
 
 
 def partners(paired: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """config.yaml to a checked `Config`, whose paths are relative to the working directory or absolute."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, replace
@@ -12,13 +13,13 @@ from csi.corpus.downloading.ytdlp import parse_flags
 from csi.corpus.sources import KINDS
 from csi.corpus.tracks import portable
 from csi.errors import CsiError
-from csi.models.encoders import ENCODERS, encoder_spec
+from csi.models.encoders import ENCODERS, OUTSIDE, encoder_spec
 from csi.models.headers import model_file, read_run
-from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, settings_class
+from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, is_added, objective_spec, settings_class, task_of
 from csi.planning.checks import check_kind, check_options
 from csi.planning.documents import checked, read_yaml, suggestion
-from csi.planning.schema import Config, Dataset, Paths
-from csi.settings import Source, Training
+from csi.planning.schema import ARGUMENTS, Config, Dataset, Paths
+from csi.settings import Run, Source, Training
 from csi.singing.settings import TRANSCRIBERS
 
 DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
@@ -52,22 +53,45 @@ def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, A
     }
 
 
+def with_numbers(value: Any) -> Any:
+    """PyYAML reads 1e-3 as text. Our settings have types to mend that; the arguments of a user's class have none."""
+    if isinstance(value, dict):
+        return {key: with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_numbers(item) for item in value]
+    return float(value) if isinstance(value, str) and re.fullmatch(r"-?\d+\.?\d*[eE][-+]?\d+", value) else value
+
+
 def tidied(value: Any, key: str = "") -> Any:
     """A key with no value takes its default, and one of our own words may be typed in any letter case."""
+    if key in (*ARGUMENTS, "sweep"):
+        return with_numbers(value)
+    if key == "results":
+        return value
     if isinstance(value, dict):
         unset = {key for key, item in value.items() if item is None or (item == "" and key in PATHS)}
         return {key: tidied(item, key) for key, item in value.items() if key not in unset}
     if isinstance(value, list):
         return [tidied(item, key) for item in value]
-    return value.lower() if isinstance(value, str) and key in CHOICES else value
+    return value.lower() if isinstance(value, str) and key in CHOICES and ":" not in value else value
 
 
-def without_suffix(short: str) -> tuple[str, str | None]:
-    """`cqtnet-dis` is short for the encoder cqtnet and the objective whose suffix is `-dis`."""
+def without_suffixes(short: str) -> tuple[str, list[str]]:
+    """`cqtnet-clews-dis` is short for the encoder cqtnet and the objectives whose suffixes follow it."""
     for objective, spec in OBJECTIVES.items():
         if spec.suffix and short.endswith(spec.suffix):
-            return short.removesuffix(spec.suffix), objective
-    return short, None
+            encoder, before = without_suffixes(short.removesuffix(spec.suffix))
+            return encoder, [*before, objective]
+    return short, []
+
+
+def objective_keys(run: Run) -> dict[str, Any]:
+    """The keys of a model that name a run's objective. A user's class may need its arguments."""
+    task = task_of(run)
+    keys: dict[str, Any] = (
+        {"objective": task.objective, run.objective: {}} if run.task else {"objective": run.objective}
+    )
+    return keys if task.objective in OBJECTIVES else keys | {"objective_args": task.objective_args or {}}
 
 
 def fine_tuned(entry: dict[str, Any], folder: Path, key: str) -> dict[str, Any]:
@@ -78,26 +102,61 @@ def fine_tuned(entry: dict[str, Any], folder: Path, key: str) -> dict[str, Any]:
         raise CsiError(f"{key}.init: there is no model at {path}. Name starter, a run's folder or a model file.")
     start = read_run(path)
     shipped = encoder_spec(start.encoder).release  # a run of the first release that only copied `starter`
-    encoder, objective = ("ringnet", "contrastive") if shipped else (start.encoder, start.objective)
-    inherited = {} if "encoder" in entry else {"encoder": encoder, "name": f"{encoder}-tuned"}
-    if not without_suffix(str(entry.get("encoder")))[1]:
-        inherited["objective"] = objective
+    if shipped:
+        start = replace(start, encoder="ringnet", objective="contrastive")
+    encoder = start.encoder
+    inherited: dict[str, Any] = {} if "encoder" in entry else {"encoder": encoder, "name": f"{encoder}-tuned"}
+    if "objective" not in entry and not without_suffixes(str(entry.get("encoder")))[1]:
+        inherited |= objective_keys(start)
+    if start.encoder_args:
+        inherited["encoder_args"] = start.encoder_args
     return inherited | entry | {"init": entry["init"] if built_in else str(portable(path))}
+
+
+def with_objectives(entry: dict[str, Any], implied: list[str], key: str) -> dict[str, Any]:
+    """An added objective, asked for by its suffix or by `discover: true`, becomes a block beside the task.
+
+    If the task is classification, it becomes the `objective` itself.
+    """
+    switches = {name: entry[name] for name in OBJECTIVES if is_added(name) and isinstance(entry.get(name), bool)}
+    entry = {name: value for name, value in entry.items() if name not in switches}
+    named = [*implied, *(name for name in switches if switches[name]), entry.get("objective", DEFAULT_OBJECTIVE)]
+    if not isinstance(named[-1], str):
+        return entry
+    added = [name for name in named if is_added(name)]
+    tasks = sorted(set(named) - {*added, DEFAULT_OBJECTIVE})
+    if len(tasks) > 1:
+        raise CsiError(f"{key} names two objectives, {tasks[0]} and {tasks[1]}. Keep one.")
+    if tasks:
+        return {name: {} for name in added} | entry | {"objective": tasks[0]}
+    return entry | {"objective": added[0] if added else DEFAULT_OBJECTIVE}
+
+
+def listed(section: Any, *keys: str) -> Any:
+    """Where a list is wanted, one value may stand alone."""
+    if not isinstance(section, dict):
+        return section
+    return section | {key: [section[key]] for key in keys if isinstance(section.get(key), str | int | float)}
 
 
 def model_in_full(entry: Any, folder: Path, key: str) -> Any:
     """An entry may be an encoder's name alone. An objective's suffix may follow that, its `name` or its `encoder`."""
     if isinstance(entry, str):
         entry = {"name": entry}
+    if isinstance(entry, dict) and "results" in entry:
+        return {"encoder": OUTSIDE} | entry
     if isinstance(entry, dict) and isinstance(entry.get("init"), str):
         entry = fine_tuned(entry, folder, key)
     short = entry.get("encoder", entry.get("name")) if isinstance(entry, dict) else None
     if not isinstance(short, str):
         return entry
-    encoder, implied = without_suffix(short if ":" in short else short.lower())
-    spec = OBJECTIVES.get(str(entry.get("objective")))
-    name = short + spec.suffix if spec and not implied else short
-    return {"name": name, "objective": implied or DEFAULT_OBJECTIVE} | entry | {"encoder": encoder}
+    encoder, implied = without_suffixes(short if ":" in short else short.lower())
+    entry = with_objectives(entry, implied, key)
+    added = [
+        name for name in OBJECTIVES if is_added(name) and name in entry and entry["objective"] != DEFAULT_OBJECTIVE
+    ]
+    suffixes = "".join(objective_spec(str(name)).suffix for name in dict.fromkeys([entry["objective"], *added]))
+    return {"name": short[: len(encoder)] + suffixes} | entry | {"encoder": encoder}
 
 
 def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -106,14 +165,15 @@ def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     document = {"models": [] if document.get("studies") or only_singing else DEFAULT_MODELS} | document
     if isinstance(document.get("singing"), dict):
         document["singing"] = singing_in_full(document["singing"], folder)
-    for key in ("test", "models", "seeds", "studies"):
-        if isinstance(document.get(key), str | int):
-            document[key] = [document[key]]
+    document = listed(document, "test", "models", "seeds", "studies")
+    if "evaluation" in document:
+        document["evaluation"] = listed(document["evaluation"], "query_seconds")
     if isinstance(document["models"], list):
         entries = enumerate(document["models"])
         document["models"] = [model_in_full(entry, folder, f"models[{number}]") for number, entry in entries]
     if isinstance(document.get("studies"), list):
-        document["studies"] = [{"name": each} if isinstance(each, str) else each for each in document["studies"]]
+        studies = ({"name": each} if isinstance(each, str) else each for each in document["studies"])
+        document["studies"] = [listed(each, "base") for each in studies]
     if isinstance(download := document.get("download"), dict) and isinstance(download.get("options"), list):
         document["download"] = download | {"options": [str(each) for each in download["options"]]}
     return document
@@ -135,9 +195,7 @@ def transcriber_in_full(entry: Any, folder: Path) -> Any:
 
 
 def singing_in_full(singing: dict[str, Any], folder: Path) -> dict[str, Any]:
-    singing = singing | {
-        key: [singing[key]] for key in ("train", "test", "models") if isinstance(singing.get(key), str)
-    }
+    singing = listed(singing, "train", "test", "models")
     if isinstance(singing.get("models"), list):
         singing["models"] = [transcriber_in_full(entry, folder) for entry in singing["models"]]
     for dataset in singing["datasets"].values() if isinstance(singing.get("datasets"), dict) else ():
@@ -161,7 +219,7 @@ def check_dataset(name: str, dataset: Dataset, names: list[str]) -> None:
 def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Read a config file, which stands alone. `overrides` are Snakemake's `--config` values."""
 
-    def located(given: Path | None) -> Path | None:
+    def located(given: Any) -> Any:
         return given and portable(path.parent / os.path.expandvars(given.expanduser()))
 
     with mistakes_in(path):
@@ -184,6 +242,10 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
     return replace(
         config,
         datasets=datasets,
+        models=tuple(
+            replace(model, results={test: located(file) for test, file in model.results.items()})
+            for model in config.models
+        ),
         singing=replace(config.singing, datasets=sung),
         paths=Paths(located(config.paths.audio), located(config.paths.features)),
         studies=tuple(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from csi.corpus.downloading.download import in_doubt
-from csi.corpus.sources import KINDS, audio_state, listing, needs_download
+from csi.corpus.sources import KINDS, audio_state, content, listing, needs_download
 from csi.features.layout import NOTES_FAMILY, family
 from csi.features.stamps import stamp_holds
 from csi.objectives import clusters_needed
@@ -137,6 +137,22 @@ class Jobs:
             "split": run.split,
         }
 
+    def excerpts(self, wildcards: Any) -> Arguments:
+        return self.holdout(wildcards) | {"lengths": self.config.evaluation.query_seconds}
+
+    def outside(self, wildcards: Any) -> Arguments:
+        given, holdout = self.plan.outside[wildcards.outside, wildcards.holdout], self.plan.holdouts[wildcards.holdout]
+        return {"results": given.file, "kind": given.kind, "selection": holdout.selection}
+
+    def outside_state(self, wildcards: Any) -> str:
+        """Of the file and the manifest beside it. As inputs they would be missed if replaced by older files."""
+        given = self.plan.outside[wildcards.outside, wildcards.holdout]
+        return fingerprint(given.kind, [content(file) for file in (given.file, given.file.with_suffix(".csv"))])
+
+    def all_excerpts(self, wildcards: Any) -> list[Path]:
+        cells = self.plan.excerpt_cells
+        return [places.excerpts(run, cell.holdout.name) for cell in cells if cell.holdout for run in cell.runs]
+
     def all_scores(self, wildcards: Any) -> list[Path]:
         return [places.scores(run, holdout.name) for run, holdout in self.plan.evaluations]
 
@@ -157,12 +173,14 @@ class Jobs:
 
     def all_results(self, wildcards: Any) -> list[Path]:
         files = [path for name in self.plan.tables for path in places.table(name)]
+        if self.plan.excerpt_cells:
+            files += places.figure("excerpts")
         for name, study in self.plan.all_studies.items():
             files += places.figure(name) if study.kind in FIGURES else places.table(name)
         return files
 
     def cells(self, wildcards: Any) -> str:
-        return fingerprint(self.plan.cells, self.config.datasets)
+        return fingerprint(self.plan.cells, self.config.datasets, self.plan.omitted)
 
     def stale_stamps(self) -> set[Path]:
         """The stamps of audio that has gone, and of shards that have changed or lack a feature now needed."""

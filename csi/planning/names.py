@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from csi.models.encoders import encoder_spec
-from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, settings_of
+from csi.models.encoders import OUTSIDE, encoder_spec
+from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, objective_spec, settings_of, task_of
 from csi.settings import Run, fingerprint, from_plain, stated
 from csi.singing.settings import SHIPPED, Regime, SungRun, transcriber_spec
 
@@ -38,19 +38,43 @@ def spelt(changed: dict[str, Any]) -> str:
     return short if len(short) <= NAME_LETTERS else short[:NAME_LETTERS].rpartition("_")[0]
 
 
+def safe(text: str) -> str:
+    """A user's text as part of a folder's name."""
+    return re.sub(r"[^\w-]+", "-", text, flags=re.ASCII)[:40]
+
+
+def shown_arguments(run: Run) -> dict[str, Any]:
+    """What a name shows of a task and of a user's classes: their arguments that are single values."""
+    task = task_of(run)
+    args = changes(settings_of(task)) if task.objective in OBJECTIVES else task.objective_args or {}
+    args = args | (run.encoder_args or {})
+    if run.augmentation:
+        args |= {run.augmentation.name.rpartition(":")[2]: True} | (run.augmentation.args or {})
+    single = {safe(name): value for name, value in args.items() if isinstance(value, str | int | float)}
+    return {name: safe(value) if isinstance(value, str) else value for name, value in single.items()}
+
+
 def run_name(run: Run) -> str:
     """Such as cqtnet-dis.shs100k-unseen.seed0.no-gadm_epochs50.1f3a9c."""
-    suffix = "" if run.objective == DEFAULT_OBJECTIVE else OBJECTIVES[run.objective].suffix or f"-{run.objective}"
+    objectives = [name for name in dict.fromkeys([task_of(run).objective, run.objective]) if name != DEFAULT_OBJECTIVE]
+    suffix = "".join(objective_spec(name).suffix or f"-{name}" for name in objectives)
     words = [run.release or run.encoder.rpartition(":")[2] + suffix]
     if run.train:
         words.append(f"{run.train}-{run.split}")
     if encoder_spec(run.encoder).trainable:
         words.append(f"seed{run.seed}")
     changed = changes(settings_of(run)) | changes(unplaced(run.training)) | changes(run.recipe)
-    words.append(spelt(changed))
-    if changed or run.init or run.code:
-        words.append(fingerprint(changed, run.init, run.code, run.encoder)[:6])
+    own_objective = None if run.objective in OBJECTIVES else (run.objective, run.objective_args)
+    parts = [part for part in (own_objective, run.task, run.encoder_args, run.augmentation) if part]
+    words.append(spelt(shown_arguments(run) | changed))
+    if changed or run.init or run.code or parts:
+        words.append(fingerprint(changed, run.init, run.code, run.encoder, *parts)[:6])
     return ".".join(filter(None, words))
+
+
+def outside_name(model: str) -> str:
+    """Such as outside.their-system.1f3a9c."""
+    return f"{OUTSIDE}.{safe(model)}.{fingerprint(model)[:6]}"
 
 
 def transcriber_name(run: SungRun) -> str:

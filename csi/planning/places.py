@@ -31,6 +31,7 @@ vectors = _place("results/runs/<run>/<holdout>/vectors.npz")
 scores = _place("results/runs/<run>/<holdout>/scores.json")
 queries = _place("results/runs/<run>/<holdout>/queries.csv")
 neighbours = _place("results/runs/<run>/<holdout>/neighbours.csv")
+excerpts = _place("results/runs/<run>/<holdout>/excerpts.csv")
 clip_scores = _place("results/runs/<run>/<dataset>.<part>.csv")
 REPORT = Path("results/report.html")
 

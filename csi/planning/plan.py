@@ -9,16 +9,17 @@ from typing import Any
 
 from csi.corpus.sources import KINDS, has_official
 from csi.errors import CsiError
-from csi.models.encoders import encoder_spec
+from csi.models.encoders import ENCODERS, OUTSIDE, encoder_spec
 from csi.objectives import features_needed
 from csi.planning.checks import check_model_names, check_paths, set_and_part
-from csi.planning.config import load_config, mistakes_in, workflow_root
+from csi.planning.config import listed, load_config, mistakes_in, with_numbers, workflow_root
 from csi.planning.documents import checked, read_yaml, suggestion
-from csi.planning.names import run_name
-from csi.planning.runs import init_file, resolve
+from csi.planning.names import outside_name, run_name
+from csi.planning.runs import init_file, outside_run, resolve
 from csi.planning.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
 from csi.planning.singing_plan import SingingPlan
-from csi.settings import Part, Run, Selection, Split
+from csi.planning.variants import on_base, swept
+from csi.settings import Part, ResultKind, Run, Selection, Split
 
 OWN_TABLES = ("scores", "coverage", "leaks", "overlap", "audit", "singing")  # no study may take their names
 WHOLE = Selection("official", "all")
@@ -48,9 +49,21 @@ class Cell:
     test: str  # as the config names it
     holdout: Holdout | None = None
     runs: tuple[str, ...] = ()
-    base: tuple[str, ...] = ()  # the runs of the plain encoder, to compare with
+    base: tuple[str, ...] = ()  # the runs of the study's base, to compare with
     published: tuple[float, ...] = ()  # the paper's MAP, P@10 and MR1 for a test set of this kind
     reason: str = ""
+    base_name: str = ""  # of the config's model that a study takes as its base
+
+    @property
+    def title(self) -> str:
+        """What tables call its base."""
+        return self.base_name or encoder_spec(self.encoder).title
+
+
+@dataclass(frozen=True)
+class OutsideResults:
+    file: Path
+    kind: ResultKind | None
 
 
 @dataclass
@@ -67,14 +80,41 @@ def read_study(choice: StudyChoice, key: str) -> tuple[str, Study | SungStudy]:
     with mistakes_in(path):
         document = read_yaml(path)
         sung = document.get("kind") in typing.get_args(typing.get_type_hints(SungStudy)["kind"])
-        return path.stem, checked(SungStudy, document) if sung else checked(Study, document)
+        if sung:
+            return path.stem, checked(SungStudy, document)
+        return path.stem, checked(Study, listed(document | {"rows": with_numbers(document.get("rows", []))}, "base"))
 
 
-def study_rows(study: Study, encoders: tuple[str, ...]) -> list[tuple[str, StudyRow]]:
-    """Each row with its encoder, grouped by encoder. Chosen `encoders` replace all of the study's that train."""
-    fixed = [(row.encoder, row) for row in study.rows if row.encoder]
-    fixed = [(encoder, row) for encoder, row in fixed if not (encoders and encoder_spec(encoder).trainable)]
-    return fixed + [(each, row) for each in encoders or study.encoders for row in study.rows if not row.encoder]
+def named_models(config: Config, name: str, key: str) -> list[ModelChoice]:
+    """A model of the config, or all the values of its sweep, or one of them."""
+    models = [(model.name, each) for model in config.models for each in swept(model, key)]
+    found = [each for entry, each in models if name in (entry, each.name)]
+    if not found:
+        mend = suggestion(name, [model.name for model in config.models]) if config.models else "List it there."
+        raise CsiError(f"{key}.base names {name}, which is not in `models`. {mend}")
+    if found[0].results:
+        raise CsiError(f"{key}.base: {name} is another system's results, so nothing can be trained on top of it.")
+    return found
+
+
+def study_rows(config: Config, study: Study, choice: StudyChoice, key: str) -> list[tuple[ModelChoice, StudyRow]]:
+    """Each row with its base, grouped by base. The config's choice replaces all of the study's own bases that train.
+
+    A base that is a plain encoder has no name.
+    """
+    chosen = bool(choice.encoders or choice.base)
+    source = choice if chosen else study
+    bases = [ModelChoice(encoder) for encoder in source.encoders]
+    bases += [model for name in source.base for model in named_models(config, name, key)]
+    fixed = [(ModelChoice(row.encoder), row) for row in study.rows if row.encoder]
+    fixed = [(base, row) for base, row in fixed if not (chosen and encoder_spec(base.encoder).trainable)]
+    if not bases and len(fixed) < len(study.rows) and not chosen:
+        raise CsiError(f"{key}: some of the study's rows have no encoder. Give it `encoders` or a `base`.")
+    return fixed + [(base, row) for base in bases for row in study.rows if not row.encoder]
+
+
+def reads_chroma(choice: ModelChoice) -> bool:
+    return choice.chroma or encoder_spec(choice.encoder).chroma
 
 
 class Plan:
@@ -82,6 +122,8 @@ class Plan:
         self.config = config
         self.runs: dict[str, Run] = {}
         self.inits: dict[str, Path | None] = {}
+        self.outside: dict[tuple[str, str], OutsideResults] = {}  # by the names of the run and the holdout
+        self.omitted: list[str] = []  # why a model has no row for a test set
         self.holdouts: dict[str, Holdout] = {}
         self.needs: dict[str, dict[str, set[Selection]]] = defaultdict(lambda: defaultdict(set))  # set -> feature ->
         self._official: dict[str, bool] = {}
@@ -140,6 +182,9 @@ class Plan:
         cell = Cell(choice.name, choice.encoder, train, split, test, holdout)
         if train and (missing := self.missing_features(train, features_needed(runs[0]))):
             return replace(cell, reason=f"it needs {missing}, so it cannot train on {train}, which has only the CQT")
+        for dataset in filter(None, (runs[0].train if runs[0].trains else None, holdout.dataset)):
+            if KINDS[self.config.datasets[dataset].kind].chroma and not reads_chroma(choice):
+                return replace(cell, reason=f"{choice.encoder} reads the CQT, and {dataset} has only chroma")
         named = {run_name(run): run for run in runs}
         for name, run in named.items():
             self.runs.setdefault(name, run)
@@ -148,37 +193,77 @@ class Plan:
                 for feature in ("cqt", *features_needed(run)):
                     self.needs[run.train][feature].add(Selection(run.split, "train"))
                 self.needs[run.train]["cqt"].add(Selection(run.split, "val"))
-        self.holdouts[holdout.name] = holdout
-        self.needs[holdout.dataset]["cqt"].add(holdout.selection)
+        self.score_on(holdout)
         return replace(cell, runs=tuple(named))
 
-    def with_base(self, cell: Cell, scenario: Scenario, key: str) -> Cell:
-        """The plain encoder. Where a scenario has its own training set, that one's base is trained on the config's."""
+    def score_on(self, holdout: Holdout) -> None:
+        self.holdouts[holdout.name] = holdout
+        self.needs[holdout.dataset]["cqt"].add(holdout.selection)
+
+    def plan_outside(self, choice: ModelChoice, train: str | None, split: Split | None, test: str, key: str) -> Cell:
+        """A file is listed under the test set as `test` names it, or under its data set's name."""
+        name, holdout = outside_name(choice.name), self.holdout(test, train, split)
+        self.runs[name], self.inits[name] = outside_run(choice, key), None
+        known = {*self.tests, *(set_and_part(each, "test")[0] for each in self.tests)}
+        for stray in choice.results.keys() - known:
+            raise CsiError(f"{key}.results names {stray}, which is not in `test`. {suggestion(stray, self.tests)}")
+        cell = Cell(choice.name, OUTSIDE, train, split, test, holdout)
+        if not (file := choice.results.get(test) or choice.results.get(holdout.dataset)):
+            return replace(cell, reason="its `results` has no file for that set")
+        if not file.is_file():
+            raise CsiError(f"{key}.results: there is no file {file.absolute()}.")
+        self.outside[name, holdout.name] = OutsideResults(file, choice.kind)
+        self.score_on(holdout)
+        return replace(cell, runs=(name,))
+
+    def with_base(self, cell: Cell, plain: ModelChoice, scenario: Scenario, key: str) -> Cell:
+        """Where a scenario has its own training set, the base itself is compared with the base on the config's."""
         if not cell.runs:
             return cell
-        plain = ModelChoice(cell.encoder, cell.model)
         base = self.plan_cell(plain, cell.train, cell.split, cell.test, key)
         if base.runs == cell.runs and scenario.train and self.config.train:
             base = self.plan_cell(plain, self.config.train, cell.split, cell.test, key)
         return replace(cell, base=base.runs) if base.runs != cell.runs else cell
 
     def plan_models(self) -> list[Cell]:
-        train = self.config.train
         check_model_names([choice.name for choice in self.config.models], "models")
-        cells = []
-        for number, choice in enumerate(self.config.models):
+        cells: list[Cell] = []
+        for number, entry in enumerate(self.config.models):
             key = f"models[{number}]"
-            for test in dict.fromkeys(self.tests):
-                cells.append(self.plan_cell(choice, train, self.split_of(train) if train else None, test, key))
-                if reason := cells[-1].reason:
-                    raise CsiError(f"{key}, {choice.name}: {reason}. Set its {choice.objective}.factors to [].")
+            for choice in swept(entry, key):
+                if any(cell.model == choice.name for cell in cells):
+                    raise CsiError(f"{key}: two models are called {choice.name}. Give each a `name` of its own.")
+                cells += self.plan_model(choice, key)
         return cells
+
+    def plan_model(self, choice: ModelChoice, key: str) -> list[Cell]:
+        """It may lack some test sets, but not all."""
+        train = self.config.train
+        split = self.split_of(train) if train else None
+        plan = self.plan_outside if choice.results or choice.encoder == OUTSIDE else self.plan_cell
+        cells = [plan(choice, train, split, test, key) for test in dict.fromkeys(self.tests)]
+        if cells and all(cell.reason for cell in cells):
+            raise CsiError(f"{key}, {choice.name}: {cells[0].reason}. {self.mend(choice, key)}")
+        self.omitted += [f"{choice.name} is not scored on {cell.test}: {cell.reason}." for cell in cells if cell.reason]
+        return [cell for cell in cells if not cell.reason]
+
+    def mend(self, choice: ModelChoice, key: str) -> str:
+        """For a model that the data cannot serve."""
+        train = self.config.train
+        run = resolve(self.config, choice, train, self.split_of(train) if train else None, 0, key)
+        if train and self.missing_features(train, features_needed(run)):
+            return f"Set its {run.objective}.factors to []."
+        able = ", ".join(name for name, spec in ENCODERS.items() if spec.chroma)
+        return f"These can use chroma: {able}, and an encoder of your own whose model has `chroma: true`."
 
     def plan_study(self, choice: StudyChoice, key: str) -> None:
         name, study = read_study(choice, key)
-        if name in (*self.studies, *self.singing.studies, *OWN_TABLES) or not name.replace("-", "_").isidentifier():
+        taken = [*self.studies, *self.singing.studies, *OWN_TABLES, *(["excerpts"] if self.excerpt_cells else [])]
+        if name in taken or not name.replace("-", "_").isidentifier():
             raise CsiError(f"{key}: the name {name} is taken, or is not letters, digits, _ and -. Rename the file.")
         if isinstance(study, SungStudy):
+            if choice.base:
+                raise CsiError(f"{key}.base is for studies of covers. A singing study shows every singing model.")
             self.singing.plan_study(name, study, choice.encoders, key)
             return
         self.studies[name] = planned = PlannedStudy(study)
@@ -186,15 +271,13 @@ class Plan:
             for test in (self.config.train, self.config.collection, *self.tests):
                 if test:
                     self.needs[self.holdout(test, None, None).dataset]["cqt"].add(WHOLE)
-        for encoder, row in study_rows(study, choice.encoders):
-            label = row.label.replace("{encoder}", encoder_spec(encoder).title)
-            model = ModelChoice(encoder, label, row.objective, None, row.training, **row.objectives)
+        for base, row in study_rows(self.config, study, choice, key):
             for scenario in study.scenarios:
-                planned.cells += self.plan_scenario(study, model, row, scenario, key)
+                cells = self.plan_scenario(study, base, row, scenario, key)
+                planned.cells += [replace(cell, base_name=base.name) for cell in cells]
 
-    def plan_scenario(
-        self, study: Study, model: ModelChoice, row: StudyRow, scenario: Scenario, key: str
-    ) -> list[Cell]:
+    def plan_scenario(self, study: Study, base: ModelChoice, row: StudyRow, scenario: Scenario, key: str) -> list[Cell]:
+        model = on_base(base, row, row.label.replace("{encoder}", base.name or encoder_spec(base.encoder).title))
         main = scenario.data == "main"
         if scenario.train:
             self.check_set(scenario.train, f"{key}: a scenario's train")
@@ -217,11 +300,12 @@ class Plan:
                 for feature in ("f0", "timbre"):
                     self.needs[holdout.dataset][feature].add(holdout.selection)
             trained_on, tested_on = (self.config.datasets[each].kind for each in (train, holdout.dataset))
-            as_in_paper = holdout.selection.part == ("test" if holdout.dataset == train else "all")
+            is_plain = replace(base, name="") == ModelChoice(base.encoder)
+            as_in_paper = is_plain and holdout.selection.part == ("test" if holdout.dataset == train else "all")
             if main and as_in_paper and (trained_on == "shs100k" or not encoder_spec(model.encoder).trainable):
                 published = row.published.get(model.encoder, {}).get(f"{tested_on}/{scenario.split}", ())
                 cell = replace(cell, published=published)
-            cells.append(self.with_base(cell, scenario, key))
+            cells.append(self.with_base(cell, replace(base, name=model.name), scenario, key))
         return cells
 
     @property
@@ -235,6 +319,11 @@ class Plan:
         return list(dict.fromkeys(pairs))
 
     @property
+    def excerpt_cells(self) -> list[Cell]:
+        """The config's own models, if it asks for excerpts. Another system's results have none."""
+        return [cell for cell in self.scores if self.config.evaluation.query_seconds and cell.encoder != OUTSIDE]
+
+    @property
     def tables(self) -> list[str]:
         """Those that no study makes."""
         names = []
@@ -242,6 +331,10 @@ class Plan:
             names += ["scores", "coverage", "leaks", "overlap"]
             if self.config.evaluation.audit:
                 names.append("audit")
+        if len({cell.model for cell in self.scores}) > 1 and "differences" not in self.all_studies:
+            names.insert(1, "differences")
+        if self.excerpt_cells:
+            names.append("excerpts")
         if self.singing.cells:
             names.append("singing")
         return names

@@ -8,6 +8,7 @@ from csi.corpus.downloading import ledger
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.features.layout import open_store
 from csi.features.stamps import wanted
+from csi.models.encoders import OUTSIDE
 from csi.planning import places
 from csi.planning.plan import Plan
 from csi.singing.catalogue import read_sung_catalogue
@@ -48,6 +49,8 @@ def last_line(path: Path) -> str:
 
 
 def run_progress(name: str) -> Record:
+    if name.startswith(f"{OUTSIDE}."):
+        return {"run": name, "state": "ready", "detail": "another system's results"}
     if places.model(name).exists() and places.training(name).exists():
         best = json.loads(places.training(name).read_bytes())["best_epoch"]
         return {"run": name, "state": "ready", "detail": f"best epoch {best}" if best else ""}

@@ -3,20 +3,31 @@
 Settings that cannot change the weights are reset to their defaults first, so studies that need one run share it.
 """
 
+import json
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from csi.corpus.sources import KINDS
 from csi.errors import CsiError
-from csi.models.encoders import ENCODERS, encoder_spec
+from csi.models.encoders import ENCODERS, OUTSIDE, encoder_spec
 from csi.models.headers import model_file, read_run
-from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, features_needed, settings_class, with_settings
+from csi.objectives import (
+    DEFAULT_OBJECTIVE,
+    OBJECTIVES,
+    as_args,
+    features_needed,
+    is_added,
+    settings_class,
+    settings_of,
+    task_of,
+)
 from csi.planning.documents import checked, suggestion
 from csi.planning.schema import Config, Dataset, ModelChoice
 from csi.planning.user_code import module_file, own_imports
-from csi.settings import Recipe, Run, Split, Training, fingerprint
+from csi.settings import Component, Recipe, Run, Split, Training, fingerprint, to_json
 from csi.storage.atomic import file_digest
 
 # What a set of kind demo is trained with unless the config says otherwise: minutes on two cores.
@@ -37,17 +48,32 @@ def init_file(choice: ModelChoice) -> Path | None:
     return model_file(source) if source else None
 
 
-def encoder_code(encoder: str, key: str) -> str | None:
-    """A digest of a user's encoder and of their modules that it imports, so that editing one makes a new run."""
-    if encoder in ENCODERS:
-        return None
-    if not re.fullmatch(r"\w+(\.\w+)*:\w+", encoder):
-        raise CsiError(f"{key}: {encoder} is no encoder, nor package.module:Class. {suggestion(encoder, ENCODERS)}")
-    module = encoder.partition(":")[0]
+def class_code(name: str, role: str, built_in: Collection[str], key: str) -> str:
+    """A digest of a user's class and of their modules that it imports, so that editing one makes a new run."""
+    key = f"{key}.{role}"
+    if not re.fullmatch(r"\w+(\.\w+)*:\w+", name):
+        mend = suggestion(name, built_in) if built_in else "For masking and stretching, set training.augment."
+        raise CsiError(f"{key}: {name} is no {role}, nor package.module:Class. {mend}")
+    module = name.partition(":")[0]
     if not (file := module_file(module)):
         raise CsiError(f"{key}: there is no module {module}. Put it beside the config file, or install it.")
     others = {name: file_digest(path) for name, path in own_imports(module).items()}
     return fingerprint(file_digest(file), others) if others else file_digest(file)
+
+
+def user_code(choice: ModelChoice, key: str) -> str | None:
+    roles: dict[str, Collection[str]] = {"encoder": ENCODERS, "objective": OBJECTIVES, "augmentation": ()}
+    named = ((getattr(choice, role), role, built_in) for role, built_in in roles.items())
+    digests = [class_code(name, role, built_in, key) for name, role, built_in in named if name and name not in built_in]
+    return fingerprint(digests) if len(digests) > 1 else next(iter(digests), None)
+
+
+def plain(args: dict[str, Any], key: str) -> dict[str, Any] | None:
+    """A class's arguments as every job will read them."""
+    try:
+        return json.loads(to_json(args)) or None
+    except TypeError:
+        raise CsiError(f"{key} has keys that are not text. Put them in quotes.") from None
 
 
 def placement(config: Config) -> dict[str, Any]:
@@ -55,17 +81,67 @@ def placement(config: Config) -> dict[str, Any]:
     return {name: config.training[name] for name in ("device", "threads") if name in config.training}
 
 
-def check_objective(choice: ModelChoice, key: str) -> None:
-    if choice.objective not in OBJECTIVES:
-        raise CsiError(f"{key}.objective cannot be {choice.objective}. {suggestion(choice.objective, OBJECTIVES)}")
-    for other in choice.objectives.keys() - {choice.objective}:
-        raise CsiError(f"{key}.{other} has no effect unless objective is {other}. Set that, or remove it.")
+def added_to(choice: ModelChoice) -> str | None:
+    """The objective whose block, beside another objective, adds it to that one."""
+    if choice.objective == DEFAULT_OBJECTIVE:
+        return None
+    return next((name for name in choice.objectives if is_added(name) and name != choice.objective), None)
+
+
+def check_parts(choice: ModelChoice, key: str) -> None:
+    for other, block in choice.objectives.items():
+        if block and other not in (choice.objective, added_to(choice)):
+            raise CsiError(f"{key}.{other} has no effect unless objective is {other}. Set that, or remove it.")
+    if choice.objective_args and choice.objective == DEFAULT_OBJECTIVE:
+        raise CsiError(f"{key}.objective_args: {DEFAULT_OBJECTIVE} takes none. Name an `objective`, or remove them.")
+    if choice.augmentation_args and not choice.augmentation:
+        raise CsiError(f"{key}.augmentation_args has no effect without an `augmentation`.")
+    if choice.encoder in ENCODERS and (choice.encoder_args or choice.chroma):
+        own = "encoder_args" if choice.encoder_args else "chroma"
+        raise CsiError(f"{key}.{own} is for an encoder of your own, and {choice.encoder} is built in. Remove it.")
+    if choice.kind:
+        raise CsiError(f"{key}.kind has no effect without `results`.")
+
+
+def objective_of(config: Config, choice: ModelChoice, name: str, key: str) -> Component:
+    """Later levels win: the config's block for the objective, the model's, and the model's `objective_args`."""
+    own = choice.objective_args if name == choice.objective else {}
+    if name not in OBJECTIVES:
+        return Component(name, plain(own, f"{key}.objective_args"))
+    given = config.objectives.get(name, {}) | choice.objectives.get(name, {})
+    settings = checked(settings_class(name), given, f"{key}.{name}")
+    if own:
+        settings = checked(settings_class(name), given | own, f"{key}.objective_args")
+    return Component(name, as_args(settings.effective()))
+
+
+def with_parts(run: Run, config: Config, choice: ModelChoice, key: str) -> Run:
+    objective, task = objective_of(config, choice, choice.objective, key), None
+    if added := added_to(choice):
+        objective, task = objective_of(config, choice, added, key), objective
+    run = replace(run, objective=objective.name, objective_args=objective.args, task=task)
+    if choice.augmentation:
+        args = plain(choice.augmentation_args, f"{key}.augmentation_args")
+        run = replace(run, augmentation=Component(choice.augmentation, args))
+    if run.trains and run.training.batch_size < (least := settings_of(task_of(run)).smallest_batch):
+        raise CsiError(f"{key}: training.batch_size must be at least {least}, for two works in each batch.")
+    return replace(run, encoder_args=plain(choice.encoder_args, f"{key}.encoder_args"))
+
+
+def outside_run(choice: ModelChoice, key: str) -> Run:
+    """What stands for another system, whose results are scored as they are."""
+    if not choice.name or not choice.results:
+        raise CsiError(f"{key} needs a `name`, and `results` with a file for a test set, such as {{mine: theirs.npy}}.")
+    usual = ModelChoice(OUTSIDE, choice.name, results=choice.results, kind=choice.kind)
+    for name in (name for name, value in vars(choice).items() if value != getattr(usual, name)):
+        raise CsiError(f"{key}.{name} means nothing beside `results`. Remove it.")
+    return Run(OUTSIDE)
 
 
 def frozen_run(config: Config, choice: ModelChoice, key: str) -> Run:
     """Of an encoder that learns nothing, or of shipped weights."""
     release = encoder_spec(choice.encoder).release
-    if choice.objective != DEFAULT_OBJECTIVE or choice.init or choice.training:
+    if choice.objective != DEFAULT_OBJECTIVE or choice.init or choice.training or choice.augmentation:
         mend = f" To fine-tune it, give another model `init: {choice.encoder}`." if release else ""
         raise CsiError(f"{key}: {choice.encoder} learns nothing, so it takes no objective, init or training.{mend}")
     training, recipe = checked(Training, placement(config)), Recipe(config.features.cqt)
@@ -106,14 +182,14 @@ def check_data(run: Run, dataset: Dataset, key: str) -> None:
 
 
 def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split | None, seed: int, key: str) -> Run:
-    code, objective, init = encoder_code(choice.encoder, f"{key}.encoder"), choice.objective, init_file(choice)
-    check_objective(choice, key)
+    code, init = user_code(choice, key), init_file(choice)
+    check_parts(choice, key)
     if not encoder_spec(choice.encoder).trainable:
         return frozen_run(config, choice, key)
     dataset = config.datasets[train] if train else None
-    run = Run(choice.encoder, objective, train, split, seed, training_of(config, choice, dataset, key), code=code)
-    given = config.objectives.get(objective, {}) | choice.objectives.get(objective, {})
-    run = with_settings(run, checked(settings_class(objective), given, f"{key}.{objective}").effective())
+    training = training_of(config, choice, dataset, key)
+    run = Run(choice.encoder, train=train, split=split, seed=seed, training=training, code=code)
+    run = with_parts(run, config, choice, key)
     if dataset:
         check_data(run, dataset, key)
     return replace(

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from csi.corpus.sources import KINDS
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, ObjectiveSettings, settings_class
-from csi.settings import Download, Matching, Recipe, Section, Source, Split, number
+from csi.settings import Download, Matching, Recipe, ResultKind, Section, Source, Split, number
 from csi.singing.settings import PAPER_ENCODER, Method, SungSource
 from csi.storage.shards import SHARDS
 
@@ -15,9 +15,11 @@ CONFIG_VARIABLE = "CSI_CONFIG"  # carries the config to jobs: it may hold passwo
 
 
 _CONFIGURABLE = [name for name in OBJECTIVES if settings_class(name) is not ObjectiveSettings]
+ARGUMENTS = ("objective_args", "encoder_args", "augmentation_args")  # for the constructors of a user's classes
+BLOCKS = ("training", *ARGUMENTS, *_CONFIGURABLE)  # the keys of a model that hold settings
 _Blocks: Any = make_dataclass(
     "_Blocks",
-    [(name, dict[str, Any], field(default_factory=dict)) for name in _CONFIGURABLE],
+    [(name, dict[str, Any] | None, field(default=None)) for name in _CONFIGURABLE],
     frozen=True,
     kw_only=True,
 )
@@ -29,7 +31,7 @@ class WithObjectives(_Blocks, Section):
     @property
     def objectives(self) -> dict[str, Any]:
         """Those that were given, each with its keys and values."""
-        return {name: getattr(self, name) for name in _CONFIGURABLE if getattr(self, name)}
+        return {name: getattr(self, name) for name in _CONFIGURABLE if getattr(self, name) is not None}
 
 
 @dataclass(frozen=True)
@@ -49,19 +51,34 @@ class Dataset(Source):
         return Source(**{each.name: getattr(self, each.name) for each in fields(Source)})
 
 
+@dataclass(frozen=True, kw_only=True)
+class WithArguments(WithObjectives):
+    """What a model and a study's row may both say of their parts."""
+
+    objective_args: dict[str, Any] = field(default_factory=dict)
+    encoder_args: dict[str, Any] = field(default_factory=dict)
+    augmentation: str | None = None
+    augmentation_args: dict[str, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
-class ModelChoice(WithObjectives):
+class ModelChoice(WithArguments):
     encoder: str
     name: str = ""
     objective: str = DEFAULT_OBJECTIVE
     init: str | None = None
     training: dict[str, Any] = field(default_factory=dict)
+    sweep: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # block.setting -> a model for each value
+    chroma: bool = False  # a user's encoder reads only pitch classes
+    results: dict[str, Path] = field(default_factory=dict)  # test set -> what another system wrote for it
+    kind: ResultKind | None = None  # of those results
 
 
 @dataclass(frozen=True)
 class StudyChoice(Section):
     name: str  # a built-in study, or a YAML file
     encoders: tuple[str, ...] = ()  # in place of the study's own
+    base: tuple[str, ...] = ()  # the same, but models of the config, by name
 
 
 @dataclass(frozen=True)
@@ -83,6 +100,12 @@ class Paths(Section):
 class Evaluation(Section):
     matching: Matching | None = None  # left out, it is each model's own
     audit: str | None = None  # a column of the manifests, whose values are compared
+    query_seconds: tuple[float, ...] = ()  # the lengths of the excerpts to score
+
+    def __post_init__(self) -> None:
+        if len(self.query_seconds) > 20 or not all(1 <= seconds <= 3600 for seconds in self.query_seconds):
+            raise ValueError("query_seconds must list up to 20 lengths, each from 1 to 3600")
+        object.__setattr__(self, "query_seconds", tuple(sorted(set(self.query_seconds))))
 
 
 @dataclass(frozen=True)
@@ -142,7 +165,7 @@ class Config(WithObjectives):
 
 
 @dataclass(frozen=True)
-class StudyRow(WithObjectives):
+class StudyRow(WithArguments):
     """A model of a study. Without an encoder of its own, it is made once for each of the study's."""
 
     label: str  # {encoder} stands for the encoder's name
@@ -174,6 +197,7 @@ class Study(Section):
     title: str
     kind: Literal["scores", "statistics", "projection", "probes"] = "scores"
     encoders: tuple[str, ...] = ()
+    base: tuple[str, ...] = ()  # models of the config, on which its rows are made as on its encoders
     scenarios: tuple[Scenario, ...] = (Scenario(),)
     rows: tuple[StudyRow, ...] = ()
     published: dict[str, tuple[float, ...]] = field(default_factory=dict)  # statistics: kind -> works, tracks, versions

@@ -1,18 +1,20 @@
 """What the loop runs to train an encoder to find covers."""
 
 import logging
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from csi.embedding.segments import grid
 from csi.models.devices import cpu_has_bf16
 from csi.models.encoders import ENCODERS
 from csi.models.model import Model
-from csi.objectives import OBJECTIVES
-from csi.objectives.objective import Batch, Losses, Objective
-from csi.settings import imported
+from csi.objectives.objective import Batch, Losses, Objective, build_objective
+from csi.training.augmentation import Augmentation
 from csi.training.recordings import Recordings
 from csi.training.schedule import Plateau, adam, cosine_share
 from csi.training.vitals import WARN_ABOVE, batch_cosine, gradient_shares
@@ -30,21 +32,35 @@ def descend(optimiser: torch.optim.Optimizer, losses: Losses) -> None:
     optimiser.step()
 
 
+def embed_crops(model: Model, cqt: Tensor, objective: Objective) -> Tensor:
+    """In the form that the objective `reads`. Windows are as long as in testing, and overlap as little as they can."""
+    if objective.reads == "crops":
+        return model(cqt)
+    if objective.reads == "segments" or model.has_segments:
+        return model.with_segments(cqt)
+    frames = min(grid(model).frames, cqt.shape[2])
+    starts = np.linspace(0, cqt.shape[2] - frames, math.ceil(cqt.shape[2] / frames)).round().astype(int)
+    windows = torch.stack([cqt[:, :, start : start + frames] for start in starts], 1)
+    segments = model(windows.flatten(0, 1)).unflatten(0, windows.shape[:2])
+    return torch.cat([segments.mean(1, keepdim=True), segments], 1)
+
+
 class CoverTask:
     def __init__(self, model: Model, data: "Recordings | Performances", device: torch.device) -> None:
         run = model.run
         self.model: Any = model.to(device)
         self.data, self.device, self.training, self.steps = data, device, run.training, data.steps
-        self.objective: Objective = imported(OBJECTIVES[run.objective].reference)(run, data.sizes).to(device)
+        self.objective = build_objective(run, data.sizes).to(device)
+        self.augmentation = Augmentation(run.augmentation).to(device) if run.augmentation else None
         precision = run.training.precision
         self.bf16 = precision == "bf16" or (precision == "fastest" and device.type == "cpu" and cpu_has_bf16())
-        self.capturable = getattr(model.encoder, "capturable", run.encoder in ENCODERS)
+        self.capturable = self.objective.capturable and getattr(model.encoder, "capturable", run.encoder in ENCODERS)
         groups = [*model.parameters(), *self.objective.heads.parameters()], [*self.objective.critics.parameters()]
         self.optimisers = [adam(group, run.training, device, self.objective.decoupled) for group in groups if group]
         self.plateau = Plateau(run.training.learning_rate)
 
     def batches(self, epoch: int, first: int) -> Iterator[Batch]:
-        batches = self.data.batches(epoch, first, self.objective.paired)
+        batches = self.data.batches(epoch, first, self.objective.versions)
         for step, batch in enumerate(batches, epoch * self.steps + first):
             rate = self.plateau.rate
             if self.training.schedule == "cosine":
@@ -52,11 +68,11 @@ class CoverTask:
             for optimiser in self.optimisers:
                 optimiser.param_groups[0]["lr"].fill_(rate)
             self.objective.advance(step / (self.training.epochs * self.steps))
-            yield batch
+            yield batch | {"cqt": self.augmentation(batch["cqt"])} if self.augmentation else batch
 
     def step(self, batch: Batch) -> dict[str, Tensor]:
         """The critics first (Eq. 19), then the encoder against them (Eq. 18), from one pass through the encoder."""
-        embedding = (self.model.with_segments if self.objective.segmented else self.model)(batch["cqt"])
+        embedding = embed_crops(self.model, batch["cqt"], self.objective)
         with torch.autocast(self.device.type, enabled=False):  # bounds and distances need float32
             if critic_losses := self.objective.critic_losses(embedding, batch):
                 descend(self.optimisers[1], critic_losses)

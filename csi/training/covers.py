@@ -12,7 +12,7 @@ from csi.models.devices import choose_device, device_name, enough_memory
 from csi.models.encoders import MODEL_FILE
 from csi.models.files import load_weights, read_model, save_model
 from csi.models.model import Commonplace, Model
-from csi.objectives import clusters_needed, settings_of
+from csi.objectives import clusters_needed, normalisation_of, settings_of, task_of
 from csi.settings import Run, Selection, fingerprint
 from csi.storage.atomic import file_digest
 from csi.training.cover_task import CoverTask
@@ -36,14 +36,14 @@ def usable_parts(run: Run, catalogue: Path) -> tuple[list[Entry], list[Entry]]:
 
 def starting_model(run: Run, init: Path | None) -> tuple[Model, Commonplace | None]:
     """The model before its first step, and the whitening and weighting of the one that it fine-tunes."""
-    model = Model(run, settings_of(run).normalisation)
+    model = Model(run, normalisation_of(run), settings_of(task_of(run)).matching)
     if not init:
         return model, None
     start = read_model(init)
     if run.release:
         return start, None
     load_weights(model.encoder, start.encoder.state_dict(), init)
-    if model.normalisation == start.normalisation == "centred":  # its mean and spread belong with the weights
+    if model.normalisation == start.normalisation != "layer":  # its mean and spread belong with the weights
         load_weights(model.norm, start.norm.state_dict(), init)
     return model, start.commonplace if model.normalisation == start.normalisation else None
 

@@ -76,14 +76,15 @@ class Performances:
             cqt = render(repertoire.songs, self.sounds, song, middle, frames, seconds, seed)
         return {"cqt": cqt, "work": send(np.tile(works, 2), self.device)}
 
-    def batches(self, epoch: int, first: int, paired: bool) -> Iterator[Batch]:
+    def batches(self, epoch: int, first: int, versions: int) -> Iterator[Batch]:
         """Always paired: an objective that does not ask for pairs just sees each work twice."""
         weights = np.where(self.repertoire.counts[:, 1] > 0, LINKED_WEIGHT, 1.0)
-        count = self.training.batch_size // 2
+        pairs = max(1, versions // 2)  # of each work
+        count = self.training.batch_size // (2 * pairs)
         for step in range(first, self.steps):
             random = np.random.default_rng([self.model.run.seed, 2, epoch, step])
             works = random.choice(len(weights), count, replace=count > len(weights), p=weights / weights.sum())
-            yield self._play(self.repertoire, works, self.crops[step % len(self.crops)], random, ACROSS)
+            yield self._play(self.repertoire, works.repeat(pairs), self.crops[step % len(self.crops)], random, ACROSS)
 
     @torch.no_grad()
     def validate(self) -> Validation | None:

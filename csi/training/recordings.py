@@ -94,8 +94,8 @@ class Recordings:
         cqt = self.model.prepare(self.cqt.read(self.keys[track], "cqt")).astype(np.float16)
         return np.hstack([cqt, self._pitch(track)]) if self.f0 else cqt
 
-    def batches(self, epoch: int, first: int, paired: bool) -> Iterator[Batch]:
-        for draw, cqt, pitch in self.cropper.crops(self.sampler.draws(epoch, first, paired)):
+    def batches(self, epoch: int, first: int, versions: int) -> Iterator[Batch]:
+        for draw, cqt, pitch in self.cropper.crops(self.sampler.draws(epoch, first, versions)):
             tracks = send(draw.tracks, self.device)
             batch = {"cqt": cqt} | {name: values[tracks] for name, values in self.labels.items()}
             if self.f0:

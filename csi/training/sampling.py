@@ -26,7 +26,7 @@ class Draw:
 class Sampler:
     """An epoch gives every crop length as many crops as there are tracks; steps take the lengths in turn.
 
-    A paired batch is as large as any other: half drawn, half their other versions.
+    A batch with several versions of each work is as large as any other, so fewer of its tracks are drawn.
     """
 
     def __init__(self, works: np.ndarray, lengths: np.ndarray, crops: list[int], training: Training, seed: int) -> None:
@@ -45,16 +45,27 @@ class Sampler:
         place = (self.place[tracks] + random.integers(1, np.maximum(versions, 2))) % versions
         return self.by_work[self.first_of_work[self.works[tracks]] + place]
 
-    def draws(self, epoch: int, first: int, paired: bool) -> Iterator[Draw]:
-        drawn = self.batch_size // 2 if paired else self.batch_size
+    def with_versions(self, tracks: np.ndarray, versions: int, random: np.random.Generator) -> np.ndarray:
+        """A paired batch with so many versions of each track's work. They repeat only if the work has too few."""
+        if versions == 2:
+            return np.concatenate([tracks, self.partners(tracks, random)])
+        groups = []
+        for track, work in zip(tracks, self.works[tracks], strict=True):
+            of_work = self.by_work[self.first_of_work[work] :][: self.versions[work]]
+            groups.append(np.resize([track, *random.permutation(of_work[of_work != track])], versions))
+        chosen = np.stack(groups, 1)  # (versions, tracks)
+        return np.concatenate([*chosen[0::2], *chosen[1::2]])
+
+    def draws(self, epoch: int, first: int, versions: int) -> Iterator[Draw]:
+        drawn = self.batch_size // versions
         shuffler = np.random.default_rng([self.seed, 0, epoch])
         orders = [np.resize(shuffler.permutation(len(self.works)), (self.rounds, drawn)) for _ in self.crops]
         for step in range(first, self.steps):
             random = np.random.default_rng([self.seed, 1, epoch, step])
             turn, length = divmod(step, len(self.crops))
             tracks, frames = orders[length][turn], self.crops[length]
-            if paired:
-                tracks = np.concatenate([tracks, self.partners(tracks, random)])
+            if versions > 1:
+                tracks = self.with_versions(tracks, versions, random)
             rate = bands = None
             if self.augment:
                 rate = 1 / random.uniform(*STRETCH, len(tracks))

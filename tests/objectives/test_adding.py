@@ -26,7 +26,7 @@ class Settings(ObjectiveSettings):
 
 
 class Pull(Objective):
-    paired = True
+    versions = 2
 
     def __init__(self, run, sizes):
         super().__init__(run, sizes)

@@ -37,8 +37,8 @@ def moved(task, action):
 @pytest.mark.parametrize(
     ("knowledge", "critic", "term", "expected"),
     [
-        ("fixed", False, "task", {"encoder", "head classifier", "head gate"}),
-        ("learned", False, "task", {"encoder", "head classifier", "head f0", "head gate"}),
+        ("fixed", False, "task", {"encoder", "head task", "head gate"}),
+        ("learned", False, "task", {"encoder", "head task", "head f0", "head gate"}),
         ("fixed", True, "prediction", {"critic prediction"}),
         *(("fixed", False, term, {"encoder"}) for term in ("information_f0", "information_timbre")),
         *(("fixed", False, term, {"encoder"}) for term in ("transition", "alignment")),
@@ -80,7 +80,7 @@ def test_eq_9_16_17_and_the_weights_of_eq_18():
     terms = objective.losses(embedding, batch)
     masked, known = gadm.decompose(embedding, "euclidean", 0.25), objective.critics["prediction"](batch["f0"])
     share = objective.heads["gate"](torch.cat([masked, known], 1)).sigmoid()
-    logits = objective.heads["classifier"](share * masked + (1 - share) * known)
+    logits = objective.heads["task"].heads["classifier"](share * masked + (1 - share) * known)
     assert terms["task"].item() == pytest.approx(-log_softmax(logits, 1)[range(4), batch["work"]].mean().item())
     assert terms["transition"].item() == pytest.approx((masked[:2] - masked[2:]).square().sum(1).sqrt().mean() / 2)
     labels = log_softmax(objective.critics["cluster"](objective.critics["timbre"].mean(embedding)), 1)
@@ -138,7 +138,7 @@ def test_the_bound_grows_only_when_the_embedding_holds_the_factor():
 def test_given_the_work_the_bound_spares_an_embedding_that_holds_only_the_work():
     def bound(given_work, leak):
         task, _ = make(factors=("f0",), gadm=False, information_weight=1, reading="literal", given_work=given_work)
-        assert task.objective.paired == given_work
+        assert task.objective.versions == (2 if given_work else 1)
         task.optimisers[1].param_groups[0]["lr"].fill_(3e-3)
         for _ in range(60):
             work, version = torch.randn(128, 12).repeat(2, 1), torch.randn(256, 5)

@@ -70,7 +70,7 @@ def test_an_encoder_that_imports_only_libraries_is_known_by_its_file_alone(plan)
         ("import torch", "import torch, absent", "No module named 'absent'"),
         ("import torch", "import torch(", r"SyntaxError.*own_net.py, line 1"),
         ("import torch", "raise SystemExit(2)", r"SystemExit: 2 \(own_net.py, line 1\)"),
-        ("__init__(self)", "__init__(self, depth)", "missing 1 required positional argument: 'depth'"),
+        ("__init__(self)", "__init__(self, depth)", "encoder_args: missing a required argument: 'depth'"),
         ("84, 4, 8", "84, 4, 1 // 0", r"ZeroDivisionError.*\(own_net.py, line 6\)"),
         (".mean(2)", "", r"turns \(2, 84, 20\) into \(2, 4, 13\)"),
         (".mean(2)", ".max(2)", "into a max"),

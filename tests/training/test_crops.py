@@ -17,7 +17,7 @@ def sampler(**training):
 
 
 def test_an_epoch_takes_the_lengths_in_turn_and_shows_each_every_track():
-    draws = list(sampler().draws(0, 0, False))
+    draws = list(sampler().draws(0, 0, 1))
     assert [draw.frames for draw in draws] == [8, 12, 16] * 2
     for length in range(3):
         assert sorted(np.concatenate([draw.tracks for draw in draws[length::3]])) == list(range(8))
@@ -25,10 +25,7 @@ def test_an_epoch_takes_the_lengths_in_turn_and_shows_each_every_track():
 
 def test_a_partner_is_another_version_wherever_there_is_one():
     pairs = {
-        tuple(pair)
-        for e in range(40)
-        for d in sampler().draws(e, 0, True)
-        for pair in d.tracks.reshape(2, 2).T.tolist()
+        tuple(pair) for e in range(40) for d in sampler().draws(e, 0, 2) for pair in d.tracks.reshape(2, 2).T.tolist()
     }
     assert pairs == {(a, b) for a in range(8) for b in range(8) if a != b and WORKS[a] == WORKS[b]} | {(6, 6)}
 
@@ -39,7 +36,7 @@ def test_resident_and_streamed_crops_equal_plain_slicing(room, augment, monkeypa
     monkeypatch.setattr(crops, "CPU_RESIDENT_BYTES", room)
     tracks = [np.random.default_rng(n).random((n, 86)).astype(np.float16) for n in LENGTHS]
     cropper = Cropper(tracks.__getitem__, LENGTHS, torch.device("cpu"))
-    found = list(cropper.crops(sampler(augment=augment).draws(3, 0, False)))
+    found = list(cropper.crops(sampler(augment=augment).draws(3, 0, 1)))
     assert len(found) == 6
     assert (cropper.bank is not None) == bool(room)
     for draw, cqt, rest in found:

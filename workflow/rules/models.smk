@@ -66,3 +66,48 @@ rule score:
         format=3,  # raise it when scores.json gains a key, so that older projects score again
     shell:
         "step score {params.arguments:q} {log:q}"
+
+
+rule score_outside:
+    """Rank a test set by what another system wrote."""
+    input:
+        catalogue=jobs.tested,
+    output:
+        scores=places.scores("{outside}", "{holdout}"),
+        queries=places.queries("{outside}", "{holdout}"),
+        neighbours=places.neighbours("{outside}", "{holdout}"),
+    log:
+        "logs/score/{outside}.{holdout}.log",
+    conda:
+        conda_file(workflow, needs.score_outside)
+    resources:
+        **ask.resources(needs.score_outside),
+    params:
+        arguments=arguments(jobs.outside),
+        files=jobs.outside_state,
+    shell:
+        "step score_outside {params.arguments:q} {log:q}"
+
+
+rule excerpts:
+    """Rank a test set's whole tracks for an excerpt of each of its queries, at each length."""
+    input:
+        model=places.model("{run}"),
+        vectors=places.vectors("{run}", "{holdout}"),
+        catalogue=jobs.tested,
+    output:
+        excerpts=places.excerpts("{run}", "{holdout}"),
+    log:
+        "logs/excerpts/{run}.{holdout}.log",
+    benchmark:
+        "logs/benchmarks/excerpts/{run}.{holdout}.tsv"
+    conda:
+        conda_file(workflow, needs.excerpts)
+    threads: jobs.training_threads
+    resources:
+        **ask.resources(needs.excerpts),
+    params:
+        arguments=arguments(jobs.excerpts),
+        lengths=jobs.config.evaluation.query_seconds,
+    shell:
+        "step excerpts {params.arguments:q} {log:q}"

@@ -75,7 +75,7 @@ def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path) 
     write_manifest(output, with_casts(kept, source.recast) if source.recast else kept)
 
 
-def _content(file: Path) -> str:
+def content(file: Path) -> str:
     return file_digest(file) if file.is_file() and file.stat().st_size < _LARGE else size_and_time(file)
 
 
@@ -89,7 +89,7 @@ def listing(source: Source) -> str:
     names = [
         (name, size_and_time(entry)) if kind.rendered else name for name, entry in files
     ]  # notes decide what is listed
-    return fingerprint(source.kind, path.is_file() and _content(path), [_content(file) for file in lists], names)
+    return fingerprint(source.kind, path.is_file() and content(path), [content(file) for file in lists], names)
 
 
 def has_official(source: Source) -> bool:

@@ -1,4 +1,4 @@
-"""DisCover: knowledge-guided (KDM) and gradient-based adversarial (GADM) disentanglement, on top of classification."""
+"""DisCover: knowledge-guided (KDM) and gradient-based adversarial (GADM) disentanglement, added to any objective."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal

@@ -38,9 +38,14 @@ def transition_mask(gradient: Tensor, ratio: float) -> Tensor:
     return torch.ones_like(gradient).scatter(1, top.indices, 1 - top.values.softmax(1))
 
 
+def pair_masks(paired: Tensor, distance: Distance, ratio: float) -> Tensor:
+    """The mask of each row of a paired batch, against its other version."""
+    return transition_mask(transition_gradient(paired, partners(paired), distance), ratio)
+
+
 def decompose(paired: Tensor, distance: Distance, ratio: float) -> Tensor:
     """x-hat for both halves of a paired batch (Eq. 13)."""
-    return paired * transition_mask(transition_gradient(paired, partners(paired), distance), ratio)
+    return paired * pair_masks(paired, distance, ratio)
 
 
 def discriminator_loss(masked_logits: Tensor, plain_logits: Tensor) -> Tensor:

@@ -57,5 +57,5 @@ class Gate(nn.Linear):
 
 def fuse(embedding: Tensor, knowledge: Tensor, gate: nn.Module) -> Tensor:
     """e*: a mix of the embedding and q(z), by one learnt share for each row (Eq. 7 and 8)."""
-    share = torch.sigmoid(gate(torch.cat([embedding, knowledge], 1)))
+    share = torch.sigmoid(gate(torch.cat([embedding, knowledge], -1)))
     return share * embedding + (1 - share) * knowledge

@@ -6,16 +6,20 @@ whatever the sizes of the embedding, the factors and the batch. docs/paper.md gi
 
 The paper does not say what trains q(z) in Eq. 8. With `knowledge: fixed` Eq. 19 does, like the rest of the estimator.
 With `learned` the task does, and on a small set it can then name the works from F0 alone and starve the encoder.
+
+The task of Eq. 17 may be any objective. If it reads segments, the added terms see each crop's own embedding, and the
+segments get their crop's mask and knowledge.
 """
+
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
-from csi.objectives import settings_of
-from csi.objectives.classification import Classification
+from csi.objectives import settings_of, task_of
 from csi.objectives.discover import Settings, gadm, kdm
-from csi.objectives.objective import Batch, Losses, Sizes, perceptron
+from csi.objectives.objective import Batch, Losses, Objective, Sizes, build_objective, perceptron
 from csi.settings import Run
 
 # Eq. 17 sums the task over the paper's batch, where the other terms are means. Our task is a mean, so they shrink.
@@ -25,12 +29,22 @@ ALIGNMENT_SCALE = 1 / PAPER_BATCH
 TRANSITION_SCALE = 4 / PAPER_BATCH  # of the cost between unit vectors. Chosen on validation data: more drowns KDM
 
 
-class DisCover(Classification):
+def _rename_released_weights(_: nn.Module, state: dict[str, Tensor], prefix: str, *__: object) -> None:
+    """In the first release's training states, the classifier is a head of DisCover itself."""
+    for name in [name for name in state if name.startswith(f"{prefix}heads.classifier.")]:
+        state[name.replace("heads.", "heads.task.heads.", 1)] = state.pop(name)
+
+
+class DisCover(Objective):
     def __init__(self, run: Run, sizes: Sizes) -> None:
         super().__init__(run, sizes)
         settings: Settings = settings_of(run)
         self.settings = settings
-        self.paired = settings.gadm or settings.given_work
+        self.heads["task"] = task = build_objective(task_of(run), sizes)
+        self.register_load_state_dict_pre_hook(_rename_released_weights)
+        self.versions = max(task.versions, 2 if settings.gadm or settings.given_work else 1)
+        self.reads, self.decoupled = task.reads, task.decoupled
+        self.guessing, self.capturable = task.guessing, task.capturable
         self.balanced = settings.reading == "balanced"
         self.learned = settings.knowledge == "learned"
         if self.balanced:
@@ -67,10 +81,6 @@ class DisCover(Classification):
         mean, log_variance = self.critics[name](embedding)
         return mean, log_variance, factor
 
-    def masked(self, embedding: Tensor) -> Tensor:
-        settings = self.settings
-        return gadm.decompose(embedding, settings.distance, settings.mask_ratio) if settings.gadm else embedding
-
     def information(self, name: str, embedding: Tensor, batch: Batch) -> Tensor:
         """Eq. 3 or 4."""
         mean, log_variance, factor = self.estimate(name, embedding, batch)
@@ -89,13 +99,25 @@ class DisCover(Classification):
         loss = gadm.alignment_loss(self.critics["discriminator"](embedding))
         return ALIGNMENT_SCALE * loss if self.balanced else loss
 
-    def losses(self, embedding: Tensor, batch: Batch) -> Losses:
-        settings = self.settings
-        fused = masked = self.masked(embedding)
+    def task_losses(self, masked: Tensor, batch: Batch) -> Losses:
+        """Eq. 17, of the masked embedding fused with what is known of F0."""
         if "gate" in self.heads:
             project = self.heads["f0"] if self.learned else self.critics["prediction"]
-            fused = kdm.fuse(masked, project(batch["f0"]), self.heads["gate"])
-        terms = super().losses(fused, batch)
+            masked = kdm.fuse(masked, self.for_segments(project(batch["f0"])).expand_as(masked), self.heads["gate"])
+        return cast(Objective, self.heads["task"]).losses(masked, batch)
+
+    def of_crops(self, embedding: Tensor) -> Tensor:
+        return embedding if self.reads == "crops" else embedding[:, 0]
+
+    def for_segments(self, of_crops: Tensor) -> Tensor:
+        return of_crops if self.reads == "crops" else of_crops[:, None]
+
+    def losses(self, embedding: Tensor, batch: Batch) -> Losses:
+        settings, masked = self.settings, embedding
+        embedding = self.of_crops(embedding)
+        if settings.gadm:
+            masked = masked * self.for_segments(gadm.pair_masks(embedding, settings.distance, settings.mask_ratio))
+        terms = self.task_losses(masked, batch)
         for name in settings.factors:
             bound = self.information(name, embedding, batch)
             terms[f"information_{name}"] = self.strength * settings.information_weight * bound
@@ -103,13 +125,13 @@ class DisCover(Classification):
             logits = self.heads["cluster"](self.heads["timbre"](batch["timbre"]))
             terms["cluster"] = cross_entropy(logits, batch["cluster"])
         if settings.gadm:
-            terms["transition"] = self.strength * settings.transition_weight * self.transition(masked)
+            terms["transition"] = self.strength * settings.transition_weight * self.transition(self.of_crops(masked))
         if "discriminator" in self.critics:
             terms["alignment"] = self.strength * settings.alignment_weight * self.alignment(embedding)
         return terms
 
     def critic_losses(self, embedding: Tensor, batch: Batch) -> Losses:
-        embedding = embedding.detach()
+        embedding = self.of_crops(embedding.detach())
         terms = {}
         for name in self.settings.factors:
             mean, log_variance, factor = self.estimate(name, embedding, batch)
@@ -121,5 +143,6 @@ class DisCover(Classification):
             terms["prediction"] = mse_loss(self.critics["prediction"](batch["f0"]), embedding)
         if "discriminator" in self.critics:
             judge = self.critics["discriminator"]
-            terms["discriminator"] = gadm.discriminator_loss(judge(self.masked(embedding)), judge(embedding))
+            masked = gadm.decompose(embedding, self.settings.distance, self.settings.mask_ratio)
+            terms["discriminator"] = gadm.discriminator_loss(judge(masked), judge(embedding))
         return terms

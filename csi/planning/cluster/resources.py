@@ -139,6 +139,19 @@ class Needs:
         tracks = self._tracks(name)
         return self._reading(*{name, run.train or name}, seconds=a_pair * tracks**2, megabytes=a_track * tracks)
 
+    def excerpts(self, wildcards: Any) -> Need:
+        """Each length is allowed what the whole tracks took."""
+        embed, score = self.embed(wildcards), self.score(wildcards)
+        lengths = len(self.config.evaluation.query_seconds)
+        seconds, work = lengths * (embed.seconds + score.seconds), lengths * embed.core_seconds
+        return Need(seconds, embed.megabytes + score.megabytes, work, gpu=embed.gpu)
+
+    def score_outside(self, wildcards: Any) -> Need:
+        name = self.plan.holdouts[wildcards.holdout].dataset
+        given = self.plan.outside[wildcards.outside, wildcards.holdout]
+        a_pair = SEGMENTS_PAIR_SECONDS if given.kind == "segments" else 2.5e-8
+        return self._reading(name, seconds=a_pair * self._tracks(name) ** 2, megabytes=3e-6 * given.file.stat().st_size)
+
     def singing_prepare(self, wildcards: Any) -> Need:
         """Separating is allowed the audio's own length."""
         source = self.config.singing.datasets[wildcards.dataset]

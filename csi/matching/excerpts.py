@@ -1,0 +1,53 @@
+"""The workflow's step that scores excerpts of a test set's queries against its whole tracks."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from csi.corpus.tracks import select
+from csi.embedding.vectors import embed_cqts
+from csi.features.layout import FRAME_SECONDS, open_store
+from csi.matching.scores import Stack, similarity_by
+from csi.metrics.ranking import rank, relevant_rows
+from csi.models.files import on_device
+from csi.settings import Selection, fingerprint
+from csi.storage.tables import write_csv
+
+COLUMNS = ["seconds", "track", "work", "ap", "p10", "first_rank", "nar"]
+
+
+def excerpt(cqt: np.ndarray, key: str, seconds: float) -> np.ndarray:
+    """Its place is random, but fixed by the track's key: every model hears the same, and a longer holds a shorter."""
+    frames = max(1, round(seconds / FRAME_SECONDS))
+    place = np.random.default_rng(int(fingerprint(key), 16)).random()
+    start = round(place * max(0, len(cqt) - frames))
+    return cqt[start : start + frames]
+
+
+def score_excerpts(
+    model: Path,
+    vectors: Path,
+    catalogue: Path,
+    selection: Selection,
+    features: Path,
+    lengths: list[float],
+    excerpts: Path,
+    device: str,
+    threads: int,
+) -> None:
+    """Write a row for each length and query. The track that an excerpt was cut from is not among its answers."""
+    torch.set_num_threads(threads)
+    loaded, entries = on_device(model, device), [entry for entry in select(catalogue, selection) if entry.key]
+    works, roles = [entry.track.work for entry in entries], [entry.track.role for entry in entries]
+    with np.load(vectors) as stored:
+        whole, matching = Stack(stored["vectors"], stored["counts"]), stored["matching"].item()
+    queries, rows = {row: entries[row].key for row in relevant_rows(works, roles)}, []
+    with open_store(features, "cqt", loaded.run.recipe) as store:
+        for seconds in lengths if queries else ():
+            cuts = (excerpt(store.read(key, "cqt"), key, seconds) for key in queries.values())
+            heard = dict(zip(queries, embed_cqts(loaded, cuts, matching), strict=True))
+            ranking = rank(similarity_by(whole, matching, heard), works, roles)
+            for query, *values in zip(*(column.tolist() for column in vars(ranking).values()), strict=True):
+                rows.append((seconds, entries[query].track.track, works[query], *values))
+    write_csv(excerpts, COLUMNS, rows)
