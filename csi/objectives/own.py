@@ -27,6 +27,5 @@ class Own(Objective):
         if "task" not in terms or not all(torch.is_tensor(term) and term.ndim == 0 for term in terms.values()):
             wanted = "a tensor of one number, such as a mean, or a dict of those whose main term is called task"
             raise CsiError(f"The objective {self.name} must return {wanted}.")
-        if taken := terms.keys() & {"epoch", "validation", "cosine"}:
-            raise CsiError(f"The objective {self.name} has a term {min(taken)}, which training records too. Rename it.")
-        return terms
+        # The prefix keeps a term from taking the place of one that training or DisCover records.
+        return {name if name == "task" else f"task_{name}": term for name, term in terms.items()}

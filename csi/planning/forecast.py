@@ -5,6 +5,7 @@ It uses no network and opens no audio. A list that has yet to be fetched or rend
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from csi.planning import costs, places
 from csi.planning.plan import Plan
 from csi.planning.progress import SHOWN
 from csi.planning.singing_plan import SingingPlan, why_empty
-from csi.settings import CROPS_A_SONG, Selection
+from csi.settings import CROPS_A_SONG, Selection, fingerprint
 from csi.singing.catalogue import SIMULATED, Catalogue, Listed, compared_groups, required_groups
 from csi.singing.checkpoints import check_folder, check_name, is_fetched
 from csi.singing.listing import list_clips
@@ -88,20 +89,20 @@ def audit_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> Iterator
             yield problem("", text, True)
 
 
-def encoder_problems(plan: Plan) -> Iterator[Record]:
-    """The first mistake of each of the user's encoders. Runs that differ only in their seed or data are tried once."""
-    trials = {(run.encoder, run.objective, run.training, run.init): name for name, run in plan.runs.items() if run.code}
+def code_problems(plan: Plan) -> Iterator[Record]:
+    """The first mistake of each of the user's classes. Runs that differ only in their seed or split are tried once."""
+    trials = {fingerprint(replace(run, seed=0, split=None)): name for name, run in plan.runs.items() if run.code}
     if not trials:
         return
-    from csi.planning.trial import try_encoder
+    from csi.planning.trial import try_run
 
-    mistakes: dict[str, str] = {}
+    mistakes = set()
     for name in trials.values():
         try:
-            try_encoder(plan.runs[name], plan.inits[name])
+            try_run(plan.runs[name], plan.inits[name])
         except CsiError as error:
-            mistakes.setdefault(plan.runs[name].encoder, str(error))
-    yield from (problem("", text, True) for text in mistakes.values())
+            mistakes.add(str(error))
+    yield from (problem("", text, True) for text in sorted(mistakes))
 
 
 def videos_to_download(plan: Plan, name: str, needed: list[Entry], listed: bool) -> int:
@@ -144,7 +145,8 @@ def training_forecast(hours: dict[str, list[float]]) -> Record:
 
 def covers_forecast(plan: Plan) -> dict[str, list[Record]]:
     lists = {name: local_entries(plan, name) for name in plan.needs}
-    datasets, problems = [], [*audit_problems(plan, lists), *encoder_problems(plan)]
+    datasets, problems = [], [*audit_problems(plan, lists), *code_problems(plan)]
+    problems += [problem("", sentence, False) for sentence in plan.omitted]
     entries = {name: listed or usual_entries(plan, name) for name, listed in lists.items()}
     for name, listed in lists.items():
         datasets.append(dataset_forecast(plan, name, entries[name], bool(listed)))

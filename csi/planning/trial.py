@@ -1,4 +1,4 @@
-"""Trying a user's encoder on noise, as training and embedding will use it. Only `csi check` loads this, and PyTorch."""
+"""Trying a user's classes on noise, as the jobs will use them. Only `csi check` loads this, and PyTorch."""
 
 import sys
 import traceback
@@ -12,18 +12,23 @@ import torch
 from csi.embedding.vectors import embed_cqts
 from csi.errors import CsiError
 from csi.features.layout import BINS
+from csi.models.encoders import ENCODERS
 from csi.models.model import Model
-from csi.objectives import DEFAULT_OBJECTIVE
+from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, task_of
+from csi.objectives.objective import Sizes, build_objective
 from csi.planning.user_code import module_file, own_imports
 from csi.settings import Run
+from csi.training.augmentation import Augmentation
 from csi.training.covers import starting_model
+from csi.training.vitals import gradient_shares
 
 CROPS = 3  # in a batch; `Model` has tried 2
+SEGMENTS = 2  # of a crop
 LONGER = 61  # frames beyond the encoder's `test_frames`, since whole tracks have any length
 
 
 @contextmanager
-def named_failure(encoder: str, when: str, mend: str = "") -> Iterator[None]:
+def named_failure(name: str, when: str, mend: str = "", role: str = "encoder") -> Iterator[None]:
     """Whatever the user's code raises, as one line that ends with the place in their files."""
     try:
         with redirect_stdout(sys.stderr):  # its prints are no part of the results
@@ -31,12 +36,12 @@ def named_failure(encoder: str, when: str, mend: str = "") -> Iterator[None]:
     except CsiError:
         raise
     except (Exception, SystemExit) as error:
-        module = encoder.partition(":")[0]
+        module = name.partition(":")[0]
         files = {module_file(module), *own_imports(module).values()}
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) in files]
         place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
         reason = f"{type(error).__name__}: {error}".partition("\n")[0]
-        raise CsiError(f"The encoder {encoder} fails {when}: {reason}{place}. {mend}".strip()) from None
+        raise CsiError(f"The {role} {name} fails {when}: {reason}{place}. {mend}".strip()) from None
 
 
 def checked_output(model: Model, batch: int, frames: int) -> torch.Tensor:
@@ -70,10 +75,50 @@ def try_embedding(model: Model) -> None:
             embed_cqts(model, [np.random.default_rng(0).random((frames * model.pool, BINS), np.float32)], "segments")
 
 
-def try_encoder(run: Run, init: Path | None) -> None:
+def try_augmentation(model: Model) -> None:
+    assert model.run.augmentation
+    name = model.run.augmentation.name
+    with named_failure(name, "as it is built", role="augmentation"):
+        augmentation = Augmentation(model.run.augmentation)
+    for crop in model.run.training.crops:
+        with named_failure(name, f"on a crop of {crop} frames", role="augmentation"):
+            changed = augmentation(torch.rand(CROPS, BINS, crop * 2 // model.pool))
+        if not changed.isfinite().all():
+            raise CsiError(f"The augmentation {name} gives values that are not finite.")
+        with named_failure(model.name, f"on the {tuple(changed.shape)} that {name} gives"), torch.no_grad():
+            model.train()(changed)
+
+
+def try_objective(run: Run, size: int) -> None:
+    """On a batch of random embeddings, drawn as it asks."""
+    name, crops = run.objective, run.training.batch_size
+    with named_failure(name, "as it is built", role="objective"):
+        objective = build_objective(run, Sizes(size, works=crops))
+    works = torch.arange(crops // objective.versions).repeat(objective.versions)
+    shape = (len(works), size) if objective.reads == "crops" else (len(works), 1 + SEGMENTS, size)
+    embedding = torch.randn(shape, requires_grad=True)
+    with named_failure(name, f"on {len(works)} embeddings of size {size}", role="objective"):
+        terms = objective.losses(embedding, {"work": works})
+        loss = torch.stack(list(terms.values())).sum()
+        if all(term.requires_grad for term in terms.values()):
+            gradient_shares(terms, embedding)
+            loss.backward()
+    if embedding.grad is None:
+        raise CsiError(f"The objective {name} cannot teach: each term needs a gradient, and one the embeddings'.")
+    if not (loss.isfinite() and embedding.grad.isfinite().all()):
+        raise CsiError(f"The objective {name} gives a loss or a gradient that is not finite.")
+
+
+def try_run(run: Run, init: Path | None) -> None:
     """Raise the first mistake that a job would meet."""
+    torch.manual_seed(0)
     with named_failure(run.encoder, "as it is built and first called"):
         model, _ = starting_model(run, init)
-    if run.trains:
-        try_training(model)
-    try_embedding(model)
+    if run.encoder not in ENCODERS:
+        if run.trains:
+            try_training(model)
+        try_embedding(model)
+    if run.trains and run.augmentation:
+        try_augmentation(model)
+    if run.trains and task_of(run).objective not in OBJECTIVES:
+        try_objective(task_of(run), model.size)
