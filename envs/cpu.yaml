@@ -9,6 +9,7 @@ dependencies:
   - jinja2 >=3.1
   - librosa >=0.11
   - matplotlib-base >=3.9
+  - numba >=0.60
   - numpy >=2
   - pooch >=1.8
   - pydantic >=2.9

@@ -87,13 +87,19 @@ def _windows(model: Model, cqt: torch.Tensor, size: Grid) -> torch.Tensor:
 
 
 @torch.no_grad()
-def segment_vectors(model: Model, stored: np.ndarray) -> np.ndarray:
+def segment_vectors(model: Model, stored: np.ndarray, raw: bool = False) -> np.ndarray:
+    """`raw` rows are as the network gives them, neither whitened nor scaled, but zeros where there is no music."""
     prepared, size = model.prepare(stored), grid(model)
     padded = np.zeros((BINS, max(model.test_frames, len(prepared))), np.float32)
     padded[:, : len(prepared)] = prepared.T
     segments = _own if model.has_segments else _windows
     rows = segments(model.eval(), torch.from_numpy(padded).to(model.device), size)
-    vectors = weighted(rows, model.commonplace).cpu().numpy() if model.commonplace else unit_rows(rows.cpu().numpy())
+    if raw:
+        vectors = rows.cpu().numpy()
+    elif model.commonplace:
+        vectors = weighted(rows, model.commonplace).cpu().numpy()
+    else:
+        vectors = unit_rows(rows.cpu().numpy())
     for number in range(len(vectors)):
         start = number * size.hop * model.pool
         if musicality(stored[start : start + size.frames * model.pool]) < LEAST_MUSIC:

@@ -16,8 +16,8 @@ from csi.storage.shards import ShardStore
 def embed_cqts(model: Model, cqts: Iterable[np.ndarray], matching: Matching) -> list[np.ndarray]:
     """(rows, size) for each track: a row for each of its segments, or one for the whole."""
     with enough_memory():
-        if matching == "segments":
-            return [segment_vectors(model, cqt) for cqt in cqts]
+        if matching in ("segments", "best-pairs"):
+            return [segment_vectors(model, cqt, raw=matching == "best-pairs") for cqt in cqts]
         return list(track_vectors(model, cqts)[:, None])
 
 

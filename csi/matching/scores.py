@@ -70,4 +70,9 @@ def similarity_by(stack: Stack, matching: Matching, excerpts: Mapping[int, np.nd
         return lambda rows: unit_rows(np.concatenate([excerpts[row] for row in rows])) @ unit.T
     if matching == "track":
         return cosine(stack.vectors)
+    if matching == "best-pairs":
+        from csi.matching.best_pairs import scorer
+
+        scores = scorer([stack[track] for track in range(len(stack.counts))])
+        return lambda rows: np.stack([scores(queries[row]) for row in rows])
     return lambda rows: np.stack([segment_scores(queries[row], stack) for row in rows]).round(5)

@@ -3,6 +3,8 @@ import pytest
 import torch
 
 from csi.embedding import segments
+from csi.embedding.commonplace import fit_commonplace
+from csi.embedding.vectors import embed_cqts
 from csi.embedding.whole import track_vectors
 from csi.features import cqt
 from csi.models.model import Model
@@ -50,3 +52,15 @@ def test_noise_and_a_hum_hold_no_music(colour):
         vectors = segments.segment_vectors(Model(Run("2dfm")), stored)
         assert not vectors[0].any()
         assert np.linalg.norm(vectors[-1]) == pytest.approx(1)
+
+
+def test_best_pairs_gets_the_segments_as_the_network_gives_them():
+    torch.manual_seed(0)
+    model = Model(Run("ringnet", training=Training(width=1 / 16)))
+    stored = np.concatenate([notes(300), np.zeros((300, 84), np.float16)])
+    (unit,), (raw,) = (embed_cqts(model, [stored], matching) for matching in ("segments", "best-pairs"))
+    lengths = np.linalg.norm(raw, axis=1, keepdims=True)
+    assert lengths[-1] == 0 and lengths[0] != pytest.approx(1)
+    np.testing.assert_allclose(unit * lengths, raw, atol=1e-5)
+    model.commonplace = fit_commonplace([unit] * 10)
+    np.testing.assert_array_equal(embed_cqts(model, [stored], "best-pairs")[0], raw)

@@ -8,19 +8,32 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from csi.models.encoders import encoder_spec
+from csi.objectives import settings_of, task_of
 from csi.planning import costs, places
 from csi.planning.jobs import Jobs
-from csi.settings import CROPS_A_SONG, Run
+from csi.settings import CROPS_A_SONG, Matching, Run
 from csi.singing.settings import SHIPPED, TRANSCRIBERS, SungRun, transcriber_spec
 
 GPU_MB = 4_000  # an allowance for CUDA's libraries in main memory
 ROW_MB, ROW_SECONDS = 0.002, 1e-4  # a track in a manifest and a catalogue
-SEGMENTS_MB, SEGMENTS_PAIR_SECONDS = 0.2, 3e-5  # a track's segments, held twice; matching two tracks' segments
 FINISHED_ON = 1_600  # tracks, at most
 SAMPLE_BYTES = 2**16
+
+
+class MatchingCost(NamedTuple):
+    pair_seconds: float  # on one core
+    embedding_mb: float  # for each track, whose vectors are held more than once
+    scoring_mb: float
+
+
+MATCHINGS: dict[Matching, MatchingCost] = {
+    "track": MatchingCost(2.5e-8, 0.008, 0.015),
+    "segments": MatchingCost(3e-5, 0.2, 0.2),
+    "best-pairs": MatchingCost(6e-5, 0.4, 0.6),  # its segments are not whitened down to fewer values
+}
 
 
 @dataclass(frozen=True)
@@ -66,8 +79,9 @@ class Needs:
     def _on_gpu(self, run: Run) -> bool:
         return run.trains and run.training.device != "cpu"
 
-    def _by_segments(self, run: Run) -> bool:
-        return (self.config.evaluation.matching or encoder_spec(run.encoder).matching) == "segments"
+    def _matching(self, run: Run) -> Matching:
+        trained_for = settings_of(task_of(run)).matching if run.train else None
+        return self.config.evaluation.matching or trained_for or encoder_spec(run.encoder).matching
 
     def _embedding_seconds(self, run: Run, audio_seconds: float, segments: bool) -> float:
         """On one core, where a network at full width embeds whole tracks at 600 times real time, or on a GPU."""
@@ -127,17 +141,18 @@ class Needs:
 
     def embed(self, wildcards: Any) -> Need:
         run, name = self.plan.runs[wildcards.run], self.plan.holdouts[wildcards.holdout].dataset
-        seconds = self._embedding_seconds(run, self._audio_seconds(name), self._by_segments(run))
-        megabytes = 1_000 + self._tracks(name) * (SEGMENTS_MB if self._by_segments(run) else 0.008)  # 1,000: an hour
+        matching = self._matching(run)
+        seconds = self._embedding_seconds(run, self._audio_seconds(name), matching in ("segments", "best-pairs"))
+        megabytes = 1_000 + self._tracks(name) * MATCHINGS[matching].embedding_mb  # 1,000: an hour
         if self._on_gpu(run):
             return self._reading(name, seconds=seconds, megabytes=megabytes, gpu=True)
         return self._reading(name, core_seconds=seconds, megabytes=megabytes)
 
     def score(self, wildcards: Any) -> Need:
         run, name = self.plan.runs[wildcards.run], self.plan.holdouts[wildcards.holdout].dataset
-        a_pair, a_track = (SEGMENTS_PAIR_SECONDS, SEGMENTS_MB) if self._by_segments(run) else (2.5e-8, 0.015)
-        tracks = self._tracks(name)
-        return self._reading(*{name, run.train or name}, seconds=a_pair * tracks**2, megabytes=a_track * tracks)
+        cost, tracks = MATCHINGS[self._matching(run)], self._tracks(name)
+        seconds = cost.pair_seconds * tracks**2
+        return self._reading(*{name, run.train or name}, seconds=seconds, megabytes=cost.scoring_mb * tracks)
 
     def excerpts(self, wildcards: Any) -> Need:
         """Each length is allowed what the whole tracks took."""
@@ -149,7 +164,7 @@ class Needs:
     def score_outside(self, wildcards: Any) -> Need:
         name = self.plan.holdouts[wildcards.holdout].dataset
         given = self.plan.outside[wildcards.outside, wildcards.holdout]
-        a_pair = SEGMENTS_PAIR_SECONDS if given.kind == "segments" else 2.5e-8
+        a_pair = MATCHINGS["segments" if given.kind == "segments" else "track"].pair_seconds
         return self._reading(name, seconds=a_pair * self._tracks(name) ** 2, megabytes=3e-6 * given.file.stat().st_size)
 
     def singing_prepare(self, wildcards: Any) -> Need:
