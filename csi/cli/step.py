@@ -34,6 +34,7 @@ STEPS = {
     "score_outside": "csi.matching.outside:score_outside",
     "excerpts": "csi.matching.excerpts:score_excerpts",
     "scores": "csi.report.scores:write_scores",
+    "differences": "csi.report.differences:write_differences",
     "datasets": "csi.report.datasets:write_dataset_tables",
     "study": "csi.report.studies:write_study",
     "figure": "csi.report.projection:write_figure",

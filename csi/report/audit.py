@@ -1,15 +1,16 @@
 """`tables/audit`: MAP for each value of a manifest's column, and its gap from the commonest value."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 
+from csi.corpus.tracks import grouped
 from csi.errors import CsiError
 from csi.metrics.intervals import Estimate, by_work, estimate, gap
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
-from csi.report.captions import TRUSTED_FROM, caption, is_synthetic, model_label, model_notes
+from csi.report.captions import TRUSTED_FROM, caption, is_synthetic, model_label, model_notes, training_record
 from csi.report.columns import Column, change_columns, interval_column, keyed, keys_of, mean_column, subtable
 from csi.report.remarks import explanations
 from csi.report.results import HEALTH_COLUMNS, Results, read_rows, read_scores
@@ -34,7 +35,8 @@ def value_records(results: Results, cell: Cell, column: str) -> list[Record]:
     texts = {entry.track.track: entry.track.texts.get(column, "") for entry in results.scored(cell)}
     values = np.array([" ".join(texts[row["track"]].casefold().split()) for row in seeds[0]])
     counts = Counter(sorted(filter(None, values.tolist()))).most_common()  # ties stay in the alphabet's order
-    shared = {name: getattr(cell, name) for name in ("train", "split", "test")} | results.health(cell.runs, cell)
+    shared = {name: getattr(cell, name) for name in ("split", "test")} | results.health(cell.runs, cell)
+    shared |= training_record(results.plan, cell)
     shared |= {"model": model_label(results.plan, cell), "runs": " ".join(cell.runs), "column": column}
     shared["synthetic"] = is_synthetic(results.config, cell.test)
     records = []
@@ -66,18 +68,20 @@ def audit_subtable(title: str, column: str, models: list[list[Record]]) -> Subta
 
 def write_audit(config: Config) -> None:
     plan, column = Plan(config), (config.evaluation.audit or "").strip()
-    results, by_caption = Results(plan), defaultdict(list)
+    results = Results(plan)
     cells: dict[tuple, Cell] = {}  # the first for each set of runs on each test set
     for cell in plan.cells:
         if cell.runs:
             cells.setdefault((cell.runs, cell.split, cell.holdout), cell)
-    for cell in cells.values():
-        if "problem" not in (scores := read_scores(cell.runs[0], cell)):
-            by_caption[caption(config, cell, scores)].append(value_records(results, cell, column))
-    records = [record for models in by_caption.values() for model in models for record in model]
+    captioned = []
+    for within in grouped(cells.values(), lambda cell: (cell.train, cell.split, cell.test)).values():
+        if "problem" not in (scores := read_scores(within[0].runs[0], within[0])):
+            captioned.append((caption(plan, within, scores), [value_records(results, cell, column) for cell in within]))
+    records = [record for _, models in captioned for model in models for record in model]
     if not records:
         known = {name for cell in cells.values() for entry in results.scored(cell) for name in entry.track.columns}
         theirs = ", ".join(sorted(known)) or "none"
         raise CsiError(f"evaluation.audit: no query has a column {column}. Theirs are: {theirs}.")
-    shown = [audit_subtable(title, column, models) for title, models in by_caption.items()]
-    write_table("audit", Table(f"Audit by {column}", COLUMNS, records, shown, [METHOD, *model_notes(plan, plan.cells)]))
+    shown = [audit_subtable(title, column, models) for title, models in captioned]
+    notes = [METHOD, *plan.omitted, *model_notes(plan, plan.cells)]
+    write_table("audit", Table(f"Audit by {column}", COLUMNS, records, shown, notes))

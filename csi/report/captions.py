@@ -1,14 +1,21 @@
 """The words around the numbers: what models and data sets are called, captions, and notes that several tables bear."""
 
+from collections.abc import Iterable
+
 from csi.corpus.sources import KINDS
-from csi.models.encoders import encoder_spec
-from csi.objectives import settings_of
+from csi.models.encoders import OUTSIDE, encoder_spec
+from csi.objectives import settings_of, task_of
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
+from csi.planning.variants import swept
 from csi.report.tables import Record
 
 SYNTHETIC = "Synthetic data is audio rendered from notes. Scores on it say nothing of how a model does on recordings."
 ONE_SEED = "There is one seed, so the intervals and p leave out the luck of training. List three or more seeds."
+SWEPT = (
+    "Choosing among the values of a sweep by their test scores flatters the winner. Add SET:val to `test`, choose on "
+    "that, and report the chosen model's test score."
+)
 TRUSTED_FROM = 10  # works or singers: resampling fewer gives intervals that are too narrow
 
 
@@ -20,28 +27,82 @@ def dataset_label(config: Config, dataset: str) -> str:
     return f"{dataset} (synthetic)" if is_synthetic(config, dataset) else dataset
 
 
+def few_works(count: int) -> str:
+    return f"Works with queries: only {count}, too few to trust the intervals or p."
+
+
 def model_label(plan: Plan, cell: Cell) -> str:
-    """A study's label, such as "w/o KDM", with its encoder. The config's own models keep their names."""
-    title = encoder_spec(cell.encoder).title
-    return cell.model if cell in plan.scores or title in cell.model else f"{title}: {cell.model}"
+    """A study's label, such as "w/o KDM", with its base. The config's own models keep their names."""
+    return cell.model if cell in plan.scores or cell.title in cell.model else f"{cell.title}: {cell.model}"
 
 
-def caption(config: Config, cell: Cell, scores: Record | None) -> str:
-    """What a cell was trained and tested on, with the test set's size if it has scores."""
-    trained = f"Trained on {dataset_label(config, cell.train)}, {cell.split} split; tested" if cell.train else "Tested"
-    tested = f"{trained} on {dataset_label(config, cell.test)}"
+def trained_on(plan: Plan, cell: Cell) -> str | None:
+    """The set that a cell's model learnt from here. `cell.train` says only which models it stands beside."""
+    run = plan.runs[cell.runs[0]] if cell.runs else None
+    return run.train if run and run.trains else None
+
+
+def training_record(plan: Plan, cell: Cell) -> Record:
+    """`train` and `train_synthetic` for a CSV, and `training` for readers."""
+    run = plan.runs[cell.runs[0]] if cell.runs else None
+    if not run:
+        words, synthetic = "", None
+    elif run.train and run.trains:
+        words, synthetic = f"{dataset_label(plan.config, run.train)}, {run.split} split", run.synthetic
+    elif run.encoder == OUTSIDE:
+        words, synthetic = "unknown", None
+    elif run.release or run.init:
+        words, synthetic = "pretrained", run.synthetic if run.release else None
+    else:
+        words, synthetic = "none", False
+    return {"train": trained_on(plan, cell), "train_synthetic": synthetic, "training": words}
+
+
+def holdout_label(config: Config, cell: Cell) -> str:
+    """A cell's test set, with the split that cut it from a larger set."""
+    name = dataset_label(config, cell.test)
+    is_part = cell.holdout and cell.holdout.selection.part != "all"
+    return f"{name}, {cell.holdout.selection.split} split" if cell.holdout and is_part else name
+
+
+def size(scores: Record | None) -> str:
     if not scores:
-        return tested
-    return f"{tested}: {scores['tracks']:,} tracks, {scores['queries']:,} queries, coverage {scores['coverage']:.1%}"
+        return ""
+    return f": {scores['tracks']:,} tracks, {scores['queries']:,} queries, coverage {scores['coverage']:.1%}"
+
+
+def tested_on(config: Config, cell: Cell, scores: Record | None) -> str:
+    return f"Tested on {holdout_label(config, cell)}{size(scores)}"
+
+
+def caption(plan: Plan, cells: Iterable[Cell], scores: Record | None) -> str:
+    """Of cells that share a test set, with its size if it has scores. It names a training set only if all had it."""
+    cells = list(cells)
+    ran = [cell for cell in cells if cell.runs]
+    if not (ran and all(trained_on(plan, cell) for cell in ran)):
+        return tested_on(plan.config, cells[0], scores)
+    trained = training_record(plan, ran[0])["training"]
+    return f"Trained on {trained}; tested on {dataset_label(plan.config, ran[0].test)}{size(scores)}"
+
+
+def chooses_on_test(plan: Plan, cells: list[Cell]) -> bool:
+    """Whether the cells invite a choice among a sweep's values on a part that is not for choosing."""
+    tested = [cell for cell in cells if cell.holdout and cell.holdout.selection.part != "val"]
+    shown = {cell.base_name or cell.model for cell in tested}
+    return any(sum(each.name in shown for each in swept(model, "")) > 1 for model in plan.config.models)
 
 
 def model_notes(plan: Plan, cells: list[Cell]) -> list[str]:
     encoders = (encoder_spec(cell.encoder) for cell in cells)
     rebuilt = dict.fromkeys(encoder.title for encoder in encoders if encoder.reconstruction)
     notes = [f"{title} is a reconstruction: the original's layers are not public." for title in rebuilt]
-    caveats = {model_label(plan, cell): settings_of(plan.runs[cell.runs[0]]).caveat for cell in cells if cell.runs}
-    for caveat in sorted(set(caveats.values()) - {""}):
-        notes.append(f"These models use {caveat}: {', '.join(name for name in caveats if caveats[name] == caveat)}.")
-    if any(is_synthetic(plan.config, name) for cell in cells if cell.holdout for name in (cell.train, cell.test)):
+    runs = {model_label(plan, cell): plan.runs[cell.runs[0]] for cell in cells if cell.runs}
+    caveats = {name: {settings_of(run).caveat, settings_of(task_of(run)).caveat} for name, run in runs.items()}
+    for caveat in sorted(set().union(*caveats.values()) - {""}):
+        notes.append(f"These models use {caveat}: {', '.join(name for name in caveats if caveat in caveats[name])}.")
+    if chooses_on_test(plan, cells):
+        notes.append(SWEPT)
+    used = (name for cell in cells if cell.holdout for name in (trained_on(plan, cell), cell.test))
+    if any(is_synthetic(plan.config, name) for name in used):
         notes.append(SYNTHETIC)
     return notes

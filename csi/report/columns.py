@@ -32,7 +32,7 @@ class Column:
         value = format(record[self.key], self.form)
         text = self.write(record) if self.write else value
         if self.best and not failed(record):
-            printed = [float(format(rival[self.key], self.form)) for rival in rivals if self.key in rival]
+            printed = [float(format(rival[self.key], self.form)) for rival in rivals if rival.get(self.key) is not None]
             if len(printed) > 1 and float(value) == self.best(printed):
                 return Bold(text)
         return text
@@ -79,9 +79,12 @@ def subtable(
 ) -> Subtable:
     """A row for each record. Remarks stand before the numbers, if any record has one.
 
+    So does each record's `training`, if some were not trained here: the caption then names no training set.
     On paper, it folds at the first column whose key is in `fold_at`. With `best_of_each`, only records that agree in
     that key compete for bold.
     """
+    if any(record.get("training") and not record["train"] for record in records):
+        labels = [*labels, Column("Training", "training")]
     if any(map(marks, records)):
         labels = [*labels, Column("Remarks", "model", write=remarks)]
     columns, rows = labels + numbers, []

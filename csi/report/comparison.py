@@ -1,4 +1,4 @@
-"""A study of kind `scores`: each model's retrieval over seeds, its gain over the plain encoder, and the paper's."""
+"""A study of kind `scores`: each model's retrieval over seeds, its gain over its base, and the paper's."""
 
 from functools import partial
 
@@ -6,6 +6,7 @@ from csi.metrics.chance import FEW_WORKS
 from csi.metrics.intervals import Difference, Estimate, difference
 from csi.planning.plan import Cell, PlannedStudy
 from csi.report import columns
+from csi.report.captions import few_works
 from csi.report.cells import cell_table
 from csi.report.results import PER_QUERY, Results
 from csi.report.results import query_samples as query_samples  # the manual offers it from here
@@ -26,7 +27,7 @@ def retrieval(results: Results, cell: Cell) -> Record:
         record |= columns.keyed(metric, results.estimate(cell.runs, holdout, metric))
     own = results.samples(cell.runs, holdout)["map"]
     if len(own.weights) < FEW_WORKS:
-        notes.append(f"Works with queries: only {len(own.weights)}, too few to trust the intervals or p.")
+        notes.append(few_works(len(own.weights)))
     if cell.base:
         record |= columns.keyed("gain", difference(own, results.samples(cell.base, holdout)["map"]))
         if (elsewhere := base_cell(results.plan, cell).train) != cell.train:

@@ -7,7 +7,7 @@ from pathlib import Path
 from csi.corpus.tracks import Track
 from csi.planning import places
 from csi.planning.plan import Cell
-from csi.report.captions import caption, model_label
+from csi.report.captions import model_label, tested_on, training_record
 from csi.report.remarks import explanations
 from csi.report.results import Results, read_rows, read_scores
 from csi.report.tables import Subtable
@@ -58,7 +58,9 @@ def worst_queries(results: Results, cell: Cell) -> Subtable:
     notes = [] if rows else ["Every query ranks all its covers first."]
     notes += explanations([read_scores(run, cell)])
     headings = ["Query", "Ranked above a cover (score)", "AP", "First cover's rank"]
-    return Subtable(f"{model_label(results.plan, cell)} ({run})", headings, rows, notes, labels=2)
+    training = training_record(results.plan, cell)
+    trained = f", trained on {training['training']}" if training["train"] else ""
+    return Subtable(model_label(results.plan, cell) + trained, headings, rows, [*notes, f"Run: {run}."], labels=2)
 
 
 def misses(results: Results) -> dict[str, list[Subtable]]:
@@ -67,12 +69,12 @@ def misses(results: Results) -> dict[str, list[Subtable]]:
     for cell in results.plan.cells:
         if cell.runs:
             scenarios[cell.train, cell.split, cell.holdout].setdefault(cell.runs[0], cell)
-    found = {}
+    found: dict[str, list[Subtable]] = defaultdict(list)
     for cells in scenarios.values():
         scores = {cell: read_scores(run, cell) for run, cell in cells.items()}
         ranked = [cell for cell in scores if "map" in scores[cell]]
         ranked.sort(key=lambda cell: (cell not in results.plan.scores, -scores[cell]["map"]))
         if ranked:
-            title = caption(results.config, ranked[0], scores[ranked[0]])
-            found[title] = [worst_queries(results, cell) for cell in ranked[:MODELS]]
+            title = tested_on(results.config, ranked[0], scores[ranked[0]])
+            found[title] += [worst_queries(results, cell) for cell in ranked[:MODELS]]
     return found

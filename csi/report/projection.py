@@ -16,7 +16,7 @@ from csi.corpus.tracks import grouped
 from csi.metrics.ranking import unit_rows
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config, Study
-from csi.report.captions import dataset_label, is_synthetic, model_label, model_notes
+from csi.report.captions import dataset_label, is_synthetic, model_label, model_notes, trained_on
 from csi.report.cells import NAMES
 from csi.report.figures import plain_text, save_figure
 from csi.report.remarks import explanations, remarks
@@ -28,7 +28,7 @@ WORKS, VERSIONS = 20, 3
 PERPLEXITY = 5.0  # a work has only two other points
 INCHES = 3.4  # of a panel
 COLUMNS = ["encoder", "model", "run", "train", "split", "test", "synthetic", "track", "work", "x", "y"]
-COLUMNS += ["chance", "collapsed", "beats_chance", "query_works", "fitted"]
+COLUMNS += ["chance", "collapsed", "beats_chance", "query_works", "fitted", "base"]
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ def panel(results: Results, study: Study, cell: Cell) -> Panel:
     if works < 2:
         return Panel(cell, f"No points: {cell.test} has fewer than two unseen works with two versions.")
     start = {name: getattr(cell, name) for name in NAMES}
+    start |= {"train": trained_on(results.plan, cell), "base": cell.title}
     start |= {"run": cell.runs[0], "synthetic": is_synthetic(results.config, cell.test)}
     start |= results.health(cell.runs[:1], cell)
     points = [
@@ -89,14 +90,14 @@ def draw_panel(axes: Axes, shown: Panel) -> None:
 
 
 def draw_projections(plan: Plan, title: str, panels: list[Panel]) -> Figure:
-    """A column for each encoder, if there are several."""
-    encoders = len({each.cell.encoder for each in panels})
-    columns = encoders if encoders > 1 else max(1, min(3, len(panels)))
+    """A column for each base, if there are several."""
+    bases = len({each.cell.title for each in panels})
+    columns = bases if bases > 1 else max(1, min(3, len(panels)))
     rows = max(1, math.ceil(len(panels) / columns))
     figure = Figure((INCHES * max(2, columns), INCHES * rows + 1), layout="constrained")
     figure.suptitle(textwrap.fill(title, 36 * max(2, columns)))
     for number, each in enumerate(panels):
-        place = (number % rows) * columns + number // rows if encoders > 1 else number
+        place = (number % rows) * columns + number // rows if bases > 1 else number
         axes = figure.add_subplot(rows, columns, place + 1, xticks=[], yticks=[])
         axes.set_title(textwrap.fill(model_label(plan, each.cell), 36), fontsize=11)
         draw_panel(axes, each)

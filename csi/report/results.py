@@ -14,7 +14,7 @@ from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError, Damaged
 from csi.metrics.chance import beats_chance
 from csi.metrics.intervals import Sample, by_work, estimate
-from csi.models.encoders import encoder_spec
+from csi.models.encoders import OUTSIDE, encoder_spec
 from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
@@ -54,22 +54,30 @@ def read_training(run: str) -> Record:
         raise Damaged(f"{path} is missing or damaged. Run the workflow to rebuild it.") from None
 
 
-def fitted(run: str) -> bool | None:
+def fitted(plan: Plan, run: str) -> bool | None:
     """Whether a run's last task loss is well below that of guessing. None if its record does not say."""
-    training = read_training(run)
+    training = read_training(run) if plan.runs[run].trains else {}
     if not (training.get("guessing") and training.get("history")):
         return None
     return training["history"][-1]["task"] <= FITTED_BELOW * training["guessing"]
 
 
-def query_samples(runs: tuple[str, ...], holdout: str) -> dict[str, Sample]:
-    """Each metric of some runs on one test set, for `csi.metrics.intervals`."""
-    seeds = [list(read_rows(places.queries(run, holdout))) for run in runs]
+def has_embeddings(cell: Cell) -> bool:
+    return cell.encoder != OUTSIDE and str(encoder_spec(cell.encoder).matching) != "qmax"
+
+
+def samples_of(seeds: list[list[dict[str, str]]]) -> dict[str, Sample]:
+    """Each metric, from each seed's rows of the same queries."""
     works = [row["work"] for row in seeds[0]]
     return {
         metric: by_work(np.array([[float(row[column]) for row in rows] for rows in seeds]), works)
         for metric, column in PER_QUERY.items()
     }
+
+
+def query_samples(runs: tuple[str, ...], holdout: str) -> dict[str, Sample]:
+    """Each metric of some runs on one test set, for `csi.metrics.intervals`."""
+    return samples_of([list(read_rows(places.queries(run, holdout))) for run in runs])
 
 
 class Results:
@@ -88,7 +96,7 @@ class Results:
         scores = [read_scores(run, cell) for run in runs]
         chance, works = scores[0]["chance"], scores[0]["query_works"]
         collapsed = [each["collapsed"] for each in scores]
-        fits = [fit for fit in map(fitted, runs) if fit is not None]
+        fits = [fit for run in runs if (fit := fitted(self.plan, run)) is not None]
         return {
             "seeds": len(runs),
             "chance": chance,
@@ -148,6 +156,8 @@ class Results:
         if cell.reason:
             return cell.reason, []
         assert cell.holdout
+        if study.kind in ("probes", "projection") and not has_embeddings(cell):
+            return f"{cell.title} has no embeddings, only a score for each pair of tracks", []
         if problem := read_scores(cell.runs[0], cell).get("problem"):
             return f"{cell.test} cannot be scored: {problem}", []
         run, notes = self.plan.runs[cell.runs[0]], []
@@ -157,11 +167,10 @@ class Results:
                 return reason, []
             if note:
                 notes.append(note)
-        asked, training = clusters_needed(run), read_training(cell.runs[0])
-        if asked and training["clusters"] < asked:
+        asked = clusters_needed(run)
+        if asked and (training := read_training(cell.runs[0]))["clusters"] < asked:
             too_few = f"{training['tracks']:,} training tracks are too few for {asked:,} timbre clusters"
-            title = encoder_spec(cell.encoder).title
-            rows = (row for row in study.rows if row.label.replace("{encoder}", title) == cell.model)
+            rows = (row for row in study.rows if row.label.replace("{encoder}", cell.title) == cell.model)
             if any("clusters" in row.objectives.get(row.objective, ()) for row in rows):
                 return too_few, []
             notes.append(f"{too_few}, so models with the trade-off used {training['clusters']:,}.")

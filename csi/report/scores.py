@@ -10,7 +10,7 @@ from csi.models.encoders import encoder_spec
 from csi.objectives import clusters_needed
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
-from csi.report.captions import caption, is_synthetic, model_label, model_notes
+from csi.report.captions import caption, is_synthetic, model_label, model_notes, training_record
 from csi.report.columns import Column, interval_column, subtable
 from csi.report.remarks import explanations, marks
 from csi.report.results import fitted, read_scores, read_training
@@ -30,8 +30,8 @@ log = logging.getLogger(__name__)
 
 
 def base_cell(plan: Plan, cell: Cell) -> Cell:
-    """The plain encoder that a study's cell is compared with. It may have been trained on another set."""
-    base = replace(cell, model=encoder_spec(cell.encoder).title, runs=cell.base, base=())
+    """The base that a study's cell is compared with. It may have been trained on another set."""
+    base = replace(cell, model=cell.title, runs=cell.base, base=())
     run = plan.runs[cell.base[0]]
     return replace(base, train=run.train, split=run.split) if run.train else base
 
@@ -49,17 +49,19 @@ def listed_runs(plan: Plan) -> Iterator[tuple[Cell, str]]:
 
 def score_record(plan: Plan, cell: Cell, name: str) -> Record:
     run = plan.runs[name]
-    return {
-        "model": model_label(plan, cell),
-        "run": name,
-        "train": run.train,
-        "split": cell.split,
-        "test": cell.test,
-        "seed": run.seed if encoder_spec(run.encoder).trainable else None,
-        "synthetic": is_synthetic(plan.config, cell.test),
-        "train_synthetic": run.synthetic,
-        "fitted": fitted(name),
-    } | read_scores(name, cell)
+    return (
+        {
+            "model": model_label(plan, cell),
+            "run": name,
+            "split": cell.split,
+            "test": cell.test,
+            "seed": run.seed if encoder_spec(run.encoder).trainable else None,
+            "synthetic": is_synthetic(plan.config, cell.test),
+            "fitted": fitted(plan, name),
+        }
+        | training_record(plan, cell)
+        | read_scores(name, cell)
+    )
 
 
 def cluster_notes(plan: Plan) -> list[str]:
@@ -70,20 +72,22 @@ def cluster_notes(plan: Plan) -> list[str]:
 
 
 def scores_table(plan: Plan) -> Table:
-    scenarios = defaultdict(list)
-    captions: dict[tuple, str] = {}
+    scenarios, cells = defaultdict(list), defaultdict(list)
     for cell, run in listed_runs(plan):
         record, scenario = score_record(plan, cell, run), (cell.train, cell.split, cell.holdout)
         if "problem" not in record:
             scenarios[scenario].append(record)
-            captions.setdefault(scenario, caption(plan.config, cell, record))
+            cells[scenario].append(cell)
         elif cell in plan.scores:
             raise CsiError(f"The test set {cell.test} cannot be scored: {record['problem']}. See `csi status`.")
-    shown = [subtable(captions[key], LABELS, NUMBERS, rows, explanations(rows)) for key, rows in scenarios.items()]
+    shown = [
+        subtable(caption(plan, cells[key], rows[0]), LABELS, NUMBERS, rows, explanations(rows))
+        for key, rows in scenarios.items()
+    ]
     records = [record for rows in scenarios.values() for record in rows]
     counts = Counter(mark for record in records for mark in marks(record))
     failures = [f'Rows of the Scores table marked "{mark}": {rows} of {len(records)}.' for mark, rows in counts.items()]
-    caveats = model_notes(plan, plan.cells)
+    caveats = [*plan.omitted, *model_notes(plan, plan.cells)]
     return Table("Scores", COLUMNS, records, shown, [INTERVAL, *cluster_notes(plan), *caveats], failures + caveats)
 
 

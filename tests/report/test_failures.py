@@ -10,6 +10,7 @@ from csi.report.audit import write_audit
 from csi.report.comparison import comparison_table
 from csi.report.curves import card
 from csi.report.datasets import write_dataset_tables
+from csi.report.differences import write_differences
 from csi.report.page import write_page
 from csi.report.projection import draw_projections, panel
 from csi.report.results import Results
@@ -69,6 +70,7 @@ def test_the_main_table_marks_each_kind_of_failure(made):
     assert rows[0]["MAP"] == "1.000" and not has_bold(rows[0])
     low, high = (float(records[3][key]) for key in ("map_low", "map_high"))
     assert (rows[3]["Queries"], rows[3]["95%"]) == ("40", f"({low:.3f}, {high:.3f})")
+    write_differences(config)
     write_dataset_tables(config)
     write_page(config)
     page = places.REPORT.read_text(encoding="utf-8")
@@ -103,7 +105,7 @@ def test_a_study_counts_its_bad_seeds_and_disowns_a_gain_over_them(made):
         "did not fit its training set (1 of 3 seeds)",
     ]
     assert not has_bold(rows[0])
-    assert "comparison with the plain CQTNet says nothing" in made.rows("pair")[1]["notes"]
+    assert "comparison with the base, CQTNet, says nothing" in made.rows("pair")[1]["notes"]
 
 
 def test_a_gain_counts_only_over_a_base_that_beats_chance(made):

@@ -8,6 +8,7 @@ from csi.corpus.tracks import read_catalogue
 from csi.planning import places
 from csi.report.curves import HEIGHT, WIDTH, chart
 from csi.report.datasets import write_dataset_tables
+from csi.report.differences import write_differences
 from csi.report.misses import worst_queries
 from csi.report.page import versions, write_page
 from csi.report.projection import write_figure
@@ -21,6 +22,7 @@ class Page(HTMLParser):
         super().__init__()
         self.tags, self.links, self.texts = [], [], []
         write_scores(config)
+        write_differences(config)
         write_dataset_tables(config)
         write_page(config)
         self.source = places.REPORT.read_text(encoding="utf-8")

@@ -32,10 +32,10 @@ def test_a_cell_is_the_mean_and_spread_of_the_runs_that_it_names(made):
     assert float(better["gain"]) == pytest.approx(float(better["map"]) - float(base["map"]))
     assert float(better["gain_p"]) < 0.01 < float(rows["cqtnet", "Masking and stretching"]["gain_p"])
     text = made.text("controls")
-    assert "tested on demo (synthetic)" in text and "coverage 100.0%" in text and "Paper" not in text
+    assert "Tested on demo (synthetic)" in text and "coverage 100.0%" in text and "Paper" not in text
     for encoder, title in (("cqtnet", "CQTNet"), ("tppnet", "TPPNet")):
         best = max((row for row in rows.values() if row["encoder"] == encoder), key=lambda row: float(row["map"]))
-        assert f"| {title} | {best['model']} | **{float(best['map']):.3f} ± " in text
+        assert f"| {title} | {best['model']} | demo (synthetic), unseen split | **{float(best['map']):.3f} ± " in text
 
 
 def test_one_seed_gives_the_paired_t_test_over_works_and_says_so(made):
@@ -72,7 +72,7 @@ def test_published_figures_stand_only_beside_the_papers_sets(made, monkeypatch, 
     blocks = made.text("discover-table2").count("| Paper MAP |")
     assert blocks == len({(row["split"], row["test"]) for row in rows})
     assert "cannot be rebuilt exactly" in made.text("discover-table2", "tex")
-    assert made.text("discover-table2", "tex").count("Model & Paper MAP & Diff. &") == blocks
+    assert made.text("discover-table2", "tex").count("Model & Training & Paper MAP & Diff. &") == blocks
     write_study(config, "discover-table1")
     assert [bool(row["published_tracks"]) for row in made.rows("discover-table1")] == [shs100k == 100, covers80 == 80]
 

@@ -61,7 +61,9 @@ def check_run(project, name, row):
     assert all(run["discover"][key] == value for key, value in (PROMISED[label] or {}).items())
     assert run["training"]["augment"] == (label == "Masking and stretching")
     assert len(stored(project, name, "training.json")["history"]) == (0 if label in ("2DFM", "Untrained") else 2)
-    if label != "2DFM":
+    if label in ("2DFM", "Untrained"):
+        assert not row["train"]
+    else:
         assert (run["train"], run["split"]) == (row["train"], row["split"])
 
 

@@ -17,6 +17,28 @@ rule scores:
         "step scores {params.arguments:q} {log:q}"
 
 
+# Where the plan leaves a table out, a study may have its name.
+if "differences" in jobs.plan.tables:
+
+    rule differences:
+        """The paired test for each pair of models."""
+        input:
+            jobs.all_scores,
+        output:
+            places.table("differences"),
+        log:
+            "logs/differences.log",
+        conda:
+            conda_file(workflow, needs.report)
+        resources:
+            **ask.resources(needs.report),
+        params:
+            cells=jobs.cells,
+            arguments=arguments(),
+        shell:
+            "step differences {params.arguments:q} {log:q}"
+
+
 rule audit:
     """MAP for each value of a manifest's column."""
     input:
