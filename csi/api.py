@@ -7,21 +7,25 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from csi.corpus.inputs import Names, existing, labelled_tracks, listed, named_tracks
+from csi.corpus.inputs import Names, as_path, existing, labelled_tracks, listed, named_tracks
 from csi.corpus.manifest import read_manifest
 from csi.corpus.outputs import check_manifest_beside, check_output, write_manifest_beside
 from csi.corpus.tracks import Entry, Track
 from csi.errors import CsiError, UnusableAudio
 from csi.library.library import DEFAULT_MODEL, FolderLibrary, ModelSource
 from csi.matching.copies import copies_warning, same_recordings, thumbnail
-from csi.matching.evaluation import evaluate_set
+from csi.matching.evaluation import QUERY_COLUMNS, Evaluated, evaluate_set, evaluate_similarity, query_rows
+from csi.matching.outside import read_results
+from csi.matching.row_order import Order
 from csi.matching.scores import Stack, cosines
 from csi.matching.verdicts import check_rate
-from csi.metrics.pairwise import pairwise_kind
+from csi.metrics.intervals import difference
 from csi.planning.lookup import configured_matching, cover_model, singing_model
-from csi.settings import RATE, Matching
+from csi.report.columns import keyed
+from csi.report.remarks import failed, remarks
+from csi.settings import RATE, Matching, ResultKind
 from csi.storage.atomic import replacing
-from csi.storage.tables import printable
+from csi.storage.tables import printable, write_csv
 
 if TYPE_CHECKING:
     from csi.models.model import Model
@@ -144,24 +148,51 @@ def calibrate(
     return finished
 
 
-def score(embeddings: np.ndarray | str | Path, manifest: str | Path) -> dict[str, Any]:
-    """Scores for anyone's embeddings: an array or `.npy` file with one vector for each row of the manifest."""
-    tracks = read_manifest(existing(manifest), need="work")
-    name = embeddings if isinstance(embeddings, str | Path) else "The array"
-    try:
-        vectors = np.lib.format.open_memmap(existing(name), "r") if name is embeddings else np.asarray(embeddings)
-    except ValueError as error:
-        raise CsiError(f"{name} is not an array of numbers. Write it with numpy.save.") from error
-    if vectors.ndim != 2 or len(vectors) != len(tracks) or not vectors.size or vectors.dtype.kind not in "fiub":
-        raise CsiError(
-            f"{name} is {vectors.dtype} of shape {vectors.shape}, and {manifest} has {len(tracks)} rows. "
-            "Give one vector of real numbers for each row."
-        )
-    if kind := pairwise_kind(vectors):
-        raise CsiError(f"{name} is a square matrix of {kind} between tracks. Give the tracks' embeddings instead.")
+def score(
+    embeddings: np.ndarray | str | Path,
+    manifest: str | Path,
+    *,
+    kind: ResultKind | None = None,
+    against: np.ndarray | str | Path | None = None,
+    against_kind: ResultKind | None = None,
+    output: str | Path | None = None,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Scores for anyone's results: an array or a file, with rows that are named or in the manifest's order.
+
+    `kind` is vectors, segments, distances or similarities; left out, it is vectors. `against` is other results, by
+    default of the same kind, and adds `against_map` and a paired test: `gain`, `gain_low`, `gain_high` and `gain_p`.
+    `output` is a `.csv` file to write each query's scores to.
+    """
+    if against is None and against_kind:
+        raise CsiError("--against-kind is the kind of the results in --against. Name them too.")
+    listing = existing(manifest)
+    tracks, target = read_manifest(listing, need="work"), as_path(output) if output is not None else None
+    own, other = (existing(each) if isinstance(each, str | Path) else each for each in (embeddings, against))
+    if target:
+        if target.suffix.lower() != ".csv":
+            raise CsiError(f"{target} must end in .csv.")
+        check_output(target, [each for each in (listing, own, other) if isinstance(each, Path)], force, QUERY_COLUMNS)
+
+    def evaluated(results: Any, kind: ResultKind | None, option: str) -> Evaluated:
+        similarity, collapsed, _ = read_results(results, kind, tracks, [Order(str(manifest), tracks)], option)
+        return evaluate_similarity(similarity, collapsed, tracks, len(tracks))
+
+    found = evaluated(own, kind, "--kind")
+    scores, columns, rows = found.scores, QUERY_COLUMNS, query_rows(found.ranking, tracks)
+    if other is not None:
+        # Left unsaid, `vectors` lets a matrix of pairs be noticed.
+        base = evaluated(other, against_kind or (None if kind == "vectors" else kind), "--against-kind")
+        scores |= {"against_map": base.scores["map"]} | keyed("gain", difference(found.sample, base.sample))
+        columns = [*columns, "against_ap"]
+        rows = [(*row, ap) for row, ap in zip(rows, base.ranking.average_precision.tolist(), strict=True)]
+        if failed(base.scores):
+            log.warning("The results in --against are marked '%s', so a gain says little.", remarks(base.scores))
     if copies := same_recordings(tracks):
         log.warning("%s", copies_warning(copies))
-    return evaluate_set(Stack(vectors, np.ones(len(tracks), int)), tracks, "track", len(tracks)).scores
+    if target:
+        write_csv(target, columns, rows)
+    return scores
 
 
 def compare(

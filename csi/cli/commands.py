@@ -4,6 +4,7 @@ import logging
 import sys
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import csi
 from csi.cli.printing import print_rows
@@ -80,8 +81,8 @@ def evaluate(data: str, model: str, part: str | None, matching: Matching | None,
     print_scores(csi.evaluate(data, model, part=part, matching=matching), as_json)
 
 
-def score(embeddings: str, manifest: str, as_json: bool) -> None:
-    print_scores(csi.score(embeddings, manifest), as_json)
+def score(embeddings: str, manifest: str, as_json: bool, **options: Any) -> None:
+    print_scores(csi.score(embeddings, manifest, **options), as_json)
 
 
 def embed(audio: list[str], output: Path, force: bool, model: str) -> None:

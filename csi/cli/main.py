@@ -4,9 +4,10 @@ import argparse
 import importlib
 import sys
 from pathlib import Path
+from typing import get_args
 
 from csi.cli.exits import run_and_exit
-from csi.settings import RATE
+from csi.settings import RATE, Matching, ResultKind
 
 MODEL = "a built-in name, a run's folder, a model file, or a model's name in ./config.yaml"
 DATA = "a folder of <work>/<track>.<ext>, Covers80, or a manifest"
@@ -95,7 +96,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("data", metavar="DATA", help=DATA)
     add_model(sub)
     sub.add_argument("--part", choices=["train", "val", "test", "all"], help="default: test if there is one, else all")
-    sub.add_argument("--matching", choices=["track", "segments"], help="default: its config's, else the model's own")
+    sub.add_argument("--matching", choices=get_args(Matching), help="default: its config's, else the model's own")
 
     sub = command("commands", "embed", "write embeddings, with a manifest beside them", prints=False)
     sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests")
@@ -103,9 +104,14 @@ def build_parser() -> argparse.ArgumentParser:
     add_force(sub)
     add_model(sub)
 
-    sub = command("commands", "score", "one row of scores for anyone's embeddings")
-    sub.add_argument("embeddings", metavar="EMBEDDINGS.npy", help="one vector for each row of the manifest")
+    sub = command("commands", "score", "one row of scores for anyone's embeddings, distances or similarities")
+    sub.add_argument("embeddings", metavar="RESULTS", help=".npy, .npz or text; rows named, or in the manifest's order")
     sub.add_argument("manifest", metavar="MANIFEST", help="needs only the column `work`")
+    sub.add_argument("--kind", choices=get_args(ResultKind), help="what RESULTS holds (default: vectors)")
+    sub.add_argument("--against", metavar="OTHER", help="other results for the same tracks; adds a paired test")
+    sub.add_argument("--against-kind", choices=get_args(ResultKind), help="what OTHER holds (default: as --kind)")
+    sub.add_argument("-o", "--output", metavar="QUERIES.csv", help="write each query's AP and first rank")
+    add_force(sub)
     return parser
 
 

@@ -37,8 +37,10 @@ def _fails(attempt: Callable[[], object]) -> bool:
     return False
 
 
-def check_output(path: Path, inputs: Iterable[Path | None] = (), force: bool = False) -> None:
-    """For a file that the user named, before any work is done."""
+def check_output(
+    path: Path, inputs: Iterable[Path | None] = (), force: bool = False, columns: Sequence[str] = ()
+) -> None:
+    """For a file that the user named, before any work is done. A table that starts with our `columns` is a result."""
     if path.is_dir():
         raise CsiError(f"{path} is a folder. Name a file for the output.")
     if blocking := [folder for folder in path.parents if folder.is_file()]:
@@ -47,8 +49,9 @@ def check_output(path: Path, inputs: Iterable[Path | None] = (), force: bool = F
         return
     if any(each and each.exists() and path.samefile(each) for each in inputs):
         raise refusal(path, "is an input")
+    ours = (*RESULTS, ",".join(columns).encode()) if columns else RESULTS
     with path.open("rb") as file:
-        if file.read(8).startswith(RESULTS):
+        if file.read(max(map(len, ours))).startswith(ours):
             return
     if not _fails(lambda: next(audio.blocks(path, any_length=True))):
         raise refusal(path, "is a recording")

@@ -1,30 +1,33 @@
-"""An embedded test set to its scores. The workflow, `evaluate` and `score` all come through `evaluate_set`."""
+"""A test set to its scores. The workflow, `evaluate` and `score` all come through `evaluate_similarity`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from csi.corpus.leaks import leaked_works
-from csi.corpus.tracks import Track, select
+from csi.corpus.tracks import Entry, Track, select
 from csi.errors import Damaged
 from csi.matching.scores import Stack, similarity_by
 from csi.metrics.chance import beats_chance, chance_map
 from csi.metrics.collapse import is_collapsed
-from csi.metrics.intervals import by_work, estimate
-from csi.metrics.ranking import Ranking, rank, relevant_rows
+from csi.metrics.intervals import Sample, by_work, estimate
+from csi.metrics.ranking import Ranking, Similarity, rank, relevant_rows
 from csi.settings import Matching, Selection, Split
 from csi.storage.atomic import write_json
 from csi.storage.tables import write_csv
 
 NEIGHBOURS = 10
+QUERY_COLUMNS = ["track", "work", "ap", "p10", "first_rank", "nar"]
 
 
 class Evaluated(NamedTuple):
     scores: dict[str, Any]  # with whether to believe them
     ranking: Ranking
     neighbours: list[tuple]  # rows of query, rank, track, work and score
+    sample: Sample  # of each work's average precision
 
 
 def closest(scores: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
@@ -36,8 +39,13 @@ def closest(scores: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
 
 def evaluate_set(stack: Stack, tracks: Sequence[Track], matching: Matching, listed: int, keep: int = 0) -> Evaluated:
     """Rank the embedded `tracks`, of so many `listed`, and `keep` so many neighbours of each query."""
+    return evaluate_similarity(similarity_by(stack, matching), is_collapsed(stack.vectors), tracks, listed, keep)
+
+
+def evaluate_similarity(
+    similarity: Similarity, collapsed: bool, tracks: Sequence[Track], listed: int, keep: int = 0
+) -> Evaluated:
     works, roles = [track.work for track in tracks], [track.role for track in tracks]
-    similarity = similarity_by(stack, matching)
     references, neighbours = np.flatnonzero(np.array(roles) != "query"), []
 
     def keeping_neighbours(queries: np.ndarray) -> np.ndarray:
@@ -57,13 +65,42 @@ def evaluate_set(stack: Stack, tracks: Sequence[Track], matching: Matching, list
         "coverage": len(tracks) / listed,
         **ranking.means(),
         "chance": chance,
-        "collapsed": is_collapsed(stack.vectors),
+        "collapsed": collapsed,
         "map_low": found.low,
         "map_high": found.high,
         "beats_chance": beats_chance(found, chance, query_works),
         "query_works": query_works,
     }
-    return Evaluated(scores, ranking, neighbours)
+    return Evaluated(scores, ranking, neighbours, sample)
+
+
+def query_rows(ranking: Ranking, tracks: Sequence[Track]) -> list[tuple]:
+    """Under `QUERY_COLUMNS`."""
+    rows = zip(*(column.tolist() for column in vars(ranking).values()), strict=True)
+    return [(tracks[query].track, tracks[query].work, *values) for query, *values in rows]
+
+
+def write_part(
+    entries: Sequence[Entry],
+    evaluate: Callable[[], Evaluated],
+    matching: str,
+    leaked: int | None,
+    files: tuple[Path, Path, Path],
+) -> None:
+    """Write a part's scores, queries and neighbours. With nothing to query, it gets a `problem` in place of scores."""
+    tracks = [entry.track for entry in entries if entry.key]
+    result: dict[str, Any]
+    if relevant_rows([track.work for track in tracks], [track.role for track in tracks]):
+        found = evaluate()
+        result = found.scores | {"leaked_works": leaked}
+        each_query, hits = query_rows(found.ranking, tracks), found.neighbours
+    else:
+        result = {"problem": f"{len(tracks)} of its {len(entries)} tracks have audio, and none has another version"}
+        each_query, hits = [], []
+    scores, queries, neighbours = files
+    write_csv(queries, QUERY_COLUMNS, each_query)
+    write_csv(neighbours, ["query", "rank", "track", "work", "score"], hits)
+    write_json(scores, result | {"matching": matching})
 
 
 def score_part(
@@ -76,24 +113,14 @@ def score_part(
     queries: Path,
     neighbours: Path,
 ) -> None:
-    """The workflow's step. A part with nothing to query gets a `problem` in place of scores."""
+    """The workflow's step."""
     entries = select(catalogue, selection)
     tracks = [entry.track for entry in entries if entry.key]
     with np.load(vectors) as stored:
         stack, matching = Stack(stored["vectors"], stored["counts"]), stored["matching"].item()
     if len(stack.counts) != len(tracks):
         raise Damaged(f"{vectors} does not belong to {catalogue}. Delete it and run again to rebuild it.")
-    result: dict[str, Any]
-    if relevant_rows([track.work for track in tracks], [track.role for track in tracks]):
-        result, ranking, hits = evaluate_set(stack, tracks, matching, len(entries), NEIGHBOURS)
-        trained = select(trained_on, Selection(split, "train")) if trained_on and split else []
-        same_set = bool(trained_on and trained_on.parent == catalogue.parent)
-        result["leaked_works"] = leaked_works(trained, entries, same_set)
-        rows = zip(*(column.tolist() for column in vars(ranking).values()), strict=True)
-        each_query = [(tracks[query].track, tracks[query].work, *values) for query, *values in rows]
-    else:
-        result = {"problem": f"{len(tracks)} of its {len(entries)} tracks have audio, and none has another version"}
-        each_query, hits = [], []
-    write_csv(queries, ["track", "work", "ap", "p10", "first_rank", "nar"], each_query)
-    write_csv(neighbours, ["query", "rank", "track", "work", "score"], hits)
-    write_json(scores, result | {"matching": matching})
+    trained = select(trained_on, Selection(split, "train")) if trained_on and split else []
+    leaked = leaked_works(trained, entries, bool(trained_on and trained_on.parent == catalogue.parent))
+    evaluate = partial(evaluate_set, stack, tracks, matching, len(entries), NEIGHBOURS)
+    write_part(entries, evaluate, matching, leaked, (scores, queries, neighbours))

@@ -89,7 +89,7 @@ def rank(similarity: Similarity, works: Sequence[str], roles: Sequence[str]) -> 
             own = relevant[query]
             wanted = scores[own[own != query]]
             wanted.sort()
-            scores[own] = scores[not_references] = -np.inf
+            scores[own] = scores[not_references] = np.nan  # not -inf, which would tie with a version that scores so
             rivals = scores.compress(scores >= wanted[0])  # no others can change a rank
             rivals.sort()
             above.append(len(rivals) - rivals.searchsorted(wanted[::-1]))
