@@ -12,6 +12,7 @@ import torch
 from tqdm import tqdm
 
 from csi.corpus.tracks import Track
+from csi.embedding.cores import cores
 from csi.embedding.vectors import embed_cqts
 from csi.errors import CsiError, UnusableAudio
 from csi.features.compute import Features, compute, compute_many
@@ -29,10 +30,6 @@ class Heard(NamedTuple):
     cqt: np.ndarray  # as stored
     seconds: float
     vectors: np.ndarray
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _features(tracks: Sequence[Track], recipe: Recipe) -> Generator[Features | UnusableAudio, None, None]:
@@ -59,6 +56,7 @@ def hear(
 
     A track for each core is quicker than all cores on one track, so PyTorch's threads are shared out meanwhile.
     """
+    model.check_matching(matching)
     threads = torch.get_num_threads()
     absences = [_absence(track) for track in tracks]
     present = [track for track, absence in zip(tracks, absences, strict=True) if not absence]

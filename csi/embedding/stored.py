@@ -26,15 +26,15 @@ def embed_part(
 ) -> None:
     """Embed each usable track of one part, in the catalogue's order.
 
-    `embeddings` gets a row for each track. `vectors` gets the `matching`, by default the model's own, the `vectors`
-    that it compares, track after track, and the `counts` of each track's.
+    `embeddings` gets a row for each track, which is empty if the model has no embedding. `vectors` gets the `matching`
+    that was used, the `vectors` that it compares, track after track, and the `counts` of each track's.
     """
     torch.set_num_threads(threads)
     loaded = on_device(model, device)
-    matching = matching or loaded.matching
+    matching = loaded.matching_for(matching)
     keys = [entry.key for entry in select(catalogue, selection) if entry.key]
     with open_store(features, "cqt", loaded.run.recipe) as store:
-        whole = embed_shards(loaded, store, keys, "track")
+        whole = embed_shards(loaded, store, keys, "track") if loaded.embeds else [np.empty((len(keys), 0), np.float32)]
         compared = whole if matching == "track" else embed_shards(loaded, store, keys, matching)
     nothing = [np.empty((0, loaded.size), np.float32)]
     with replacing(embeddings) as temporary:

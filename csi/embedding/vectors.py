@@ -7,6 +7,7 @@ import torch
 
 from csi.embedding.segments import segment_vectors
 from csi.embedding.whole import track_vectors
+from csi.features.chroma import chroma_frames
 from csi.models.devices import enough_memory
 from csi.models.model import Model
 from csi.settings import Matching
@@ -14,7 +15,10 @@ from csi.storage.shards import ShardStore
 
 
 def embed_cqts(model: Model, cqts: Iterable[np.ndarray], matching: Matching) -> list[np.ndarray]:
-    """(rows, size) for each track: a row for each of its segments, or one for the whole."""
+    """(rows, size) for each track: a row for each of its segments, or one for the whole. Qmax gets frames of chroma."""
+    model.check_matching(matching)
+    if matching == "qmax":
+        return [chroma_frames(cqt) for cqt in cqts]
     with enough_memory():
         if matching in ("segments", "best-pairs"):
             return [segment_vectors(model, cqt, raw=matching == "best-pairs") for cqt in cqts]

@@ -92,6 +92,7 @@ class FolderLibrary:
             if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not (folder / LOCK).exists()):
                 raise CsiError(f"{folder} exists and is no library. Name a new folder for the library, then the audio.")
             model = on_device(DEFAULT_MODEL if self._wanted is None else self._wanted)
+            model.check_matching("segments")
             folder.mkdir(parents=True, exist_ok=True)
         with locked(folder / LOCK, f"Waiting for another process to finish indexing into {folder}."):
             sweep(folder)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from csi.corpus.tracks import select
+from csi.embedding.cores import limited_to
 from csi.embedding.vectors import embed_cqts
 from csi.features.layout import FRAME_SECONDS, open_store
 from csi.matching.scores import Stack, similarity_by
@@ -43,7 +44,7 @@ def score_excerpts(
     with np.load(vectors) as stored:
         whole, matching = Stack(stored["vectors"], stored["counts"]), stored["matching"].item()
     queries, rows = {row: entries[row].key for row in relevant_rows(works, roles)}, []
-    with open_store(features, "cqt", loaded.run.recipe) as store:
+    with limited_to(threads), open_store(features, "cqt", loaded.run.recipe) as store:
         for seconds in lengths if queries else ():
             cuts = (excerpt(store.read(key, "cqt"), key, seconds) for key in queries.values())
             heard = dict(zip(queries, embed_cqts(loaded, cuts, matching), strict=True))

@@ -35,6 +35,10 @@ class Stack:
     def __getitem__(self, track: int) -> np.ndarray:
         return self.vectors[self.starts[track] : self.starts[track] + self.counts[track]]
 
+    @property
+    def tracks(self) -> list[np.ndarray]:
+        return np.split(self.vectors, self.starts[1:])
+
     @cached_property
     def lengths(self) -> np.ndarray:
         return np.add.reduceat(self.vectors.any(1), self.starts, dtype=int)
@@ -60,7 +64,7 @@ def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def similarity_by(stack: Stack, matching: Matching, excerpts: Mapping[int, np.ndarray] | None = None) -> Similarity:
-    """Tracks against all the tracks of their set: by the cosine of whole tracks, or by their segments.
+    """Tracks against all the tracks of their set: by the cosine of whole tracks, their segments or their chroma.
 
     With `excerpts`, a track's query is the vectors under its number there.
     """
@@ -70,9 +74,13 @@ def similarity_by(stack: Stack, matching: Matching, excerpts: Mapping[int, np.nd
         return lambda rows: unit_rows(np.concatenate([excerpts[row] for row in rows])) @ unit.T
     if matching == "track":
         return cosine(stack.vectors)
+    if matching == "qmax":
+        from csi.matching import qmax
+
+        return qmax.similarity(stack.tracks, excerpts)
     if matching == "best-pairs":
         from csi.matching.best_pairs import scorer
 
-        scores = scorer([stack[track] for track in range(len(stack.counts))])
+        scores = scorer(stack.tracks)
         return lambda rows: np.stack([scores(queries[row]) for row in rows])
     return lambda rows: np.stack([segment_scores(queries[row], stack) for row in rows]).round(5)

@@ -18,17 +18,23 @@ class EncoderSpec:
     matching: Matching = "track"  # as `Model.matching` will say, for estimates
     chroma: bool = False  # it reads only pitch classes, so a set that has only chroma serves it
 
+    @property
+    def embeds(self) -> bool:
+        """Qmax gives no vectors: its matching works on the chroma itself."""
+        return self.matching != "qmax"
+
 
 ENCODERS = {
-    "2dfm": EncoderSpec("2DFM", "csi.models.fourier:FourierMagnitude", 75, trainable=False),
+    "2dfm": EncoderSpec("2DFM", "csi.models.fourier:FourierMagnitude", 75, trainable=False, chroma=True),
     "cqtnet": EncoderSpec("CQTNet", "csi.models.cqtnet:CQTNet", 172),
     "tppnet": EncoderSpec("TPPNet", "csi.models.tppnet:TPPNet", 102),
-    "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True),
+    "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True, chroma=True),
     "pickinet": EncoderSpec("PiCKINet", "csi.models.pickinet:PiCKINet", 16, reconstruction=True),
     "ringnet": EncoderSpec("RingNet", "csi.models.ringnet:RingNet", matching="segments"),
     "starter": EncoderSpec(
         "Starter", "csi.models.ringnet:RingNet", trainable=False, release="starter-v1", matching="segments"
     ),
+    "qmax": EncoderSpec("Qmax", "torch.nn:Identity", trainable=False, matching="qmax", chroma=True),
 }
 
 

@@ -3,6 +3,7 @@
 An encoder is a `torch.nn.Module` from (batch, 84, frames) to (batch, size). docs/models.md lists what else it may say.
 """
 
+import logging
 from collections import OrderedDict
 from itertools import chain
 from typing import Any
@@ -12,12 +13,15 @@ import torch
 from torch import Tensor, nn
 
 from csi.errors import CsiError
+from csi.features.chroma import CLASSES
 from csi.features.layout import BINS
 from csi.models.calibration import Calibration
 from csi.models.centring import Centring
 from csi.models.encoders import ENCODERS, encoder_spec
 from csi.models.named import build_module
 from csi.settings import Matching, Normalisation, Run
+
+log = logging.getLogger(__name__)
 
 
 def build_encoder(name: str, width: float, args: dict[str, Any] | None = None) -> nn.Module:
@@ -51,13 +55,7 @@ class Model(nn.Module):
         self.pool: int = getattr(self.encoder, "pool", 2)  # stored frames in one of the encoder's
         shortest = getattr(self.encoder, "min_frames", encoder_spec(run.encoder).min_frames)
         self.test_frames: int = max(shortest, getattr(self.encoder, "test_frames", 200))
-        with torch.no_grad():
-            example = self.encoder.eval()(torch.zeros(2, BINS, self.test_frames))
-        if not isinstance(example, Tensor) or example.ndim != 2 or not example.numel():
-            found = tuple(example.shape) if isinstance(example, Tensor) else f"a {type(example).__name__}"
-            wanted = f"must turn (batch, {BINS}, frames) into (batch, size)"
-            raise CsiError(f"The encoder {run.encoder} {wanted}. It turns {2, BINS, self.test_frames} into {found}.")
-        self.size: int = example.shape[1]
+        self.size: int = self._embedding_size() if self.embeds else CLASSES
         self.norm = normaliser(normalisation, self.size)
         if run.encoder in ENCODERS:  # a user's encoder may `view` its maps, which this layout forbids
             for layer in self.encoder.modules():
@@ -66,6 +64,28 @@ class Model(nn.Module):
         self.commonplace: Commonplace | None = None  # `training.finishing` fits these two
         self.calibration: Calibration | None = None
         self.eval()
+
+    def _embedding_size(self) -> int:
+        with torch.no_grad():
+            example = self.encoder.eval()(torch.zeros(2, BINS, self.test_frames))
+        if not isinstance(example, Tensor) or example.ndim != 2 or not example.numel():
+            found = tuple(example.shape) if isinstance(example, Tensor) else f"a {type(example).__name__}"
+            wanted = f"must turn (batch, {BINS}, frames) into (batch, size)"
+            given = 2, BINS, self.test_frames
+            raise CsiError(f"The encoder {self.run.encoder} {wanted}. It turns {given} into {found}.")
+        return example.shape[1]
+
+    @property
+    def embeds(self) -> bool:
+        return encoder_spec(self.run.encoder).embeds
+
+    def check_matching(self, matching: Matching) -> None:
+        """Embedding, indexing, comparing and calibrating all need vectors, which Qmax does not give."""
+        if not self.embeds and matching != self.matching:
+            raise CsiError(
+                f"{self.name} aligns pairs of tracks and has no embedding, so it can only be evaluated. "
+                "Use `csi evaluate`, or name another model, such as starter."
+            )
 
     @property
     def name(self) -> str:
@@ -82,7 +102,15 @@ class Model(nn.Module):
     @property
     def matching(self) -> Matching:
         """The matching that it was made for."""
+        if not self.embeds:
+            return "qmax"
         return self.trained_for or ("segments" if self.has_segments else "track")
+
+    def matching_for(self, asked: Matching | None) -> Matching:
+        """The matching that is used when the user asks for one. Qmax's serves that model alone, which has no other."""
+        if asked == "qmax" and self.embeds:
+            log.warning("The matching qmax is for the model qmax, so %s uses its own: %s.", self.name, self.matching)
+        return asked if asked and asked != "qmax" and self.embeds else self.matching
 
     @property
     def segment_size(self) -> int:

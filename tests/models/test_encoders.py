@@ -39,7 +39,7 @@ def test_tppnet_is_the_published_network():
     assert convolution_shapes(module) == expected
 
 
-@pytest.mark.parametrize("name", ENCODERS)
+@pytest.mark.parametrize("name", [name for name, spec in ENCODERS.items() if spec.embeds])
 def test_the_stated_shortest_input_is_the_shortest(name):
     module, frames = encoder(name, 0.1), ENCODERS[name].min_frames
     assert module(torch.rand(2, 84, frames)).isfinite().all()
@@ -96,3 +96,12 @@ def test_a_users_faulty_encoder_is_named(name, message):
 @pytest.mark.parametrize("name", ENCODERS)
 def test_the_table_knows_the_matching_that_a_model_names(name):
     assert Model(Run(name, training=Training(width=1 / 32))).matching == ENCODERS[name].matching
+
+
+@pytest.mark.parametrize("name", [name for name, spec in ENCODERS.items() if spec.embeds])
+def test_the_encoders_marked_as_reading_chroma_are_those_that_ignore_octaves(name):
+    torch.manual_seed(0)
+    module, cqt = encoder(name, 0.1), torch.rand(1, 7, 12, 200) * torch.rand(1, 7, 1, 1) ** 3
+    with torch.no_grad():
+        one, other = (module.eval()(each.flatten(1, 2)) for each in (cqt, cqt[:, [3, 0, 6, 1, 5, 2, 4]]))
+    assert torch.allclose(one, other, rtol=1e-5, atol=1e-7) == ENCODERS[name].chroma

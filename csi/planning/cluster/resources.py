@@ -33,6 +33,7 @@ MATCHINGS: dict[Matching, MatchingCost] = {
     "track": MatchingCost(2.5e-8, 0.008, 0.015),
     "segments": MatchingCost(3e-5, 0.2, 0.2),
     "best-pairs": MatchingCost(6e-5, 0.4, 0.6),  # its segments are not whitened down to fewer values
+    "qmax": MatchingCost(4e-4, 0.02, 0.08),  # half a pair's time, since it serves both directions
 }
 
 
@@ -80,8 +81,11 @@ class Needs:
         return run.trains and run.training.device != "cpu"
 
     def _matching(self, run: Run) -> Matching:
-        trained_for = settings_of(task_of(run)).matching if run.train else None
-        return self.config.evaluation.matching or trained_for or encoder_spec(run.encoder).matching
+        """As `Model.matching_for` will say."""
+        spec, asked = encoder_spec(run.encoder), self.config.evaluation.matching
+        if asked and asked != "qmax" and spec.embeds:
+            return asked
+        return (settings_of(task_of(run)).matching if run.train else None) or spec.matching
 
     def _embedding_seconds(self, run: Run, audio_seconds: float, segments: bool) -> float:
         """On one core, where a network at full width embeds whole tracks at 600 times real time, or on a GPU."""
@@ -150,15 +154,17 @@ class Needs:
 
     def score(self, wildcards: Any) -> Need:
         run, name = self.plan.runs[wildcards.run], self.plan.holdouts[wildcards.holdout].dataset
-        cost, tracks = MATCHINGS[self._matching(run)], self._tracks(name)
-        seconds = cost.pair_seconds * tracks**2
-        return self._reading(*{name, run.train or name}, seconds=seconds, megabytes=cost.scoring_mb * tracks)
+        matching, tracks, sets = self._matching(run), self._tracks(name), {name, run.train or name}
+        work, megabytes = MATCHINGS[matching].pair_seconds * tracks**2, MATCHINGS[matching].scoring_mb * tracks
+        if matching == "qmax":  # the only one that shares its work between threads
+            return self._reading(*sets, core_seconds=work, megabytes=megabytes)
+        return self._reading(*sets, seconds=work, megabytes=megabytes)
 
     def excerpts(self, wildcards: Any) -> Need:
         """Each length is allowed what the whole tracks took."""
         embed, score = self.embed(wildcards), self.score(wildcards)
         lengths = len(self.config.evaluation.query_seconds)
-        seconds, work = lengths * (embed.seconds + score.seconds), lengths * embed.core_seconds
+        seconds, work = lengths * (embed.seconds + score.seconds), lengths * (embed.core_seconds + score.core_seconds)
         return Need(seconds, embed.megabytes + score.megabytes, work, gpu=embed.gpu)
 
     def score_outside(self, wildcards: Any) -> Need:
