@@ -35,6 +35,8 @@ STEPS = {
     "excerpts": "csi.matching.excerpts:score_excerpts",
     "scores": "csi.report.scores:write_scores",
     "differences": "csi.report.differences:write_differences",
+    "chart": "csi.report.overview:write_chart",
+    "excerpt_table": "csi.report.excerpts:write_excerpts",
     "datasets": "csi.report.datasets:write_dataset_tables",
     "study": "csi.report.studies:write_study",
     "figure": "csi.report.projection:write_figure",

@@ -30,6 +30,11 @@ def changed_since(shards: Path, catalogue: Path) -> bool:
     return not shards.exists() or shards.stat().st_mtime > catalogue.stat().st_mtime
 
 
+def chart_files(name: str) -> list[Path]:
+    """A figure's files, then the SVG that the page shows."""
+    return [*places.figure(name), places.figure(name)[0].with_suffix(".svg")]
+
+
 class Jobs:
     """Every public method takes a job's wildcards."""
 
@@ -173,8 +178,10 @@ class Jobs:
 
     def all_results(self, wildcards: Any) -> list[Path]:
         files = [path for name in self.plan.tables for path in places.table(name)]
+        if self.plan.evaluations:
+            files += chart_files("scores")
         if self.plan.excerpt_cells:
-            files += places.figure("excerpts")
+            files += chart_files("excerpts")
         for name, study in self.plan.all_studies.items():
             files += places.figure(name) if study.kind in FIGURES else places.table(name)
         return files

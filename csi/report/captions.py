@@ -92,10 +92,14 @@ def chooses_on_test(plan: Plan, cells: list[Cell]) -> bool:
     return any(sum(each.name in shown for each in swept(model, "")) > 1 for model in plan.config.models)
 
 
-def model_notes(plan: Plan, cells: list[Cell]) -> list[str]:
+def reconstructions(cells: Iterable[Cell]) -> list[str]:
     encoders = (encoder_spec(cell.encoder) for cell in cells)
     rebuilt = dict.fromkeys(encoder.title for encoder in encoders if encoder.reconstruction)
-    notes = [f"{title} is a reconstruction: the original's layers are not public." for title in rebuilt]
+    return [f"{title} is a reconstruction: the original's layers are not public." for title in rebuilt]
+
+
+def model_notes(plan: Plan, cells: list[Cell]) -> list[str]:
+    notes = reconstructions(cells)
     runs = {model_label(plan, cell): plan.runs[cell.runs[0]] for cell in cells if cell.runs}
     caveats = {name: {settings_of(run).caveat, settings_of(task_of(run)).caveat} for name, run in runs.items()}
     for caveat in sorted(set().union(*caveats.values()) - {""}):

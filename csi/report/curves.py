@@ -1,48 +1,58 @@
-"""Learning curves as the points of small charts: a card for each model, a line for each seed."""
+"""Learning curves: a chart for each training set, with a panel for each quantity and a line for each model."""
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
 from csi.corpus.tracks import grouped
-from csi.models.encoders import encoder_spec
+from csi.objectives import task_of
 from csi.planning.plan import Plan
 from csi.planning.singing_plan import SingingPlan
+from csi.report import figures
 from csi.report.captions import dataset_label, model_label
 from csi.report.results import read_training
+from csi.report.scores import base_cell
 from csi.report.tables import Record
 
-WIDTH, HEIGHT = 200, 80
-
-Point = tuple[float, float]
+FIRST = ("validation", "task")  # they get the large panels
+WIDTH, GAP, LARGE, SMALL = 9.0, 0.6, 2.5, 1.15  # inches: of a row, between panels, and their two heights
+ACROSS = 4  # small panels
 
 
 @dataclass(frozen=True)
-class Chart:
-    heading: str
-    epochs: int
-    low: float
-    high: float
-    lines: list[list[Point]]
-    kept: list[Point | None]  # on each line, the epoch whose weights the model has, if it has a value
+class Curve:
+    """One model's training."""
+
+    model: str
+    loss: str  # what its task loss is of
+    runs: dict[str, Record]  # each seed's training.json, by the name of its run
+    number: int  # of its style
 
 
-def chart(key: str, heading: str, trainings: list[Record]) -> Chart | None:
-    series = [{row["epoch"]: row[key] for row in each["history"] if row.get(key) is not None} for each in trainings]
-    if not all(series):
-        return None
-    values = [value for each in series for value in each.values()]
-    epochs, low, high = max(map(max, series)), min(values), max(values)
+@dataclass(frozen=True)
+class Curves:
+    """The models that were trained on the same data, and so share a validation set."""
 
-    def point(epoch: int, value: float) -> Point:
-        return round(WIDTH * (epoch - 1) / max(1, epochs - 1), 1), round(HEIGHT * (high - value) / (high - low or 1), 1)
+    data: str
+    score: str  # what validation measures
+    models: list[Curve]
 
-    lines = [[point(*each) for each in line.items()] for line in series]
-    best = [each["best_epoch"] for each in trainings]
-    kept = [point(epoch, line[epoch]) if epoch in line else None for line, epoch in zip(series, best, strict=True)]
-    return Chart(heading, epochs, low, high, lines, kept)
+    @property
+    def headings(self) -> dict[str, str]:
+        """Of each quantity that some model has a value for."""
+        rows = (row for curve in self.models for run in curve.runs.values() for row in run["history"])
+        keys = dict.fromkeys(key for row in rows for key, value in row.items() if key != "epoch" and value is not None)
+        first = {"validation": f"Validation {self.score}", "task": "Task loss"}
+        return {key: first[key] for key in FIRST if key in keys} | {k: heading_of(k) for k in keys if k not in FIRST}
 
 
 def heading_of(key: str) -> str:
-    """The heading of a chart other than the validation score and the task loss."""
+    """The heading of a panel other than the validation score and the task loss."""
     if key == "cosine":
         return "Mean cosine between crops"
     if key.startswith("share_"):
@@ -50,33 +60,98 @@ def heading_of(key: str) -> str:
     return f"Loss: {key}"
 
 
-def card(model: str, data: str, names: list[str], score: str) -> Record:
-    trainings = [read_training(name) for name in names]
-    guessing = trainings[0].get("guessing")
-    task = f"Task loss (guessing: {guessing:.3g})" if guessing else "Task loss"
-    main = {"validation": f"Validation {score}", "task": task}
-    others = {key: heading_of(key) for row in trainings[0]["history"] for key in row if key not in ("epoch", *main)}
-    found: Record = {"model": model, "data": data, "runs": dict(zip(names, trainings, strict=True))}
-    for place, headings in (("charts", main), ("others", others)):
-        found[place] = [drawn for key, heading in headings.items() if (drawn := chart(key, heading, trainings))]
+def draw_curve(axes: Axes, curve: Curve, key: str) -> None:
+    """The mean over seeds, with each seed faint behind it and a dot on its kept epoch."""
+    style, seeds = figures.line_style(curve.number), []
+    for run in curve.runs.values():
+        values = {row["epoch"]: row[key] for row in run["history"] if row.get(key) is not None}
+        if values and len(curve.runs) > 1:
+            axes.plot(list(values), list(values.values()), color=style["color"], linewidth=0.6, alpha=0.3)
+        if (kept := run["best_epoch"]) in values:
+            axes.plot(kept, values[kept], "o", color=style["color"], markersize=3.5, zorder=3)
+        seeds.append(values)
+    if epochs := [epoch for epoch in seeds[0] if all(epoch in values for values in seeds)]:
+        axes.plot(epochs, np.mean([[values[epoch] for epoch in epochs] for values in seeds], 0), linewidth=1.4, **style)
+
+
+def guessing_losses(curves: Curves) -> set[float]:
+    return {run["guessing"] for curve in curves.models for run in curve.runs.values() if run.get("guessing")}
+
+
+def draw_row(chart: Figure, curves: Curves, keys: list[str], top: float, across: int, height: float) -> None:
+    step, headings = (WIDTH + GAP) / across, curves.headings
+    for column, key in enumerate(keys):
+        axes = figures.add_panel(chart, column * step, top, step - GAP, height, headings[key])
+        if axes is not chart.axes[0]:
+            axes.sharex(chart.axes[0])
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+        axes.grid(axis="y", linewidth=0.6)
+        axes.set_xlabel("Epoch", fontsize=8, labelpad=2, color=figures.FAINT)
+        for curve in curves.models:
+            draw_curve(axes, curve, key)
+        for level in guessing_losses(curves) if key == "task" else ():
+            axes.axhline(level, **figures.CHANCE_LINE)
+
+
+def draw_curves(curves: Curves) -> Figure:
+    """The two large panels, the legend, and then the other quantities."""
+    chart, keys = figures.new_chart(), list(curves.headings)
+    draw_row(chart, curves, [key for key in keys if key in FIRST], 0, 2, LARGE)
+    legend: list[tuple[Artist, str]] = [
+        (Line2D([], [], **figures.line_style(curve.number)), curve.model) for curve in curves.models
+    ]
+    if guessing_losses(curves):
+        legend.append((Line2D([], [], **figures.CHANCE_LINE), "task loss of guessing"))
+    top, others = figures.add_foot(chart, legend, []) + 0.5, [key for key in keys if key not in FIRST]
+    for row, start in enumerate(range(0, len(others), ACROSS)):
+        draw_row(chart, curves, others[start : start + ACROSS], top + row * (SMALL + 0.85), ACROSS, SMALL)
+    return chart
+
+
+def curve_notes(curves: Curves) -> list[str]:
+    notes = ["A dot is the epoch whose weights were kept."]
+    if any(len(curve.runs) > 1 for curve in curves.models):
+        notes[0] += " A strong line is the mean over seeds, and the faint lines are the seeds."
+    if len(losses := grouped(curves.models, lambda curve: curve.loss)) > 1:
+        which = "; ".join(f"{loss} for {', '.join(each.model for each in own)}" for loss, own in losses.items())
+        notes.append(f"Losses of different objectives are not comparable. The task loss is that of {which}.")
+    elif len(curves.models) > 1:
+        notes.append("Losses of different objectives or settings are not comparable. Compare models by validation.")
+    return notes
+
+
+def curve(model: str, loss: str, names: list[str], number: int) -> Curve:
+    return Curve(model, loss, {name: read_training(name) for name in names}, number)
+
+
+def cover_curves(plan: Plan) -> list[Curves]:
+    """The config's models have the styles that they have in the curve of excerpts."""
+    cells = plan.cells + [base_cell(plan, cell) for cell in plan.cells if cell.base]
+    labels = {run: model_label(plan, cell) for cell in reversed(cells) for run in cell.runs}
+    numbers = {model: number for number, model in enumerate(dict.fromkeys(cell.model for cell in plan.scores))}
+    own = {run for cell in plan.scores for run in cell.runs}
+    trained = (name for name, run in plan.runs.items() if run.trains and name in labels)
+    found = []
+    for (train, split), names in grouped(trained, lambda name: (plan.runs[name].train, plan.runs[name].split)).items():
+        assert train
+        models: list[Curve] = []
+        for run, seeds in grouped(names, lambda name: replace(plan.runs[name], seed=0)).items():
+            label = labels[seeds[0]]
+            number = numbers[label] if seeds[0] in own else max((each.number + 1 for each in models), default=0)
+            if any(each.model == label for each in models):  # two studies gave it to different runs
+                label += f" ({seeds[0]})"
+            models.append(curve(label, task_of(run).objective, seeds, number))
+        found.append(Curves(f"{dataset_label(plan.config, train)}, {split} split", "MAP", models))
     return found
 
 
-def curves(plan: Plan) -> list[Record]:
-    labels = {run: model_label(plan, cell) for cell in reversed(plan.cells) for run in cell.runs}
-    trained = (name for name, run in plan.runs.items() if run.trains)
-    seeds = grouped(trained, lambda name: replace(plan.runs[name], seed=0))
-    cards = []
-    for run, names in seeds.items():
-        assert run.train
-        model = labels.get(names[0], encoder_spec(run.encoder).title)
-        cards.append(card(model, f"{dataset_label(plan.config, run.train)}, {run.split} split", names, "MAP"))
-    return cards
-
-
-def singing_curves(plan: SingingPlan) -> list[Record]:
-    return [
-        card(plan.titled(model, names), plan.labelled(*plan.runs[names[0]].train), list(names), "COnPOff")
-        for names, model in plan.models.items()
-        if plan.runs[names[0]].train
-    ]
+def singing_curves(plan: SingingPlan) -> list[Curves]:
+    trained = (seeds for seeds in plan.models if plan.runs[seeds[0]].train)
+    found = []
+    for train, models in grouped(trained, lambda seeds: plan.runs[seeds[0]].train).items():
+        titles = {plan.titled(plan.models[seeds], seeds): seeds for seeds in models}
+        if len(titles) < len(models):
+            titles = {f"{plan.titled(plan.models[seeds], seeds)} ({seeds[0]})": seeds for seeds in models}
+        drawn = [curve(title, "notes", list(seeds), number) for number, (title, seeds) in enumerate(titles.items())]
+        found.append(Curves(plan.labelled(*train), "COnPOff", drawn))
+    return found

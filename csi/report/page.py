@@ -12,23 +12,39 @@ import jinja2
 import yaml
 
 from csi.corpus.downloading.fetch import without_password
+from csi.models.encoders import OUTSIDE
+from csi.objectives import OBJECTIVES
 from csi.planning import places
+from csi.planning.jobs import chart_files
 from csi.planning.plan import Plan
-from csi.planning.schema import FIGURES, Config
-from csi.report import curves, misses
+from csi.planning.schema import ARGUMENTS, FIGURES, Config
+from csi.report import curves, figures, misses
 from csi.report.datasets import DATASET_TABLES
 from csi.report.results import Results
 from csi.report.tables import read_table
 from csi.settings import to_json
 from csi.storage.atomic import write_text
 
+USERS_KEYS = (*ARGUMENTS, "sweep", "results")
+SAY_NOTHING: dict[str, Any] = {"chroma": False, "base": [], "encoders": [], "query_seconds": []}
 
-def public(value: Any) -> Any:
-    """Settings without those that are unset, and addresses without a password or a query, which may hold a token."""
+
+def public(value: Any, verbatim: bool = False) -> Any:
+    """Settings without those that are unset, and addresses without a password or a query, which may hold a token.
+
+    A user's own keys stay as they were typed. So does an objective's empty block, which adds that objective.
+    """
+    if isinstance(value, dict) and verbatim:
+        return {key: public(item, verbatim) for key, item in value.items()}
     if isinstance(value, dict):
-        return {key.rstrip("_"): public(item) for key, item in value.items() if item not in (None, {})}
+        unset = {key for key, item in value.items() if item is None or item == SAY_NOTHING.get(key, {})}
+        unset -= {key for key in OBJECTIVES if value.get(key) == {}}
+        if value.get("encoder") == OUTSIDE:
+            unset |= {"encoder", "objective"}
+        kept = {"lambda" if key == "lambda_" else key: item for key, item in value.items() if key not in unset}
+        return {key: public(item, key in USERS_KEYS and "name" in value) for key, item in kept.items()}
     if isinstance(value, list):
-        return [public(item) for item in value]
+        return [public(item, verbatim) for item in value]
     return re.sub(r"(://[^?#]*)[?#].*", r"\1", without_password(value)) if isinstance(value, str) else value
 
 
@@ -55,9 +71,23 @@ def versions() -> dict[str, str]:
     }
 
 
+def embedded(picture: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
+
+
+def shown_chart(name: str) -> str:
+    return embedded(chart_files(name)[-1].read_bytes(), "svg+xml")
+
+
+def shown_curves(trained: curves.Curves) -> dict[str, Any]:
+    with figures.plain_text():
+        picture = embedded(figures.as_svg(curves.draw_curves(trained)).encode(), "svg+xml")
+    return vars(trained) | {"picture": picture, "headings": trained.headings, "notes": curves.curve_notes(trained)}
+
+
 def shown_study(name: str, title: str, drawn: bool) -> dict[str, Any]:
     if drawn:
-        return {"title": title, "picture": base64.b64encode(places.figure(name)[1].read_bytes()).decode()}
+        return {"title": title, "picture": embedded(places.figure(name)[1].read_bytes(), "png")}
     return {"title": title, "table": read_table(name)}
 
 
@@ -69,12 +99,13 @@ def write_page(config: Config) -> None:
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = template.render(
         notices=[notice for table in tables.values() for notice in table["notices"]],
+        chart=shown_chart("scores") if plan.evaluations else None,
+        differences=tables.get("differences"),
         studies=studies,
-        scores={name: table for name, table in tables.items() if name not in DATASET_TABLES},
+        scores={name: table for name, table in tables.items() if name not in ("differences", *DATASET_TABLES)},
+        excerpts=shown_chart("excerpts") if plan.excerpt_cells else None,
         datasets={name: table for name, table in tables.items() if name in DATASET_TABLES},
-        curves=curves.curves(plan) + curves.singing_curves(plan.singing),
-        width=curves.WIDTH,
-        height=curves.HEIGHT,
+        curves=list(map(shown_curves, curves.cover_curves(plan) + curves.singing_curves(plan.singing))),
         misses=misses.misses(Results(plan)),
         most_models=misses.MODELS,
         config=shown_config(plan),

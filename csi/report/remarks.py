@@ -6,6 +6,7 @@ A record is one run's scores, or a study's cell, which also counts its `seeds`. 
 from collections.abc import Iterable
 from typing import Any
 
+from csi.corpus.tracks import grouped
 from csi.metrics.chance import FEWEST_WORKS
 
 COLLAPSED = "collapsed"
@@ -61,3 +62,10 @@ def explanations(records: Iterable[dict[str, Any]]) -> list[str]:
     """A note for each mark that some record has."""
     used = {mark for record in records for mark in marks(record)}
     return [f"{mark.capitalize()}: {meaning}" for mark, meaning in MEANINGS.items() if mark in used]
+
+
+def who_is_marked(records: Iterable[dict[str, Any]]) -> list[str]:
+    """For a figure, which has no column of remarks: each remark with its models."""
+    marked = grouped(filter(marks, records), remarks)
+    names = {remark: dict.fromkeys(record["model"] for record in own) for remark, own in marked.items()}
+    return [f"{remark.capitalize()}: {', '.join(models)}." for remark, models in names.items()]

@@ -14,7 +14,7 @@ from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError, Damaged
 from csi.metrics.chance import beats_chance
 from csi.metrics.intervals import Sample, by_work, estimate
-from csi.models.encoders import OUTSIDE, encoder_spec
+from csi.models.encoders import encoder_spec
 from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
@@ -60,10 +60,6 @@ def fitted(plan: Plan, run: str) -> bool | None:
     if not (training.get("guessing") and training.get("history")):
         return None
     return training["history"][-1]["task"] <= FITTED_BELOW * training["guessing"]
-
-
-def has_embeddings(cell: Cell) -> bool:
-    return cell.encoder != OUTSIDE and str(encoder_spec(cell.encoder).matching) != "qmax"
 
 
 def samples_of(seeds: list[list[dict[str, str]]]) -> dict[str, Sample]:
@@ -156,7 +152,7 @@ class Results:
         if cell.reason:
             return cell.reason, []
         assert cell.holdout
-        if study.kind in ("probes", "projection") and not has_embeddings(cell):
+        if study.kind in ("probes", "projection") and not encoder_spec(cell.encoder).embeds:
             return f"{cell.title} has no embeddings, only a score for each pair of tracks", []
         if problem := read_scores(cell.runs[0], cell).get("problem"):
             return f"{cell.test} cannot be scored: {problem}", []

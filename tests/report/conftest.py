@@ -1,6 +1,7 @@
 """A results folder made without audio or training: made-up embeddings, scored by the real step."""
 
 import csv
+import json
 import zlib
 
 import numpy as np
@@ -11,11 +12,15 @@ from csi.corpus.splits import parts
 from csi.corpus.tracks import Entry, Track, select, write_catalogue
 from csi.features.layout import open_store
 from csi.matching.evaluation import score_part
+from csi.matching.excerpts import COLUMNS as EXCERPT_COLUMNS
+from csi.metrics.ranking import rank, unit_rows
+from csi.models.encoders import OUTSIDE
 from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import load_plan
 from csi.storage.atomic import write_json
 from csi.storage.shards import shard_of
+from csi.storage.tables import write_csv
 
 KEYS = [key for key in map(str, range(200_000)) if shard_of(key) == 0]  # one file holds all the features
 
@@ -66,6 +71,23 @@ class Made:
             files[0], catalogue, holdout.selection, run.train and places.catalogue(run.train), run.split, *files[1:]
         )
 
+    def keep_only_scores(self, name, holdout):
+        for place in (places.embeddings, places.vectors):
+            place(name, holdout.name).unlink()
+        scores = places.scores(name, holdout.name)
+        write_json(scores, json.loads(scores.read_bytes()) | {"leaked_works": None})
+
+    def excerpts(self, name, holdout, vectors, tracks):
+        """A shorter excerpt is a noisier query."""
+        works, rows = [track.work for track in tracks], []
+        noise = np.random.default_rng(zlib.crc32(name.encode())).normal(size=vectors.shape)[::-1]
+        for seconds in self.config.evaluation.query_seconds:
+            scores = unit_rows(vectors + noise * 15 / seconds) @ unit_rows(vectors).T
+            ranking = rank(scores.__getitem__, works, ["both"] * len(works))
+            for query, *values in zip(*(column.tolist() for column in vars(ranking).values()), strict=True):
+                rows.append((seconds, tracks[query].track, works[query], *values))
+        write_csv(places.excerpts(name, holdout.name), EXCERPT_COLUMNS, rows)
+
     def run(self, name, holdout):
         run, catalogue = self.plan.runs[name], places.catalogue(holdout.dataset)
         entries = [entry for entry in select(catalogue, holdout.selection) if entry.key]
@@ -76,6 +98,10 @@ class Made:
             if run.objective != "discover":
                 vector[8:] = self.factors(entry)
         self.score(name, holdout, vectors)
+        if run.encoder == OUTSIDE:
+            self.keep_only_scores(name, holdout)
+            return
+        self.excerpts(name, holdout, vectors, [entry.track for entry in entries])
         epochs = range(1, run.training.epochs + 1) if run.train else ()
         history = [{"epoch": n, "validation": 1 - 0.9 / n**0.3 + random.normal(0, 0.01), "task": 5 / n} for n in epochs]
         facts = (
@@ -96,6 +122,10 @@ class Made:
         for name, holdout in self.plan.evaluations:
             self.run(name, holdout)
         return self.config
+
+    def outside(self, name, test="demo"):
+        (self.folder / "theirs.npy").touch()
+        return {"name": name, "results": {test: "theirs.npy"}, "kind": "distances"}
 
     def study(self, name, **study):
         (self.folder / f"{name}.yaml").write_text(yaml.safe_dump(study), encoding="utf-8")

@@ -6,11 +6,12 @@ import pytest
 
 from csi.errors import CsiError
 from csi.planning import places
+from csi.planning.jobs import chart_files
 from csi.report.audit import write_audit
 from csi.report.comparison import comparison_table
-from csi.report.curves import card
 from csi.report.datasets import write_dataset_tables
 from csi.report.differences import write_differences
+from csi.report.overview import write_chart
 from csi.report.page import write_page
 from csi.report.projection import draw_projections, panel
 from csi.report.results import Results
@@ -71,12 +72,16 @@ def test_the_main_table_marks_each_kind_of_failure(made):
     low, high = (float(records[3][key]) for key in ("map_low", "map_high"))
     assert (rows[3]["Queries"], rows[3]["95%"]) == ("40", f"({low:.3f}, {high:.3f})")
     write_differences(config)
+    write_chart(config)
     write_dataset_tables(config)
     write_page(config)
     page = places.REPORT.read_text(encoding="utf-8")
     for text in (made.text("scores"), made.text("scores", "tex"), page):
         assert "Collapsed: nearly all" in text and "Does not beat chance: " in text and "Train for more epochs" in text
     assert "collapsed&#34;: 1 of 4." in page
+    assert "says nothing of its method: cqtnet, tppnet." in made.text("differences")
+    assert shown("differences")[0]["Remarks"] == "tppnet: does not beat chance\ncqtnet: collapsed"
+    assert "Collapsed: cqtnet." in chart_files("scores")[-1].read_text(encoding="utf-8")
 
 
 def test_a_table_of_working_runs_has_no_remarks(made):
@@ -157,17 +162,3 @@ def test_scores_of_an_earlier_release_are_not_shown_unchecked(made):
     write_json(places.scores(run, holdout.name), {"tracks": 40, "queries": 40, "coverage": 1.0, "map": 0.5})
     with pytest.raises(CsiError, match="--forcerun score"):
         write_scores(config)
-
-
-def test_curves_are_named_for_what_they_show_even_if_they_start_late(made):
-    made(models=["cqtnet"])
-    [run] = made.plan.runs
-    history = [{"epoch": 1, "task": 3.0, "club": 1.0}, {"epoch": 2, "task": 2.0, "cosine": 0.5, "share_club": 0.1}]
-    change_training(run, history=history, best_epoch=1, guessing=3.466)
-    drawn = card("CQTNet", "demo", [run], "MAP")
-    assert [(chart.heading, chart.kept != [None]) for chart in drawn["charts"] + drawn["others"]] == [
-        ("Task loss (guessing: 3.47)", True),
-        ("Loss: club", True),
-        ("Mean cosine between crops", False),
-        ("Share of gradient: club", False),
-    ]

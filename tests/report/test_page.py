@@ -1,16 +1,20 @@
+import base64
+import re
 from html.parser import HTMLParser
 from importlib import metadata
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from csi.corpus.tracks import read_catalogue
 from csi.planning import places
-from csi.report.curves import HEIGHT, WIDTH, chart
 from csi.report.datasets import write_dataset_tables
 from csi.report.differences import write_differences
+from csi.report.excerpts import write_excerpts
 from csi.report.misses import worst_queries
-from csi.report.page import versions, write_page
+from csi.report.overview import write_chart
+from csi.report.page import public, versions, write_page
 from csi.report.projection import write_figure
 from csi.report.results import Results
 from csi.report.scores import write_scores
@@ -23,6 +27,7 @@ class Page(HTMLParser):
         self.tags, self.links, self.texts = [], [], []
         write_scores(config)
         write_differences(config)
+        write_chart(config)
         write_dataset_tables(config)
         write_page(config)
         self.source = places.REPORT.read_text(encoding="utf-8")
@@ -35,6 +40,11 @@ class Page(HTMLParser):
     def handle_data(self, text):
         self.texts.append(text)
 
+    def drawn_texts(self):
+        """Of each SVG, without the spaces at which its lines may break."""
+        pictures = (base64.b64decode(link.partition(",")[2]) for link in self.links if "svg+xml" in link)
+        return ["".join("".join(ElementTree.fromstring(each).itertext()).split()) for each in pictures]
+
 
 def test_the_page_holds_everything_and_text_stays_text(made, hostile):
     rows = [{"label": hostile}, {"label": "{encoder}-Dis", "objective": "discover"}]
@@ -46,14 +56,14 @@ def test_the_page_holds_everything_and_text_stays_text(made, hostile):
     write_study(config, "table")
     write_figure(config, "picture")
     page = Page(config)
-    assert "script" not in page.tags and page.tags.count("img") == 1
+    assert "script" not in page.tags and page.tags.count("img") == 3  # the chart, the study and the curves
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert all(f'id="{link[1:]}"' in page.source for link in page.links if link[0] == "#")
     assert page.texts.count(hostile) == 3  # two titles and a row's label
     assert any(text.startswith(f"{hostile} ") and "[" + hostile in text for text in page.texts)  # a query
     for row in made.rows("table"):
         assert f"{float(row['map']):.3f} ± {float(row['map_sd']):.3f}" in page.texts
-    assert page.tags.count("polyline") == 2 * 2 * 2  # models, seeds, charts
+    assert all(hostile.replace(" ", "") in text for text in page.drawn_texts())
     assert {"Coverage", "Leaks", "Title overlap"} <= set(page.texts)
     assert f"numpy {np.__version__}" in page.source
 
@@ -84,12 +94,29 @@ def test_the_worst_query_and_its_rival_match_a_plain_search(made):
         assert len(rivals.splitlines()) == min(3, int(rank) - 1)
 
 
-def test_a_curve_spans_its_chart_and_marks_the_kept_epoch():
-    history = [{"epoch": epoch, "validation": None, "task": value} for epoch, value in enumerate((4.0, 2.0, 3.0), 1)]
-    drawn = chart("task", "Task", [{"history": history, "best_epoch": 2}])
-    assert drawn.lines == [[(0, 0), (WIDTH / 2, HEIGHT), (WIDTH, HEIGHT / 2)]]
-    assert drawn.kept == [(WIDTH / 2, HEIGHT)]
-    assert chart("validation", "MAP", [{"history": history, "best_epoch": 3}]) is None
+def test_the_page_opens_with_the_chart_and_the_differences_of_any_kind_of_model(made, hostile):
+    own = {"name": "mine", "encoder": "cqtnet", "objective": "triplet", "discover": {}}
+    models = [own | {"sweep": {"triplet.margin": [0.1, 0.2]}}, made.outside(hostile)]
+    config = made({"demo": (40, 3)}, models=models, evaluation={"query_seconds": [10]})
+    write_excerpts(config)
+    page = Page(config)
+    assert re.findall('<h2 id="(.*?)"', page.source)[:5] == ["chart", "differences", "scores", "excerpts", "curves"]
+    assert page.source.index("<img") < page.source.index('<p class="notice">') and "flatters the winner" in page.source
+    chart, excerpts, curves = page.drawn_texts()
+    assert hostile.replace(" ", "") in chart and hostile.replace(" ", "") in excerpts
+    assert "mine(margin0.2)" in curves and "script" not in curves
+    assert hostile in page.texts and "mine (margin 0.1), trained on demo (synthetic), unseen split" in page.texts
+    assert "discover: {}" in page.source and "chroma" not in page.source and "outside," not in page.source
+
+
+def test_a_users_own_keys_are_shown_as_typed():
+    args = {"lambda_": 1, "chroma": False, "mask": None, "extra": {}}
+    model = {"name": "a", "objective_args": args, "encoder_args": {}, "chroma": False, "discover": {}, "clews": None}
+    assert public({"models": [model], "datasets": {"mine_": {"kind": "demo"}}, "lambda_": [1]}) == {
+        "models": [{"name": "a", "objective_args": args, "discover": {}}],
+        "datasets": {"mine_": {"kind": "demo"}},
+        "lambda": [1],
+    }
 
 
 def test_versions_with_and_without_csi_installed(monkeypatch):

@@ -1,3 +1,6 @@
+from csi.planning.jobs import chart_files
+
+
 rule scores:
     """One row for each run on each test set."""
     input:
@@ -15,6 +18,25 @@ rule scores:
         arguments=arguments(),
     shell:
         "step scores {params.arguments:q} {log:q}"
+
+
+rule chart:
+    """Every model's MAP in one figure."""
+    input:
+        jobs.all_scores,
+    output:
+        chart_files("scores"),
+    log:
+        "logs/chart.log",
+    conda:
+        conda_file(workflow, needs.report)
+    resources:
+        **ask.resources(needs.report),
+    params:
+        cells=jobs.cells,
+        arguments=arguments(),
+    shell:
+        "step chart {params.arguments:q} {log:q}"
 
 
 # Where the plan leaves a table out, a study may have its name.
@@ -37,6 +59,29 @@ if "differences" in jobs.plan.tables:
             arguments=arguments(),
         shell:
             "step differences {params.arguments:q} {log:q}"
+
+
+if "excerpts" in jobs.plan.tables:
+
+    rule excerpt_table:
+        """MAP by the length of the query, as a table and a curve."""
+        input:
+            jobs.all_scores,
+            jobs.all_excerpts,
+        output:
+            places.table("excerpts"),
+            chart_files("excerpts"),
+        log:
+            "logs/excerpt_table.log",
+        conda:
+            conda_file(workflow, needs.report)
+        resources:
+            **ask.resources(needs.report),
+        params:
+            cells=jobs.cells,
+            arguments=arguments(),
+        shell:
+            "step excerpt_table {params.arguments:q} {log:q}"
 
 
 rule audit:

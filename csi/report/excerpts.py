@@ -1,0 +1,137 @@
+"""`tables/excerpts` and `figures/excerpts`: each model's retrieval by the length of the query."""
+
+import math
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from csi.corpus.tracks import grouped
+from csi.metrics.chance import FEW_WORKS, beats_chance
+from csi.metrics.intervals import Estimate, estimate
+from csi.models.encoders import OUTSIDE
+from csi.planning import places
+from csi.planning.plan import Cell, Plan
+from csi.planning.schema import Config
+from csi.report import captions, figures
+from csi.report.columns import Column, interval_column, keyed, keys_of, mean_column, subtable
+from csi.report.remarks import explanations, who_is_marked
+from csi.report.results import HEALTH_COLUMNS, PER_QUERY, Results, read_rows, read_scores, samples_of
+from csi.report.scores import CHANCE, MAP, MR1, P10
+from csi.report.tables import Record, Table, write_table
+
+COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "train_synthetic", "seeds", "seconds", "queries"]
+COLUMNS += [*(key for metric in PER_QUERY for key in keys_of(metric, Estimate)), *HEALTH_COLUMNS]
+LABELS = [
+    Column("Model", "model"),
+    Column("Query", "seconds", write=lambda row: f"{row['seconds']:g} s", missing="whole"),
+]
+MEANS = [mean_column(each.heading, each.key, each.form, each.best) for each in (MAP, P10, MR1)]
+NUMBERS = [MEANS[0], interval_column("map", ".3f", missing="none"), CHANCE, *MEANS[1:]]
+METHOD = (
+    "Each query is cut to the given length at a random place, which is the same for every model and seed. A longer "
+    "excerpt holds the shorter ones, and a track that is shorter still is used whole. An excerpt searches the whole "
+    "tracks, without the one that it was cut from."
+)
+READING = (
+    "Mean ± standard deviation over seeds. 95%: the MAP's interval, from resampling works. Chance: the MAP of a random "
+    "ranking. Bold is the best at each length."
+)
+BARS_UP_TO = 6  # models: more intervals than these would hide the lines
+ACROSS, HEIGHT = 2, 2.7  # panels; inches
+
+
+def length_records(results: Results, cell: Cell) -> list[Record]:
+    """One for each length, then that of whole tracks, whose `seconds` is None."""
+    assert cell.holdout
+    holdout, samples = cell.holdout.name, {}
+    if cell in results.plan.excerpt_cells:
+        files = (read_rows(places.excerpts(run, holdout)) for run in cell.runs)
+        seeds = [grouped(rows, lambda row: float(row["seconds"])) for rows in files]
+        samples = {seconds: samples_of([rows[seconds] for rows in seeds]) for seconds in seeds[0]}
+    shared = {"model": cell.model, "runs": " ".join(cell.runs), "split": cell.split, "test": cell.test}
+    facts = captions.training_record(results.plan, cell) | results.health(cell.runs, cell)
+    facts |= {"synthetic": captions.is_synthetic(results.config, cell.test)}
+    facts |= {"queries": read_scores(cell.runs[0], cell)["queries"]}
+    records = []
+    for seconds, metrics in [*samples.items(), (None, results.samples(cell.runs, holdout))]:
+        record, found = shared | facts | {"seconds": seconds}, {key: estimate(each) for key, each in metrics.items()}
+        for metric in PER_QUERY:
+            record |= keyed(metric, found[metric])
+        records.append(record | {"beats_chance": beats_chance(found["map"], facts["chance"], facts["query_works"])})
+    return records
+
+
+def draw_panel(axes: Axes, records: list[Record], styles: dict[str, dict]) -> None:
+    """Lengths stand on a logarithmic scale, and whole tracks, which have no one length, apart on the right."""
+    lengths = sorted({record["seconds"] for record in records} - {None})
+    place: dict[float | None, float] = {seconds: math.log(seconds) for seconds in lengths}
+    span = (place[lengths[-1]] - place[lengths[0]] if lengths else 0) or 1
+    place[None] = max(place.values(), default=0) + span / 3
+    ticks: list[float | None] = []
+    for seconds in place:  # without those whose labels would touch
+        if not ticks or place[seconds] - place[ticks[-1]] > span / 9:
+            ticks.append(seconds)
+    axes.set_xticks([place[each] for each in ticks], [f"{each:g}" if each else "whole" for each in ticks])
+    axes.axhline(records[0]["chance"], **figures.CHANCE_LINE)
+    models = grouped(records, lambda record: record["model"])
+    for number, (model, own) in enumerate(models.items()):
+        aside = (number - (len(models) - 1) / 2) * span / 14 / len(models)  # so that intervals do not cover each other
+        x, y = [place[each["seconds"]] + aside for each in own], [each["map"] for each in own]
+        colour = styles[model]["color"]
+        axes.plot(x[:-1], y[:-1], linewidth=1.5, **styles[model])
+        axes.plot(x[-2:], y[-2:], linewidth=0.8, alpha=0.35, **styles[model])
+        axes.plot(x, y, "o", color=colour, markersize=4, clip_on=False)
+        if len(styles) <= BARS_UP_TO and own[0]["map_low"] is not None:
+            low, high = ([each[key] for each in own] for key in ("map_low", "map_high"))
+            axes.vlines(x, low, high, color=colour, linewidth=0.9, alpha=0.6)
+    axes.set(xlabel="Length of the query (s)", ylabel="MAP")
+    axes.grid(axis="y", linewidth=0.6)
+
+
+def draw_curve(plan: Plan, panels: dict[str, list[Record]], notes: list[str]) -> Figure:
+    chart, width = figures.new_chart(), 5.0 if len(panels) == 1 else 3.6
+    models = dict.fromkeys(cell.model for cell in plan.scores)
+    styles = {model: figures.line_style(number) for number, model in enumerate(models)}
+    top = max((each["map_high"] or each["map"] for records in panels.values() for each in records), default=1)
+    for number, (title, records) in enumerate(panels.items()):
+        row, column = divmod(number, ACROSS)
+        axes = figures.add_panel(chart, column * (width + 0.75), row * (HEIGHT + 1), width, HEIGHT, title)
+        draw_panel(axes, records, styles)
+        axes.set_ylim(0, min(1, 1.08 * max(top, records[0]["chance"])))
+    key: list[tuple[Artist, str]] = [
+        (Line2D([], [], marker="o", markersize=4, **style), model) for model, style in styles.items()
+    ]
+    bars = "Bars are 95% intervals, from resampling works."
+    if len(styles) > BARS_UP_TO:
+        bars = "The table has each point's interval."
+    figures.add_foot(chart, [*key, (Line2D([], [], **figures.CHANCE_LINE), "chance")], [bars, *notes])
+    return chart
+
+
+def write_excerpts(config: Config) -> None:
+    results = Results(plan := Plan(config))
+    panels, shown = {}, []
+    for cells in grouped(plan.scores, lambda cell: cell.test).values():
+        if "problem" in (scores := read_scores(cells[0].runs[0], cells[0])):
+            continue
+        rows = [record for cell in cells for record in length_records(results, cell)]
+        notes = explanations(rows)
+        if scores["query_works"] < FEW_WORKS:
+            notes.append(captions.few_works(scores["query_works"]))
+        title = captions.caption(plan, cells, scores)
+        shown.append(subtable(title, LABELS, NUMBERS, rows, notes, best_of_each="seconds"))
+        panels[captions.holdout_label(config, cells[0])] = rows
+    records, missing = [record for rows in panels.values() for record in rows], []
+    if outside := dict.fromkeys(cell.model for cell in plan.scores if cell.encoder == OUTSIDE):
+        missing.append(
+            f"Another system's results are of whole tracks, so these have no excerpts: {', '.join(outside)}."
+        )
+    notes = [METHOD, READING, *missing, *plan.omitted, *captions.model_notes(plan, plan.scores)]
+    write_table("excerpts", Table("Excerpts as queries", COLUMNS, records, shown, notes))
+    drawn = (
+        who_is_marked(each for each in records if not each["seconds"]) + missing + captions.reconstructions(plan.scores)
+    )
+    with figures.plain_text():
+        figures.save_chart("excerpts", draw_curve(plan, panels, drawn), COLUMNS, records)
