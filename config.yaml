@@ -10,12 +10,12 @@ datasets:  # only the sets, and the parts of them, in use are built
 
 train: demo
 test: [demo]  # a set's test part if it has one, else all of it; NAME:val and NAME:all choose
-models: [2dfm, cqtnet, cqtnet-dis]
+models: [2dfm, cqtnet, cqtnet-dis]  # also qmax, cqtnet-triplet, cqtnet-clews-dis, or your own: docs/methods.md
 seeds: [0]
 
 # training: {epochs: 100, batch_size: 32, learning_rate: 4e-4, width: 1.0, augment: false, device: auto}
 # features: {cqt: fast, f0: fast, timbre: fast, max_lost: 0.05}
 # download: {enabled: true, options: []}  # yt-dlp's own flags; false freezes what has arrived
 # paths: {audio: /scratch/audio, features: /scratch/features}
-# evaluation: {audit: genre}  # MAP for each value of a manifest's column
+# evaluation: {audit: genre, query_seconds: [10, 20]}  # MAP for each value of a manifest's column, and for excerpts
 # singing: {datasets: {voices: {kind: demo}}, train: [voices], models: [voice, compact]}  # see docs/singing.md

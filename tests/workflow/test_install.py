@@ -1,6 +1,7 @@
 """The package as users install it."""
 
 import ast
+import json
 import re
 import subprocess
 import sys
@@ -47,23 +48,61 @@ def test_the_source_imports_only_declared_libraries():
     assert names(PIP_NAMES.get(library, library) for library in libraries) - declared() == set()
 
 
-@pytest.mark.slow
-def test_a_wheel_gives_a_table_in_an_empty_folder(tmp_path):
-    """Its environment borrows the libraries of this one, whose link to the checkout it does not follow."""
+def call(*command, cwd=None, path="/usr/bin:/bin"):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, env={"PATH": path})
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
-    def call(*command, cwd=tmp_path):
-        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, env={"PATH": "/usr/bin:/bin"})
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
 
-    home, folder = tmp_path / "the venv", tmp_path / "project"
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """An environment with the wheel. It borrows the libraries of this one, but not its link to the checkout."""
+    tmp_path = tmp_path_factory.mktemp("wheel")
+    home = tmp_path / "the venv"
     venv.create(home)
     subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True)  # by way of the sdist
     call(sys.executable, "-m", "pip", "--python", home / "bin/python", "install", "--no-deps", *tmp_path.glob("*.whl"))
     [libraries] = home.glob("lib/python*/site-packages")
     (libraries / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    assert call(home / "bin/python", "-c", "import csi; print(csi.__file__)").startswith(str(libraries))
+    assert call(home / "bin/python", "-c", "import csi; print(csi.__file__)", cwd=tmp_path).startswith(str(libraries))
+    return home
 
+
+@pytest.mark.slow
+def test_the_manuals_worked_example(home, tmp_path):
+    """Its files and commands are those in the manual. Only the demo is smaller, and the training shorter."""
+    example = (ROOT / "docs/methods.md").read_text().split("\n## ")[1]
+    call(home / "bin/csi", "init", tmp_path / "paper")
+    folder, smaller = (
+        tmp_path / "paper",
+        "datasets: {demo: {kind: demo, works: 30, seconds: 30, training: {epochs: 1}}}\n",
+    )
+    for language, text in re.findall(r"(?s)```(\w+)\n(.*?)```", example):
+        if language == "sh":
+            call("sh", "-ec", text, cwd=folder, path=f"{home}/bin:/usr/bin:/bin")
+        elif named := re.match(r"# (\S+)\n", text):
+            (folder / named[1]).write_text(smaller + text if language == "yaml" else text)
+        else:
+            config = (folder / "config.yaml").read_text() + text
+            (folder / "config.yaml").write_text(config)
+    project = Project(folder, **yaml.safe_load(config))
+    models = ["cqtnet", "qmax", "mine (margin 0)", "mine (margin 0.1)", "mine (margin 0.3)", "theirs"]
+    scores = {row["model"]: row for row in project.table()}
+    assert list(scores) == models and len({row["queries"] for row in scores.values()}) == 1
+    assert [name for name in models if not scores[name]["train"]] == ["qmax", "theirs"]
+    trainings = [
+        json.loads((folder / "results/runs" / scores[name]["run"] / "training.json").read_text())
+        for name in models[2:5]
+    ]
+    small, middle, large = (training["history"][0]["task"] for training in trainings)
+    assert small + 1 < middle < large - 1  # a margin adds about 16 times itself to an untrained model's loss
+    assert len(project.table("differences")) == 15
+    assert all(name in (folder / "results/report.html").read_text() for name in models)
+
+
+@pytest.mark.slow
+def test_a_wheel_gives_a_table_in_an_empty_folder(home, tmp_path):
+    folder = tmp_path / "project"
     call(home / "bin/csi", "init", folder)
     call(home / "bin/csi", "run", "--dry-run", "--profile", "profiles/slurm", cwd=folder)
     tune_folder(folder / "songs", range(3))
