@@ -19,9 +19,8 @@ from csi.report.results import read_training
 from csi.report.scores import base_cell
 from csi.report.tables import Record
 
-FIRST = ("validation", "task")  # they get the large panels
-WIDTH, GAP, LARGE, SMALL = 9.0, 0.6, 2.5, 1.15  # inches: of a row, between panels, and their two heights
-ACROSS = 4  # small panels
+FIRST = ("validation", "task")  # the page shows these, and folds the others away
+WIDTH, GAP, LARGE, SMALL = 9.0, 0.7, 2.5, 1.15  # inches: of a row, between panels, and their two heights
 
 
 @dataclass(frozen=True)
@@ -74,37 +73,35 @@ def draw_curve(axes: Axes, curve: Curve, key: str) -> None:
         axes.plot(epochs, np.mean([[values[epoch] for epoch in epochs] for values in seeds], 0), linewidth=1.4, **style)
 
 
-def guessing_losses(curves: Curves) -> set[float]:
-    return {run["guessing"] for curve in curves.models for run in curve.runs.values() if run.get("guessing")}
+def guessing_losses(curves: Curves) -> dict[float, str]:
+    """The task losses of models that have learnt nothing, each with its objective."""
+    return {run["guessing"]: each.loss for each in curves.models for run in each.runs.values() if run.get("guessing")}
 
 
-def draw_row(chart: Figure, curves: Curves, keys: list[str], top: float, across: int, height: float) -> None:
-    step, headings = (WIDTH + GAP) / across, curves.headings
-    for column, key in enumerate(keys):
-        axes = figures.add_panel(chart, column * step, top, step - GAP, height, headings[key])
-        if axes is not chart.axes[0]:
+def draw_curves(curves: Curves, keys: list[str]) -> Figure:
+    """A panel for each of some quantities, over one legend."""
+    chart, headings = figures.new_chart(), curves.headings
+    across, height = (2, LARGE) if len(keys) <= 2 else (4, SMALL)
+    step, guessing = (WIDTH + GAP) / across, guessing_losses(curves) if "task" in keys else {}
+    for number, key in enumerate(keys):
+        row, column = divmod(number, across)
+        axes = figures.add_panel(chart, column * step, row * (height + 0.9), step - GAP, height, headings[key])
+        if number:
             axes.sharex(chart.axes[0])
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter("{x:.6g}")  # an offset would stand where the heading does
         axes.grid(axis="y", linewidth=0.6)
         axes.set_xlabel("Epoch", fontsize=8, labelpad=2, color=figures.FAINT)
         for curve in curves.models:
             draw_curve(axes, curve, key)
-        for level in guessing_losses(curves) if key == "task" else ():
+        for level in guessing if key == "task" else ():
             axes.axhline(level, **figures.CHANCE_LINE)
-
-
-def draw_curves(curves: Curves) -> Figure:
-    """The two large panels, the legend, and then the other quantities."""
-    chart, keys = figures.new_chart(), list(curves.headings)
-    draw_row(chart, curves, [key for key in keys if key in FIRST], 0, 2, LARGE)
     legend: list[tuple[Artist, str]] = [
         (Line2D([], [], **figures.line_style(curve.number)), curve.model) for curve in curves.models
     ]
-    if guessing_losses(curves):
-        legend.append((Line2D([], [], **figures.CHANCE_LINE), "task loss of guessing"))
-    top, others = figures.add_foot(chart, legend, []) + 0.5, [key for key in keys if key not in FIRST]
-    for row, start in enumerate(range(0, len(others), ACROSS)):
-        draw_row(chart, curves, others[start : start + ACROSS], top + row * (SMALL + 0.85), ACROSS, SMALL)
+    for level, loss in guessing.items():
+        legend.append((Line2D([], [], **figures.CHANCE_LINE), f"guessing, for {loss}: {level:.3g}"))
+    figures.add_foot(chart, legend, [])
     return chart
 
 

@@ -39,7 +39,7 @@ def pair_record(results: Results, model: Cell, against: Cell, health: dict[Cell,
 
 def both_remarks(record: Record) -> str:
     sides = (record["model"], record["remarks"]), (record["against"], record["against_remarks"])
-    return "\n".join(f"{name}: {text}" for name, text in sides if text)
+    return "\n".join(f"{name}: {text}." for name, text in sides if text)
 
 
 def pairs_subtable(title: str, records: list[Record], health: dict[Cell, Record]) -> Subtable:

@@ -25,7 +25,7 @@ from csi.storage.atomic import replacing, write_text
 from csi.storage.tables import write_csv
 
 INK, FAINT, RULE = "#22262b", "#666d75", "#e4e7ea"
-COLOURS = ["#2a6fb0", "#dd7a1b", "#1f9470", "#c4453c", "#8462b5", "#8c6239", "#d36aa8", "#4fb0d6", "#9a9d22", "#444b54"]
+COLOURS = ["#2a6fb0", "#dd7a1b", "#1f9470", "#8462b5", "#c4453c", "#4fb0d6", "#8c6239", "#d36aa8", "#9a9d22", "#444b54"]
 DASHES = ["-", (0, (4, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1.5, 1))]
 CHANCE_LINE: dict[str, Any] = {"color": FAINT, "linewidth": 0.9, "linestyle": (0, (1, 2))}
 LETTERS_AN_INCH = 16  # of a note or a legend
@@ -71,8 +71,8 @@ def line_style(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number // len(COLOURS) % len(DASHES)]}
 
 
-def add_foot(chart: Figure, key: list[tuple[Artist, str]], notes: list[str]) -> float:
-    """One legend under the panels so far, and notes under that. Gives the inches from the top to the legend's end."""
+def add_foot(chart: Figure, key: list[tuple[Artist, str]], notes: list[str]) -> None:
+    """One legend under all the panels, and notes under that."""
     box = chart.get_tightbbox()
     letters, bottom = round(max(5, box.width) * LETTERS_AN_INCH), box.y0 - 0.12
     if key:
@@ -87,7 +87,6 @@ def add_foot(chart: Figure, key: list[tuple[Artist, str]], notes: list[str]) -> 
         bottom = legend.get_window_extent().y0 / chart.dpi - 0.12
     lines = "\n".join(textwrap.fill(note, letters) for note in notes)
     chart.text(box.x0, bottom, lines, va="top", fontsize=7.5, color=FAINT, linespacing=1.4)
-    return -bottom
 
 
 @cache

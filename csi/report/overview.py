@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from csi.corpus.tracks import grouped
+from csi.metrics.chance import FEW_WORKS
 from csi.metrics.intervals import Estimate
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
@@ -29,7 +30,7 @@ ACROSS = 3  # panels
 LINE, BETWEEN = 0.14, 0.1  # inches: a line of a name, and the space between two names
 TRAINED: dict[str, Any] = {"marker": "o", "color": figures.COLOURS[0], "markersize": 5.5}
 UNTRAINED = TRAINED | {"color": figures.FAINT, "markerfacecolor": "white"}
-FAILED = TRAINED | {"marker": "x", "color": figures.COLOURS[3], "markeredgewidth": 1.4}
+FAILED = TRAINED | {"marker": "x", "color": figures.COLOURS[4], "markeredgewidth": 1.4}
 
 
 def scenario(cell: Cell) -> tuple:
@@ -126,6 +127,8 @@ def chart_notes(points: list[Record]) -> list[str]:
     notes = ["Lines are 95% intervals, from resampling works."]
     if seeds > 1:
         notes[0] += f" A trained model is shown by its mean over {seeds} seeds."
+    if (works := min(each["query_works"] for each in points)) < FEW_WORKS:
+        notes.append(f"A test set has queries from only {works} of its works, too few to trust the intervals.")
     return notes + who_is_marked(points)
 
 

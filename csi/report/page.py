@@ -80,9 +80,17 @@ def shown_chart(name: str) -> str:
 
 
 def shown_curves(trained: curves.Curves) -> dict[str, Any]:
-    with figures.plain_text():
-        picture = embedded(figures.as_svg(curves.draw_curves(trained)).encode(), "svg+xml")
-    return vars(trained) | {"picture": picture, "headings": trained.headings, "notes": curves.curve_notes(trained)}
+    def picture(keys: list[str]) -> dict[str, str] | None:
+        if not keys:
+            return None
+        with figures.plain_text():
+            source = embedded(figures.as_svg(curves.draw_curves(trained, keys)).encode(), "svg+xml")
+        return {"source": source, "shows": ", ".join(map(headings.__getitem__, keys))}
+
+    headings = trained.headings
+    first = picture([key for key in headings if key in curves.FIRST])
+    others = picture([key for key in headings if key not in curves.FIRST])
+    return vars(trained) | {"first": first, "others": others, "notes": curves.curve_notes(trained)}
 
 
 def shown_study(name: str, title: str, drawn: bool) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from matplotlib.text import Text
 from csi.planning import places
 from csi.planning.jobs import chart_files
 from csi.report import figures
-from csi.report.curves import cover_curves, curve_notes, draw_curves
+from csi.report.curves import cover_curves, curve_notes, draw_curves, singing_curves
 from csi.report.excerpts import draw_curve, length_records, write_excerpts
 from csi.report.overview import chart_points, draw_chart, write_chart
 from csi.report.results import Results, read_rows
@@ -91,17 +91,28 @@ def test_curves_share_a_panel_for_each_quantity(made):
         history = [{"epoch": 1, "club": 1.0, "task": 10 * late}, {"epoch": 2, "task": late, "cosine": late}]
         write_json(places.training(run), {"history": history, "best_epoch": 1, "guessing": 3.5})
     [curves] = cover_curves(made.plan)
-    chart = draw_curves(curves)
+    chart = draw_curves(curves, list(curves.headings))
     titles = [" ".join(axes.get_title("left").split()) for axes in chart.axes]
     assert titles == ["Validation MAP", "Task loss", "Loss: club", "Mean cosine between crops"]
     [legend] = chart.legends
-    assert [text.get_text() for text in legend.get_texts()] == ["cqtnet", "mine", "task loss of guessing"]
+    assert [text.get_text() for text in legend.get_texts()] == ["cqtnet", "mine", "guessing, for triplet: 3.5"]
     seeds, kept, mean = [[[1, 2], [2, 0.2]], [[1, 4], [2, 0.4]]], [[[1, 2]], [[1, 4]]], [[1, 3], [2, 0.3]]
     assert drawn(chart.axes[1])[5:] == [seeds[0], kept[0], seeds[1], kept[1], mean, [[0, 3.5], [1, 3.5]]]
     assert len({axes.get_xlim() for axes in chart.axes}) == 1
     assert (
         "not comparable. The task loss is that of classification for cqtnet; triplet for mine" in curve_notes(curves)[1]
     )
+
+
+def test_singing_models_share_their_curves_too(made):
+    models = [{"encoder": "compact"}, {"encoder": "compact", "method": "al", "lambda": [0.5, 1]}, "voice"]
+    made(train=None, singing={"datasets": {"voices": {"kind": "demo"}}, "train": ["voices"], "models": models})
+    for run in made.plan.singing.runs:
+        write_json(places.training(run), {"history": [{"epoch": 1, "validation": 50, "task": 1}], "best_epoch": 1})
+    [curves] = singing_curves(made.plan.singing)
+    chart = draw_curves(curves, list(curves.headings))
+    assert [axes.get_title("left") for axes in chart.axes] == ["Validation COnPOff", "Task loss"]
+    assert len({text.get_text() for text in chart.legends[0].get_texts()}) == 3 and "synthetic" in curves.data
 
 
 def test_excerpts_are_the_means_of_their_queries_beside_the_whole_track(made):

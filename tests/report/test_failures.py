@@ -80,7 +80,7 @@ def test_the_main_table_marks_each_kind_of_failure(made):
         assert "Collapsed: nearly all" in text and "Does not beat chance: " in text and "Train for more epochs" in text
     assert "collapsed&#34;: 1 of 4." in page
     assert "says nothing of its method: cqtnet, tppnet." in made.text("differences")
-    assert shown("differences")[0]["Remarks"] == "tppnet: does not beat chance\ncqtnet: collapsed"
+    assert shown("differences")[0]["Remarks"] == "tppnet: does not beat chance.\ncqtnet: collapsed."
     assert "Collapsed: cqtnet." in chart_files("scores")[-1].read_text(encoding="utf-8")
 
 
