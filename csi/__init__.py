@@ -5,9 +5,20 @@ from typing import TYPE_CHECKING, Any
 from csi.errors import CsiError
 
 if TYPE_CHECKING:
-    from csi.api import Library, calibrate, compare, embed, evaluate, load_model, score, transcribe
+    from csi.api import Library, audit, calibrate, compare, embed, evaluate, load_model, score, transcribe
 
-__all__ = ["CsiError", "Library", "calibrate", "compare", "embed", "evaluate", "load_model", "score", "transcribe"]
+__all__ = [
+    "CsiError",
+    "Library",
+    "audit",
+    "calibrate",
+    "compare",
+    "embed",
+    "evaluate",
+    "load_model",
+    "score",
+    "transcribe",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -30,7 +31,7 @@ from csi.storage.tables import printable, write_csv
 if TYPE_CHECKING:
     from csi.models.model import Model
 
-__all__ = ["Library", "calibrate", "compare", "embed", "evaluate", "load_model", "score", "transcribe"]
+__all__ = ["Library", "audit", "calibrate", "compare", "embed", "evaluate", "load_model", "score", "transcribe"]
 
 log = logging.getLogger(__name__)
 
@@ -263,3 +264,17 @@ def transcribe(
     if target:
         write_notes(target, notes, path)
     return notes
+
+
+def audit(
+    estimates: str | Path, references: str | Path, *, groups: str | Path | None = None, compare: Sequence[str] = ()
+) -> list[dict[str, Any]]:
+    """Anyone's notes against reference notes: a row of `metric`, `clips`, `utility` and `fairness` for each metric.
+
+    Each side is a folder of note files, paired by name, or one JSON file of all clips. A missing estimate scores 0.
+    `groups` is a JSON file from a clip's name to its group. Fairness is the second group in `compare` less the first:
+    by default male less female, or the only two groups in alphabetical order.
+    """
+    from csi.report.note_audit import audit_notes
+
+    return audit_notes(existing(estimates), existing(references), None if groups is None else existing(groups), compare)

@@ -59,15 +59,17 @@ def read_midi(path: Path, unit: Literal["second", "quarter"] = "second") -> Note
     return _by_onset(notes[np.isfinite(notes["offset"]) & (notes["pitch"] < 128) & (notes["program"] < 128)])
 
 
-def read_line(path: Path) -> np.ndarray:
-    """Onset, offset and pitch of the first track that has notes. A pitch includes the median bend over its note."""
-    track = next((track for track in _score(path, "second").tracks if len(track.notes)), None)
-    if track is None:
-        return np.zeros((0, 3))
+def _bent_notes(track: Any) -> np.ndarray:
     notes, bends = track.notes.numpy(), track.pitch_bends.numpy()
     instants = notes["time"][:, None] + notes["duration"][:, None] * np.linspace(0.1, 0.9, 9)
     bent = np.append(0, bends["value"])[np.searchsorted(bends["time"], instants, "right")] / BEND
     return np.column_stack([notes["time"], notes["time"] + notes["duration"], notes["pitch"] + np.median(bent, axis=1)])
+
+
+def read_line(path: Path, every_track: bool = False) -> np.ndarray:
+    """Onset, offset and pitch of the first track that has notes. A pitch includes the median bend over its note."""
+    tracks = [track for track in _score(path, "second").tracks if len(track.notes)]
+    return np.concatenate([np.zeros((0, 3)), *map(_bent_notes, tracks if every_track else tracks[:1])])
 
 
 def varied(notes: Notes, semitones: int = 0, tempo: float = 1.0) -> Notes:

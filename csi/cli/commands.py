@@ -85,6 +85,10 @@ def score(embeddings: str, manifest: str, as_json: bool, **options: Any) -> None
     print_scores(csi.score(embeddings, manifest, **options), as_json)
 
 
+def audit(estimates: str, references: str, groups: str | None, compare: list[str], as_json: bool) -> None:
+    print_rows(csi.audit(estimates, references, groups=groups, compare=compare), as_json)
+
+
 def embed(audio: list[str], output: Path, force: bool, model: str) -> None:
     csi.embed(audio, model, output=output, force=force)
 

@@ -112,6 +112,13 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--against-kind", choices=get_args(ResultKind), help="what OTHER holds (default: as --kind)")
     sub.add_argument("-o", "--output", metavar="QUERIES.csv", help="write each query's AP and first rank")
     add_force(sub)
+
+    sub = command("commands", "audit", "score anyone's note files, and their gap between groups of singers")
+    sub.add_argument("estimates", metavar="ESTIMATES", help="a folder of MIDI, text or JSON files of notes")
+    sub.add_argument("references", metavar="REFERENCES", help="the true notes, in files of the same names")
+    sub.add_argument("--groups", metavar="FILE", help="JSON from a clip's name to its group, or its gender and singer")
+    help = "fairness is SECOND's score less FIRST's (default: female and male, or the only two groups)"
+    sub.add_argument("--compare", nargs=2, metavar=("FIRST", "SECOND"), default=[], help=help)
     return parser
 
 

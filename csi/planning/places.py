@@ -33,6 +33,7 @@ queries = _place("results/runs/<run>/<holdout>/queries.csv")
 neighbours = _place("results/runs/<run>/<holdout>/neighbours.csv")
 excerpts = _place("results/runs/<run>/<holdout>/excerpts.csv")
 clip_scores = _place("results/runs/<run>/<dataset>.<part>.csv")
+clip_notes = _place("results/runs/<run>/notes/<dataset>.<part>")
 REPORT = Path("results/report.html")
 
 

@@ -12,6 +12,7 @@ from csi.settings import Source, fingerprint
 from csi.singing.catalogue import open_clips
 from csi.singing.checkpoints import is_fetched
 from csi.singing.listing import source_state
+from csi.singing.sources import KINDS
 
 
 class SingingJobs:
@@ -64,7 +65,8 @@ class SingingJobs:
 
     def score(self, wildcards: Any) -> dict[str, Any]:
         device = self.plan.runs[wildcards.transcriber].training.device
-        return {"features": self._features(wildcards.dataset), "part": wildcards.part, "device": device}
+        apart = KINDS[self.sources[wildcards.dataset].kind].apart
+        return {"features": self._features(wildcards.dataset), "part": wildcards.part, "device": device, "apart": apart}
 
     def all_scores(self, wildcards: Any) -> list[Path]:
         return [places.clip_scores(*each) for each in self.plan.evaluations]

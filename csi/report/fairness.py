@@ -38,6 +38,26 @@ def group_key(group: str) -> str:
     return f"group {group}"
 
 
+def fairness_samples(
+    values: np.ndarray, singers: np.ndarray, groups: np.ndarray, apart: np.ndarray, compare: Sequence[str]
+) -> tuple[dict[str, Sample], Record]:
+    """Samples of singers for U, each group and perhaps F, by their keys in a record; and what they rest on.
+
+    `values` is (seeds, clips), and the other arrays have a value for each clip.
+    """
+    counted = apart if apart.all() else ~apart  # groups that a set keeps out of U count where there are no others
+    pair = compared_groups(groups.tolist(), compare)
+    names = [group for group in dict.fromkeys([*pair, *sorted(groups.tolist())]) if group]
+    members = {"utility": counted} | {group_key(group): groups == group for group in names}
+    samples = {key: by_work(values[:, own], singers[own].tolist()) for key, own in members.items()}
+    facts = {"clips": int(counted.sum()), "singers": len(samples["utility"].weights), "groups": names}
+    facts["compared"] = " less ".join(reversed(pair))
+    if pair:
+        samples["fairness"] = gap(values, singers.tolist(), groups == pair[0], groups == pair[1])
+        facts["fewest_singers"] = min(len(samples[group_key(group)].weights) for group in pair)
+    return samples, facts
+
+
 def beside_paper(record: Record, published: tuple[float, ...]) -> Record:
     """With the paper's figures, and ours minus them where both measure the same."""
     record = record | dict(zip(PUBLISHED, published, strict=False))
@@ -57,23 +77,12 @@ class SungResults:
         self.catalogue = cache(lambda dataset, rate: read_sung_catalogue(places.sung_catalogue(dataset, rate)))
 
     def samples(self, seeds: Seeds, parts: Parts, metric: str) -> tuple[dict[str, Sample], Record]:
-        """Samples of singers for U, each group and perhaps F, by their keys in a record; and what they rest on."""
         values = np.array([[float(row[metric]) for each in parts for row in self.rows(run, *each)] for run in seeds])
         clips = [(name, row) for name, part in parts for row in self.rows(seeds[0], name, part)]
         singers = np.array([f"{name} {row['singer']}" for name, row in clips])
         groups = np.array([row["group"] for _, row in clips])
         apart = np.array([row["group"] in KINDS[self.plan.singing.datasets[name].kind].apart for name, row in clips])
-        counted = apart if apart.all() else ~apart  # groups that a set keeps out of U count where there are no others
-        pair = compared_groups(groups.tolist(), self.plan.singing.compare)
-        names = [group for group in dict.fromkeys([*pair, *sorted(groups.tolist())]) if group]
-        members = {"utility": counted} | {group_key(group): groups == group for group in names}
-        samples = {key: by_work(values[:, own], singers[own].tolist()) for key, own in members.items()}
-        facts = {"clips": int(counted.sum()), "singers": len(samples["utility"].weights), "groups": names}
-        facts["compared"] = " less ".join(reversed(pair))
-        if pair:
-            samples["fairness"] = gap(values, singers.tolist(), groups == pair[0], groups == pair[1])
-            facts["fewest_singers"] = min(len(samples[group_key(group)].weights) for group in pair)
-        return samples, facts
+        return fairness_samples(values, singers, groups, apart, self.plan.singing.compare)
 
     def chosen(self, cell: SungCell) -> dict[Seeds, bool | None]:
         """Whether validation chose each setting. None without a sweep, which leaves no choice."""

@@ -30,6 +30,7 @@ NAMES = {
 class Labels(NamedTuple):
     notes: np.ndarray
     impossible: tuple[str, ...] = ()
+    left_out: tuple[tuple[float, float, float], ...] = ()  # the notes that those reports are of
 
 
 def fault(onset: float, offset: float, pitch: float) -> str:
@@ -45,7 +46,9 @@ def possible(rows: dict[str, tuple[float, float, float]]) -> Labels:
         mend = "Write onset and offset in seconds and then a MIDI pitch, or name the columns in a header."
         raise CsiError(f"{reports[0]}, and most of its notes are as impossible. {mend}")
     notes = np.array([row for row in rows.values() if not fault(*row)], float).reshape(-1, 3)
-    return Labels(notes[np.argsort(notes[:, 0], kind="stable")], reports)
+    return Labels(
+        notes[np.argsort(notes[:, 0], kind="stable")], reports, tuple(row for row in rows.values() if fault(*row))
+    )
 
 
 def header_of(cells: list[str]) -> tuple[str, ...]:
@@ -81,28 +84,34 @@ def read_text(path: Path, columns: tuple[str, ...] = PLAIN) -> Labels:
 
 
 def listed_labels(rows: Any, place: str) -> Labels:
-    """From a list of [onset, offset, pitch], as JSON or MIDI gives it."""
+    """From a list of [onset, offset, pitch], as JSON or MIDI gives it, or of records with those keys."""
     try:
+        rows = [list(map(row.get, PLAIN)) if isinstance(row, dict) else row for row in rows]
         notes = [(float(onset), float(offset), float(pitch)) for onset, offset, pitch in rows]
     except (TypeError, ValueError):
         raise CsiError(f"{place}: its notes must be a list of [onset, offset, pitch].") from None
     return possible({f"{place}, note {number}": note for number, note in enumerate(notes, 1)})
 
 
-def read_labels(path: Path) -> Labels:
+def read_labels(path: Path, every_track: bool = False) -> Labels:
     """Text, or the first track of a MIDI file that has notes."""
-    return listed_labels(read_line(path), str(path)) if path.suffix.lower() in (".mid", ".midi") else read_text(path)
+    if path.suffix.lower() in (".mid", ".midi"):
+        return listed_labels(read_line(path, every_track), str(path))
+    return read_text(path)
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def parse_json(path: Path) -> Any:
     try:
-        document = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except OSError as error:
         raise CsiError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
         raise CsiError(f"{path} is not JSON: {error}.") from None
     except RecursionError:
         raise CsiError(f"{path} is nested too deeply to be read. Check that it is the right file.") from None
-    if not isinstance(document, dict):
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    if not isinstance(document := parse_json(path), dict):
         raise CsiError(f'{path} must map the id of each clip to a value, as in {{"1": ...}}.')
     return document

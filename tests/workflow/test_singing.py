@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from projects import Project
 
+import csi
+
 pytestmark = pytest.mark.slow
 
 STUDIES = ["ncal-table1", "ncal-table2", "ncal-table3", "ncal-figures"]
@@ -42,3 +44,19 @@ def test_ssvd_with_a_third_of_the_usual_training(tmp_path, real_data):
     shipped, trained = (row for row in project.table("singing") if row["metric"] == "COnPOff")
     assert shipped["clips"] == trained["clips"] == "126"
     assert float(shipped["utility"]) >= 50 and float(trained["utility"]) >= 65
+
+
+def test_an_audit_of_the_saved_notes_gives_the_workflows_table(tmp_path):
+    singing = {"datasets": {"voices": {"kind": "demo", "clips": 10}}, "test": "voices:all", "models": ["voice"]}
+    project = Project(tmp_path, singing=singing)
+    project.run()
+    table = project.table("singing")
+    notes = tmp_path / "results/runs" / table[0]["run"] / "notes/voices.all"
+    audited = csi.audit(notes / "estimates", notes / "references", groups=notes / "groups.json")
+    assert audited[0]["clips"] == 10 and audited[0]["fairness_low"] < audited[0]["fairness_high"]
+    for row, expected in zip(audited, table, strict=True):
+        for key, value in row.items():
+            assert value == (expected[key] if isinstance(value, str) else pytest.approx(float(expected[key]))), key
+    assert project.pending() == set()
+    shutil.rmtree(notes.parent)  # as in a project from before notes were saved
+    assert project.pending() & {"singing_prepare", "singing_train", "singing_score"} == {"singing_score"}

@@ -65,12 +65,13 @@ rule singing_train:
 
 
 rule singing_score:
-    """Transcribe one part of a set, and score each clip."""
+    """Transcribe one part of a set, save the notes, and score each clip."""
     input:
         model=places.model("{transcriber}"),
         catalogue=jobs.singing.tested,
     output:
         output=places.clip_scores("{transcriber}", "{dataset}", "{part}"),
+        notes=directory(places.clip_notes("{transcriber}", "{dataset}", "{part}")),
     log:
         "logs/singing_score/{transcriber}.{dataset}.{part}.log",
     benchmark:
