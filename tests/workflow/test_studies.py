@@ -83,7 +83,7 @@ def test_each_cell_comes_from_the_run_that_it_names(finished, study, cells):
         if study == "probes":
             assert float(row["f0_r2"]) <= 1 and 0 <= float(row["timbre_accuracy"]) <= 1
         elif row["model"] not in ("2DFM", "Tiny"):
-            check_run(finished, row["base_runs"], row | {"model": "Tiny"})
+            check_run(finished, row["base_runs"], row | {"model": "Tiny", "train": row["train"] or "main"})
             base = stored(finished, row["base_runs"], holdout, "scores.json")
             assert float(row["gain"]) == pytest.approx(scores["map"] - base["map"])
         assert not row.get("published_map")
