@@ -15,8 +15,9 @@ from csi.corpus.downloading.videos import video_id
 from csi.corpus.inventory import listed_entries
 from csi.corpus.leaks import leaks
 from csi.corpus.sources import KINDS, list_tracks
-from csi.corpus.tracks import Entry, Track
+from csi.corpus.tracks import Entry, Track, read_catalogue
 from csi.errors import CsiError
+from csi.matching.outside import check_outside
 from csi.metrics.ranking import relevant_rows
 from csi.planning import costs, places
 from csi.planning.plan import Plan
@@ -89,6 +90,20 @@ def audit_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> Iterator
             yield problem("", text, True)
 
 
+def outside_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> Iterator[Record]:
+    """A catalogue of the same tracks is preferred to their list, since it knows which have usable audio."""
+    for (_, name), given in plan.outside.items():
+        holdout = plan.holdouts[name]
+        entries, catalogue = lists[holdout.dataset] or [], places.catalogue(holdout.dataset)
+        known = list(read_catalogue(catalogue)) if catalogue.exists() else []
+        if [entry.track.track for entry in known] == [entry.track.track for entry in entries]:
+            entries = known
+        try:
+            check_outside(given.file, given.kind, entries, holdout.selection)
+        except CsiError as error:
+            yield problem(holdout.dataset, str(error), True)
+
+
 def code_problems(plan: Plan) -> Iterator[Record]:
     """The first mistake of each of the user's classes. Runs that differ only in their seed or split are tried once."""
     trials = {fingerprint(replace(run, seed=0, split=None)): name for name, run in plan.runs.items() if run.code}
@@ -145,7 +160,7 @@ def training_forecast(hours: dict[str, list[float]]) -> Record:
 
 def covers_forecast(plan: Plan) -> dict[str, list[Record]]:
     lists = {name: local_entries(plan, name) for name in plan.needs}
-    datasets, problems = [], [*audit_problems(plan, lists), *code_problems(plan)]
+    datasets, problems = [], [*audit_problems(plan, lists), *outside_problems(plan, lists), *code_problems(plan)]
     problems += [problem("", sentence, False) for sentence in plan.omitted]
     entries = {name: listed or usual_entries(plan, name) for name, listed in lists.items()}
     for name, listed in lists.items():

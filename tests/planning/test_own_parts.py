@@ -4,11 +4,12 @@ import json
 import re
 import sys
 
+import numpy as np
 import pytest
 import torch
 import yaml
 from projects import TINY
-from toys import toy_shards
+from toys import toy_shards, tune_folder
 
 from csi.errors import CsiError
 from csi.models.files import read_model
@@ -224,3 +225,12 @@ def test_outside_results_are_a_row_where_they_have_a_file(plan):
             plan(theirs | {"results": results})
     with pytest.raises(CsiError, match="nothing can be trained"):
         plan(theirs, studies=[{"name": "controls", "base": "Their/System"}])
+
+
+def test_check_reads_outside_results(plan, tmp_path):
+    tune_folder(tmp_path / "songs", range(3), seconds=1)
+    config = {"datasets": {"mine": {"kind": "folder", "path": "songs"}}, "train": None, "test": "mine"}
+    for rows, mistakes in (6, 0), (5, 1):
+        np.save("theirs.npy", np.random.default_rng(0).random((rows, 3)))
+        found = forecast(plan({"name": "theirs", "results": {"mine": "theirs.npy"}}, **config))["problems"]
+        assert [each["stops_the_run"] and "theirs.npy" in each["problem"] for each in found] == [True] * mistakes
