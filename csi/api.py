@@ -108,7 +108,7 @@ def evaluate(
     loaded = load_model(model)
     if not matching and isinstance(model, str):
         matching = configured_matching(model)
-    matching = matching or loaded.matching
+    matching = loaded.matching_for(matching)
     thumbnails: list[np.ndarray] = []
     tracks, vectors = embed_tracks(loaded, rows, matching, on_cqt=lambda cqt: thumbnails.append(thumbnail(cqt)))
     if not tracks:

@@ -9,6 +9,7 @@ import numpy as np
 
 from csi.corpus.leaks import leaked_works
 from csi.corpus.tracks import Entry, Track, select
+from csi.embedding.cores import limited_to
 from csi.errors import Damaged
 from csi.matching.scores import Stack, similarity_by
 from csi.metrics.chance import beats_chance, chance_map
@@ -112,8 +113,9 @@ def score_part(
     scores: Path,
     queries: Path,
     neighbours: Path,
+    threads: int = 1,
 ) -> None:
-    """The workflow's step."""
+    """The workflow's step. Compiled matchings use the `threads`."""
     entries = select(catalogue, selection)
     tracks = [entry.track for entry in entries if entry.key]
     with np.load(vectors) as stored:
@@ -123,4 +125,5 @@ def score_part(
     trained = select(trained_on, Selection(split, "train")) if trained_on and split else []
     leaked = leaked_works(trained, entries, bool(trained_on and trained_on.parent == catalogue.parent))
     evaluate = partial(evaluate_set, stack, tracks, matching, len(entries), NEIGHBOURS)
-    write_part(entries, evaluate, matching, leaked, (scores, queries, neighbours))
+    with limited_to(threads):
+        write_part(entries, evaluate, matching, leaked, (scores, queries, neighbours))

@@ -41,8 +41,8 @@ def _nameless(track: Track) -> bool:
 
 
 def _tail(text: str, depth: int) -> str:
-    """So many of a path's last parts, without the extension."""
-    plain = re.sub(r"\.[A-Za-z][A-Za-z0-9]{1,3}$", "", unicodedata.normalize("NFC", text))
+    """So many of a path's last parts, in one spelling and without the extension."""
+    plain = re.sub(r"\.[A-Za-z][A-Za-z0-9]{1,3}$", "", unicodedata.normalize("NFKC", text).casefold())
     return "/".join(re.split(r"[/\\]", plain)[-depth:])
 
 

@@ -17,7 +17,7 @@ from csi.errors import CsiError
 from csi.storage.delimited import cells_of, read_lines
 from csi.storage.tables import unguarded
 
-_MISSING = ("", "NA", "N/A", "#N/A", "-")  # as pandas, R and spreadsheets write NaN
+_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "-")  # as pandas, R and spreadsheets write NaN
 _CORNERS = ("", "track", "id", "name", "index", "query", "path", "q/r")  # headings of a column of names
 
 
@@ -100,12 +100,10 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _separator(line: str) -> str:
-    """The one that finds most numbers in a line. Of equals, a comma comes last, as it may be a decimal point."""
-
-    def numbers(separator: str) -> int:
-        return sum(_number(cell) is not None for cell in _split(line, separator) if cell)
-
-    return max("\t;| ,", key=lambda each: numbers(each) if each != " " or ", " not in line else 0)
+    """The first that leaves only numbers after a name, which may hold any of the others. Else, that which finds most."""
+    numbers = {each: [_number(cell) is not None for cell in _split(line, each)[1:]] for each in "\t;|, "}
+    clean = (each for each, found in numbers.items() if found and all(found))
+    return next(clean, max(numbers, key=lambda each: sum(numbers[each])))
 
 
 def _counted(cells: Sequence[str]) -> bool:

@@ -154,6 +154,8 @@ MIREX += labelled(SHUFFLED.argsort() + 1, "Q/R", SHUFFLED)
         (labelled(NAMES, "", SHUFFLED)[1:], " "),
         ([row[1:] for row in labelled(NAMES, "", SHUFFLED)], ","),
         ([NAMES, *labelled(NAMES)[1:]], " "),
+        (labelled([f"disk 1 2, 3/{name.upper()}" for name in NAMES], "", SHUFFLED), "\t"),
+        (np.char.replace(DISTANCES.astype(str), ".", ","), " "),
         (MIREX, "\t"),
     ],
 )
