@@ -162,7 +162,7 @@ def score(
     """Scores for anyone's results: an array or a file, with rows that are named or in the manifest's order.
 
     `kind` is vectors, segments, distances or similarities; left out, it is vectors. `against` is other results, by
-    default of the same kind, and adds `against_map` and a paired test: `gain`, `gain_low`, `gain_high` and `gain_p`.
+    default of the same kind, and adds `against_map` and a paired test: `difference`, with its `_low`, `_high` and `_p`.
     `output` is a `.csv` file to write each query's scores to.
     """
     if against is None and against_kind:
@@ -184,11 +184,11 @@ def score(
     if other is not None:
         # Left unsaid, `vectors` lets a matrix of pairs be noticed.
         base = evaluated(other, against_kind or (None if kind == "vectors" else kind), "--against-kind")
-        scores |= {"against_map": base.scores["map"]} | keyed("gain", difference(found.sample, base.sample))
+        scores |= {"against_map": base.scores["map"]} | keyed("difference", difference(found.sample, base.sample))
         columns = [*columns, "against_ap"]
         rows = [(*row, ap) for row, ap in zip(rows, base.ranking.average_precision.tolist(), strict=True)]
         if failed(base.scores):
-            log.warning("The results in --against are marked '%s', so a gain says little.", remarks(base.scores))
+            log.warning("The results in --against are marked '%s', so the test says little.", remarks(base.scores))
     if copies := same_recordings(tracks):
         log.warning("%s", copies_warning(copies))
     if target:

@@ -125,9 +125,13 @@ def _by_name(names: Sequence[str], files: Sequence[NoteFile]) -> dict[str, tuple
     return found
 
 
-def _as_estimated(labels: Labels) -> np.ndarray:
-    """With the notes that nobody could sing, since leaving out a wrong note would raise the score."""
-    onset, offset, pitch = np.nan_to_num(np.reshape(labels.left_out, (-1, 3))).clip(0, [1e6, 1e6, 127]).T
+def _as_estimated(labels: Labels, reference: Labels) -> np.ndarray:
+    """With the notes that nobody could sing, since leaving out a wrong note would raise the score.
+
+    Only one that the reference has too, and leaves out, is not held against the estimate.
+    """
+    wrong = [note for note in labels.left_out if note not in reference.left_out]
+    onset, offset, pitch = np.nan_to_num(np.reshape(wrong, (-1, 3))).clip(0, [1e6, 1e6, 127]).T
     return np.concatenate([labels.notes, np.column_stack([onset, np.maximum(offset, onset + SHORTEST_NOTE), pitch])])
 
 
@@ -156,7 +160,7 @@ def paired(estimates: Path, references: Path) -> list[tuple[Clip, np.ndarray | N
         if not len(labels.notes):
             unusable.append(f"{file.place} has no notes")
         elif key in guessed:
-            pairs.append((Clip(name, labels), _as_estimated(guessed[key][1].read())))
+            pairs.append((Clip(name, labels), _as_estimated(guessed[key][1].read(), labels)))
         else:
             pairs.append((Clip(name, labels), None))
             missing.append(file.place)

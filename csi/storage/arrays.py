@@ -100,7 +100,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _separator(line: str) -> str:
-    """The first that leaves only numbers after a name, which may hold any of the others. Else, that which finds most."""
+    """The first that leaves only numbers after a name, which may hold any of the others. Else the nearest to it."""
     numbers = {each: [_number(cell) is not None for cell in _split(line, each)[1:]] for each in "\t;|, "}
     clean = (each for each, found in numbers.items() if found and all(found))
     return next(clean, max(numbers, key=lambda each: sum(numbers[each])))

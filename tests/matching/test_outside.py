@@ -256,7 +256,7 @@ def test_the_paired_test_and_each_querys_scores(tmp_path):
         found = csi.score("r.npy", "m.csv", against=other, against_kind="distances", output="r.csv")
     ours, theirs = precisions(DISTANCES), precisions(other)
     test = ttest_rel(ours.reshape(8, 3).mean(1), theirs.reshape(8, 3).mean(1))
-    assert list(found)[-5:] == ["against_map", "gain", "gain_low", "gain_high", "gain_p"]
+    assert list(found)[-5:] == ["against_map", "difference", "difference_low", "difference_high", "difference_p"]
     expected = [theirs.mean(), (ours - theirs).mean(), *test.confidence_interval(), test.pvalue]
     assert list(found.values())[-5:] == pytest.approx(expected)
     rows = list(csv.DictReader((tmp_path / "r.csv").read_text().splitlines()))

@@ -65,6 +65,11 @@ def test_it_agrees_with_mir_eval_and_a_note_that_nobody_sings_still_counts(seed)
     )
 
 
+def test_references_with_an_impossible_note_score_100_against_themselves():
+    np.savetxt("true/a.txt", [*NOTES, [5, 6, 20]])
+    assert utilities("true", "true") == [100] * 3
+
+
 def test_every_format_and_name(tmp_path):
     (tmp_path / "true/deep").mkdir()
     for name in "abcde":
