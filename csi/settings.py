@@ -18,6 +18,7 @@ from typing import Any, ClassVar, Literal
 Split = Literal["official", "unseen", "seen"]
 Part = Literal["train", "val", "test", "all"]
 Feature = Literal["cqt", "f0", "timbre"]
+Chroma = Literal["hpcp", "crema", "chroma_cens"]  # as Da-TACOS names them
 Factor = Literal["f0", "timbre"]
 Matching = Literal["track", "segments", "best-pairs", "qmax"]
 ResultKind = Literal["vectors", "segments", "distances", "similarities"]  # what another system wrote
@@ -72,6 +73,7 @@ class Source(Section):
     versions: int | None = number(None, least=2)  # rendered sets: the most versions of a work
     seconds: float | None = number(None, least=5)  # rendered sets: the longest track
     recast: Casting | None = field(default=None, metadata={BEFORE: None})  # rendered sets: new timbres and registers
+    feature: Chroma | None = field(default=None, metadata={BEFORE: None})  # da-tacos: which to read; hpcp if left out
 
 
 @dataclass(frozen=True)

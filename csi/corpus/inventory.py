@@ -62,7 +62,7 @@ def _keyed(entry: Entry, path: Path, digest: Callable[[Path], str]) -> Entry:
         if path.is_file() and path.stat().st_size:
             whole = not track.start and not track.end
             key = digest(path) if whole else fingerprint(digest(path), track.start or 0, track.end)
-            return Entry(track, entry.parts, key)
+            return Entry(track, entry.parts, fingerprint(key, track.chroma) if track.chroma else key)
         problem = "the file is empty" if path.is_file() else f"there is no file at {portable(path)}"
     except OSError as error:
         if error.filename != str(path):

@@ -18,6 +18,7 @@ from csi.settings import Selection
 from csi.storage.atomic import check_format, replacing
 
 FORMAT = 1
+CHROMA_COLUMN = "chroma"
 
 Item = TypeVar("Item")
 Name = TypeVar("Name")
@@ -36,6 +37,12 @@ class Track:
     end: float | None = None
     role: Literal["query", "reference", "both"] = "both"
     columns: Mapping[str, str] = field(default_factory=dict)  # all others, such as title
+
+    @property
+    def chroma(self) -> str:
+        """If its file holds Da-TACOS's features in place of audio, the one to read."""
+        holds_features = self.path and Path(self.path).suffix.lower() == ".h5"
+        return self.columns.get(CHROMA_COLUMN, "") if holds_features else ""
 
     @property
     def texts(self) -> dict[str, str]:

@@ -12,6 +12,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from csi.embedding.commonplace import weighted
+from csi.features.chroma import is_chroma
 from csi.features.layout import BINS, FRAME_SECONDS
 from csi.metrics.ranking import unit_rows
 from csi.models.model import Model
@@ -100,8 +101,10 @@ def segment_vectors(model: Model, stored: np.ndarray, raw: bool = False) -> np.n
         vectors = weighted(rows, model.commonplace).cpu().numpy()
     else:
         vectors = unit_rows(rows.cpu().numpy())
+    chroma = is_chroma(stored)  # it may be too smooth to have the peaks by which a CQT's music is told
     for number in range(len(vectors)):
         start = number * size.hop * model.pool
-        if musicality(stored[start : start + size.frames * model.pool]) < LEAST_MUSIC:
+        heard = stored[start : start + size.frames * model.pool]
+        if not (heard.any() if chroma else musicality(heard) >= LEAST_MUSIC):
             vectors[number] = 0
     return vectors

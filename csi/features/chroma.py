@@ -26,7 +26,8 @@ def in_every_octave(chroma: np.ndarray) -> np.ndarray:
 
 
 def is_chroma(stored: np.ndarray) -> bool:
-    return np.array_equal(stored[:, CLASSES:], stored[:, :-CLASSES])
+    """Silence, or a level that is the same in all bins, repeats too, but says nothing of pitch classes."""
+    return np.array_equal(stored[:, CLASSES:], stored[:, :-CLASSES]) and bool((stored != stored[:, :1]).any())
 
 
 def _whitened_peaks(cqt: np.ndarray) -> np.ndarray:

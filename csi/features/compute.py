@@ -32,9 +32,14 @@ Outcome = Features | UnusableAudio
 def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Features:
     """The features of one track, in this process."""
     path = _path(track)
-    if path.suffix.lower() == ".npy":
+    if not _holds_audio(track):
         if others := sorted(set(features) - {"cqt"}):
-            raise CsiError(f"{path} holds a CQT, and a model needs {' and '.join(others)}. Give it the audio instead.")
+            held = "chroma" if track.chroma else "a CQT"
+            raise CsiError(f"{path} holds {held}, and a model needs {' and '.join(others)}. Give it the audio instead.")
+        if track.chroma:
+            from csi.features.published import from_published
+
+            return {"cqt": from_published(path, track.chroma, track.start, track.end)}
         return {"cqt": _from_npy(path, track.start, track.end)}
 
     signals, seconds = _resampled(track, features, recipe)
@@ -59,7 +64,7 @@ def compute_many(
     def job(track: Track, features: Collection[Feature]) -> Job:
         path = _path(track)
         patience = min(MOST_PATIENCE, LEAST_PATIENCE + path.stat().st_size / BYTES_A_SECOND)
-        libraries = [] if path.suffix.lower() == ".npy" else ["av", "soxr"]
+        libraries = ["av", "soxr"] if _holds_audio(track) else []
         libraries += [LIBRARIES[feature] for feature in features if feature in LIBRARIES]
         return Job(str(path), compute, (track, tuple(features), recipe), patience, libraries)
 
@@ -70,6 +75,10 @@ def _path(track: Track) -> Path:
     if track.path is None:
         raise CsiError(f"Track {track.track} has no audio file. Download it first.")
     return Path(track.path)
+
+
+def _holds_audio(track: Track) -> bool:
+    return not track.chroma and _path(track).suffix.lower() != ".npy"
 
 
 def _rate(feature: Feature, recipe: Recipe, native: int) -> float:

@@ -6,6 +6,8 @@
 |         | `seconds` | (1,) float32           | the track's duration                                       |
 | f0      | `f0`      | (5 * frames,) float16  | Hz, 0 where unvoiced                                       |
 | timbre  | `timbre`  | (256,) float32         | Resemblyzer's embedding, of unit length                    |
+
+A set that has only chroma stores it as its `cqt`; see `csi.features.chroma`.
 """
 
 from pathlib import Path

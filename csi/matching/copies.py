@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from csi.corpus.downloading.videos import video_id
 from csi.corpus.tracks import Track, grouped
+from csi.features.chroma import CLASSES, is_chroma
 from csi.metrics.ranking import unit_rows
 
 BANDS = 28  # the CQT's 84 bins, folded in three
@@ -24,8 +25,8 @@ MOST_VERSIONS = 100  # of a work are compared by sound, since every pair is
 
 
 def thumbnail(cqt: np.ndarray) -> np.ndarray:
-    """(frames, BANDS): how each band changes over a second. What lasts, such as a key or a mix, drops out."""
-    level = np.sqrt(cqt.astype(np.float32)).reshape(len(cqt), -1, BANDS).sum(1)
+    """(frames, bands): how each band or pitch class changes over a second. What lasts, such as a mix, drops out."""
+    level = np.sqrt(cqt.astype(np.float32)).reshape(len(cqt), -1, CLASSES if is_chroma(cqt) else BANDS).sum(1)
     smooth = level[1:] + level[:-1]  # a copy's frames may fall between the original's
     return (smooth[4:] - smooth[: max(0, len(smooth) - 4)]).astype(np.float16)
 
@@ -38,7 +39,7 @@ def _middle(sound: np.ndarray) -> np.ndarray:
 def holds(longer: np.ndarray, shorter: np.ndarray) -> float:
     """The best correlation of the middle of one thumbnail with any stretch of another."""
     probe, track = _middle(shorter).astype(np.float32), longer.astype(np.float32)
-    if len(probe) < SHORTEST:
+    if len(probe) < SHORTEST or probe.shape[1] != track.shape[1]:
         return 0.0
     products = sliding_window_view(track @ probe.T, len(probe), axis=0).trace(axis1=1, axis2=2)
     energies = np.convolve(np.square(track).sum(1), np.ones(len(probe)), "valid")
@@ -71,16 +72,17 @@ def _equal_sounds(rows: list[int], middles: dict[int, np.ndarray]) -> Iterator[t
 
 
 def _by_sound(tracks: Sequence[Track], thumbnail_of: Callable[[int], np.ndarray]) -> Iterator[tuple[int, int]]:
-    middles, lengths = {}, {}
+    middles, shapes = {}, {}
     for members in grouped(range(len(tracks)), lambda row: tracks[row].work).values():
         sounds = {row: thumbnail_of(row) for row in members}
         for a, b in combinations(members[:MOST_VERSIONS], 2):
-            if holds(*sorted((sounds[a], sounds[b]), key=len, reverse=True)) >= ALIKE:
+            least = ALIKE if sounds[a].shape[1] == BANDS else SAME  # a faithful cover has nearly the same chroma
+            if holds(*sorted((sounds[a], sounds[b]), key=len, reverse=True)) >= least:
                 yield a, b
         for row, sound in sounds.items():
             if sound.any():
-                middles[row], lengths[row] = _middle(sound).copy(), len(sound)
-    for rows in grouped(sorted(lengths), lengths.__getitem__).values():
+                middles[row], shapes[row] = _middle(sound).copy(), sound.shape
+    for rows in grouped(sorted(shapes), shapes.__getitem__).values():
         yield from _equal_sounds(rows, middles)
 
 

@@ -50,6 +50,16 @@ KINDS = {
     "shs100k": Kind(f"{__name__}.shs100k", _ONLINE, (), "always", size=108_500, downloads=True, lists=True),
     "discogs-vi": Kind(f"{__name__}.discogs_vi", _ONLINE, (), "always", size=493_000, downloads=True, lists=True),
     "npy": Kind(f"{__name__}.npy", ("path",), ("path",), "depends", ("cqt",), lists=True, extensions=(".npy",)),
+    "da-tacos": Kind(
+        f"{__name__}.da_tacos",
+        ("path", "feature"),
+        ("path",),
+        features=("cqt",),
+        size=15_000,
+        lists=True,
+        extensions=(".h5",),
+        chroma=True,
+    ),
     "demo": Kind(f"{__name__}.demo", _RENDERING, size=320, rendered=True),
     "midi": Kind(f"{__name__}.midi", ("path", "url", *_RENDERING), size=10_000, rendered=True, extensions=_MIDI),
 }
