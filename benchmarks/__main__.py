@@ -19,9 +19,9 @@ from benchmarks.recordings import render_tunes
 from benchmarks.rows import arguments
 from csi.storage.atomic import write_json, write_text
 
-NAMES = "extraction cores training embedding metrics retrieval starting transcription".split()  # noqa: SIM905
+NAMES = "extraction cores training embedding metrics qmax retrieval starting transcription".split()  # noqa: SIM905
 COLUMNS = "work baseline ratio target condition met".split()  # noqa: SIM905
-ON_AUDIO, ON_GPU = ("extraction", "cores", "retrieval"), ("training", "embedding")
+ON_AUDIO, ON_GPU = ("extraction", "cores", "qmax", "retrieval"), ("training", "embedding")
 
 
 def folder_named(text):

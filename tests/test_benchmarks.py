@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from songs import song, write
 
 from csi.planning.costs import SPEED
 
@@ -38,6 +39,14 @@ def test_training_needs_only_torch_numpy_and_h5py():
 def test_the_plain_scores_are_ours():
     [row] = json.loads(bench("benchmarks.metrics", ["--tracks=300", "--large=300"]))["rows"]
     assert row["condition"].startswith("identical")
+
+
+@pytest.mark.slow
+def test_qmaxs_alignment_is_the_baselines(tmp_path):
+    for work in range(3):
+        write(tmp_path / f"{work}.wav", song(work))
+    rows = json.loads(bench("benchmarks.qmax", [str(tmp_path), "--tracks=3"]))["rows"]
+    assert rows[0]["condition"] == "identical"
 
 
 def test_the_table_keeps_earlier_rows_and_says_what_was_not_measured(tmp_path):

@@ -44,30 +44,27 @@ def _workspace(query: np.ndarray, track: np.ndarray) -> tuple[np.ndarray, ...]:
     padding = np.zeros(_padded(states), np.float32)
     padding[states:] = FAR
     recent, diagonals = np.zeros((STACKED, width), np.float32), np.zeros(len(query) + width + STACKED, np.float32)
-    return classes, padding, recent, diagonals, np.empty_like(padding)
+    return query.astype(np.float32), classes, padding, recent, diagonals, np.empty_like(padding)
 
 
 @compiled
-def _add_frame(query: np.ndarray, frame: int, workspace: tuple[np.ndarray, ...]) -> None:
+def _add_frame(frame: int, workspace: tuple[np.ndarray, ...]) -> None:
     """Take the query's next frame. The workspace's last array gets the distances of the state that ends with it.
 
     A distance between states is a sum of distances between frames along a diagonal, so each diagonal keeps a running
     sum: the newest frame is added, and the oldest taken away.
     """
-    classes, padding, recent, diagonals, distances = workspace
+    query, classes, padding, recent, diagonals, distances = workspace
     own, square = query[frame], np.float32(0)
     for pitch in range(CLASSES):
-        square += np.float32(own[pitch]) ** 2
+        square += own[pitch] * own[pitch]
     newest, start = recent[frame % STACKED], len(query) - frame
-    for column in range(len(newest)):
-        newest[column] = square + classes[CLASSES, column]
-    for pitch in range(0, CLASSES, 4):
-        a, b, c, d = classes[pitch], classes[pitch + 1], classes[pitch + 2], classes[pitch + 3]
-        wa, wb = np.float32(-2) * np.float32(own[pitch]), np.float32(-2) * np.float32(own[pitch + 1])
-        wc, wd = np.float32(-2) * np.float32(own[pitch + 2]), np.float32(-2) * np.float32(own[pitch + 3])
-        for column in range(len(newest)):
-            newest[column] += wa * a[column] + wb * b[column] + wc * c[column] + wd * d[column]
     sums = diagonals[start:]
+    for column in range(len(newest)):
+        product = np.float32(0)
+        for pitch in range(CLASSES):
+            product += own[pitch] * classes[pitch, column]
+        newest[column] = square + classes[CLASSES, column] - (product + product)
     for column in range(len(newest)):
         sums[column] += newest[column]
     if frame >= STACKED - 1:
@@ -118,7 +115,7 @@ def _radii(query: np.ndarray, track: np.ndarray) -> np.ndarray:
     workspace, wanted = _workspace(query, track), _neighbours(len(track) - STACKED + 1)
     radii, radius = np.zeros(_padded(len(query) - STACKED + 1), np.float32), FAR // 16
     for frame in range(len(query)):
-        _add_frame(query, frame, workspace)
+        _add_frame(frame, workspace)
         if frame >= STACKED - 1:
             radius = _radius(workspace[-1], wanted, radius)
             radii[frame - STACKED + 1] = radius
@@ -185,7 +182,7 @@ def qmax(query: np.ndarray, track: np.ndarray) -> float:
     plotted, traces = np.zeros(len(distances) + 2, np.bool_), np.zeros((2, 3, len(distances) + 2), np.int32)
     radius, best = FAR // 16, 0
     for frame in range(len(query)):
-        _add_frame(query, frame, workspace)
+        _add_frame(frame, workspace)
         row = frame - STACKED + 1
         if row >= 2:
             radius = _radius(distances, wanted, radius)

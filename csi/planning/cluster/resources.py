@@ -33,7 +33,7 @@ MATCHINGS: dict[Matching, MatchingCost] = {
     "track": MatchingCost(2.5e-8, 0.008, 0.015),
     "segments": MatchingCost(3e-5, 0.2, 0.2),
     "best-pairs": MatchingCost(6e-5, 0.4, 0.6),  # its segments are not whitened down to fewer values
-    "qmax": MatchingCost(4e-4, 0.02, 0.08),  # half a pair's time, since it serves both directions
+    "qmax": MatchingCost(4e-4, 0.02, 0.08),  # half of an alignment, which serves both directions
 }
 
 
