@@ -117,7 +117,7 @@ class Model(nn.Module):
         return self.commonplace.whitening.shape[1] if self.commonplace else self.size
 
     def forward(self, cqt: Tensor) -> Tensor:
-        return self.norm(self.encoder(cqt).float())
+        return self.norm(self.encoder(cqt).float()).float()  # under mixed precision, a linear layer gives bfloat16
 
     def with_segments(self, cqt: Tensor) -> Tensor:
         """(batch, 1 + segments, size), from one pass. Only an encoder with such a method of its own has segments."""
@@ -125,7 +125,7 @@ class Model(nn.Module):
         if not own:
             return self(cqt)[:, None]
         rows = own(cqt).float()
-        return self.norm(rows.flatten(0, 1)).view_as(rows)
+        return self.norm(rows.flatten(0, 1)).float().view_as(rows)
 
     def prepare(self, stored: np.ndarray) -> np.ndarray:
         """A stored CQT at this model's frame rate, divided by the whole track's maximum: (frames, 84) float32."""

@@ -30,11 +30,6 @@ def changed_since(shards: Path, catalogue: Path) -> bool:
     return not shards.exists() or shards.stat().st_mtime > catalogue.stat().st_mtime
 
 
-def chart_files(name: str) -> list[Path]:
-    """A figure's files, then the SVG that the page shows."""
-    return [*places.figure(name), places.figure(name)[0].with_suffix(".svg")]
-
-
 class Jobs:
     """Every public method takes a job's wildcards."""
 
@@ -179,9 +174,9 @@ class Jobs:
     def all_results(self, wildcards: Any) -> list[Path]:
         files = [path for name in self.plan.tables for path in places.table(name)]
         if self.plan.evaluations:
-            files += chart_files("scores")
+            files += places.chart("scores")
         if self.plan.excerpt_cells:
-            files += chart_files("excerpts")
+            files += places.chart("excerpts")
         for name, study in self.plan.all_studies.items():
             files += places.figure(name) if study.kind in FIGURES else places.table(name)
         return files

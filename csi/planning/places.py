@@ -46,6 +46,11 @@ def figure(name: str) -> list[Path]:
     return [Path(f"results/figures/{name}.{suffix}") for suffix in ("pdf", "png", "csv")]
 
 
+def chart(name: str) -> list[Path]:
+    """A figure's files, then the SVG that the page shows."""
+    return [*figure(name), figure(name)[0].with_suffix(".svg")]
+
+
 def audio(config: Config, dataset: str) -> Path:
     return (config.paths.audio or Path("resources/audio")) / dataset
 

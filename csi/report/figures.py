@@ -19,7 +19,6 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from csi.planning import places
-from csi.planning.jobs import chart_files
 from csi.report.tables import Record
 from csi.storage.atomic import replacing, write_text
 from csi.storage.tables import write_csv
@@ -136,5 +135,5 @@ def save_figure(name: str, figure: Figure, columns: list[str], points: list[Reco
 
 def save_chart(name: str, chart: Figure, columns: list[str], points: list[Record]) -> None:
     """Also as SVG, which the page shows."""
-    write_text(chart_files(name)[-1], as_svg(chart))
+    write_text(places.chart(name)[-1], as_svg(chart))
     save_figure(name, chart, columns, points)

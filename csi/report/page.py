@@ -15,7 +15,6 @@ from csi.corpus.downloading.fetch import without_password
 from csi.models.encoders import OUTSIDE
 from csi.objectives import OBJECTIVES
 from csi.planning import places
-from csi.planning.jobs import chart_files
 from csi.planning.plan import Plan
 from csi.planning.schema import ARGUMENTS, FIGURES, Config
 from csi.report import curves, figures, misses
@@ -76,7 +75,7 @@ def embedded(picture: bytes, kind: str) -> str:
 
 
 def shown_chart(name: str) -> str:
-    return embedded(chart_files(name)[-1].read_bytes(), "svg+xml")
+    return embedded(places.chart(name)[-1].read_bytes(), "svg+xml")
 
 
 def shown_curves(trained: curves.Curves) -> dict[str, Any]:

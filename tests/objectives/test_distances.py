@@ -124,6 +124,15 @@ def test_discover_adds_its_terms_to_the_tasks_own_loss(task):
     assert losses(mask_ratio=0.3)["task"] != alone["task"]
 
 
+@pytest.mark.parametrize("encoder", ["toys:Tiny", "ringnet"])
+@pytest.mark.parametrize("task", ["triplet", "clews"])
+def test_under_mixed_precision_an_objective_still_gets_float32(encoder, task):
+    run = Run(encoder, task, training=Training(width=1 / 8))
+    model = Model(run, normalisation_of(run))
+    with torch.autocast("cpu", torch.bfloat16):
+        assert embed_crops(model, torch.rand(2, 84, 16), build_objective(run, Sizes(8, 2))).dtype == torch.float32
+
+
 @pytest.mark.parametrize("added", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("task", "matching"), [("triplet", "track"), ("clews", "best-pairs")])
 def test_they_learn_and_their_models_load(tmp_path, task, matching, added):

@@ -7,7 +7,6 @@ from matplotlib.image import imread
 from matplotlib.text import Text
 
 from csi.planning import places
-from csi.planning.jobs import chart_files
 from csi.report import figures
 from csi.report.curves import cover_curves, curve_notes, draw_curves, singing_curves
 from csi.report.excerpts import draw_curve, length_records, write_excerpts
@@ -63,7 +62,7 @@ def test_forty_odd_names_neither_touch_nor_are_cut_off(made, hostile):
     picture = imread(places.figure("scores")[1])
     assert all((edge == 1).all() for edge in (picture[0], picture[-1], picture[:, 0], picture[:, -1]))
     assert places.figure("scores")[0].read_bytes().startswith(b"%PDF")
-    assert "歌" in chart_files("scores")[-1].read_text(encoding="utf-8")
+    assert "歌" in places.chart("scores")[-1].read_text(encoding="utf-8")
     with figures.plain_text():
         boxes = [text.get_window_extent() for text in draw_chart(*chart_points(Results(made.plan))).texts[:40]]
     assert all(above.y0 > below.y1 for above, below in itertools.pairwise(boxes))
@@ -81,7 +80,7 @@ def test_a_letter_that_no_font_has_shows_its_number(monkeypatch):
 
 def test_a_set_that_cannot_be_scored_leaves_an_empty_chart(made):
     write_chart(made(studies=["discover-table7"], dead=lambda track: not track.track.endswith("/0")))
-    assert made.rows("scores", "figures") == [] and "No model has scores" in chart_files("scores")[-1].read_text()
+    assert made.rows("scores", "figures") == [] and "No model has scores" in places.chart("scores")[-1].read_text()
 
 
 def test_curves_share_a_panel_for_each_quantity(made):

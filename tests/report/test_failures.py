@@ -6,7 +6,6 @@ import pytest
 
 from csi.errors import CsiError
 from csi.planning import places
-from csi.planning.jobs import chart_files
 from csi.report.audit import write_audit
 from csi.report.comparison import comparison_table
 from csi.report.datasets import write_dataset_tables
@@ -81,7 +80,7 @@ def test_the_main_table_marks_each_kind_of_failure(made):
     assert "collapsed&#34;: 1 of 4." in page
     assert "says nothing of its method: cqtnet, tppnet." in made.text("differences")
     assert shown("differences")[0]["Remarks"] == "tppnet: does not beat chance.\ncqtnet: collapsed."
-    assert "Collapsed: cqtnet." in chart_files("scores")[-1].read_text(encoding="utf-8")
+    assert "Collapsed: cqtnet." in places.chart("scores")[-1].read_text(encoding="utf-8")
 
 
 def test_a_table_of_working_runs_has_no_remarks(made):

@@ -59,6 +59,7 @@ rule score:
         "logs/benchmarks/score/{run}.{holdout}.tsv"
     conda:
         conda_file(workflow, needs.score)
+    threads: ask.threads(needs.score)
     resources:
         **ask.resources(needs.score),
     params:

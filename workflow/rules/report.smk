@@ -1,4 +1,3 @@
-from csi.planning.jobs import chart_files
 
 
 rule scores:
@@ -25,7 +24,7 @@ rule chart:
     input:
         jobs.all_scores,
     output:
-        chart_files("scores"),
+        places.chart("scores"),
     log:
         "logs/chart.log",
     conda:
@@ -70,7 +69,7 @@ if "excerpts" in jobs.plan.tables:
             jobs.all_excerpts,
         output:
             places.table("excerpts"),
-            chart_files("excerpts"),
+            places.chart("excerpts"),
         log:
             "logs/excerpt_table.log",
         conda:
