@@ -53,6 +53,8 @@ def labelled_tracks(name: str | Path) -> list[Track]:
     if path.is_dir():
         if covers80.list_files(path):
             return covers80.tracks(Source("covers80", path), path)
+        if any(path.glob("da-tacos_*")):
+            raise CsiError(f"{path} is Da-TACOS, which has no audio. Name it in a config, with `kind: da-tacos`.")
         return folder.tracks(Source("folder", path), path)
     if path.suffix.lower() in EXTENSIONS:
         raise CsiError(f"{path} is one recording. Name a folder of <work>/<track>.<ext>, or a manifest.")

@@ -137,6 +137,8 @@ def check_outside(results: Path, kind: ResultKind | None, entries: Sequence[Entr
 
     Until downloads have arrived nobody knows which tracks will be scored, so only the file itself is then checked.
     """
+    if not entries:  # the set has yet to be listed
+        read_array(results)
     part, unsure = [entry for entry in entries if entry.within(selection)], False
     if not any(entry.key for entry in part):
         unsure = any(entry.track.url and not (entry.track.path and entry.track.path.is_file()) for entry in part)

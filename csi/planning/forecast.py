@@ -111,13 +111,15 @@ def code_problems(plan: Plan) -> Iterator[Record]:
         return
     from csi.planning.trial import try_run
 
-    mistakes = set()
+    mistakes: dict[str, dict[str, None]] = {}  # each with the models that make it
     for name in trials.values():
         try:
             try_run(plan.runs[name], plan.inits[name])
         except CsiError as error:
-            mistakes.add(str(error))
-    yield from (problem("", text, True) for text in sorted(mistakes))
+            models = [cell.model for cell in plan.cells if name in cell.runs]
+            mistakes.setdefault(str(error), {}).update(dict.fromkeys(models[:1]))
+    for text, named in mistakes.items():
+        yield problem("", f"{text} In: {', '.join(named)}." if len(trials) > 1 and named else text, True)
 
 
 def videos_to_download(plan: Plan, name: str, needed: list[Entry], listed: bool) -> int:

@@ -1,5 +1,6 @@
 """From a config to all that it needs: runs, test sets, features, and the cells of each table."""
 
+import itertools
 import sys
 import typing
 from collections import defaultdict
@@ -10,12 +11,12 @@ from typing import Any
 from csi.corpus.sources import KINDS, has_official
 from csi.errors import CsiError
 from csi.models.encoders import ENCODERS, OUTSIDE, encoder_spec
-from csi.objectives import features_needed
+from csi.objectives import features_needed, is_added
 from csi.planning.checks import check_model_names, check_paths, set_and_part
 from csi.planning.config import listed, load_config, mistakes_in, with_numbers, workflow_root
 from csi.planning.documents import checked, read_yaml, suggestion
 from csi.planning.names import outside_name, run_name
-from csi.planning.runs import init_file, outside_run, resolve
+from csi.planning.runs import added_to, init_file, outside_run, resolve
 from csi.planning.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
 from csi.planning.singing_plan import SingingPlan
 from csi.planning.variants import on_base, swept
@@ -106,6 +107,11 @@ def study_rows(config: Config, study: Study, choice: StudyChoice, key: str) -> l
     source = choice if chosen else study
     bases = [ModelChoice(encoder) for encoder in source.encoders]
     bases += [model for name in source.base for model in named_models(config, name, key)]
+    for base, row in itertools.product(bases, study.rows):
+        if row.objective and is_added(row.objective) and row.objective in (base.objective, added_to(base)):
+            raise CsiError(
+                f"{key}.base: the study adds {row.objective}, which {base.name} has. Name a model without it."
+            )
     fixed = [(ModelChoice(row.encoder), row) for row in study.rows if row.encoder]
     fixed = [(base, row) for base, row in fixed if not (chosen and encoder_spec(base.encoder).trainable)]
     if not bases and len(fixed) < len(study.rows) and not chosen:
@@ -181,7 +187,8 @@ class Plan:
         holdout = self.holdout(test, train, split)
         cell = Cell(choice.name, choice.encoder, train, split, test, holdout)
         if train and (missing := self.missing_features(train, features_needed(runs[0]))):
-            return replace(cell, reason=f"it needs {missing}, so it cannot train on {train}, which has only the CQT")
+            held = "chroma" if KINDS[self.config.datasets[train].kind].chroma else "the CQT"
+            return replace(cell, reason=f"it needs {missing}, so it cannot train on {train}, which has only {held}")
         for dataset in filter(None, (runs[0].train if runs[0].trains else None, holdout.dataset)):
             if KINDS[self.config.datasets[dataset].kind].chroma and not reads_chroma(choice):
                 return replace(cell, reason=f"{choice.encoder} reads the CQT, and {dataset} has only chroma")

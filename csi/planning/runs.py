@@ -104,8 +104,10 @@ def check_parts(choice: ModelChoice, key: str) -> None:
 
 
 def objective_of(config: Config, choice: ModelChoice, name: str, key: str) -> Component:
-    """Later levels win: the config's block for the objective, the model's, and the model's `objective_args`."""
+    """The model's settings, in its block for the objective or in `objective_args`, win over the config's."""
     own = choice.objective_args if name == choice.objective else {}
+    for twice in own.keys() & choice.objectives.get(name, {}).keys():
+        raise CsiError(f"{key} sets both objective_args.{twice} and {name}.{twice}. Use one of the two throughout.")
     if name not in OBJECTIVES:
         return Component(name, plain(own, f"{key}.objective_args"))
     given = config.objectives.get(name, {}) | choice.objectives.get(name, {})

@@ -170,7 +170,7 @@ class StudyRow(WithArguments):
 
     label: str  # {encoder} stands for the encoder's name
     encoder: str | None = None
-    objective: str = DEFAULT_OBJECTIVE
+    objective: str | None = None  # left out, it is the base's
     training: dict[str, Any] = field(default_factory=dict)
     # encoder -> "<kind of test set>/<split>" -> MAP, P@10, MR1
     published: dict[str, dict[str, tuple[float, ...]]] = field(default_factory=dict)

@@ -7,7 +7,6 @@ from typing import Any
 
 from csi.errors import CsiError
 from csi.objectives import DEFAULT_OBJECTIVE, is_added
-from csi.planning.documents import suggestion
 from csi.planning.schema import BLOCKS, ModelChoice, StudyRow
 
 MOST_VARIANTS = 200
@@ -20,8 +19,8 @@ def swept(choice: ModelChoice, key: str) -> list[ModelChoice]:
     for setting, values in choice.sweep.items():
         block, _, name = setting.partition(".")
         if block not in BLOCKS or not name or "." in name:
-            example = "A key is a block and one of its settings, such as training.epochs."
-            raise CsiError(f"{key}.sweep cannot vary {setting}. {example} {suggestion(block, BLOCKS)}")
+            mend = f"A key is like training.epochs, and starts with one of: {', '.join(BLOCKS)}."
+            raise CsiError(f"{key}.sweep cannot vary {setting}. {mend} For anything else, list several models.")
         if not values or len(set(map(repr, values))) < len(values):
             raise CsiError(f"{key}.sweep.{setting} must list one value or more, each of them once.")
     if (count := math.prod(map(len, choice.sweep.values()))) > MOST_VARIANTS:
@@ -48,10 +47,10 @@ def _with_values(choice: ModelChoice, values: dict[str, Any]) -> ModelChoice:
 def on_base(base: ModelChoice, row: StudyRow, label: str) -> ModelChoice:
     """The base with what a row sets. A row adds DisCover to the base's objective; any other takes its place."""
     model, given = replace(base, name=label), {block: getattr(row, block, None) for block in BLOCKS}
-    if is_added(row.objective) and base.objective != DEFAULT_OBJECTIVE:
+    if row.objective and is_added(row.objective) and base.objective != DEFAULT_OBJECTIVE:
         given[row.objective] = (given[row.objective] or {}) | row.objective_args
         given["objective_args"] = None
-    elif row.objective not in (DEFAULT_OBJECTIVE, base.objective):
+    elif row.objective and row.objective != base.objective:
         dropped: dict[str, Any] = dict.fromkeys(base.objectives)
         model = replace(model, objective=row.objective, objective_args={}, **dropped)
     if row.augmentation:

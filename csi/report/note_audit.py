@@ -14,8 +14,7 @@ from csi.report.columns import keyed
 from csi.report.fairness import fairness_samples
 from csi.report.singing_tables import LEADING, TRAILING, csv_layout
 from csi.report.tables import Record
-from csi.singing.labels import read_json
-from csi.singing.listing import labelled
+from csi.singing.listing import labelled, read_groups
 from csi.singing.note_folders import paired
 
 log = logging.getLogger(__name__)
@@ -23,7 +22,9 @@ log = logging.getLogger(__name__)
 
 def kept_apart(groups: Path) -> set[str]:
     """The clips that a label file keeps out of utility, as the workflow's does for ISMIR2014's children."""
-    return {name for name, label in read_json(groups).items() if isinstance(label, dict) and label.get("apart") is True}
+    return {
+        name for name, label in read_groups(groups).items() if isinstance(label, dict) and label.get("apart") is True
+    }
 
 
 def audit_notes(estimates: Path, references: Path, groups: Path | None, compare: Sequence[str]) -> list[Record]:

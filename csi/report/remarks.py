@@ -20,7 +20,7 @@ MEANINGS = {
     ),
     NOT_ABOVE_CHANCE: (
         "the MAP's 95% interval does not show it to be above that of a random ranking. If the test set is small, "
-        "add works to it. Otherwise the model has learnt nothing: train on more works, or start from the starter model."
+        "add works to it. If the model was trained, it has learnt nothing: use more works, or start from `starter`."
     ),
     TOO_FEW_WORKS: (
         f"with queries from fewer than {FEWEST_WORKS} works, even a perfect MAP may be luck. Test on more works."

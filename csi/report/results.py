@@ -167,7 +167,7 @@ class Results:
         if asked and (training := read_training(cell.runs[0]))["clusters"] < asked:
             too_few = f"{training['tracks']:,} training tracks are too few for {asked:,} timbre clusters"
             rows = (row for row in study.rows if row.label.replace("{encoder}", cell.title) == cell.model)
-            if any("clusters" in row.objectives.get(row.objective, ()) for row in rows):
+            if any("clusters" in block for row in rows for block in row.objectives.values()):
                 return too_few, []
             notes.append(f"{too_few}, so models with the trade-off used {training['clusters']:,}.")
         return "", notes

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from csi.corpus.tracks import grouped, refuse_repeats
 from csi.corpus.walk import size_and_time, walk
@@ -12,15 +13,30 @@ from csi.singing.labels import read_json
 from csi.singing.settings import SungSource
 from csi.singing.sources import KINDS, Clip
 from csi.singing.sources.manifest import clip_rows
+from csi.storage.delimited import named_rows
 
 HELD_OUT = {"test": 0.15, "val": 0.1}  # of each group's singers, and at least two where it can spare them
+CLIP_COLUMNS = ("clip", "id", "name")  # of a table of groups
 
 log = logging.getLogger(__name__)
 
 
+def read_groups(path: Path) -> dict[str, Any]:
+    """Each clip's label, from JSON or from a table with a row for each clip."""
+    if path.suffix.lower() not in (".csv", ".tsv"):
+        return read_json(path)
+    labels: dict[str, Any] = {}
+    for number, row in named_rows(path, [set(CLIP_COLUMNS), {"group", "gender"}]):
+        clip = next((row[column] for column in CLIP_COLUMNS if column in row), "")
+        label = {column: row[column] for column in ("group", "gender", "singer") if column in row}
+        if not clip or labels.setdefault(clip.casefold(), label) != label:
+            raise CsiError(f"{path}, line {number}: the row names no clip, or one that has another label above.")
+    return labels
+
+
 def labelled(clips: list[Clip], path: Path) -> list[Clip]:
     """A label file maps an id to its group, or to its `gender` and `singer`."""
-    labels = {name.strip().casefold(): label for name, label in read_json(path).items()}
+    labels = {name.strip().casefold(): label for name, label in read_groups(path).items()}
     found = []
     for clip in clips:
         label = labels.get(clip.name.casefold()) or {}

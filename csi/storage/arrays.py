@@ -19,6 +19,7 @@ from csi.storage.tables import unguarded
 
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "-")  # as pandas, R and spreadsheets write NaN
 _CORNERS = ("", "track", "id", "name", "index", "query", "path", "q/r")  # headings of a column of names
+_LABELS = {"work", "label", "labels", "class", "clique", "target", "track", "id", "index", "split", "role"}
 
 
 @dataclass(frozen=True)
@@ -55,20 +56,27 @@ def _joined(parts: Sequence[np.ndarray], names: Sequence[str], name: object) -> 
     return Array(np.concatenate(blocks), names, counts=np.array([len(block) for block in blocks]))
 
 
+def _with_names(array: Array, texts: list[np.ndarray], name: object) -> Array:
+    if len(texts) > 1:
+        raise CsiError(f"{name} has {len(texts)} arrays of text. Keep only the one that names its rows.")
+    names = texts[0].astype(str).tolist() if texts else []
+    if names and len(names) != len(array):
+        raise CsiError(f"{name} has {len(array):,} rows and {len(names):,} names. Give each row one name.")
+    return replace(array, rows=names)
+
+
 def _from_named(arrays: Mapping[str, np.ndarray], name: object) -> Array:
+    texts = [each for each in arrays.values() if each.dtype.kind in "US" and each.ndim == 1]
     if {"vectors", "counts"} <= arrays.keys():
         vectors, counts = _real(arrays["vectors"], name), arrays["counts"]
         whole = counts.ndim == 1 and counts.dtype.kind in "iu" and (counts >= 0).all()
         if vectors.ndim != 2 or not whole or counts.sum() != len(vectors):
             raise CsiError(f"{name}: `counts` must be whole numbers that add up to the rows of `vectors`.")
-        return Array(vectors, counts=counts.astype(int), matching=str(arrays.get("matching", "")))
-    texts = [each for each in arrays.values() if each.dtype.kind in "US" and each.ndim == 1]
+        array = Array(vectors, counts=counts.astype(int), matching=str(arrays.get("matching", "")))
+        return _with_names(array, texts, name)
     numbers = [each for each in arrays.values() if each.dtype.kind not in "US"]
-    if len(numbers) == 1 and len(arrays) == 1 + len(texts) <= 2:
-        values, names = _real(numbers[0], name), texts[0].astype(str).tolist() if texts else []
-        if names and len(names) != len(values):
-            raise CsiError(f"{name} has {len(values):,} rows and {len(names):,} names. Give each row one name.")
-        return Array(values, names)
+    if len(numbers) == 1 and len(arrays) == 1 + len(texts):
+        return _with_names(Array(_real(numbers[0], name)), texts, name)
     if not arrays:
         raise _not_numbers(name)
     if set(unnamed := [f"arr_{number}" for number in range(len(arrays))]) == arrays.keys():
@@ -76,9 +84,26 @@ def _from_named(arrays: Mapping[str, np.ndarray], name: object) -> Array:
     return _joined(list(arrays.values()), list(arrays), name)
 
 
+def _refuse_labels(columns: Sequence[str], tracks: Container[str], name: object) -> None:
+    """A column of numbered works would pass for one more dimension, and give the answers away."""
+    for heading in columns:
+        if heading.lower() in _LABELS and heading not in tracks:
+            raise CsiError(f"{name} has a column {heading!r} among its numbers. Keep only a first column of names.")
+
+
 def as_array(given: Any, name: str) -> Array:
-    """From an array, a list of each row's arrays, or a mapping from names to them."""
+    """From an array, a list of each row's arrays, a mapping from names to them, or a table such as pandas's.
+
+    A table's rows and columns have names only if those are text, since it may have been sorted after it was numbered.
+    """
     try:
+        if hasattr(given, "index") and hasattr(given, "columns"):
+            rows, columns = ([each for each in axis if isinstance(each, str)] for axis in (given.index, given.columns))
+            values = _real(np.asarray(given), name)
+            _refuse_labels(columns, rows, name)
+            return Array(
+                values, rows if len(rows) == len(values) else (), columns if len(columns) == values.shape[1] else ()
+            )
         if isinstance(given, Mapping):
             return _from_named({str(key): np.asarray(each) for key, each in given.items()}, name)
         if isinstance(given, list | tuple) and len({np.shape(each) for each in given}) > 1:
@@ -175,16 +200,25 @@ def _table(path: Path, lines: list[tuple[int, str]], known: Container[str]) -> A
     return Array(values, firsts if skipped else (), [unguarded(cell) for cell in header[skipped - width :]])
 
 
+def _uncommented(line: str, known: Container[str]) -> str:
+    """A comment is dropped, unless it lists tracks: numpy.savetxt writes a header as one."""
+    if not line.startswith("# "):
+        return line
+    words = re.split(r"[\s,;|]+", line[2:].strip())
+    return line[2:] if len(words) > 3 and all(word in known for word in words[1:]) else ""
+
+
 def _from_text(path: Path, known: Container[str]) -> Array:
     """In MIREX's form, a numbered list of files comes first, and then a table whose corner is Q/R."""
-    numbered = enumerate(read_lines(path), 1)
-    lines = [(number, line) for number, line in numbered if line.strip(' \t,;"') and not line.startswith("# ")]
+    numbered = enumerate((_uncommented(line, known) for line in read_lines(path)), 1)
+    lines = [(number, line) for number, line in numbered if line.strip(' \t,;"')]
     if not lines:
         raise _not_numbers(path)
     corner = next((at for at, (_, line) in enumerate(lines) if re.match(r"Q/R\s", line)), 0)
     listed = (re.match(r"\s*(\d+)\s+(\S.*)", line) for _, line in lines[:corner])
     files = {found[1]: found[2].strip() for found in listed if found}
     table = _table(path, lines[corner:], known)
+    _refuse_labels(table.columns, known, path)
 
     def names(cells: Sequence[str]) -> list[str]:
         if not files and _counted(cells) and not all(cell in known for cell in cells):

@@ -312,3 +312,33 @@ def test_the_early_check_waits_for_downloads(tmp_path):
     check_outside(tmp_path / "r.npy", None, online, TEST)
     with pytest.raises(csi.CsiError, match="As segments"):
         check_outside(tmp_path / "r.npy", "segments", online, TEST)
+
+
+class Frame:
+    """What csi reads of a pandas DataFrame."""
+
+    def __init__(self, values, index, columns):
+        self.values, self.index, self.columns = values, index, columns
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+
+def test_names_are_never_dropped_from_shuffled_rows():
+    order = np.random.default_rng(0).permutation(24)
+    names, listing = [NAMES[row] for row in order], manifest()
+    np.savez("x.npz", vectors=VECTORS[order], counts=np.ones(24, int), tracks=names)
+    np.savetxt("x.txt", DISTANCES[np.ix_(order, order)], header=" ".join(names), footer="made by our system")
+    for results, kind in ("x.npz", "segments"), ("x.txt", "distances"), (Frame(VECTORS[order], names, range(6)), None):
+        assert csi.score(results, listing, kind=kind)["map"] == MAP
+    assert csi.score(Frame(VECTORS, order.tolist(), range(6)), listing)["map"] == MAP
+
+
+def test_a_column_of_works_is_not_taken_for_a_dimension():
+    rows = [[name, work, *vector] for name, work, vector in zip(NAMES, WORKS, VECTORS, strict=True)]
+    for results in (
+        write_rows("x.csv", [["track", "Work", *range(6)], *rows]),
+        Frame(VECTORS, NAMES, [*"abcde", "label"]),
+    ):
+        with pytest.raises(csi.CsiError, match="among its numbers"):
+            csi.score(results, manifest())

@@ -206,6 +206,7 @@ def test_a_study_builds_its_rows_on_a_model(plan):
         ({"sweep": {"training.epochs": [1, 1]}}, "each of them once"),
         ({"sweep": {"training.epochs": 1}}, "must be a list"),
         ({"sweep": {f"encoder_args.a{n}": list(range(9)) for n in range(9)}}, "387,420,489 combinations"),
+        ({"objective": "triplet", "objective_args": {"margin": 3}, "sweep": {"triplet.margin": [1]}}, "sets both"),
         ({"kind": "distances"}, "without `results`"),
         ({"name": "theirs", "results": {"demo": "parts.py"}}, "encoder means nothing beside `results`"),
     ],
@@ -234,3 +235,23 @@ def test_check_reads_outside_results(plan, tmp_path):
         np.save("theirs.npy", np.random.default_rng(0).random((rows, 3)))
         found = forecast(plan({"name": "theirs", "results": {"mine": "theirs.npy"}}, **config))["problems"]
         assert [each["stops_the_run"] and "theirs.npy" in each["problem"] for each in found] == [True] * mistakes
+
+
+def test_a_row_may_put_classification_in_the_place_of_the_bases_objective(plan, tmp_path):
+    rows = [{"label": "Own"}, {"label": "Classified", "objective": "classification"}]
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump({"title": "S", "base": "ringnet-clews", "rows": rows}))
+    found = plan("ringnet-clews", studies=["s.yaml"])
+    assert [found.runs[cell.runs[0]].objective for cell in found.studies["s"].cells] == ["clews", "classification"]
+    for base in ("ringnet-dis", "ringnet-clews-dis"):
+        with pytest.raises(CsiError, match="the study adds discover"):
+            plan(base, studies=[{"name": "discover-table4", "base": base}])
+
+
+def test_check_names_the_value_of_a_sweep_that_fails(plan):
+    [found] = forecast(plan(OWN | {"name": "a", "sweep": {"objective_args.floor": [1, "high"]}}))["problems"]
+    assert found["problem"].endswith("In: a (floor high).")
+
+
+def test_check_opens_outside_results_before_their_set_is_listed(plan):
+    [found] = forecast(plan({"name": "theirs", "results": {"demo": "parts.py"}}))["problems"]
+    assert found["stops_the_run"] and "parts.py" in found["problem"]

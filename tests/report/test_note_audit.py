@@ -44,6 +44,11 @@ def test_utility_and_the_gap_by_hand(tmp_path):
     with_pitch, onsets = [4, 0.75, 125 / 3, 250 / 3, 0, -250 / 3], [4, 0.75, 200 / 3, 250 / 3, 50, -100 / 3]
     assert np.allclose(found, [with_pitch, with_pitch, onsets])
     assert csi.audit("ours", "true", groups="g.json", compare=["Male", "female"])[0]["fairness"] == -found[0][-1]
+    (tmp_path / "g.csv").write_text("Our singers\nClip;Gender\nA;Female\nb;female\n\nc;male\nd;male\n")
+    assert csi.audit("ours", "true", groups="g.csv") == rows
+    (tmp_path / "g.csv").write_text("clip,group\na,female\nA,male\n")
+    with pytest.raises(csi.CsiError, match=r"line 3.*another label"):
+        csi.audit("ours", "true", groups="g.csv")
     assert csi.audit("ours", "true")[0]["fairness"] is None
     with pytest.raises(csi.CsiError, match="No clip is in the group 'alto'"):
         csi.audit("ours", "true", groups="g.json", compare=["alto", "male"])
