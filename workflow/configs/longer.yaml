@@ -15,6 +15,7 @@ training:
   schedule: cosine
   precision: fastest
   threads: 1
+evaluation: {matching: track}  # whole tracks, as in the paper
 models:
   - ringnet
   - ringnet-dis

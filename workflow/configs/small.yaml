@@ -16,4 +16,5 @@ training:
   schedule: cosine
   precision: fastest
   threads: 1
+evaluation: {matching: track}  # whole tracks, as in the paper
 studies: [confounds]
