@@ -23,9 +23,11 @@ def names(requirements):
     return {re.match(r"[\w-]+", each)[0].lower().replace("_", "-") for each in requirements}
 
 
-def declared():
+def declared(extras=("encoders",)):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    return names(project["dependencies"] + project["optional-dependencies"]["encoders"])
+    return names(
+        project["dependencies"] + [each for extra in extras for each in project["optional-dependencies"][extra]]
+    )
 
 
 @pytest.mark.parametrize("file", ["cpu.yaml", "cuda.yaml"])
@@ -45,7 +47,7 @@ def test_the_source_imports_only_declared_libraries():
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module)
     libraries = {module.split(".")[0] for module in imported} - sys.stdlib_module_names - {"csi"}
-    assert names(PIP_NAMES.get(library, library) for library in libraries) - declared() == set()
+    assert names(PIP_NAMES.get(library, library) for library in libraries) - declared(("encoders", "blosc")) == set()
 
 
 def call(*command, cwd=None, path="/usr/bin:/bin"):

@@ -46,13 +46,15 @@ def test_dead_throttled_and_cut_links(tmp_path, request, real):
         for number, (work, version, *_) in enumerate(every)
     }
     dead, cut, throttled, blocked = (f"/{work}_{version}.wav" for work, version, *_ in rows["TEST"][:8:2])
+    block = Reply(status=403, reason="Sign in to confirm you're not a bot")
+    once = {path: [reply, reply, block] for path, reply in audio.items()}  # so a witness finds the whole site blocked
     faults = {
         dead: Reply(status=404),
         cut: Reply(audio[cut].body, cut=True),
         throttled: [Reply(status=429), Reply(status=429), audio[throttled]],
-        blocked: Reply(status=403, reason="Sign in to confirm you're not a bot"),
+        blocked: block,
     }
-    with serve(audio | faults) as server:
+    with serve(once | faults) as server:
         lines = [f"{w}\t{v}\t{title}\t{who}\t{server.url(f'/{w}_{v}.wav')}\tTrue\n" for w, v, title, who in every]
         server.routes["/meta/list"] = Reply("".join(lines).encode())
         for name, part in rows.items():
@@ -68,7 +70,7 @@ def test_dead_throttled_and_cut_links(tmp_path, request, real):
         )
         output = project.run(fails=True)
         assert "not a bot" in output
-        server.routes[blocked] = audio[blocked]
+        server.routes |= {path: reply for path, reply in audio.items() if path not in (dead, cut, throttled)}
         output += project.run()
         assert server.headers[-1]["X-Token"] == "s3cret"
 
