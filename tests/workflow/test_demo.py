@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import statistics
 
 import pytest
 import yaml
@@ -58,20 +59,21 @@ def test_discover_learns_from_a_plain_folder_at_its_defaults_and_not_under_the_l
     output = project.run()
     rows = {row["model"]: row for row in project.table()}
 
-    def verdicts(name):
-        facts = json.loads((demo.folder / "results/runs" / rows[name]["run"] / "training.json").read_text())
-        score = float(rows[name]["map"])
-        return {
-            "fits": facts["history"][-1]["task"] < math.log(facts["works"]) / 2,
-            "beats its untrained self": score > float(rows["untrained"]["map"]) + 0.15,
-            "keeps up with its base": score > float(base["map"]) - 0.05,
-        }
+    def fits(row):
+        facts = json.loads((demo.folder / "results/runs" / row["run"] / "training.json").read_text())
+        return facts["history"][-1]["task"] < math.log(facts["works"]) / 2
 
-    assert all(verdicts("cqtnet-dis").values()), verdicts("cqtnet-dis")
-    assert not verdicts("literal")["fits"]
+    assert not fits(rows["literal"])
     assert (rows["cqtnet-dis"]["fitted"], rows["literal"]["fitted"]) == ("True", "False")
     assert "Remove `reading: literal`" in output
     assert "which is not the default: literal." in (demo.folder / "results/tables/scores.md").read_text()
+
+    project.configure(models=["cqtnet-dis"], seeds=[0, 1, 2])  # one seed's MAP moves by 0.1 from one CPU to another
+    project.run()
+    score = statistics.mean(float(row["map"]) for row in project.table())
+    assert all(map(fits, project.table()))
+    assert score > float(rows["untrained"]["map"]) + 0.15
+    assert score > float(base["map"]) - 0.05
 
 
 def test_the_demos_models_on_covers80(demo, real_data):

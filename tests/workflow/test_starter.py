@@ -1,6 +1,7 @@
 """The shipped weights in the workflow: as a model, as a start, and their own recipe at toy size."""
 
 import json
+from subprocess import DEVNULL
 
 import numpy as np
 import pretty_midi
@@ -44,7 +45,8 @@ def project(tmp_path_factory):
 def test_the_workflow_the_command_and_the_function_give_one_map(project, monkeypatch, row):
     monkeypatch.chdir(project.folder)
     table = project.table()[row]
-    printed = json.loads(project.csi("evaluate", "hard", "--model", table["model"], "--json").partition("}")[0] + "}")
+    # The covers share their second halves, and a warning says so.
+    printed = json.loads(project.csi("evaluate", "hard", "--model", table["model"], "--json", stderr=DEVNULL))
     returned = csi.evaluate("hard", table["model"])
     assert table["matching"] == printed["matching"] == returned["matching"] == "segments"
     assert float(table["map"]) == printed["map"] == returned["map"]
