@@ -32,8 +32,10 @@ bench: env
 env: .venv/installed
 
 # pip would compile on one core. compileall uses all, and fails on the odd file that is meant for a newer Python.
+# librosa's loops are compiled by one process: two at once can leave numba a cache that crashes whoever loads it.
 .venv/installed: pyproject.toml envs/pinned.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --no-compile --constraint envs/pinned.txt --editable ".[dev,encoders]"
 	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib || true
+	$(BIN)/python -c "import librosa.core.pitch, librosa.core.audio, librosa.core.constantq, librosa.util.utils"
 	touch $@
