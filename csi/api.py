@@ -272,7 +272,7 @@ def audit(
     """Anyone's notes against reference notes: a row of `metric`, `clips`, `utility` and `fairness` for each metric.
 
     Each side is a folder of note files, paired by name, or one JSON file of all clips. A missing estimate scores 0.
-    `groups` is a JSON file from a clip's name to its group. Fairness is the second group in `compare` less the first:
+    `groups` is JSON or a table of each clip's group. Fairness is the second group in `compare` less the first:
     by default male less female, or the only two groups in alphabetical order.
     """
     from csi.report.note_audit import audit_notes

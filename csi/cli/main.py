@@ -116,7 +116,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("commands", "audit", "score anyone's note files, and their gap between groups of singers")
     sub.add_argument("estimates", metavar="ESTIMATES", help="a folder of MIDI, text or JSON files of notes")
     sub.add_argument("references", metavar="REFERENCES", help="the true notes, in files of the same names")
-    sub.add_argument("--groups", metavar="FILE", help="JSON from a clip's name to its group, or its gender and singer")
+    sub.add_argument("--groups", metavar="FILE", help="each clip's group, or gender and singer: JSON, .csv or .tsv")
     help = "fairness is SECOND's score less FIRST's (default: female and male, or the only two groups)"
     sub.add_argument("--compare", nargs=2, metavar=("FIRST", "SECOND"), default=[], help=help)
     return parser

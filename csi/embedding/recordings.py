@@ -16,7 +16,7 @@ from csi.embedding.cores import cores
 from csi.embedding.vectors import embed_cqts
 from csi.errors import CsiError, UnusableAudio
 from csi.features.compute import Features, compute, compute_many
-from csi.models.encoders import ENCODERS, encoder_spec
+from csi.models.encoders import CHROMA_READERS, encoder_spec
 from csi.models.model import Model
 from csi.settings import Matching, Recipe
 from csi.workers import ahead
@@ -59,7 +59,7 @@ def hear(
     """
     model.check_matching(matching)
     if not encoder_spec(model.run.encoder).chroma and (bare := next((each for each in tracks if each.chroma), None)):
-        able = ", ".join(name for name, spec in ENCODERS.items() if spec.chroma)
+        able = ", ".join(CHROMA_READERS)
         raise CsiError(f"{bare.path} has only chroma, and {model.name} reads the CQT. These can use chroma: {able}.")
     threads = torch.get_num_threads()
     absences = [_absence(track) for track in tracks]

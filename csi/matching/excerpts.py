@@ -9,13 +9,14 @@ from csi.corpus.tracks import select
 from csi.embedding.cores import limited_to
 from csi.embedding.vectors import embed_cqts
 from csi.features.layout import FRAME_SECONDS, open_store
+from csi.matching.evaluation import QUERY_COLUMNS, query_rows
 from csi.matching.scores import Stack, similarity_by
 from csi.metrics.ranking import rank, relevant_rows
 from csi.models.files import on_device
 from csi.settings import Selection, fingerprint
 from csi.storage.tables import write_csv
 
-COLUMNS = ["seconds", "track", "work", "ap", "p10", "first_rank", "nar"]
+COLUMNS = ["seconds", *QUERY_COLUMNS]
 
 
 def excerpt(cqt: np.ndarray, key: str, seconds: float) -> np.ndarray:
@@ -49,6 +50,5 @@ def score_excerpts(
             cuts = (excerpt(store.read(key, "cqt"), key, seconds) for key in queries.values())
             heard = dict(zip(queries, embed_cqts(loaded, cuts, matching), strict=True))
             ranking = rank(similarity_by(whole, matching, heard), works, roles)
-            for query, *values in zip(*(column.tolist() for column in vars(ranking).values()), strict=True):
-                rows.append((seconds, entries[query].track.track, works[query], *values))
+            rows += [(seconds, *row) for row in query_rows(ranking, [entry.track for entry in entries])]
     write_csv(excerpts, COLUMNS, rows)

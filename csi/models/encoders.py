@@ -36,8 +36,7 @@ ENCODERS = {
     ),
     "qmax": EncoderSpec("Qmax", "torch.nn:Identity", trainable=False, matching="qmax", chroma=True),
 }
-
-
+CHROMA_READERS = [name for name, spec in ENCODERS.items() if spec.chroma]
 OUTSIDE = "outside"  # stands for the encoder of results that another system wrote
 
 

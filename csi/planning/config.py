@@ -18,7 +18,7 @@ from csi.models.headers import model_file, read_run
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, is_added, objective_spec, settings_class, task_of
 from csi.planning.checks import check_kind, check_options
 from csi.planning.documents import checked, read_yaml, suggestion
-from csi.planning.schema import ARGUMENTS, Config, Dataset, Paths
+from csi.planning.schema import USERS_KEYS, Config, Dataset, Paths
 from csi.settings import Run, Source, Training
 from csi.singing.settings import TRANSCRIBERS
 
@@ -62,15 +62,17 @@ def with_numbers(value: Any) -> Any:
     return float(value) if isinstance(value, str) and re.fullmatch(r"-?\d+\.?\d*[eE][-+]?\d+", value) else value
 
 
+def users_values(model: dict[str, Any]) -> dict[str, Any]:
+    """The blocks of a model or a study's row that are kept as they were typed, but for their numbers."""
+    return {key: with_numbers(model[key]) for key in USERS_KEYS if model.get(key) is not None}
+
+
 def tidied(value: Any, key: str = "") -> Any:
     """A key with no value takes its default, and one of our own words may be typed in any letter case."""
-    if key in (*ARGUMENTS, "sweep"):
-        return with_numbers(value)
-    if key == "results":
-        return value
     if isinstance(value, dict):
         unset = {key for key, item in value.items() if item is None or (item == "" and key in PATHS)}
-        return {key: tidied(item, key) for key, item in value.items() if key not in unset}
+        own = users_values(value) if key == "models" else {}
+        return {key: tidied(item, key) for key, item in value.items() if key not in unset} | own
     if isinstance(value, list):
         return [tidied(item, key) for item in value]
     return value.lower() if isinstance(value, str) and key in CHOICES and ":" not in value else value

@@ -10,10 +10,10 @@ from typing import Any
 
 from csi.corpus.sources import KINDS, has_official
 from csi.errors import CsiError
-from csi.models.encoders import ENCODERS, OUTSIDE, encoder_spec
+from csi.models.encoders import CHROMA_READERS, OUTSIDE, encoder_spec
 from csi.objectives import features_needed, is_added
 from csi.planning.checks import check_model_names, check_paths, set_and_part
-from csi.planning.config import listed, load_config, mistakes_in, with_numbers, workflow_root
+from csi.planning.config import listed, load_config, mistakes_in, users_values, workflow_root
 from csi.planning.documents import checked, read_yaml, suggestion
 from csi.planning.names import outside_name, run_name
 from csi.planning.runs import added_to, init_file, outside_run, resolve
@@ -83,7 +83,9 @@ def read_study(choice: StudyChoice, key: str) -> tuple[str, Study | SungStudy]:
         sung = document.get("kind") in typing.get_args(typing.get_type_hints(SungStudy)["kind"])
         if sung:
             return path.stem, checked(SungStudy, document)
-        return path.stem, checked(Study, listed(document | {"rows": with_numbers(document.get("rows", []))}, "base"))
+        if isinstance(rows := document.get("rows"), list):
+            document["rows"] = [row | users_values(row) if isinstance(row, dict) else row for row in rows]
+        return path.stem, checked(Study, listed(document, "base"))
 
 
 def named_models(config: Config, name: str, key: str) -> list[ModelChoice]:
@@ -260,7 +262,7 @@ class Plan:
         run = resolve(self.config, choice, train, self.split_of(train) if train else None, 0, key)
         if train and self.missing_features(train, features_needed(run)):
             return f"Set its {run.objective}.factors to []."
-        able = ", ".join(name for name, spec in ENCODERS.items() if spec.chroma)
+        able = ", ".join(CHROMA_READERS)
         return f"These can use chroma: {able}, and an encoder of your own whose model has `chroma: true`."
 
     def plan_study(self, choice: StudyChoice, key: str) -> None:

@@ -16,6 +16,7 @@ CONFIG_VARIABLE = "CSI_CONFIG"  # carries the config to jobs: it may hold passwo
 
 _CONFIGURABLE = [name for name in OBJECTIVES if settings_class(name) is not ObjectiveSettings]
 ARGUMENTS = ("objective_args", "encoder_args", "augmentation_args")  # for the constructors of a user's classes
+USERS_KEYS = (*ARGUMENTS, "sweep", "results")  # of a model: the keys within them are the user's, not ours
 BLOCKS = ("training", *ARGUMENTS, *_CONFIGURABLE)  # the keys of a model that hold settings
 _Blocks: Any = make_dataclass(
     "_Blocks",

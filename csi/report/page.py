@@ -16,7 +16,7 @@ from csi.models.encoders import OUTSIDE
 from csi.objectives import OBJECTIVES
 from csi.planning import places
 from csi.planning.plan import Plan
-from csi.planning.schema import ARGUMENTS, FIGURES, Config
+from csi.planning.schema import FIGURES, USERS_KEYS, Config
 from csi.report import curves, figures, misses
 from csi.report.datasets import DATASET_TABLES
 from csi.report.results import Results
@@ -24,7 +24,6 @@ from csi.report.tables import read_table
 from csi.settings import to_json
 from csi.storage.atomic import write_text
 
-USERS_KEYS = (*ARGUMENTS, "sweep", "results")
 SAY_NOTHING: dict[str, Any] = {"chroma": False, "base": [], "encoders": [], "query_seconds": []}
 
 

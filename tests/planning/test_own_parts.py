@@ -255,3 +255,11 @@ def test_check_names_the_value_of_a_sweep_that_fails(plan):
 def test_check_opens_outside_results_before_their_set_is_listed(plan):
     [found] = forecast(plan({"name": "theirs", "results": {"demo": "parts.py"}}))["problems"]
     assert found["stops_the_run"] and "parts.py" in found["problem"]
+
+
+def test_only_a_models_own_blocks_are_kept_as_typed(plan, tmp_path):
+    row = {"label": "1e-3", "encoder": "parts:Net", "encoder_args": {"size": 5, "note": "1e-3"}}
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump({"title": "S", "rows": [row]}))
+    found = plan(datasets={"results": {"kind": "Demo", "training": None}}, train="results", studies=["s.yaml"])
+    [cell] = found.studies["s"].cells
+    assert (cell.model, found.runs[cell.runs[0]].encoder_args["note"]) == ("1e-3", 0.001)

@@ -1,5 +1,3 @@
-
-
 rule scores:
     """One row for each run on each test set."""
     input:
