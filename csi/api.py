@@ -16,8 +16,8 @@ from csi.corpus.tracks import Entry, Track
 from csi.embedding.embedded import EmbeddedSet
 from csi.errors import CsiError
 from csi.library.columns import SETLIST
-from csi.library.library import DEFAULT_MODEL, FolderLibrary, ModelSource, Rows
-from csi.library.pairs import Pair, file_side
+from csi.library.library import DEFAULT_MODEL, FolderLibrary, ModelSource, Rows, model_name
+from csi.library.pairs import Pair, Versions, file_side
 from csi.matching.copies import copies_warning, same_recordings, thumbnail
 from csi.matching.evaluation import QUERY_COLUMNS, Evaluated, evaluate_set, evaluate_similarity, query_rows
 from csi.matching.outside import read_results
@@ -61,6 +61,7 @@ class Library(FolderLibrary):
         html: str | Path | None = None,
         limit: int | None = None,
         force: bool = False,
+        hum: bool = False,
     ) -> Rows:
         """The `k` best tracks for each query, best first. A query with no music has one row, whose `rank` is None.
 
@@ -68,11 +69,14 @@ class Library(FolderLibrary):
         the model has no calibration. Times are seconds in each file. `relation`, `semitones` and `tempo_ratio` are as
         `compare(query, track)` gives them. Unreadable audio raises `CsiError`, unless `on_error` is there to take it.
         Where a person has `decided`, `match` says what they said. `exclude_self` leaves out a query's own file.
+
+        With `hum`, each query is a few seconds of singing, humming or whistling, and is sought among the library's
+        melodies. Its rows also have the `part` of a MIDI file that matched, and that `part_name`.
         """
-        page = page_for("query", html, limit, force)
-        rows = self._query(audio, k, rate, on_error, exclude_self, page)
+        page = page_for("query --hum" if hum else "query", html, limit, force)
+        rows = self._query(audio, k, rate, on_error, exclude_self, page, hum)
         if page and rows:  # if no query could be read, an earlier page stays
-            page.write(self._folder, self.model.name, rate)
+            page.write(self._folder, model_name(self._folder, hum), rate)
         return rows
 
     def groups(
@@ -282,8 +286,9 @@ def compare(
     html: str | Path | None = None,
     force: bool = False,
 ) -> dict[str, Any]:
-    """Whether two recordings are one song: `score`, `match`, `semitones`, `tempo_ratio`, `passages`, `relation`.
+    """Whether two tracks are one song: `score`, `match`, `semitones`, `tempo_ratio`, `passages`, `relation`.
 
+    Each is a recording or a MIDI file.
     `match` is true where unrelated songs would do as well less often than `rate`, and None if the model has no
     calibration. Unless it is false, the rest say how `b` differs from `a`, and where, in seconds, the two match.
     `relation` is "same-recording" for a copy or an excerpt, and "version" for any other match.
@@ -320,7 +325,7 @@ def compare(
         draw_comparison(Path(plot).expanduser(), names, query.picture(scored, other), result)
     if page:
         first, second = map(file_side, tracks)
-        page.add([Pair(first, second, query, other, scored, result.score, result.match, result.relation)])
+        page.add([Pair(first, second, Versions(query, other, scored), result.score, result.match, result.relation)])
         page.write(existing(a), loaded.name, rate)
     return result.record()
 

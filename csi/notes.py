@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from csi.errors import CsiError
+from csi.errors import CsiError, UnusableAudio
 
 NOTE = np.dtype(
     [
@@ -25,12 +25,23 @@ NOTE = np.dtype(
     ]
 )
 Notes: TypeAlias = NDArray[np.void]
+ENDINGS = frozenset([".mid", ".midi", ".kar"])
+LARGEST = 8_000_000  # bytes; a song takes about a hundredth of this
+MOST_NOTES, MOST_HOURS = 200_000, 6  # of a score that is indexed or searched with
+HELD = 15  # seconds; this silences a note that a file never ends
+# General MIDI has eight programs in each.
+FAMILIES = ["piano", "mallets", "organ", "guitar", "bass", "strings", "ensemble", "brass", "reed", "pipe", "synth lead"]
+FAMILIES += ["synth pad", "synth effects", "ethnic", "percussive", "sound effects"]
 BEND = 4_096  # a semitone of pitch bend, in General MIDI's range of two
 
 
 def as_notes(rows: Iterable[tuple[float, float, int, int, int, int, bool]]) -> Notes:
     """Rows in the order of `NOTE`'s fields, as a note list sorted by onset."""
     return _by_onset(np.array(list(rows), NOTE))
+
+
+def is_midi(path: str | Path | None) -> bool:
+    return Path(path or "").suffix.lower() in ENDINGS
 
 
 def _score(path: Path, unit: Literal["second", "quarter"]) -> Any:
@@ -57,6 +68,35 @@ def read_midi(path: Path, unit: Literal["second", "quarter"] = "second") -> Note
         parts.append(part)
     notes = np.concatenate(parts)
     return _by_onset(notes[np.isfinite(notes["offset"]) & (notes["pitch"] < 128) & (notes["program"] < 128)])
+
+
+def read_score(path: Path, start: float | None = None, end: float | None = None) -> Notes:
+    """A user's MIDI file as a track: the pitched notes that begin in a span, timed from its start.
+
+    Any fault of the file raises `UnusableAudio`, as a recording's does.
+    """
+    if path.stat().st_size > LARGEST:
+        raise UnusableAudio(f"larger than {LARGEST // 10**6} MB, which is the limit for a MIDI file")
+    try:
+        notes = read_midi(path)
+    except CsiError:
+        raise UnusableAudio("unreadable: damaged, or not a standard MIDI file") from None
+    start, end = start or 0, end or np.inf
+    notes = notes[~notes["drum"] & (notes["onset"] >= start) & (notes["onset"] < end)]
+    notes["offset"] = np.minimum(notes["offset"], np.minimum(notes["onset"] + HELD, end)) - start
+    notes["onset"] -= start
+    if not len(notes):
+        raise UnusableAudio("it has no notes, or only drums")
+    if len(notes) > MOST_NOTES or notes["offset"].max() > MOST_HOURS * 3600:
+        raise UnusableAudio(f"longer than {MOST_HOURS} hours or {MOST_NOTES:,} notes, which are the limits for a score")
+    return notes
+
+
+def part_names(path: Path) -> list[str]:
+    """Each part's name in the file, or else the family of its instrument."""
+    tracks = _score(path, "second").tracks
+    names = (" ".join("".join(filter(str.isprintable, track.name)).split())[:100] for track in tracks)
+    return [name or FAMILIES[track.program % 128 // 8] for name, track in zip(names, tracks, strict=True)]
 
 
 def _bent_notes(track: Any) -> np.ndarray:

@@ -20,6 +20,7 @@ import numpy as np
 from csi.audio.channels import mono
 from csi.audio.headers import mended
 from csi.errors import UnusableAudio
+from csi.notes import is_midi
 from csi.storage.atomic import file_digest
 
 if TYPE_CHECKING:
@@ -108,16 +109,18 @@ def blocks(
         raise UnusableAudio("not a regular file")
     if not status.st_size:
         raise UnusableAudio("empty file")
+    if is_midi(path):
+        raise UnusableAudio("a MIDI file, and this needs a recording")
     read = partial(_read, Path(path).absolute(), math.inf if any_length else MAX_HOURS * 3600)
     yield from mono(read, start or 0.0, math.inf if end is None else end)
 
 
-def resampled(path: Path, rate: int) -> Iterator[np.ndarray]:
+def resampled(path: Path, rate: int, start: float | None = None, end: float | None = None) -> Iterator[np.ndarray]:
     """A file of any length at `rate`, piece by piece."""
     import soxr
 
     stream = None
-    for samples, own in blocks(path, any_length=True):
+    for samples, own in blocks(path, start, end, any_length=True):
         stream = stream or soxr.ResampleStream(own, rate, 1)
         yield stream.resample_chunk(samples)
     assert stream

@@ -22,12 +22,12 @@ log = logging.getLogger(__name__)
 
 
 def index(
-    library: str, audio: list[str], prune: bool, force: bool, dry_run: bool, model: str | None, as_json: bool
+    library: str, audio: list[str], prune: bool, dry_run: bool, model: str | None, as_json: bool, **options: bool
 ) -> int:
     opened = csi.Library(library, model)
     if not (audio or prune or len(opened)):
         raise CsiError("Name the library's folder, then the audio: `csi index LIBRARY AUDIO...`.")
-    counts = opened.index(audio, prune=prune, force=force, dry_run=dry_run)
+    counts = opened.index(audio, prune=prune, dry_run=dry_run, **options)
     print_rows({"model": model_name(library) or model or DEFAULT_MODEL, **counts}, as_json)
     if dry_run:
         log.info("This was a dry run, so nothing was changed.")
@@ -71,7 +71,8 @@ def query(library: str, audio: list[str], k: int, rate: float, as_json: bool, **
         print_rows(rows, as_json, BRIEF_HIT)
     warn_of_missing(library, rows)
     if sys.stderr.isatty() and any(row["match"] is not None for row in rows):
-        log.info("Model %s; verdicts at a false-match rate of %g%% a query.", opened.model.name, 100 * rate)
+        model = model_name(library, options["hum"])
+        log.info("Model %s; verdicts at a false-match rate of %g%% a query.", model, 100 * rate)
     return 1 if errors else 0
 
 

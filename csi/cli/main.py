@@ -53,7 +53,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     sub = command("commands", "index", "create or extend a searchable library")
     sub.add_argument("library", metavar="LIBRARY", help="its folder")
-    sub.add_argument("audio", metavar="AUDIO", nargs="*", help="files, folders or manifests")
+    sub.add_argument("audio", metavar="AUDIO", nargs="*", help="recordings, MIDI files, folders or manifests")
+    help = "each recording is one voice or instrument, so index its melody for `query --hum` too"
+    sub.add_argument("--solo", action="store_true", help=help)
     sub.add_argument("--prune", action="store_true", help="drop tracks that are gone")
     add_force(sub, "with --prune: even if a whole indexed folder is missing")
     add_dry_run(sub)
@@ -69,9 +71,13 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("tracks", metavar="TRACK", nargs="+", help="ids or paths, as `csi list` gives them")
     add_dry_run(sub)
 
-    sub = command("commands", "query", "find a recording's versions in a library")
+    sub = command("commands", "query", "find a song's versions in a library, or the tune that you hum")
     sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
-    sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests; an excerpt works too")
+    sub.add_argument(
+        "audio", metavar="AUDIO", nargs="+", help="recordings or excerpts, MIDI files, folders or manifests"
+    )
+    help = "each query is a few seconds of singing, humming or whistling, to find among the library's melodies"
+    sub.add_argument("--hum", action="store_true", help=help)
     sub.add_argument("-k", type=int, default=10, metavar="N", help="tracks to list for each query (default: 10)")
     sub.add_argument("--exclude-self", action="store_true", help="leave out a query's own file, if it is indexed")
     add_page(sub, "matches and the best ranks")
@@ -88,8 +94,8 @@ def build_parser() -> argparse.ArgumentParser:
     add_rate(sub, "minutes of talk and unknown songs")
 
     sub = command("commands", "compare", "say whether two recordings are one song, and how they differ")
-    sub.add_argument("a", metavar="A")
-    sub.add_argument("b", metavar="B", help="key and tempo are B's, relative to A's")
+    sub.add_argument("a", metavar="A", help="a recording or a MIDI file")
+    sub.add_argument("b", metavar="B", help="another; key and tempo are B's, relative to A's")
     sub.add_argument("--plot", metavar="FILE", help="draw the matching passages as .png, .pdf or .svg")
     add_page(sub)
     add_force(sub)

@@ -33,7 +33,7 @@ def _within_a_screen(records: Sequence[Record], wanted: Sequence[str]) -> list[R
     """The `wanted` columns that say something. A flag says nothing while it is false, and nor does a single query."""
 
     def says_something(column: str) -> bool:
-        cells = {record[column] for record in records}
+        cells = {record.get(column) for record in records}
         if column == "query":
             return len(cells) > 1
         return any(cells) if column == "missing" else not cells <= {None, ""}

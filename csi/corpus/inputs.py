@@ -1,6 +1,6 @@
 """What a user names on the command line, as tracks: audio files, folders of them, or manifests."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from csi.audio import EXTENSIONS
@@ -9,9 +9,11 @@ from csi.corpus.sources import covers80, folder
 from csi.corpus.tracks import Track
 from csi.corpus.walk import names_under
 from csi.errors import CsiError
+from csi.notes import ENDINGS
 from csi.settings import Source
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
+AUDIO_OR_MIDI = EXTENSIONS | ENDINGS
 
 Names = str | Path | Iterable[str | Path]
 
@@ -33,16 +35,21 @@ def listed(names: Names) -> list[str | Path]:
     return [names] if isinstance(names, str | Path) else list(names)
 
 
-def named_tracks(names: Iterable[str | Path], may_be_empty: bool = False) -> list[Track]:
-    """In the order given. A file outside a manifest has its path as its id, and its folder's name as its work."""
+def named_tracks(
+    names: Iterable[str | Path], may_be_empty: bool = False, endings: Collection[str] = EXTENSIONS
+) -> list[Track]:
+    """In the order given. A file outside a manifest has its path as its id, and its folder's name as its work.
+
+    A folder gives its files with one of the `endings`.
+    """
     tracks: list[Track] = []
     for path in map(existing, names):
         if path.is_file() and path.suffix.lower() in MANIFEST_SUFFIXES:
             tracks += read_manifest(path, need="path")
             continue
-        files = [path / name for name in names_under(path, EXTENSIONS)] if path.is_dir() else [path]
+        files = [path / name for name in names_under(path, endings)] if path.is_dir() else [path]
         if not files and not may_be_empty:
-            raise CsiError(f"{path} holds no audio files.")
+            raise CsiError(f"{path} holds no audio{'' if endings == EXTENSIONS else ' or MIDI'} files.")
         tracks += [Track(str(file), file.absolute().parent.name, file.absolute()) for file in files]
     return tracks
 

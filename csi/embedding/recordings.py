@@ -21,6 +21,7 @@ from csi.features.compute import Features, compute, compute_many
 from csi.features.fingerprints import fingerprint_of
 from csi.models.encoders import CHROMA_READERS, encoder_spec
 from csi.models.model import Model
+from csi.notes import is_midi
 from csi.settings import Matching, Recipe
 from csi.workers import ahead
 
@@ -34,13 +35,17 @@ class Heard(NamedTuple):
     cqt: np.ndarray  # as stored
     seconds: float
     embedded: Embedded
+    is_score: bool = False
 
     def kept(self) -> Kept:
-        return Kept(self.seconds, self.embedded, fingerprint_of(self.cqt))
+        """A score is no recording, so it gets no bits by which to know one."""
+        fingerprint = fingerprint_of(self.cqt)
+        bits = fingerprint.bits[:0] if self.is_score else fingerprint.bits
+        return Kept(self.seconds, self.embedded, fingerprint._replace(bits=bits))
 
 
 def _features(tracks: Sequence[Track], recipe: Recipe) -> Generator[Features | UnusableAudio, None, None]:
-    if len(tracks) > IN_PROCESS:
+    if len(tracks) > IN_PROCESS or any(is_midi(track.path) for track in tracks):  # its parser can crash
         yield from compute_many(((track, ["cqt"]) for track in tracks), recipe, min(cores(), len(tracks)))
         return
     for track in tracks:
@@ -86,16 +91,17 @@ def hear(model: Model, tracks: Sequence[Track], matching: Matching) -> Generator
     threads = torch.get_num_threads()
     workers = max(1, min(threads, len(tracks))) if model.device.type == "cpu" else 1
 
-    def embedded(found: Features | UnusableAudio) -> Heard | UnusableAudio:
+    def embedded(read: tuple[Track, Features | UnusableAudio]) -> Heard | UnusableAudio:
+        track, found = read
         if isinstance(found, UnusableAudio):
             return found
         cqt, seconds = found["cqt"]["cqt"], float(found["cqt"]["seconds"][0])
-        return Heard(cqt, seconds, embed_cqts(model, [cqt], matching)[0])
+        return Heard(cqt, seconds, embed_cqts(model, [cqt], matching)[0], is_midi(track.path))
 
     pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
     try:
         with threadpool_limits(1, "blas"), closing(_read(model, tracks)) as read:
-            yield from ahead(pool, embedded, read, 2 * workers)
+            yield from ahead(pool, embedded, zip(tracks, read, strict=True), 2 * workers)
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)

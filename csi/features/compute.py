@@ -13,8 +13,10 @@ from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt, f0, timbre
 from csi.features.layout import BINS, FRAME_SECONDS, HOP, SAMPLE_RATE, STORED_HOPS
+from csi.notes import is_midi, read_score
 from csi.settings import Feature, Recipe
 from csi.storage.shards import Arrays
+from csi.synthesis.plain import plain_cqt
 from csi.workers import Job, isolated
 
 FAINT = 2e-4  # from the lowest sample to the highest: -80 dBFS, above the dither of 16 bits
@@ -23,7 +25,7 @@ NPY_REPEAT = 2  # CQTNet pools 20 hops
 LEAST_PATIENCE, MOST_PATIENCE, BYTES_A_SECOND = 120, 7200, 20_000
 F0_METHODS = {"fast": f0.fast, "reference": f0.reference}
 TIMBRE_METHODS = {"fast": timbre.fast, "reference": timbre.reference}
-LIBRARIES = {"f0": "parselmouth", "timbre": "torch"}
+LIBRARIES = {"f0": "scipy.fft", "timbre": "torch"}
 
 Features = dict[Feature, Arrays]  # of one track
 Outcome = Features | UnusableAudio
@@ -34,13 +36,13 @@ def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Feat
     path = _path(track)
     if not _holds_audio(track):
         if others := sorted(set(features) - {"cqt"}):
-            held = "chroma" if track.chroma else "a CQT"
+            held = "chroma" if track.chroma else "notes" if is_midi(path) else "a CQT"
             raise CsiError(f"{path} holds {held}, and a model needs {' and '.join(others)}. Give it the audio instead.")
         if track.chroma:
             from csi.features.published import from_published
 
             return {"cqt": from_published(path, track.chroma, track.start, track.end)}
-        return {"cqt": _from_npy(path, track.start, track.end)}
+        return {"cqt": (_from_midi if is_midi(path) else _from_npy)(path, track.start, track.end)}
 
     signals, seconds = _resampled(track, features, recipe)
     frames = (1 + int(seconds * SAMPLE_RATE) // HOP) // STORED_HOPS
@@ -78,7 +80,7 @@ def _path(track: Track) -> Path:
 
 
 def _holds_audio(track: Track) -> bool:
-    return not track.chroma and _path(track).suffix.lower() != ".npy"
+    return not track.chroma and _path(track).suffix.lower() != ".npy" and not is_midi(track.path)
 
 
 def _rate(feature: Feature, recipe: Recipe, native: int) -> float:
@@ -119,6 +121,15 @@ def magnitude_of(samples: np.ndarray, rate: float, frames: int, recipe: Recipe) 
     if recipe.cqt == "fast":
         return cqt.fast(samples, rate)[:frames]
     return (cqt.with_librosa(samples) if recipe.cqt == "librosa" else cqt.convolved(samples))[:frames]
+
+
+def _from_midi(path: Path, start: float | None, end: float | None) -> Arrays:
+    notes = read_score(path, start, end)
+    seconds = max(FRAME_SECONDS, float(notes["offset"].max()))
+    magnitude = plain_cqt(notes, round(seconds / FRAME_SECONDS), FRAME_SECONDS)
+    if not magnitude.any():
+        raise UnusableAudio("silent")
+    return {"cqt": cqt.stored(magnitude), "seconds": np.array([seconds], np.float32)}
 
 
 def _from_npy(path: Path, start: float | None, end: float | None) -> Arrays:

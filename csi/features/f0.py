@@ -7,22 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from csi.features import autocorrelation
 from csi.features.layout import F0_PER_FRAME, FRAME_SECONDS
 
 STEP = FRAME_SECONDS / F0_PER_FRAME
-FAST_RATE = 8000  # lower rates favour the octave below
 
 
 def fast(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:
     """Analyse only the moments of the grid, at a low sample rate."""
-    import parselmouth
     import soxr
 
-    # Praat centres its frames in the sound, so they fall on the grid when the sound is a whole number of steps.
-    length = round(frames * FRAME_SECONDS * FAST_RATE)
-    low = soxr.resample(samples, rate, FAST_RATE)[:length]
-    sound = parselmouth.Sound(np.pad(low, (0, length - len(low))), FAST_RATE)
-    return _on_grid(sound.to_pitch_ac(time_step=STEP), frames)
+    # The frames are centred in the sound, so they fall on the grid when the sound is a whole number of steps.
+    length = round(frames * FRAME_SECONDS * autocorrelation.RATE)
+    low = soxr.resample(samples, rate, autocorrelation.RATE)[:length]
+    return autocorrelation.pitch(np.pad(low, (0, length - len(low))), STEP).astype(np.float16)
 
 
 def reference(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Any
 
 from tqdm import tqdm
@@ -14,33 +14,18 @@ from csi.embedding.recordings import Heard
 from csi.errors import CsiError, UnusableAudio
 from csi.library import columns
 from csi.library.candidates import CANDIDATES
-from csi.library.changes import settled
 from csi.library.decisions import Decisions
 from csi.library.grouping import PLAUSIBLE
+from csi.library.hits import Asked, decided_against
 from csi.library.identities import Audio, identify
 from csi.library.matching import FEWEST, Hit, Matcher, warn_of_idiom
-from csi.library.pairs import Pair, Shortlist, file_side, library_side
+from csi.library.pairs import Shortlist, Versions
 from csi.library.setlist import found_in, set_list
-from csi.library.store import Listing, Store, known_as
-from csi.matching.comparison import LONG, Query, is_strange, score_of, score_pair, warn_of_solo
+from csi.library.store import Listing
+from csi.matching.comparison import LONG, Query, is_strange, score_pair, warn_of_solo
+from csi.matching.verdicts import score_of
 
 log = logging.getLogger(__name__)
-
-
-def _own_entries(store: Store, asked: Track, audio: str) -> dict[int, Listing]:
-    """The query's own file in the library: at its place, under a link, or where it was before a move."""
-    assert asked.path
-    with store.reading():
-        own = store.listings_at(replace(asked, path=settled(asked.path)))
-        copies = store.listings_known_as([audio] if audio else [])
-    return own | {number: each for number, each in copies.items() if each.missing or each.path.samefile(asked.path)}
-
-
-def _decided(store: Store, decisions: Decisions, names: Iterable[str]) -> dict[int, str]:
-    """The tracks that people have decided against a recording that is known by these `names`."""
-    said = {other: decision for name in names for other, decision in decisions.against(name).items()}
-    with store.reading():
-        return {number: said[known_as(number, each)] for number, each in store.listings_known_as(said).items()}
 
 
 def hits_for(matcher: Matcher, query: Query, ids: Collection[int]) -> list[Hit]:
@@ -60,22 +45,10 @@ def hits_for(matcher: Matcher, query: Query, ids: Collection[int]) -> list[Hit]:
     return sorted(hits, key=lambda hit: -hit.scored.score)
 
 
-def _pairs(
-    decisions: Decisions, asked: Track, query: Query, hits: Iterable[Hit], rows: Iterable[dict[str, Any]]
-) -> Iterator[Pair]:
-    a = file_side(asked)
-    for (number, listing, kept, scored), row in zip(hits, rows, strict=True):
-        b, found = (
-            library_side(number, listing),
-            {key: row[key] for key in ("score", "match", "relation", "decided", "rank")},
-        )
-        yield Pair(a, b, query, kept, scored, stored=decisions.between(a.known_as, b.known_as), **found)
-
-
 def query_rows(
     matcher: Matcher,
     decisions: Decisions,
-    asked: Track,
+    track: Track,
     heard: Heard,
     k: int,
     rate: float,
@@ -83,45 +56,30 @@ def query_rows(
     shortlist: Shortlist | None = None,
 ) -> list[dict[str, Any]]:
     query = Query(matcher.model, heard.kept(), heard.cqt)
-    audio = identify(asked) if decisions.stored or exclude_self else ""
-    own = _own_entries(matcher.store, asked, audio) if audio else {}
-    names = [audio, *(known_as(number, each) for number, each in own.items() if not each.audio)]
-    decided, without = _decided(matcher.store, decisions, names), set(own if exclude_self else ())
-    hits, tracks, unusual = matcher.answer(query, k + list(decided.values()).count("different"), without)
-
-    def verdict(hit: Hit) -> bool | None:
-        return decided[hit.id] == "same" if hit.id in decided else hit.scored.match(rate, tracks)
-
-    if decided and hits:
-        same = {number for number, decision in decided.items() if decision == "same"}
-        hits += hits_for(matcher, query, same - without - {hit.id for hit in hits})
-        hits.sort(key=lambda hit: (verdict(hit) is False, not (hit.id in same or hit.id in own or hit.scored.copy)))
-        hits = hits[:k]
-    blank, rows = dict.fromkeys(columns.HIT) | {"query": asked.track}, []
-    for rank, hit in enumerate(hits, 1):
-        (number, listing, kept, scored), match = hit, verdict(hit)
-        row = blank | {"rank": rank, **columns.names_of(listing), "score": round(scored.score, 4), "match": match}
-        row |= columns.about(listing) | {"decided": decided.get(number)}
-        if times := next(query.passages(scored, kept), None):
-            offsets = [asked.start or 0] * 2 + [listing.track.start or 0] * 2
-            row |= {name: round(a + b, 1) for name, a, b in zip(columns.PASSAGE, times, offsets, strict=True)}
+    asked = Asked(matcher.store, decisions, track, exclude_self, columns.HIT)
+    hits, tracks, unusual = matcher.answer(query, asked.wanted(k), asked.without)
+    judged, rows = asked.judged(hits, partial(hits_for, matcher, query), rate, tracks)[:k], []
+    for rank, (hit, match) in enumerate(judged, 1):
+        row = asked.row(rank, hit, match, next(query.passages(hit.scored, hit.kept), None))
         if match is not False:
-            row["relation"] = query.relation(scored, kept, match)
-            row["semitones"], row["tempo_ratio"] = query.differences(scored, kept)
+            row["relation"] = query.relation(hit.scored, hit.kept, match)
+            row["semitones"], row["tempo_ratio"] = query.differences(hit.scored, hit.kept)
         rows.append(row)
-    if shortlist and hits:
-        shortlist.add(replace(pair, unusual=unusual) for pair in _pairs(decisions, asked, query, hits, rows))
+        if shortlist:
+            shortlist.add([asked.pair(hit, Versions(query, hit.kept, hit.scored, unusual), row)])
 
-    versions = [hit for hit in hits if verdict(hit) and not hit.scored.copy and hit.id not in decided]
+    versions = [hit for hit, match in judged if match and not hit.scored.copy and hit.id not in asked.decided]
     if is_strange(matcher.model, query.kept):
-        warn_of_solo(asked.track)
+        warn_of_solo(track.track)
     elif solo := next((hit for hit in versions if is_strange(matcher.model, hit.kept)), None):
         warn_of_solo(solo.listing.track.track)
+    if query.kept.fingerprint and query.kept.fingerprint.solo and not heard.is_score:
+        log.warning("To find the tune that is sung or played in %s among melodies, add --hum.", track.track)
     if unusual:
-        warn_of_idiom(f"{asked.track} resembles")
-    if heard.seconds >= LONG:
-        log.warning("%s lasts %d minutes. `csi setlist` says what is played when.", asked.track, heard.seconds // 60)
-    return rows or [blank | {"match": False}]
+        warn_of_idiom(f"{track.track} resembles")
+    if heard.seconds >= LONG and not heard.is_score:
+        log.warning("%s lasts %d minutes. `csi setlist` says what is played when.", track.track, heard.seconds // 60)
+    return rows or [asked.unanswered()]
 
 
 def overlap(span: Audio, start: float, end: float) -> bool:
@@ -132,7 +90,7 @@ def overlap(span: Audio, start: float, end: float) -> bool:
 def setlist_rows(matcher: Matcher, decisions: Decisions, whole: Track, rate: float) -> list[tuple[int, dict[str, Any]]]:
     """Each with its track's id. A decision about a span of the recording holds for the passages that overlap it."""
     spans = decisions.spans_of(identify(whole)) if decisions.stored else []
-    said = {span: _decided(matcher.store, decisions, [str(span)]) for span in spans}
+    said = {span: decided_against(matcher.store, decisions, [str(span)]) for span in spans}
 
     def decided(number: int, start: float, end: float) -> str | None:
         return min((said[at][number] for at in spans if number in said[at] and overlap(at, start, end)), default=None)

@@ -73,7 +73,7 @@ def _within(block: Codes, code: np.ndarray, radius: int, most: int) -> Near:
 
     result = faiss.RangeSearchResult(1)
     faiss.hamming_range_search(  # type: ignore[attr-defined]
-        faiss.swig_ptr(code), faiss.swig_ptr(block.bits), 1, len(block.bits), radius + 1, BITS // 8, result
+        faiss.swig_ptr(code), faiss.swig_ptr(block.bits), 1, len(block.bits), radius + 1, len(code), result
     )
     count = int(faiss.rev_swig_ptr(result.lims, 2)[1])
     if not count:
@@ -82,8 +82,8 @@ def _within(block: Codes, code: np.ndarray, radius: int, most: int) -> Near:
     return _nearest(distances, block.owners[faiss.rev_swig_ptr(result.labels, count)], most)
 
 
-def _neighbours(codes: np.ndarray, blocks: Iterator[Codes], least: int) -> list[Near]:
-    """Each code's nearest segments. The `least` nearest are exact in any order of blocks.
+def neighbours(codes: np.ndarray, blocks: Iterator[Codes], least: int, share: float = NEAR) -> list[Near]:
+    """Each code's nearest segments: that `share` of all. The `least` nearest are exact in any order of blocks.
 
     The first block tells how far they lie, and the others are searched within that radius, which is twice as fast.
     """
@@ -93,19 +93,19 @@ def _neighbours(codes: np.ndarray, blocks: Iterator[Codes], least: int) -> list[
     if first is None:
         return []
     segments = len(first.owners)
-    taken = min(segments, max(least, round(2 * NEAR * segments)))  # a block may hold more than its share
+    taken = min(segments, max(least, round(2 * share * segments)))  # a block may hold more than its share
     distances, places = faiss.knn_hamming(codes, first.bits, taken)
     found = [[Near(*each)] for each in zip(distances.astype(np.int16), first.owners[places], strict=True)]
     radii = distances[:, -1].tolist() if taken >= least else [BITS] * len(codes)
-    most = 2 * max(least, taken)
     with ThreadPoolExecutor(faiss.omp_get_max_threads(), initializer=faiss.omp_set_num_threads, initargs=(1,)) as pool:
         for block in blocks:
             segments += len(block.owners)
+            most = 2 * max(least, taken, round(2 * share * len(block.owners)))
             for number, near in enumerate(pool.map(functools.partial(_within, block, most=most), codes, radii)):
                 found[number].append(near)
                 if len(near.distances) == most:  # the radius was wider than it need be
                     radii[number] = int(near.distances[-1])
-    count = max(least, round(NEAR * segments))
+    count = max(least, round(share * segments))
     return [
         _nearest(
             np.concatenate([near.distances for near in each]), np.concatenate([near.owners for near in each]), count
@@ -121,7 +121,7 @@ def candidates(codes: np.ndarray, blocks: Iterable[Codes], count: int, tracks: i
     """
     if len(codes) > ALL_SEGMENTS:
         codes = codes[1::3]
-    found = _neighbours(np.ascontiguousarray(codes), iter(blocks), max(NEIGHBOURS, 2 * count))
+    found = neighbours(np.ascontiguousarray(codes), iter(blocks), max(NEIGHBOURS, 2 * count))
     votes = np.zeros(1 + max((near.owners.max() for near in found), default=0))
     for near in found:
         margins = np.zeros(len(votes), np.int16)

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from csi.audio import EXTENSIONS
-from csi.corpus.inputs import MANIFEST_SUFFIXES, Names, as_path, listed, named_tracks
+from csi.corpus.inputs import AUDIO_OR_MIDI, MANIFEST_SUFFIXES, Names, as_path, listed, named_tracks
 from csi.corpus.tracks import grouped
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError, UnusableAudio
 from csi.library.albums import is_album, work_on_album
 from csi.library.identities import audio_of, identify, read_files
 from csi.library.store import Listing, place
+from csi.notes import is_midi
 
 Named = dict[str, Listing]  # by place
 
@@ -38,15 +38,16 @@ class Changes:
     folders: Counter[str] = field(default_factory=Counter)  # how many were taken for an album, and for a work
 
 
-def named_listings(audio: Names, may_be_empty: bool) -> tuple[Named, Collection[str]]:
+def named_listings(audio: Names, may_be_empty: bool, solo: bool) -> tuple[Named, Collection[str]]:
     """The tracks, and the files, folders and manifests that named them."""
     named: Named = {}
     sources = {str(as_path(name).resolve()): name for name in listed(audio)}
     for source, name in sources.items():
-        for track in named_tracks([name], may_be_empty=may_be_empty):
+        for track in named_tracks([name], may_be_empty, AUDIO_OR_MIDI):
             assert track.path
             track = replace(track, path=settled(track.path))
-            named.setdefault(place(track), Listing(track, 0, size_and_time(track.path or ""), source))
+            stamp = size_and_time(track.path or "")
+            named.setdefault(place(track), Listing(track, 0, stamp, source, solo=solo and not is_midi(track.path)))
     return named, sources
 
 
@@ -65,7 +66,8 @@ def continued(old: Listing, new: Listing) -> Listing:
     if not _from_manifest(new) and (_from_manifest(old) or not moved):
         work = old.track.work if _from_manifest(old) else new.track.work
         new = new._replace(track=replace(old.track, path=new.track.path, work=work), source=old.source)
-    return new._replace(seconds=old.seconds, first_place=old.first_place or (place(old.track) if moved else ""))
+    first_place = old.first_place or (place(old.track) if moved else "")
+    return new._replace(seconds=old.seconds, first_place=first_place, solo=old.solo or new.solo)
 
 
 def _missing_folder(source: Path | None, files: list[Path]) -> Path | None:
@@ -74,7 +76,7 @@ def _missing_folder(source: Path | None, files: list[Path]) -> Path | None:
     A manifest or a link may lead anywhere, so there it takes most of the files. Fewer are a deleted album, and so is a
     folder beside which files remain.
     """
-    if any(source in file.parents for file in files) and source and not any(walk(source, EXTENSIONS)):
+    if any(source in file.parents for file in files) and source and not any(walk(source, AUDIO_OR_MIDI)):
         return source
     elsewhere = [file.parent for file in files if source not in file.parents]
     remaining = {folder for file in files if file.exists() for folder in file.parents}
@@ -95,7 +97,7 @@ def _check_folders(old: Mapping[int, Listing], moved: Collection[int], named: Co
     """Before pruning, which would take an unplugged disk, or a folder that moved out of sight, for deleted music."""
     sources = grouped(old, lambda number: _source(old[number]))
     indexed = [Path(source) for source in (*sources, *named) if source]
-    holding_music = {source for source in indexed if any(walk(source, EXTENSIONS))}
+    holding_music = {source for source in indexed if any(walk(source, AUDIO_OR_MIDI))}
     for source, ids in sources.items():
         files = [old[number].path for number in ids if number not in moved]
         if 2 * len(files) < len(ids) or all(file.exists() for file in files):

@@ -9,13 +9,14 @@ ABOUT = [*TAGS, "missing"]
 PASSAGE = ["query_start", "query_end", "start", "end"]
 HIT = ["query", "rank", "track", "work", "path", "score", "match", *PASSAGE, "relation", "semitones", "tempo_ratio"]
 HIT += [*ABOUT, "decided"]
+HUM_HIT = [*HIT, "part", "part_name"]
 SETLIST = ["query_start", "query_end", "track", "work", "path", "score", "relation", *ABOUT, "decided"]
 LIST = ["track", "work", "path", *ABOUT, "start", "end"]
 DECISION = ["a", "b", "decision"]
 
 # What a terminal shows.
 BRIEF_HIT = ["query", "rank", "score", "match", "relation", "decided", "query_start", "start", "semitones"]
-BRIEF_HIT += ["tempo_ratio", "missing", "title", "artist", "track"]
+BRIEF_HIT += ["tempo_ratio", "part", "part_name", "missing", "title", "artist", "track"]
 BRIEF_SETLIST = ["query_start", "query_end", "score", "relation", "decided", "missing", "title", "artist", "track"]
 
 

@@ -12,6 +12,7 @@ from csi.corpus.tracks import Track
 from csi.embedding.cores import cores
 from csi.errors import UnusableAudio
 from csi.features.compute import MOST_PATIENCE
+from csi.notes import is_midi
 from csi.storage.atomic import file_digest
 from csi.workers import Job, isolated
 
@@ -47,7 +48,8 @@ def _contents(path: Path | None) -> Contents | UnusableAudio:
     if not os.access(path, os.R_OK):
         return UnusableAudio("no permission to read it")
     try:
-        return Contents(file_digest(path), {}) if path.suffix.lower() in ARRAYS else read_contents(path)
+        is_audio = path.suffix.lower() not in ARRAYS and not is_midi(path)
+        return read_contents(path) if is_audio else Contents(file_digest(path), {})
     except UnusableAudio as reason:
         return reason
 

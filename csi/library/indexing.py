@@ -5,21 +5,26 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 from dataclasses import asdict
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
+from tqdm import tqdm
 
 from csi.corpus.tracks import grouped
+from csi.corpus.walk import size_and_time
 from csi.embedding.cores import cores
 from csi.embedding.embedded import Kept
 from csi.errors import UnusableAudio
-from csi.features.compute import compute_many
+from csi.features.compute import MOST_PATIENCE, compute_many
+from csi.humming.indexed import read_melodies
 from csi.library.candidates import encode
 from csi.library.changes import Arrival, Changes, continued
 from csi.library.store import BLOCK, Listing, Store
 from csi.matching.scores import length
 from csi.matching.verdicts import ENOUGH_TRACKS, fit_calibration
 from csi.settings import Recipe
+from csi.workers import Job, isolated
 
 if TYPE_CHECKING:
     from csi.models.model import Model
@@ -135,10 +140,43 @@ def _embed(store: Store, model: "Model", copies: list[list[Arrival]], strays: St
                     _enter(store, new, earlier, kept)
                     counts[count] += 1
             counts["copied"] += len(alike) - 1
-            solos += [alike[0].listing.track.track] if is_strange(model, kept) else []
+            solos += [alike[0].listing.track.track] if is_strange(model, kept) and not new.has_melodies else []
     if solos:
         warn_of_solo(solos[0] + (f", like {len(solos) - 1:,} more of the new tracks," if solos[1:] else ""))
     return counts
+
+
+def _add_melodies(store: Store, listings: Mapping[int, Listing]) -> int:
+    """Of these tracks, where they are not stored yet. Returns how many have a melody that can be found."""
+    with store.reading():
+        done, encoder = set(store.with_melodies()), store.facts()["contour_encoder"]
+    wanted = {
+        number: each
+        for number, each in listings.items()
+        if each.has_melodies and number not in done and size_and_time(each.path) == each.stamp
+    }
+    jobs = (Job(str(each.path), read_melodies, (each.track, encoder), MOST_PATIENCE) for each in wanted.values())
+    added = 0
+    with closing(isolated(jobs, cores())) as results:
+        for number, found in zip(
+            tqdm(wanted, "melodies", unit="track", disable=None, leave=False), results, strict=True
+        ):
+            if isinstance(found, UnusableAudio):
+                log.warning("No melody was read from %s: %s", wanted[number].path, found)
+                continue
+            with store.writing():
+                store.add_melodies(number, *found)
+            if len(found[1].windows):
+                added += 1
+            else:
+                log.warning("No tune was found in %s, so `csi query --hum` cannot find it.", wanted[number].path)
+    return added
+
+
+def _meets_melodies(changes: Changes) -> bool:
+    """Whether the counts have `melodies`. Those of a library of plain recordings do not."""
+    listings = chain(changes.old.values(), changes.relisted.values(), (each.listing for each in changes.arrivals))
+    return any(listing.has_melodies for listing in listings)
 
 
 def update(store: Store, model: Callable[[], "Model"], changes: Changes, prune: bool) -> dict[str, int]:
@@ -172,7 +210,9 @@ def update(store: Store, model: Callable[[], "Model"], changes: Changes, prune: 
                 "no `relation`, until you index their files again.",
                 gone,
             )
-        return {"tracks": store.count(), **counts}
+        result = {"tracks": store.count(), **counts}
+        listings = store.listings() if _meets_melodies(changes) else {}
+    return result | ({"melodies": _add_melodies(store, listings)} if listings else {})
 
 
 def rehearse(changes: Changes, outdated: Collection[int], recipe: Recipe | None, prune: bool) -> dict[str, int]:
@@ -187,4 +227,7 @@ def rehearse(changes: Changes, outdated: Collection[int], recipe: Recipe | None,
         if earlier not in skipped:
             counts.update([count, "copied"] if new.audio in known else [count])
             known.add(new.audio)
+    if _meets_melodies(changes):
+        counts["melodies"] = sum(each.listing.has_melodies for each in changes.arrivals if each.earlier not in skipped)
+        counts["melodies"] += sum(new.solo and not changes.old[number].solo for number, new in changes.relisted.items())
     return {"tracks": len(changes.old) + counts["added"] - counts["dropped"], **counts}

@@ -1,13 +1,16 @@
 """A searchable library: a folder with a copy of its model and a store of what that heard in its tracks."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from csi.corpus.inputs import Names, as_path, existing, listed, named_tracks
+from tqdm import tqdm
+
+from csi.audio import EXTENSIONS
+from csi.corpus.inputs import AUDIO_OR_MIDI, Names, as_path, existing, listed, named_tracks
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, Damaged
 from csi.library.changes import changes_for, named_listings
@@ -26,6 +29,7 @@ from csi.storage.atomic import locked, sweep
 
 if TYPE_CHECKING:
     from csi.library.matching import Matcher
+    from csi.library.melodies import MelodyIndex
     from csi.models.model import Model
 
 ModelSource: TypeAlias = "str | Path | Model"
@@ -40,10 +44,13 @@ Rows: TypeAlias = list[dict[str, Any]]
 log = logging.getLogger(__name__)
 
 
-def model_name(folder: str | Path) -> str | None:
-    """Of a library's model, without loading it. None if there is no library."""
+def model_name(folder: str | Path, hum: bool = False) -> str:
+    """Of a library's model, or of the one that finds a `hum`, without loading it. Empty if there is no library."""
     if not (as_path(folder) / STORE).is_file():
-        return None
+        return ""
+    if hum:
+        with (store := Store(as_path(folder) / STORE)).reading():
+            return store.facts()["contour_encoder"]
     run = read_run(as_path(folder) / MODEL_FILE)
     return run.release or run.encoder
 
@@ -54,6 +61,7 @@ class FolderLibrary:
     def __init__(self, folder: str | Path, model: "ModelSource | None" = None) -> None:
         self._folder, self._wanted = as_path(folder), model
         self._opened: tuple[Store, Model] | None = None
+        self._melodies: tuple[Store, object, MelodyIndex] | None = None  # with the store's revision when they were read
 
     def __len__(self) -> int:
         if not (self._folder / STORE).exists():
@@ -164,7 +172,7 @@ class FolderLibrary:
         create(self._folder / STORE, facts)
 
     def index(
-        self, audio: Names = (), *, prune: bool = False, force: bool = False, dry_run: bool = False
+        self, audio: Names = (), *, prune: bool = False, force: bool = False, dry_run: bool = False, solo: bool = False
     ) -> dict[str, int]:
         """Add the new tracks of files, folders or manifests, and refresh those that changed. Returns counts.
 
@@ -173,8 +181,11 @@ class FolderLibrary:
         lists no longer. If a whole indexed folder is missing, it changes nothing unless `force` is true.
         A track that cannot be read is logged and skipped. Tracks from an earlier release are brought up to date.
         `dry_run` changes nothing, and says what would be done.
+
+        MIDI files are tracks too, and their melodies are indexed. So are those of recordings that are named with
+        `solo`, which says that each is one voice or instrument. `melodies` then counts the tracks that gained some.
         """
-        named, sources = named_listings(audio, may_be_empty=prune)
+        named, sources = named_listings(audio, may_be_empty=prune, solo=solo)
         if dry_run and named and self._is_new():
             return rehearse(changes_for({}, set(), named, sources, prune, force), (), None, prune)
         with nullcontext(self._store()) if dry_run else self._writing(may_create=bool(named)) as store:
@@ -231,32 +242,64 @@ class FolderLibrary:
         on_error: Callable[[CsiError], object] | None,
         exclude_self: bool,
         shortlist: Shortlist | None,
+        hum: bool,
     ) -> Rows:
         if not 1 <= k <= MOST_HITS:
             raise CsiError(f"k must be from 1 to {MOST_HITS:,}, not {k}.")
         check_rate(rate)
-        tracks = named_tracks(listed(audio))
+        tracks = named_tracks(listed(audio), endings=EXTENSIONS if hum else AUDIO_OR_MIDI)
         if shortlist:
             hits = min(k, len(self))
             shortlist.expect(
                 len(tracks) * hits, f"This search gives {len(tracks) * hits:,} pairs, {hits:,} a query (-k)"
             )
+        rows: Rows = []
+        for answer in (self._hum_answers if hum else self._answers)(tracks, k, rate, exclude_self, shortlist):
+            if not isinstance(answer, CsiError):
+                rows += answer
+            elif on_error:
+                on_error(answer)
+            else:
+                raise answer
+        return rows
+
+    def _answers(self, tracks: Sequence[Track], *options: Any) -> Iterator[Rows | CsiError]:
         self._open()
 
         from csi.embedding.recordings import hear_or_silence
         from csi.library.answers import query_rows
 
-        matcher, decisions, rows = self._matcher(many=len(tracks) > 1), self._decisions(), []
+        matcher, decisions = self._matcher(many=len(tracks) > 1), self._decisions()
         if not matcher.calibrated:
             log.warning("No verdicts: %s", self._uncalibrated())
         for track, heard in zip(tracks, hear_or_silence(self.model, tracks, matcher.matching), strict=True):
-            if not isinstance(heard, CsiError):
-                rows += query_rows(matcher, decisions, track, heard, k, rate, exclude_self, shortlist)
-            elif on_error:
-                on_error(heard)
-            else:
-                raise heard
-        return rows
+            yield heard if isinstance(heard, CsiError) else query_rows(matcher, decisions, track, heard, *options)
+
+    def _hum_answers(self, tracks: Sequence[Track], *options: Any) -> Iterator[Rows | CsiError]:
+        (store, index), decisions = self._melody_index(), self._decisions()
+
+        from csi.library.hum_answers import hum_rows, read_hum
+
+        for track in tqdm(tracks, unit="hum", disable=None if len(tracks) > 2 else True, leave=False):
+            hum = read_hum(track)
+            yield hum if isinstance(hum, CsiError) else hum_rows(store, index, decisions, track, hum, *options)
+
+    def _melody_index(self) -> tuple[Store, "MelodyIndex"]:
+        """It is read again only after a change to the library."""
+        store = self._melodies[0] if self._melodies else self._store()
+        with store.reading():
+            revision = store.revision()
+        if not self._melodies or self._melodies[1] != revision:
+            from csi.library.melodies import MelodyIndex
+
+            self._melodies = None
+            if not (index := MelodyIndex.of(store)):
+                raise CsiError(
+                    f"{self._folder} holds no melody to search. Index MIDI files, or recordings of one voice or "
+                    "instrument with --solo."
+                )
+            self._melodies = store, revision, index
+        return store, self._melodies[2]
 
     def _matcher(self, many: bool) -> "Matcher":
         from csi.library.matching import Matcher

@@ -11,9 +11,9 @@ from csi.embedding.segments import frame_grid, grid
 from csi.library.retrieval import Searcher
 from csi.library.store import Listing, Store
 from csi.matching.aligned import frame_count, segment_evidence
-from csi.matching.comparison import Query, Scored, score_of
+from csi.matching.comparison import Query
 from csi.matching.scores import Stack
-from csi.matching.verdicts import LEAST_BACKGROUND
+from csi.matching.verdicts import LEAST_BACKGROUND, Scored, score_of
 from csi.settings import Matching
 
 if TYPE_CHECKING:

@@ -15,7 +15,9 @@ from csi.library.store import Listing, known_as
 
 if TYPE_CHECKING:
     from csi.embedding.embedded import Kept
-    from csi.matching.comparison import Query, Relation, Scored
+    from csi.humming.matches import HumMatch
+    from csi.matching.comparison import Query, Relation
+    from csi.matching.verdicts import Scored
 
 MOST_PAIRS = 200  # of a page, unless a limit is given
 
@@ -27,13 +29,20 @@ class Side(NamedTuple):
     changed: bool = False  # its file holds other audio than the library heard
 
 
+class Versions(NamedTuple):
+    """Two recordings as a model heard them."""
+
+    query: "Query"  # what was heard in the first
+    kept: "Kept"  # and in the second
+    scored: "Scored"  # which says how the two align
+    unusual: bool = False  # the first resembles most tracks of the library
+
+
 @dataclass(frozen=True)
 class Pair:
     a: Side
     b: Side
-    query: "Query"  # what was heard in `a`
-    kept: "Kept"  # and in `b`
-    scored: "Scored"  # which says how the two align
+    found: "Versions | HumMatch"
     score: float  # this and the next three are as in the command's table
     match: bool | None
     relation: "Relation | None" = None
@@ -41,7 +50,6 @@ class Pair:
     stored: str = ""  # the decision on this very pair
     rank: int | None = None  # of a query's hit
     grouped: bool | None = None  # whether `groups` put both into one work
-    unusual: bool = False  # `a` resembles most tracks of the library
 
 
 def library_side(number: int, listing: Listing) -> Side:

@@ -14,7 +14,7 @@ from csi.library.decisions import Decisions
 from csi.library.grouping import PLAUSIBLE, Links, both_ways
 from csi.library.identities import Audio
 from csi.library.matching import Matcher
-from csi.library.pairs import Pair, Shortlist, Side, file_side, library_side
+from csi.library.pairs import Pair, Shortlist, Side, Versions, file_side, library_side
 from csi.library.store import Listing, known_as
 from csi.matching.comparison import Query
 
@@ -54,7 +54,9 @@ def setlist_pairs(
         query, stored = Query(matcher.model, heard.kept(), heard.cqt), decisions.between(a.known_as, b.known_as)
         for _, _, kept, scored in hits_for(matcher, query, [number]):
             score = scored.score if row["score"] is None else row["score"]
-            pairs.append(Pair(a, b, query, kept, scored, score, True, row["relation"], row["decided"], stored))
+            pairs.append(
+                Pair(a, b, Versions(query, kept, scored), score, True, row["relation"], row["decided"], stored)
+            )
     into.add(pairs, len(rows) - len(shown))
 
 
@@ -119,6 +121,6 @@ def group_pairs(
         query, stored = Query(matcher.model, own), decisions.between(names[one], names[other])
         a, b = (library_side(number, listings[number]) for number in (one, other))
         for _, _, kept, scored in hits_for(matcher, query, [other]):
-            pair = Pair(a, b, query, kept, scored, scored.score, match)
+            pair = Pair(a, b, Versions(query, kept, scored), scored.score, match)
             pairs.append(replace(pair, decided=stored or None, stored=stored, grouped=grouped))
     into.add(pairs, len(links[into.limit :]))

@@ -18,7 +18,8 @@ from csi.embedding.vectors import embed_cqts
 from csi.features.windows import windows
 from csi.library.matching import Matcher
 from csi.library.store import Listing
-from csi.matching.comparison import Query, Relation, Scored
+from csi.matching.comparison import Query, Relation
+from csi.matching.verdicts import Scored
 
 if TYPE_CHECKING:
     from csi.models.model import Model

@@ -7,6 +7,9 @@ Each track and block carries a CRC.
 Format 2 adds a track's details (its fingerprint, and its frames if the model has any), the audio that it is known by,
 its tags, and people's decisions. Format 1 is read as it is, until a writer upgrades it. Its tracks get the rest when
 they are next indexed, so one whose file is gone has none of it.
+
+Format 3 adds the melodies of MIDI files and solo recordings. They too are kept twice: as notes to show, and in the
+form that a search holds in memory. A library of format 2 has none, and lacks nothing else.
 """
 
 import json
@@ -26,9 +29,13 @@ from csi.embedding.embedded import Embedded, Kept
 from csi.embedding.frames import PACKED
 from csi.errors import CsiError, Damaged
 from csi.features.fingerprints import Fingerprint
+from csi.humming.encoder import BITS, NEWEST
+from csi.humming.indexed import STEP, WINDOW, Melodies, Searchable
+from csi.humming.melodies import MELODY_NOTE
+from csi.notes import is_midi
 from csi.storage.atomic import check_format, replacing
 
-FORMAT = 2
+FORMAT = 3
 BLOCK = 256
 PATIENCE = 600  # seconds to wait for another process's transaction
 AMONG = "id IN (SELECT value FROM json_each(?))"  # takes a list of any length, as JSON
@@ -48,6 +55,11 @@ TO_FORMAT_2 = [
     "CREATE INDEX audios ON tracks (audio)",
     "CREATE TABLE decisions (a TEXT, b TEXT, decision TEXT, crc INTEGER, PRIMARY KEY (a, b))",
 ]
+TO_FORMAT_3 = [
+    "CREATE TABLE melodies (id INTEGER PRIMARY KEY, crc INTEGER, notes BLOB, names BLOB)",
+    "CREATE TABLE searchable (id INTEGER PRIMARY KEY, crc INTEGER, steps BLOB, windows BLOB, codes BLOB)",
+]
+SEARCHABLE = STEP, WINDOW, np.dtype((np.uint8, BITS // 8))  # what that table's blobs hold
 
 
 class Listing(NamedTuple):
@@ -58,11 +70,16 @@ class Listing(NamedTuple):
     audio: str = ""  # what it is known by: see `identities`
     tags: Mapping[str, str] | None = None  # its file's
     first_place: str = ""  # if it has moved since
+    solo: bool = False  # the user said that it is one voice or instrument
 
     @property
     def path(self) -> Path:
         assert self.track.path
         return self.track.path
+
+    @property
+    def has_melodies(self) -> bool:
+        return self.solo or is_midi(self.path)
 
     @property
     def missing(self) -> bool:
@@ -141,6 +158,10 @@ class Store:
             for statement in *TO_FORMAT_2, "PRAGMA user_version = 2":
                 self._run(statement)
             self.note(awaits_index=True)
+        if self._format() < 3:
+            for statement in *TO_FORMAT_3, "PRAGMA user_version = 3":
+                self._run(statement)
+            self.note(contour_encoder=NEWEST)
         if indexing:
             self._run("DELETE FROM facts WHERE name = 'awaits_index'")
 
@@ -243,6 +264,35 @@ class Store:
         lacking = "WHERE id NOT IN (SELECT id FROM details)" if self._format() >= 2 else ""
         return [number for (number,) in self._run(f"SELECT id FROM tracks {lacking}")]
 
+    def with_melodies(self) -> list[int]:
+        return [number for (number,) in self._run("SELECT id FROM melodies")] if self._format() >= 3 else []
+
+    def melodies(self, ids: Sequence[int]) -> dict[int, Melodies]:
+        """Of those that still exist."""
+        found = {}
+        for number, crc, notes, names in self._run(f"SELECT * FROM melodies WHERE {AMONG}", json.dumps(list(ids))):
+            self._checked(crc, notes, names)
+            found[number] = Melodies(np.frombuffer(notes, MELODY_NOTE), json.loads(names))
+        return found
+
+    def searchable(self, ids: Iterable[int]) -> Iterator[tuple[int, Searchable]]:
+        """In the order given, of those that have any melody."""
+        for number in ids:
+            for crc, *parts in self._run("SELECT crc, steps, windows, codes FROM searchable WHERE id = ?", number):
+                self._checked(crc, *parts)
+                yield number, Searchable(*map(np.frombuffer, parts, SEARCHABLE))
+
+    def add_melodies(self, number: int, melodies: Melodies, searchable: Searchable) -> None:
+        shown = melodies.notes.tobytes(), json.dumps(melodies.names).encode()
+        self._run("INSERT INTO melodies VALUES (?, ?, ?, ?)", number, _crc(*shown), *shown)
+        if len(searchable.windows):
+            parts = [each.tobytes() for each in searchable]
+            self._run("INSERT INTO searchable VALUES (?, ?, ?, ?, ?)", number, _crc(*parts), *parts)
+
+    def revision(self) -> tuple[int, int]:
+        """It changes whenever this or another process has written."""
+        return self._run("PRAGMA data_version").fetchone()[0], self._database.total_changes
+
     def blocks(self, number: int | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each block's track ids, one for each segment with music, and those segments' codes."""
         query = "SELECT crc, owners, codes FROM blocks"
@@ -303,7 +353,7 @@ class Store:
     def drop(self, ids: Iterable[int]) -> None:
         ids = list(ids)
         for number in ids:
-            for table in "tracks", "segments", "details":
+            for table in "tracks", "segments", "details", "melodies", "searchable":
                 self._run(f"DELETE FROM {table} WHERE id = ?", number)
         self.recode(dict.fromkeys(ids))
 

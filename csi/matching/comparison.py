@@ -16,7 +16,7 @@ from csi.matching.aligned import align, spectrum_of, stretch
 from csi.matching.alignment import ANCHORS, Span, Times, key_and_tempo, passages
 from csi.matching.same_recording import Copy, CopyFinder, Playing, playings_of
 from csi.matching.scores import Stack, cosines, length, relative, segment_scores
-from csi.matching.verdicts import chances, tail_chances
+from csi.matching.verdicts import Scored, chances, score_of, tail_chances
 
 if TYPE_CHECKING:
     from csi.models.model import Model
@@ -48,30 +48,12 @@ class Comparison:
         return vars(self) | {"passages": list(self.passages)}
 
 
-class Scored(NamedTuple):
-    """One track for a query."""
-
-    score: float  # from 0 to 1
-    chance: float | None  # that one unrelated track does as well; None without a calibration
-    key: int | None = None  # in which its frames were aligned, if they were
-    copy: Copy | None = None
-
-    def match(self, rate: float, tracks: int = 1) -> bool | None:
-        """The one verdict: among so many unrelated tracks, one would do as well less often than `rate`."""
-        return None if self.chance is None else self.chance * tracks <= rate
-
-
 class Picture(NamedTuple):
     """How well each moment of one recording matches each of another's."""
 
     cells: np.ndarray  # (the first's segments or frames, the second's)
     grid: Grid
     starts: tuple[float, float]  # seconds; a very long recording is shown in part
-
-
-def score_of(chance: float) -> float:
-    """0.37 for a chance of one in a hundred, 0.75 for one in a million, and 0.9 for one in ten billion."""
-    return 1 - chance**0.1
 
 
 class Query:
@@ -96,6 +78,8 @@ class Query:
 
     @cached_property
     def _finder(self) -> CopyFinder | None:
+        if self.kept.fingerprint and not len(self.kept.fingerprint.bits):
+            return None
         if self.cqt is not None:
             return CopyFinder(playings_of(self.cqt), self.kept.seconds)
         return self.kept.fingerprint and CopyFinder([Playing(1, 0, self.kept.fingerprint.bits)], self.kept.seconds)

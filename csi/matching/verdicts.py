@@ -6,10 +6,12 @@ so a query that resembles everything has to score higher. That can only make a v
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from csi.errors import CsiError
+from csi.matching.same_recording import Copy
 from csi.matching.scores import Stack, length, segment_scores
 from csi.models.calibration import AlignedCalibration, Calibration
 
@@ -18,6 +20,24 @@ LEAST_BACKGROUND = 20
 ENOUGH_TRACKS = 200  # a calibration on fewer is rough
 SEEN = 50  # pairs beyond the last point of the tail; fewer may all be one song under two names
 TAIL = 0.02  # the tail reaches at least this chance, however few the pairs
+
+
+class Scored(NamedTuple):
+    """One track for a query."""
+
+    score: float  # from 0 to 1
+    chance: float | None  # that one unrelated track does as well; None without a calibration
+    key: int | None = None  # in which its frames were aligned, if they were
+    copy: Copy | None = None
+
+    def match(self, rate: float, tracks: int = 1) -> bool | None:
+        """The one verdict: among so many unrelated tracks, one would do as well less often than `rate`."""
+        return None if self.chance is None else self.chance * tracks <= rate
+
+
+def score_of(chance: float) -> float:
+    """0.37 for a chance of one in a hundred, 0.75 for one in a million, and 0.9 for one in ten billion."""
+    return 1 - chance**0.1
 
 
 def _spread_out(scores: np.ndarray) -> np.ndarray:

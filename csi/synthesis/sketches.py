@@ -45,7 +45,7 @@ def _sounding(part: np.ndarray) -> np.ndarray:
     return np.cumsum(np.bincount(part[:, 0], minlength=size) - np.bincount(part[:, 0] + part[:, 2], minlength=size))
 
 
-def _tunefulness(part: np.ndarray, steps: int) -> float:
+def tunefulness(part: np.ndarray, steps: int) -> float:
     """Sung melodies are one line in the voice's range, move by step, run through the song, breathe, and vary."""
     onsets, first = np.unique(part[::-1, 0], return_index=True)
     line = part[::-1, 1][first]  # the top note of each onset
@@ -106,7 +106,7 @@ def sketch(in_quarters: Notes, quarter: float) -> Sketch | None:
         _, first = np.unique(onset[own] * 128 + notes["pitch"][own], return_index=True)
         if len(first) >= 12:
             part = np.column_stack([onset[own], notes["pitch"][own], length[own]])[first]
-            found.append(Part(part, int(notes["program"][own][0]), _tunefulness(part, steps)))
+            found.append(Part(part, int(notes["program"][own][0]), tunefulness(part, steps)))
     if not found:
         return None
     kept = _distinct(found)

@@ -15,7 +15,7 @@ from csi.features.windows import windows
 from csi.library import answers, matching
 from csi.library.library import STORE
 from csi.library.setlist import Played, set_list
-from csi.matching.comparison import Scored
+from csi.matching.verdicts import Scored
 from csi.report.review import cards
 from csi.settings import Recipe
 

@@ -20,12 +20,10 @@ from csi.corpus.titles import normalise_title
 from csi.corpus.tracks import Track, grouped
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError, UnusableAudio
-from csi.notes import Notes, opening, read_midi, varied
+from csi.notes import ENDINGS, LARGEST, Notes, opening, read_midi, varied
 from csi.settings import Source, fingerprint
 
 LAKH = "http://hog.ee.columbia.edu/craffel/lmd/clean_midi.tar.gz"
-ENDINGS = (".mid", ".midi", ".kar")
-LARGEST = 8_000_000  # bytes; a song takes about a hundredth of this
 LONGEST = 1200.0  # seconds, unless `seconds` is given; a damaged file can claim to last for days
 USEFUL = 3  # versions; works with at least this many are chosen first
 

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from csi.errors import UnusableAudio
+from csi.humming.matches import HumMatch
 from csi.library.columns import DECISION
 from csi.library.naming import name_of
-from csi.library.pairs import Pair, Side
+from csi.library.pairs import Pair, Side, Versions
 from csi.matching.comparison import LONG, Picture, is_strange
-from csi.report.review import pictures
-from csi.report.review.clips import Quality, clip
+from csi.report.review import hums, pictures
+from csi.report.review.clips import Quality, as_mp3, clip
 from csi.report.review.timing import Route, excerpt, middles, route_of, straight
 from csi.storage.tables import printable, stream_csv
 
@@ -25,6 +26,14 @@ SHORTEST = 0.5  # seconds of a clip
 class Verdict(NamedTuple):
     words: str
     tone: str = ""  # yes, doubt or none
+
+
+class Shown(NamedTuple):
+    facts: str
+    cautions: list[str]
+    figure: dict[str, Any] | None
+    heard: np.ndarray  # the route that the two clips follow
+    tones: bytes | None = None  # B's clip, where it is not taken from B's file
 
 
 def _verdict(pair: Pair) -> Verdict:
@@ -53,12 +62,16 @@ def differences_in_words(semitones: int, tempo_ratio: float) -> str:
     return f"B is {key if semitones else 'in the same key'} and {tempo if percent else 'at the same tempo'}."
 
 
-def _facts(pair: Pair) -> str:
-    facts = [f"Rank {pair.rank}, score {pair.score:.2f}." if pair.rank else f"Score {pair.score:.2f}."]
-    if pair.scored.copy and pair.grouped is not None:
+def _ranking(pair: Pair) -> str:
+    return f"Rank {pair.rank}, score {pair.score:.2f}." if pair.rank else f"Score {pair.score:.2f}."
+
+
+def _facts(pair: Pair, found: Versions) -> str:
+    facts = [_ranking(pair)]
+    if found.scored.copy and pair.grouped is not None:
         facts.append("They hold the same recording.")
     if pair.match is not False:
-        semitones, tempo_ratio = pair.query.differences(pair.scored, pair.kept)
+        semitones, tempo_ratio = found.query.differences(found.scored, found.kept)
         if semitones is not None and tempo_ratio is not None:
             facts.append(differences_in_words(semitones, tempo_ratio))
     if pair.match and pair.grouped is False and not pair.decided:
@@ -66,20 +79,20 @@ def _facts(pair: Pair) -> str:
     return " ".join(facts)
 
 
-def _cautions(pair: Pair) -> list[str]:
+def _cautions(pair: Pair, found: Versions) -> list[str]:
     """What the command warns of, for a reader who has only the page."""
-    found = []
-    for letter, own, other in ("A", pair.query.kept, pair.kept), ("B", pair.kept, pair.query.kept):
-        if pair.match is not False and not pair.scored.copy and is_strange(pair.query.model, own):
-            found.append(f"{letter} sounds like one voice or instrument alone, for which matches are often false.")
+    cautions, (query, kept, scored, unusual) = [], found
+    for letter, own, other in ("A", query.kept, kept), ("B", kept, query.kept):
+        if pair.match is not False and not scored.copy and is_strange(query.model, own):
+            cautions.append(f"{letter} sounds like one voice or instrument alone, for which matches are often false.")
         if own.seconds >= max(LONG, 1.5 * other.seconds):
-            found.append(
+            cautions.append(
                 f"{letter} may hold several songs, and a decision here is about all of it. "
                 "To decide passage by passage, use the page of csi setlist."
             )
-    if pair.unusual:
-        found.append("A resembles most tracks of the library, so the false-match rate is rough.")
-    return found
+    if unusual:
+        cautions.append("A resembles most tracks of the library, so the false-match rate is rough.")
+    return cautions
 
 
 def clock(seconds: float) -> str:
@@ -91,16 +104,16 @@ def _encoded(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-def _sound(side: Side, start: float, end: float, quality: Quality) -> dict[str, str]:
+def _sound(side: Side, start: float, end: float, quality: Quality, tones: bytes | None) -> dict[str, str]:
     """The clip and its times, or the problem that there is with it."""
     assert side.track.path
-    if side.changed:
+    if side.changed and not tones:
         problem = "the file has changed since it was indexed."
     elif end - start < SHORTEST:
         problem = "there is no music to hear."
     else:
         try:
-            sound = _encoded(clip(side.track.path, start, end, quality))
+            sound = _encoded(tones or clip(side.track.path, start, end, quality))
             return {"clip": sound, "heard": f"{clock(start)} to {clock(end)}", "problem": ""}
         except (FileNotFoundError, NotADirectoryError):
             problem = "the file is gone."
@@ -109,7 +122,7 @@ def _sound(side: Side, start: float, end: float, quality: Quality) -> dict[str, 
     return {"clip": "", "heard": "", "problem": problem}
 
 
-def _side(side: Side, span: np.ndarray, quality: Quality) -> dict[str, Any]:
+def _side(side: Side, span: np.ndarray, quality: Quality, tones: bytes | None = None) -> dict[str, Any]:
     track, tags = side.track, side.tags
     assert track.path
     start, end = (span + (track.start or 0)).tolist()
@@ -118,7 +131,7 @@ def _side(side: Side, span: np.ndarray, quality: Quality) -> dict[str, Any]:
     credits = [tags[tag] for tag in ("artist", "album") if tags.get(tag)]
     if track.start or track.end:
         credits.append(f"From {clock(track.start or 0)} to {clock(track.end) if track.end else 'the end'}")
-    return _sound(side, start, end, quality) | {
+    return _sound(side, start, end, quality, tones) | {
         "title": tags.get("title") or printable(track.path.stem),
         "credits": credits,
         "file": printable(track.path.name),
@@ -126,7 +139,7 @@ def _side(side: Side, span: np.ndarray, quality: Quality) -> dict[str, Any]:
     }
 
 
-def _figure(pair: Pair, picture: Picture, route: Route | None, heard: np.ndarray) -> dict[str, Any]:
+def _figure(pair: Pair, found: Versions, picture: Picture, route: Route | None, heard: np.ndarray) -> dict[str, Any]:
     """Drawn in a square of 100, whose origin is at the top left."""
     first, last = corners = pictures.extent(picture)
     scale = np.array([100, -100]) / (last - first)
@@ -138,17 +151,17 @@ def _figure(pair: Pair, picture: Picture, route: Route | None, heard: np.ndarray
         return " ".join(f"{x:g},{y:g}" for x, y in placed(seconds))
 
     (left, low), (right, high) = heard[[0, -1]]
-    lengths = pair.query.kept.seconds, pair.kept.seconds
+    lengths = found.query.kept.seconds, found.kept.seconds
     in_files = np.minimum(corners, lengths) + [side.track.start or 0 for side in (pair.a, pair.b)]
     weak = pair.match is False and not pair.grouped
-    found = [route] if route else []
+    routes = [route] if route else []
     if not weak:
-        found += map(straight, islice(pair.query.passages(pair.scored, pair.kept), 1, None))
+        routes += map(straight, islice(found.query.passages(found.scored, found.kept), 1, None))
     return {
         "png": _encoded(pictures.png(picture)),
-        "description": f"How alike each moment of A is to each of B. Matching passages: {0 if weak else len(found)}.",
+        "description": f"How alike each moment of A is to each of B. Matching passages: {0 if weak else len(routes)}.",
         "weak": weak,
-        "lines": [points(each.points) for each in found],
+        "lines": [points(each.points) for each in routes],
         "box": points(np.array([(left, low), (right, low), (right, high), (left, high)])),
         "across": [clock(each) for each in in_files[:, 0]],
         "up": [clock(each) for each in in_files[:, 1]],
@@ -169,24 +182,43 @@ def _key(pair: Pair) -> str | None:
     return hashlib.sha256(repr(sorted([pair.a.known_as, pair.b.known_as])).encode()).hexdigest()[:16]
 
 
-def card(pair: Pair, quality: Quality) -> dict[str, Any]:
-    query, kept, scored = pair.query, pair.kept, pair.scored
-    lengths, figure, route = (query.kept.seconds, kept.seconds), None, None
+def _of_versions(pair: Pair, found: Versions, quality: Quality) -> Shown:
+    query, kept, scored, _ = found
+    lengths, route = (query.kept.seconds, kept.seconds), None
     if has_music := query.embedded.vectors.any() and kept.embedded.vectors.any():
         picture = query.picture(scored, kept)
         route = route_of(picture, scored)
     heard = excerpt(route, lengths, quality.seconds) if route else middles(lengths, quality.seconds)
-    if has_music:
-        figure = _figure(pair, picture, route, heard)
+    figure = _figure(pair, found, picture, route, heard) if has_music else None
+    return Shown(_facts(pair, found), _cautions(pair, found), figure, heard)
+
+
+def _of_hum(pair: Pair, found: HumMatch, quality: Quality) -> Shown:
+    heard, facts = hums.heard(found), f"{_ranking(pair)} {differences_in_words(found.semitones, found.tempo_ratio)}"
+    figure = hums.figure(found, heard)
+    figure["across"] = [clock(each + (pair.a.track.start or 0)) for each in figure["seconds"]]
+    if found.part is None:
+        return Shown(facts, [], figure, heard)
+    start, end = heard[[0, -1], 1]
+    tones = as_mp3(hums.tones(found, start, end, quality.sample_rate), quality.sample_rate, quality)
+    return Shown(f"{facts} The notes are from part {found.part}, {found.part_name}.", [], figure, heard, tones)
+
+
+def card(pair: Pair, quality: Quality) -> dict[str, Any]:
+    facts, cautions, figure, heard, tones = (
+        _of_versions(pair, pair.found, quality)
+        if isinstance(pair.found, Versions)
+        else _of_hum(pair, pair.found, quality)
+    )
     words, tone = _verdict(pair)
     data = {"key": _key(pair), "cells": _cells(pair), "stored": pair.stored}
     return {
         "verdict": words,
         "tone": tone,
-        "facts": _facts(pair),
-        "cautions": _cautions(pair),
+        "facts": facts,
+        "cautions": cautions,
         "figure": figure,
         "a": _side(pair.a, heard[[0, -1], 0], quality),
-        "b": _side(pair.b, heard[[0, -1], 1], quality),
+        "b": _side(pair.b, heard[[0, -1], 1], quality, tones),
         "data": data | {"route": (heard - heard[0]).round(2).tolist()} | (figure["dot"] if figure else {}),
     }

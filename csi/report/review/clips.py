@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from csi import audio
+from csi.notes import is_midi, read_score
+from csi.synthesis.plain import plain_audio
 
 BUDGET = 12e6  # bytes of all clips of a page, unless even the plainest quality takes more
 LEVEL, PEAK = 0.1, 0.9  # every clip has this RMS if its peak allows, so that a switch is no jump in loudness
@@ -44,11 +46,17 @@ def _levelled(samples: np.ndarray, rate: int) -> np.ndarray:
 
 
 def clip(path: Path, start: float, end: float, quality: Quality) -> bytes:
-    """In mono and at a constant bit rate, in which a browser seeks exactly. It raises what `audio.decode` raises."""
+    """Of a recording or a MIDI file. It raises what `audio.decode` raises."""
+    if is_midi(path):
+        return as_mp3(plain_audio(read_score(path), start, end, quality.sample_rate), quality.sample_rate, quality)
+    return as_mp3(*audio.decode(path, start, end), quality)
+
+
+def as_mp3(samples: np.ndarray, rate: int, quality: Quality) -> bytes:
+    """In mono and at a constant bit rate, in which a browser seeks exactly."""
     import av
     import soxr
 
-    samples, rate = audio.decode(path, start, end)
     samples = soxr.resample(_levelled(samples, rate), rate, quality.sample_rate)
     frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
     frame.sample_rate, encoded = quality.sample_rate, io.BytesIO()

@@ -18,7 +18,7 @@ from csi.library.pairs import Shortlist
 from csi.storage.atomic import replacing
 from csi.storage.tables import printable
 
-Command = Literal["query", "compare", "setlist", "groups"]
+Command = Literal["query", "query --hum", "compare", "setlist", "groups"]
 
 BEGINNING = b'<!DOCTYPE html>\n<html lang="en" data-made-by="csi review">'
 
@@ -34,6 +34,12 @@ class Wording(NamedTuple):
 
 WORDINGS: dict[Command, Wording] = {
     "query": Wording("Search results from {}", "A is a query, and B is a track of the library.", "a query", "best"),
+    "query --hum": Wording(
+        "Tunes from {}",
+        "A is a hum, and B is the melody that it matched. A MIDI file's notes are played in the key of the hum.",
+        "a query",
+        "best",
+    ),
     "compare": Wording("Two recordings compared", "Listen to both, and decide whether they are one song.", "a pair"),
     "setlist": Wording(
         "Set list of {}",
@@ -86,6 +92,7 @@ class Page(Shortlist):
         text = template.render(
             heading=wording.heading.format(printable(subject.resolve().name)),
             about=wording.about,
+            hums=self.command == "query --hum",
             left_out=left_out if total > len(pairs) else "",
             method=f"Made by csi {self.command} with the model {model}, at a false-match rate of {100 * rate:g}% "
             f"{wording.rate}. The clips are mono, compressed and brought to one loudness.",

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from csi.matching.alignment import NEARLY, Times, passages
-from csi.matching.comparison import NEARLY_FRAMES, Picture, Scored
+from csi.matching.comparison import NEARLY_FRAMES, Picture
+from csi.matching.verdicts import Scored
 
 AROUND = 3  # cells to either side, over which a path's steps are evened out
 

@@ -7,6 +7,9 @@ import pytest
 from browser import chromium
 from pages import SCRIPT, in_cover, read, small_library, start_of
 from projects import Project
+from tunes import midi, sung, tune, wav
+
+import csi
 
 pytestmark = pytest.mark.slow
 
@@ -156,3 +159,15 @@ def test_listening_deciding_and_saving(browser, downloads, tmp_path):
     reader.press("d")
     assert reader.decisions() == before
     assert browser.get_log("browser") == []  # no error, and nothing that its Content-Security-Policy refused
+
+
+def test_a_hum_and_its_notes_play(browser, tmp_path):
+    (library := csi.Library(tmp_path / "library")).index(midi(tmp_path / "tune.mid", tune(0)))
+    library.query(wav(tmp_path / "hum.wav", sung(tune(0), 5, 8, -7)), hum=True, html=tmp_path / "hum.html")
+    reader = Reader(browser, tmp_path / "hum.html")
+    reader.press(" ")
+    reader.hears("A")
+    reader.press("x")
+    reader.hears("B")
+    assert 0 < float(reader.find("circle")[0].get_attribute("cx")) < 100 and len(reader.find(".note")) > 10
+    assert browser.get_log("browser") == []

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from csi.embedding.segments import Grid
-from csi.matching.comparison import Picture, Scored
+from csi.matching.comparison import Picture
+from csi.matching.verdicts import Scored
 from csi.report.review.timing import Route, excerpt, route_of, straight
 
 

@@ -1,0 +1,106 @@
+"""A hum against a library's melodies: FAISS finds windows like the hum's, and an alignment ranks their tracks."""
+
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from csi.humming.alignment import Guesses, Lines, align, tempo_scores
+from csi.humming.encoder import load_calibration, load_encoder
+from csi.humming.hums import FRAME, Hum, hum_windows
+from csi.humming.indexed import Searchable
+from csi.library.candidates import AT_ONCE, Codes, neighbours
+from csi.library.store import SEARCHABLE, Store
+from csi.matching.verdicts import Scored, score_of, tail_chances
+
+NEIGHBOURS, EXACT = 1_500, 50  # windows for each of the hum's, and how many of them are surely the nearest
+SAMPLE = 1 << 16  # windows that show how far those lie
+GUESSES = 8_000  # that are aligned
+FEW = 10  # windows that are added to a track's count, since even a short tune can be matched in many ways
+STRANGER, ENOUGH = 20, 80  # the track of this rank must be unrelated, in a library of at least so many
+
+
+class Path(NamedTuple):
+    """A hum's alignment with one track."""
+
+    first: int  # of the track's notes
+    starts: np.ndarray  # the frame at which that note and each next one begins, and then the last one's end
+
+
+class Found(NamedTuple):
+    id: int
+    evidence: float  # nats by which the track explains the hum better than any tune would
+    path: Path
+
+
+class MelodyIndex:
+    """The melodies of some tracks, in memory. Their order should be random, since the first ones serve as a sample."""
+
+    def __init__(self, tracks: Iterable[tuple[int, Searchable]], encoder: str) -> None:
+        self.encoder, buffers, sizes = load_encoder(encoder), [bytearray() for _ in SEARCHABLE], {}
+        for number, track in tracks:
+            sizes[number] = len(track.steps), len(track.windows)
+            for buffer, array in zip(buffers, track, strict=True):
+                buffer += array.tobytes()  # joining arrays would need twice the memory
+        steps, self._windows, self._codes = map(np.frombuffer, buffers, SEARCHABLE)
+        self.ids, self._lines = np.array(list(sizes), int), Lines.of(steps)
+        self._first_note, self._first_window = np.array([(0, 0), *sizes.values()]).cumsum(0).T
+        # A hum may lie anywhere in a track, so each place of a long one is less likely.
+        self._priors = -np.log(np.diff(self._first_window) + FEW)
+
+    @classmethod
+    def of(cls, store: Store, ids: Collection[int] | None = None) -> "MelodyIndex | None":
+        """Of these tracks or of all. None if they have no melody."""
+        with store.reading():
+            chosen = [number for number in store.with_melodies() if ids is None or number in ids]
+            chosen.sort(key=lambda number: zlib.crc32(str(number).encode()))
+            index = cls(store.searchable(chosen), store.facts()["contour_encoder"]) if chosen else None
+        return index if index and len(index.ids) else None
+
+    def _blocks(self) -> Iterator[Codes]:
+        """A code's owner is its window."""
+        edges = [0, *range(SAMPLE, len(self._codes), AT_ONCE), len(self._codes)]
+        for first, stop in pairwise(edges):
+            yield Codes(np.arange(first, stop, dtype=np.int32), self._codes[first:stop])
+
+    def _guesses(self, hum: Hum, without: Collection[int]) -> tuple[np.ndarray, Guesses]:
+        """The likeliest, each with the place of its track in `ids`."""
+        own = hum_windows(hum)
+        near = neighbours(self.encoder.codes(own.shapes), self._blocks(), EXACT, NEIGHBOURS / len(self._codes))
+        found = np.concatenate([each.owners for each in near])
+        ranks = np.concatenate([np.arange(len(each.owners)) for each in near])
+        starts, lengths = (np.repeat(values, [len(each.owners) for each in near]) for values in own[1:])
+        tracks, windows = np.searchsorted(self._first_window, found, "right") - 1, self._windows[found]
+        pace = lengths / windows["length"] / FRAME
+        promise = 0.8 * self._priors[tracks] + 0.4 * tempo_scores(pace) - np.log(ranks + 3)
+        best = np.argsort(-promise)
+        best = best[~np.isin(self.ids[tracks[best]], list(without))][:GUESSES]
+        guesses = Guesses(self._first_note[tracks] + windows["note"], starts / FRAME + windows["before"] * pace, pace)
+        return tracks[best], Guesses(*(each[best] for each in guesses))
+
+    def search(self, hum: Hum, without: Collection[int] = ()) -> list[Found]:
+        """Every track that holds a guess, best first, as if the library lacked those `without`."""
+        tracks, guesses = self._guesses(hum, without)
+        scores, notes, starts = align(hum, self._lines, guesses, self._priors[tracks])
+        evidence, found = scores + self._priors[tracks], []
+        order = np.argsort(-evidence, kind="stable")
+        order = order[(starts[order] >= 0).sum(1) > 1]  # a path may match no note at all
+        for row in order[np.sort(np.unique(tracks[order], return_index=True)[1])].tolist():
+            on_path = starts[row] >= 0
+            first = notes[row, on_path.argmax()] - self._first_note[tracks[row]]
+            found.append(Found(int(self.ids[tracks[row]]), evidence[row], Path(int(first), starts[row, on_path])))
+        return found
+
+    def excess(self, found: list[Found], tracks: int) -> float:
+        """By how much the library's unrelated tracks outdo the calibration's, as they do for a plain scale."""
+        rank, calibration = max(STRANGER, tracks // 100), load_calibration(self.encoder.name)
+        if tracks < ENOUGH or len(found) < rank:
+            return 0
+        usual = np.interp(np.log(tracks / rank), -np.array(calibration.log_chance), calibration.standard)
+        return max(0, found[rank - 1].evidence - usual)
+
+    def scored(self, evidence: float) -> Scored:
+        chance = float(tail_chances(load_calibration(self.encoder.name), np.array(evidence)))
+        return Scored(score_of(chance), chance)
