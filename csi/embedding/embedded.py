@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from csi.embedding.frames import PACKED
-from csi.features.fingerprints import Fingerprint
+from csi.features.fingerprints import SPAN, Fingerprint
 from csi.models.calibration import AlignedCalibration
 from csi.settings import Matching, from_plain, to_json
 from csi.storage.atomic import replacing
@@ -25,6 +25,11 @@ class Kept(NamedTuple):
     seconds: float
     embedded: Embedded
     fingerprint: Fingerprint | None = None  # the first release kept none
+
+    @property
+    def is_score(self) -> bool:
+        """Whether it is a MIDI file, which is long enough to have a fingerprint's bits and has none."""
+        return bool(self.fingerprint and not len(self.fingerprint.bits) and len(self.fingerprint.chroma) >= SPAN)
 
 
 class EmbeddedSet(NamedTuple):

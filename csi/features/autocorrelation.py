@@ -46,7 +46,9 @@ def _candidates(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     levels = np.abs(frames[:, HALF - PERIOD // 2 - 1 : HALF + PERIOD // 2 + 1]).max(1)
     coarse = _autocorrelation(frames) / _autocorrelation(window)
     middle = coarse[:, 2:LAGS]
-    frame, lag = np.nonzero((middle > VOICING / 2) & (middle > coarse[:, 1 : LAGS - 1]) & (middle >= coarse[:, 3 : LAGS + 1]))
+    frame, lag = np.nonzero(
+        (middle > VOICING / 2) & (middle > coarse[:, 1 : LAGS - 1]) & (middle >= coarse[:, 3 : LAGS + 1])
+    )
 
     fine = coarse @ _interpolation()
     first = (lag + 1) * FINE + 1
@@ -60,7 +62,10 @@ def _candidates(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     place = np.arange(len(frame)) - np.searchsorted(frame, frame)
     kept = (place < CANDIDATES) & (hertz[order] < CEILING)
     frequencies, strengths = np.ones((len(frames), CANDIDATES)), np.full((len(frames), CANDIDATES), -np.inf)
-    frequencies[frame[kept], place[kept]], strengths[frame[kept], place[kept]] = hertz[order[kept]], strength[order[kept]]
+    frequencies[frame[kept], place[kept]], strengths[frame[kept], place[kept]] = (
+        hertz[order[kept]],
+        strength[order[kept]],
+    )
     return levels, frequencies, strengths
 
 

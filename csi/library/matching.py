@@ -76,7 +76,7 @@ class Matcher:
         chances = {hit.id: 1.0 if hit.scored.chance is None else hit.scored.chance for hit in hits}
         scored = {number: Scored(score_of(chance), chance) for number, chance in chances.items()}
         if with_frames:
-            evidence, keys = query.evidence([hit.kept.embedded for hit in with_frames])
+            evidence, keys = query.evidence([hit.kept for hit in with_frames])
             if unusual_without is not None:
                 evidence = self._against_library(query, evidence, unusual_without)
             scored |= zip((hit.id for hit in with_frames), query.judged(evidence, keys), strict=True)
@@ -100,7 +100,7 @@ class Matcher:
         """Lowered and shrunk until the library's own tracks have the median and top tenth that strangers had."""
         with self.store.reading():
             kept = self.store.kept(self.store.listings(list(self._background(without))[:STRANGERS]))
-        strangers = [each.embedded for each in kept.values() if len(each.embedded.frames)]
+        strangers = [each for each in kept.values() if len(each.embedded.frames)]
         if len(strangers) < LEAST_BACKGROUND or not (calibration := self.model.aligned_calibration):
             return evidence
         median, high = np.quantile(query.evidence(strangers)[0], [0.5, 0.9])

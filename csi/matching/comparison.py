@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from csi.embedding.embedded import Embedded, Kept
+from csi.embedding.embedded import Kept
 from csi.embedding.frames import in_every_key
 from csi.embedding.segments import Grid, frame_grid, grid
 from csi.matching.aligned import align, spectrum_of, stretch
@@ -28,6 +28,9 @@ PROBES = 2  # places in the query at which a copy is looked for
 NEARLY_FRAMES = 0.4  # as `alignment.NEARLY`; single frames match less evenly than segments
 LEAST_FRAMES = 5  # in any passage but the best
 LONG = 480  # seconds; a longer recording is likely to hold several songs
+# A MIDI file is heard more cleanly than any recording, so unrelated ones match better. With so much less evidence,
+# rendered Lakh works and MIDI queries got about the stated rate of false matches among 2,000 MIDI files.
+HANDICAP = 3.0
 SOLOS = 0.2  # a calibration with this share of solo tracks knows them
 
 log = logging.getLogger(__name__)
@@ -66,10 +69,11 @@ class Query:
     def aligns(self) -> bool:
         return len(self.embedded.frames) > 0
 
-    def evidence(self, tracks: Sequence[Embedded]) -> tuple[np.ndarray, np.ndarray]:
+    def evidence(self, tracks: Sequence[Kept]) -> tuple[np.ndarray, np.ndarray]:
         """And the keys."""
         assert self.model.aligned_calibration
-        return align(self.embedded, tracks, self.model.aligned_calibration)
+        evidence, keys = align(self.embedded, [track.embedded for track in tracks], self.model.aligned_calibration)
+        return evidence - HANDICAP * np.array([self.kept.is_score or track.is_score for track in tracks]), keys
 
     def judged(self, evidence: np.ndarray, keys: np.ndarray) -> list[Scored]:
         assert self.model.aligned_calibration
@@ -78,7 +82,7 @@ class Query:
 
     @cached_property
     def _finder(self) -> CopyFinder | None:
-        if self.kept.fingerprint and not len(self.kept.fingerprint.bits):
+        if self.kept.is_score:
             return None
         if self.cqt is not None:
             return CopyFinder(playings_of(self.cqt), self.kept.seconds)
@@ -172,7 +176,7 @@ def _by_segments(query: Query, track: Kept) -> Scored:
 def score_pair(query: Query, track: Kept) -> Scored:
     if not (query.embedded.vectors.any() and track.embedded.vectors.any()):
         return Scored(0.0, 1.0)
-    scored = query.judged(*query.evidence([track.embedded]))[0] if query.aligns else _by_segments(query, track)
+    scored = query.judged(*query.evidence([track]))[0] if query.aligns else _by_segments(query, track)
     return query.with_copy(scored, query.copy_in(track))
 
 

@@ -22,6 +22,7 @@ from csi.errors import CsiError, Damaged
 from csi.humming.contours import contour_of
 from csi.library import melodies
 from csi.library.columns import HIT
+from csi.matching import comparison
 
 BASS = tune(20) - np.array([0, 0, 24])
 
@@ -234,7 +235,7 @@ def test_damaged_melodies_are_noticed(library, tmp_path, damage):
         library.query(wav(tmp_path / "hum.wav", sung(tune(1), 2, 6)), hum=True)
 
 
-def test_a_recording_and_its_score_find_each_other(tmp_path):
+def test_a_recording_and_its_score_find_each_other(tmp_path, monkeypatch):
     def parts(seed):
         chords = tune(seed + 50, 12) * [5, 5, 1]
         return tune(seed), chords - np.array([0, 0, 12]), chords - np.array([0, 0, 5])
@@ -252,6 +253,15 @@ def test_a_recording_and_its_score_find_each_other(tmp_path):
     result = csi.compare(scores[1], recordings[1])
     assert result["match"] and result["tempo_ratio"] == pytest.approx(1.1, abs=0.04)
     assert csi.compare(scores[1], recordings[2])["score"] < result["score"]
+
+    pairs = (scores[1], recordings[1]), (recordings[1], scores[1]), (recordings[0], recordings[1])
+    held_back = [csi.compare(*pair)["score"] for pair in pairs]
+    monkeypatch.setattr(comparison, "HANDICAP", 0)
+    assert [csi.compare(*pair)["score"] > then for pair, then in zip(pairs, held_back, strict=True)] == [
+        True,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.slow
