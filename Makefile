@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TWO_WORKERS := -n 2 --dist loadfile --no-loadscope-reorder  # tests/conftest.py orders the files
 
-.PHONY: demo test lint test-slow test-cluster bench env browser
+.PHONY: demo test lint test-slow test-cluster bench bench-gpu env browser
 
 demo: env
 	$(BIN)/snakemake --cores all
@@ -33,6 +33,10 @@ browser:
 # AUDIO=FOLDER names recordings to measure on, in place of synthetic ones; SSVD=FOLDER adds transcription.
 bench: env
 	$(BIN)/python -m benchmarks $(if $(AUDIO),--audio "$$AUDIO") $(if $(SSVD),--ssvd "$$SSVD")
+
+# For a bare GPU node: it builds nothing, and PYTHON needs only torch, numpy and h5py.
+bench-gpu:
+	$(PYTHON) -m benchmarks --gpu
 
 env: .venv/installed
 

@@ -1,5 +1,5 @@
 # What `snakemake --cores all` runs. Relative paths start at this file; a key left out takes its default.
-# `csi check` says what a run will cost, and docs/configuration.md lists every key.
+# `csi check` says what a run will cost, and docs/reference/configuration.md lists every key.
 
 datasets:  # only the sets, and the parts of them, in use are built
   demo: {kind: demo, training: {width: 0.125}}  # public-domain tunes, rendered to audio
@@ -10,7 +10,7 @@ datasets:  # only the sets, and the parts of them, in use are built
 
 train: demo
 test: [demo]  # a set's test part if it has one, else all of it; NAME:val and NAME:all choose
-models: [2dfm, cqtnet, cqtnet-dis]  # also qmax, cqtnet-triplet, cqtnet-clews-dis, or your own: docs/methods.md
+models: [2dfm, cqtnet, cqtnet-dis]  # also qmax, cqtnet-triplet, cqtnet-clews-dis, or your own: docs/guides/own-method.md
 seeds: [0]
 
 # training: {epochs: 100, batch_size: 32, learning_rate: 4e-4, width: 1.0, augment: false, device: auto}
@@ -18,4 +18,4 @@ seeds: [0]
 # download: {enabled: true, options: []}  # yt-dlp's own flags; false freezes what has arrived
 # paths: {audio: /scratch/audio, features: /scratch/features}
 # evaluation: {audit: genre, query_seconds: [10, 20]}  # MAP for each value of a manifest's column, and for excerpts
-# singing: {datasets: {voices: {kind: demo}}, train: [voices], models: [voice, compact]}  # see docs/singing.md
+# singing: {datasets: {voices: {kind: demo}}, train: [voices], models: [voice, compact]}  # see docs/reference/singing.md

@@ -1,6 +1,7 @@
 """Run every comparison in turn, and write results/benchmarks/bench.json and bench.md. Leave the machine idle.
 
     python -m benchmarks [--audio FOLDER] [--ssvd FOLDER] [--only NAME ...]
+    python -m benchmarks --gpu   # those on a GPU alone. It needs only torch, numpy and h5py, and ends in ten minutes
 
 Without `--audio` it renders synthetic tunes. What cannot run here is listed as not measured. `--only` repeats some,
 and keeps the others' earlier results.
@@ -15,13 +16,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.recordings import render_tunes
 from benchmarks.rows import arguments
 from csi.storage.atomic import write_json, write_text
 
-NAMES = "extraction cores training embedding metrics qmax retrieval starting transcription".split()  # noqa: SIM905
+NAMES = ["extraction", "flac", "cores", "cpu_training", "training", "embedding", "metrics", "qmax", "retrieval"]
+NAMES += ["large_library", "starting", "transcription"]
+VARIANTS = {"flac": ["extraction", "--flac"], "cpu_training": ["training", "--cpu"]}
+GPU_SECONDS = 290  # for each of the two
 COLUMNS = "work baseline ratio target condition met".split()  # noqa: SIM905
-ON_AUDIO, ON_GPU = ("extraction", "cores", "qmax", "retrieval"), ("training", "embedding")
+ON_AUDIO, ON_GPU = ("extraction", "flac", "cores", "qmax", "retrieval", "large_library"), ("training", "embedding")
 
 
 def folder_named(text):
@@ -49,8 +52,18 @@ def measure(name, options):
     given = [options.ssvd] if name == "transcription" else []
     facts = {"hardware": hardware(), "load": os.getloadavg()[0]}
     if name in ON_AUDIO:
+        from benchmarks.recordings import render_tunes
+
         given, facts["synthetic_audio"] = [options.audio or render_tunes(options.output / "tunes")], not options.audio
-    done = subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *given], stdout=subprocess.PIPE, check=False)
+    module, *flags = VARIANTS.get(name, [name])
+    command, limit = (
+        [sys.executable, "-m", f"benchmarks.{module}", *flags, *given],
+        GPU_SECONDS if options.gpu else None,
+    )
+    try:
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=False, timeout=limit)
+    except subprocess.TimeoutExpired:
+        return {"not_measured": f"it took over {limit} s; run `python -m benchmarks.{name}` alone", "failed": True}
     return {"not_measured": "it failed", "failed": True} if done.returncode else json.loads(done.stdout) | facts
 
 
@@ -71,7 +84,9 @@ def main():
     parser.add_argument("--audio", type=folder_named, help="a folder of recordings")
     parser.add_argument("--ssvd", type=folder_named, help="SSVD v2.0")
     parser.add_argument("--only", nargs="+", choices=NAMES)
+    parser.add_argument("--gpu", action="store_true")
     options = parser.parse_args()
+    options.only = ON_GPU if options.gpu else options.only
     path = options.output / "bench.json"
     results = json.loads(path.read_bytes()) if options.only and path.exists() else {}
     for name in options.only or NAMES:
@@ -80,7 +95,7 @@ def main():
         write_json(path, results)
         write_text(path.with_suffix(".md"), table(results))
     print(table(results))
-    return any(each.get("failed") for each in results.values())
+    return any(each.get("failed") for each in results.values()) or (options.gpu and "rows" not in results["training"])
 
 
 if __name__ == "__main__":

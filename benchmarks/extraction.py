@@ -1,9 +1,10 @@
 """Feature extraction against the plain chain of libraries, on a folder of recordings.
 
-    python -m benchmarks.extraction AUDIO_FOLDER [--tracks N]
+    python -m benchmarks.extraction AUDIO_FOLDER [--tracks N] [--flac]
 
 Each track goes through both in turn, on one core and after a warm-up. Times are CPU seconds, so other
 work on the machine matters little. The baseline reads files with `librosa.load`, so give it MP3, FLAC, Ogg or WAV.
+`--flac` first saves the tracks as 44.1 kHz stereo FLAC, with faint noise in each channel so that it packs like a CD.
 """
 
 import os
@@ -14,6 +15,7 @@ if hasattr(os, "sched_setaffinity"):  # Praat has no setting for its threads
 
 import resource
 import sys
+import tempfile
 import time
 import warnings
 from collections import Counter
@@ -104,11 +106,29 @@ def measure(path, encoder):
     return len(samples) / rate, times, agreement
 
 
+def as_flac(path, target):
+    import soundfile
+
+    random = np.random.default_rng(0)
+    with soundfile.SoundFile(target, "w", 44_100, 2) as file:
+        for samples in audio.resampled(path, 44_100):
+            file.write((samples[:, None] + random.normal(0, 1e-3, (len(samples), 2))).clip(-1, 1))
+    return target
+
+
 def main():
     parser = arguments(__doc__, tracks=10)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--flac", action="store_true")
     options = parser.parse_args()
     paths = spread(options.folder, options.tracks)
+    with tempfile.TemporaryDirectory() as scratch:
+        if options.flac:
+            paths = [as_flac(path, Path(scratch, f"{number}.flac")) for number, path in enumerate(paths)]
+        compare(paths, "/".join(sorted({path.suffix[1:].upper() for path in paths})))
+
+
+def compare(paths, kind):
     peak = worker_peak_mb(paths)
 
     with warnings.catch_warnings(action="ignore"):
@@ -134,8 +154,10 @@ def main():
     libraries = "librosa, Parselmouth and Resemblyzer"
     report(
         [
-            row("CQT, one core", "resampling and librosa.cqt", spent["plain_cqt"] / spent["cqt"], least=5, **within),
-            row("whole extraction, one core", libraries, spent["plain_chain"] / spent["extraction"], least=7, **alike),
+            row(f"CQT of {kind}", "resampling and librosa.cqt", spent["plain_cqt"] / spent["cqt"], least=5, **within),
+            row(
+                f"whole extraction of {kind}", libraries, spent["plain_chain"] / spent["extraction"], least=11, **alike
+            ),
         ],
         tracks=len(paths),
         audio_seconds=round(sum(seconds)),

@@ -1,33 +1,29 @@
-"""`csi index`, and a whole `csi query` on 100,000 tracks, each beside another checkout of csi.
+"""A whole `csi query` on 100,000 tracks, beside `python -c "import torch"`.
 
-    python -m benchmarks.large_library WORK --covers FOLDER --beside CHECKOUT
+    python -m benchmarks.large_library AUDIO_FOLDER [--tracks 100000] [--keep FOLDER]
 
-Run `benchmarks.search find` in WORK first. Its library is filled up with four-minute tracks, which takes 9 GB. The
-other checkout gets the same tracks in format 1. The two take turns, and the medians are printed as JSON.
+The query is the folder's recording that is nearest to four minutes long. The others are indexed, and the library is
+then filled up with four-minute tracks that are made from them, which takes 9 GB of TMPDIR. The two commands take
+turns, and each figure is a median of wall-clock time.
 """
 
-import json
-import os
 import shutil
-import sqlite3
 import sys
-import zlib
-from contextlib import closing
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from benchmarks.rows import arguments, timed
-from csi.corpus.inputs import labelled_tracks
+from benchmarks.recordings import spread
+from benchmarks.rows import arguments, report, row, timed
+from csi import audio
 from csi.corpus.tracks import Track
 from csi.embedding.embedded import Embedded, Kept
 from csi.features.fingerprints import Fingerprint
 from csi.library.candidates import encode
 from csi.library.library import STORE
-from csi.library.store import BLOCK, SCHEMA, Listing, Store
-from csi.models.encoders import MODEL_FILE
-from csi.models.headers import model_file, read_header
+from csi.library.store import BLOCK, Listing, Store
 
 CSI = str(Path(sys.executable).with_name("csi"))
 SEGMENTS, FRAMES, CQT_FRAMES = 41, 130, 1_034  # in four minutes
@@ -55,63 +51,31 @@ def enlarge(folder, tracks):
             store.recode(codes)
 
 
-def in_format_1(source, folder):
-    """With the shipped model's file, which has no aligner in it."""
-    folder.mkdir()
-    shutil.copy(model_file("starter"), folder / MODEL_FILE)
-    with closing(sqlite3.connect(folder / STORE, isolation_level=None)) as database:
-        database.executescript(SCHEMA)
-        database.execute("ATTACH ? AS new", [str(source / STORE)])
-        for table in "facts", "tracks", "segments", "blocks":
-            names = ", ".join(row[1] for row in database.execute(f"PRAGMA main.table_info({table})"))
-            database.execute(f"INSERT INTO {table} SELECT {names} FROM new.{table}")
-        database.create_function("crc_of", 1, lambda text: zlib.crc32(text.encode()))
-        database.execute("UPDATE tracks SET listing = json_remove(listing, '$[4]', '$[4]', '$[4]')")  # the new fields
-        database.execute("UPDATE tracks SET crc = crc_of(listing)")
-        checksum = json.dumps(read_header(folder / MODEL_FILE)["checksum"])
-        database.execute("REPLACE INTO facts VALUES ('model', ?)", [checksum])
+def build(library, paths, tracks):
+    """Returns how many times as fast as real time the recordings were indexed."""
+    shutil.rmtree(unfinished := library.with_name("unfinished"), ignore_errors=True)
+    seconds = timed(CSI, "index", unfinished, *paths)[0]
+    speed = sum(each.seconds for each in Store(unfinished / STORE).listings().values()) / seconds
+    enlarge(unfinished, tracks)
+    unfinished.rename(library)
+    return speed
 
 
 def main():
-    parser = arguments(__doc__, tracks=100_000)
-    for name in "work", "--covers", "--beside":
-        parser.add_argument(name, type=Path)
-    options = parser.parse_args()
-    work, paths = options.work, [track.path for track in labelled_tracks(options.covers)]
-    if not (work / "large").exists():
-        for name in "enlarging", "large-1":
-            shutil.rmtree(work / name, ignore_errors=True)
-        shutil.copytree(work / "library", work / "enlarging")
-        enlarge(work / "enlarging", options.tracks)
-        in_format_1(work / "enlarging", work / "large-1")
-        (work / "enlarging").rename(work / "large")
-    ours, theirs = [CSI], ["env", f"PYTHONPATH={options.beside}", CSI]
-
-    def index(command):
-        shutil.rmtree(work / "indexed", ignore_errors=True)
-        return timed(*command, "index", work / "indexed", *paths)
-
-    other_index, own_index = np.median([[index(theirs), index(ours)] for _ in range(3)], axis=0)
-    seconds = {each.track.path: each.seconds for each in Store(work / "indexed" / STORE).listings().values()}
-    total, song = sum(seconds.values()), min(seconds, key=lambda path: abs(seconds[path] - 240))
-    commands = (
-        [sys.executable, "-c", "import torch"],
-        [*theirs, "query", work / "large-1", song],
-        [*ours, "query", work / "large", song],
-    )
-    importing, other_query, own_query = np.median([[timed(*each) for each in commands] for _ in range(7)], axis=0)
-    result = {
-        "cores": len(os.sched_getaffinity(0)),
-        "index": {"times real time": total / own_index[0], "times the other's": own_index[0] / other_index[0]},
-        "query": {
-            "seconds": own_query[0],
-            "megabytes": own_query[2],
-            "times the other's": own_query[0] / other_query[0],
-        },
-        "query, times `import torch`": own_query[0] / importing[0],
-        "kilobytes a track": (work / "large" / STORE).stat().st_size / options.tracks / 1e3,
-    }
-    print(json.dumps(result, indent=1))
+    parser = arguments(__doc__, tracks=100_000, repeats=7)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--keep", type=Path, help="a folder in which the library stays, for the next run")
+    options, details = parser.parse_args(), {}
+    song, *others = sorted(spread(options.folder, 80), key=lambda path: abs(audio.measure(path) - 240))
+    with tempfile.TemporaryDirectory() as scratch:
+        library = Path(options.keep or scratch, f"library-{options.tracks}")
+        if not library.exists():
+            details["index, times real time"] = round(build(library, others, options.tracks))
+        commands = [sys.executable, "-c", "import torch"], [CSI, "query", library, song]
+        importing, query = np.median([[timed(*each) for each in commands] for _ in range(options.repeats)], axis=0)
+        details["kilobytes a track"] = round((library / STORE).stat().st_size / options.tracks / 1e3)
+    work, condition = f"a whole `csi query` on {options.tracks:,} tracks", f"{query[0]:.1f} s and {query[2]:.0f} MB"
+    report([row(work, "importing torch", query[0] / importing[0], most=1.5, condition=condition)], **details)
 
 
 if __name__ == "__main__":

@@ -96,9 +96,7 @@ def pair_verdicts(model, asked, others):
     versions, unrelated = [], []
     for song in asked:
         query = Query(model, song.kept)
-        for other, scored in zip(
-            others, query.judged(*query.evidence([each.kept.embedded for each in others])), strict=True
-        ):
+        for other, scored in zip(others, query.judged(*query.evidence([each.kept for each in others])), strict=True):
             (versions if other.track.work == song.track.work else unrelated).append(scored.match(RATE))
     return {"versions": share(versions), "unrelated": share(unrelated)}
 

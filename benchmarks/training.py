@@ -1,11 +1,12 @@
 """CQTNet's training, data loading included, beside eager float32 with a DataLoader over `.npy` files.
 
-    python -m benchmarks.training                                                   # on a GPU
-    python -m benchmarks.training --width 0.125 --steps 3 --tracks 48 --seeds 2     # a trial on a CPU
+    python -m benchmarks.training         # on a GPU, or with --width 0.125 --steps 3 --tracks 48 as a trial on a CPU
+    python -m benchmarks.training --cpu   # a few steps at full width on the CPU, for their speed alone
 
 It needs only torch, numpy and h5py. The features are synthetic. Batches are 32 crops of 200, 300 and 400 frames in
 turn, and the classifier has as many works as SHS100K trains on. After its steps, each seed's model is scored on a
-quarter of the tracks, whose works it has not met. `--compile` also tries `torch.compile`.
+quarter of the tracks, whose works it has not met. On a GPU ours trains in mixed precision, so that shows whether it
+learns what float32 does. `--compile` also tries `torch.compile`.
 """
 
 import tempfile
@@ -21,7 +22,7 @@ from benchmarks.rows import arguments, report, row, stopwatch
 from benchmarks.synthetic import VERSIONS, device_name, load_cqt, one_at_a_time, write_features
 from csi.metrics.ranking import cosine, rank
 from csi.models.cqtnet import CQTNet
-from csi.models.devices import choose_device
+from csi.models.devices import choose_device, cpu_has_bf16
 from csi.models.model import Model
 from csi.objectives import clusters_needed, settings_of, with_settings
 from csi.objectives.discover import Settings
@@ -30,7 +31,7 @@ from csi.training.cover_task import CoverTask
 from csi.training.recordings import Recordings
 from csi.training.steps import WARM_UP, stepper
 
-WORKS = 5_324
+WORKS, FEATURES = 5_324, ("cqt", "f0", "timbre")
 
 
 class Files(Dataset):
@@ -99,36 +100,77 @@ def validation_map(net, folder, entries, device):
     return rank(cosine(vectors), [entry.track.work for entry in entries], ["both"] * len(entries)).means()["map"]
 
 
+def with_discover(run):
+    return with_settings(replace(run, objective="discover"), Settings())
+
+
+def on_a_cpu(base, folder, options):
+    """Each contender takes one step at each crop length, in turn with the others."""
+    device, entries = torch.device("cpu"), write_features(folder, 64, FEATURES)
+    runs = {"baseline": (plain, base), "cqtnet": (ours, base), "cqtnet-dis": (ours, with_discover(base))}
+    if cpu_has_bf16():
+        runs["fastest"] = ours, replace(base, training=replace(base.training, precision="fastest"))
+    running = {name: contender(folder, entries, run, device) for name, (contender, run) in runs.items()}
+    lengths = len(base.training.crops)
+    times = [[stopwatch(next, steps)[1] for steps in running.values()] for _ in range(1 + lengths)]
+    spent = dict(zip(runs, np.sum(times[1:], 0), strict=True))
+    work, baseline = "a CPU training step of CQTNet", "the plain PyTorch loop"
+    rows = [
+        row(work, baseline, spent["baseline"] / spent["cqtnet"], least=1.5, condition="both in float32"),
+        row("the same of `cqtnet-dis`", "our plain CQTNet", spent["cqtnet-dis"] / spent["cqtnet"], most=1.15),
+    ]
+    if "fastest" in spent:
+        rows.append(row(f"{work}, `precision: fastest`", baseline, spent["baseline"] / spent["fastest"], least=1.5))
+    report(rows, crops_a_second={name: round(32 * lengths / seconds, 1) for name, seconds in spent.items()})
+
+
+def on_a_gpu(base, folder, options):
+    device, entries, speeds, maps = choose_device("auto"), write_features(folder, options.tracks, FEATURES), {}, {}
+    split = len(entries) * 3 // 4 // VERSIONS * VERSIONS
+    setting = folder, entries[:split], options.steps, device
+    for name, contender in ("baseline", plain), ("cqtnet", ours):
+        trials = [trial(contender, replace(base, seed=seed), *setting) for seed in range(options.seeds)]
+        speeds[name] = float(np.median([speed for speed, _ in trials]))
+        maps[name] = [validation_map(net, folder, entries[split:], device) for _, net in trials]
+    untrained = validation_map(CQTNet(options.width).to(device), folder, entries[split:], device)
+    speeds["cqtnet-dis"] = trial(ours, with_discover(base), *setting)[0]
+    if options.compile:
+        speeds["cqtnet, compiled"] = trial(ours, base, *setting, compiled=True)[0]
+    plainly, our = np.mean(list(maps.values()), 1)
+    noise = 2 * np.sqrt(np.var(list(maps.values()), 1, ddof=1).sum() / options.seeds)  # two standard errors
+    where, learnt = device_name(device), plainly - untrained
+    scores = f"synthetic MAP {our:.3f}, against {plainly:.3f} ± {noise:.3f} in float32 and {untrained:.3f} untrained"
+    rows = [
+        row(f"CQTNet training, on {where}", "eager float32", speeds["cqtnet"] / speeds["baseline"], least=4),
+        row(
+            f"the same of `cqtnet-dis`, on {where}",
+            "our plain CQTNet",
+            speeds["cqtnet"] / speeds["cqtnet-dis"],
+            most=1.15,
+        ),
+        row(
+            f"the MAP that ours gains, on {where}",
+            "float32's gain",
+            (our - untrained) / max(learnt, 1e-6),
+            least=0.9,
+            condition=scores,
+            holds=learnt > max(2 * noise, 0.05),
+        ),
+    ]
+    report(rows, crops_a_second={name: round(speed, 1) for name, speed in speeds.items()}, maps=maps)
+
+
 def main():
     parser = arguments(__doc__, width=1.0, steps=600, tracks=2_048, seeds=3)
     parser.add_argument("--compile", action="store_true")
-    options, device = parser.parse_args(), choose_device("auto")
+    parser.add_argument("--cpu", action="store_true")
+    options = parser.parse_args()
     if options.seeds < 2 or options.tracks < 8 * VERSIONS:
         parser.error("it needs at least 2 seeds and 32 tracks")
-    base, speeds, maps = Run("cqtnet", training=Training(width=options.width)), {}, {}
     with tempfile.TemporaryDirectory() as scratch:
-        entries = write_features(folder := Path(scratch), options.tracks, ("cqt", "f0", "timbre"))
-        split = len(entries) * 3 // 4 // VERSIONS * VERSIONS
-        setting = folder, entries[:split], options.steps, device
-        for name, contender in ("baseline", plain), ("cqtnet", ours):
-            trials = [trial(contender, replace(base, seed=seed), *setting) for seed in range(options.seeds)]
-            speeds[name] = float(np.median([speed for speed, _ in trials]))
-            maps[name] = [validation_map(net, folder, entries[split:], device) for _, net in trials]
-        speeds["cqtnet-dis"] = trial(ours, with_settings(replace(base, objective="discover"), Settings()), *setting)[0]
-        if options.compile:
-            speeds["cqtnet, compiled"] = trial(ours, base, *setting, compiled=True)[0]
-    plainly, our = np.mean(list(maps.values()), 1)
-    noise = 2 * np.sqrt(np.var(list(maps.values()), 1, ddof=1).sum() / options.seeds)  # two standard errors
-    where, condition = (
-        device_name(device),
-        f"synthetic MAP {our:.3f} against {plainly:.3f}, with seed noise {noise:.3f}",
-    )
-    faster, cost = speeds["cqtnet"] / speeds["baseline"], speeds["cqtnet"] / speeds["cqtnet-dis"]
-    rows = [
-        row(f"CQTNet training, on {where}", "eager float32", faster, 4, None, condition, abs(our - plainly) <= noise),
-        row(f"DisCover's cost for each crop, on {where}", "our plain CQTNet", cost, most=1.15),
-    ]
-    report(rows, crops_a_second={name: round(speed, 1) for name, speed in speeds.items()}, maps=maps)
+        (on_a_cpu if options.cpu else on_a_gpu)(
+            Run("cqtnet", training=Training(width=options.width)), Path(scratch), options
+        )
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from csi.embedding.embedded import EmbeddedSet
 from csi.errors import CsiError
 from csi.library.columns import SETLIST
 from csi.library.library import DEFAULT_MODEL, FolderLibrary, ModelSource, Rows, model_name
-from csi.library.pairs import Pair, Versions, file_side
+from csi.library.pairs import Pair, file_side
 from csi.matching.copies import copies_warning, same_recordings, thumbnail
 from csi.matching.evaluation import QUERY_COLUMNS, Evaluated, evaluate_set, evaluate_similarity, query_rows
 from csi.matching.outside import read_results
@@ -294,8 +294,7 @@ def compare(
     `relation` is "same-recording" for a copy or an excerpt, and "version" for any other match.
     `plot` is a picture to write too, and `html` a review page.
     """
-    from csi.embedding.recordings import hear_or_silence
-    from csi.matching.comparison import Query, compared, is_strange, score_pair, warn_of_solo
+    from csi.matching.comparison import compare_tracks
     from csi.report.alignment import FORMATS, draw_comparison
 
     check_rate(rate)
@@ -308,24 +307,14 @@ def compare(
     if plot:
         check_output(Path(plot).expanduser(), map(existing, (a, b)), force)
     page = page_for("compare", html, force=force)
-    tracks, loaded, both = [Track(str(name), "", existing(name)) for name in (a, b)], load_model(model), []
-    for heard in list(hear_or_silence(loaded, tracks, loaded.search_matching)):
-        if isinstance(heard, CsiError):
-            raise heard
-        both.append(heard)
-    query, other = Query(loaded, both[0].kept(), both[0].cqt), both[1].kept()
-    scored = score_pair(query, other)
-    result = compared(query, other, scored, rate)
-    if result.match is None:
-        log.warning("No verdict: %s has no calibration. `csi calibrate` gives it one.", loaded.name)
-    if solos := [name for name, kept in ((a, query.kept), (b, other)) if is_strange(loaded, kept)]:
-        warn_of_solo(str(solos[0]))
+    tracks, loaded = [Track(str(name), "", existing(name)) for name in (a, b)], load_model(model)
+    found, result = compare_tracks(loaded, *tracks, rate=rate)
     if plot:
         names = [printable(Path(name).name) for name in (a, b)]
-        draw_comparison(Path(plot).expanduser(), names, query.picture(scored, other), result)
+        draw_comparison(Path(plot).expanduser(), names, found.query.picture(found.scored, found.kept), result)
     if page:
         first, second = map(file_side, tracks)
-        page.add([Pair(first, second, Versions(query, other, scored), result.score, result.match, result.relation)])
+        page.add([Pair(first, second, found, result.score, result.match, result.relation)])
         page.write(existing(a), loaded.name, rate)
     return result.record()
 

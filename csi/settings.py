@@ -114,7 +114,7 @@ class Training(Section):
     crops: tuple[int, ...] = (200, 300, 400)  # frames of 0.464 s; steps take them in turn
     augment: bool = False
     input: Literal["audio", "notes"] = "audio"  # notes: a midi set, rendered afresh for each crop
-    precision: Literal["auto", "bf16", "fastest"] = "auto"  # where bf16 is used: docs/configuration.md
+    precision: Literal["auto", "bf16", "fastest"] = "auto"  # where bf16 is used: docs/reference/configuration.md
     device: str = "auto"
     threads: int = number(4, least=1)
 

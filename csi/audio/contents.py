@@ -57,7 +57,7 @@ def _opened(source: Mended | Path) -> Iterator["InputContainer"]:
 
     options = {"format_whitelist": ",".join(CONTAINERS), "protocol_whitelist": "file"}
     name = f"file:{source.absolute()}" if isinstance(source, Path) else source
-    with av.open(name, "r", container_options=options, metadata_errors="surrogateescape") as container:
+    with av.open(name, "r", container_options=options, metadata_errors="replace") as container:
         yield container
 
 
@@ -101,13 +101,8 @@ def _last_tag_size(file: BinaryIO, end: int) -> int:
     return 128 if tail.startswith(b"TAG") else 0
 
 
-def _text(value: str) -> str:
-    """One line. ID3v1 and WAV tags name no encoding, so what is not UTF-8 is read as Windows' Western one."""
-    raw = value.encode(errors="surrogateescape")
-    try:
-        text = raw.decode()
-    except UnicodeError:
-        text = raw.decode("cp1252", "replace")
+def _text(text: str) -> str:
+    """As one line."""
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff]", " ", text).split())[:LONGEST_TAG]
 
 

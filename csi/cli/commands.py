@@ -83,7 +83,7 @@ def setlist(library: str, recording: str, output: str | None, as_json: bool, **o
     elif not (output or sys.stdout.isatty()):
         stream_csv(sys.stdout, SETLIST, [])
     warn_of_missing(library, rows)
-    log.info("%s: %d passages match%s.", recording, len(rows), f", written to {output}" if output else "")
+    log.info("Matching passages in %s: %d%s.", recording, len(rows), f", written to {output}" if output else "")
 
 
 def compare(a: str, b: str, model: str, as_json: bool, **options: Any) -> None:

@@ -1,6 +1,6 @@
 """A track to a vector for each of its overlapping segments: (segments, size) float32, in order of time.
 
-A row's length is its weight: 1, or less where the model knows it for commonplace, or 0 where it holds no music.
+A row's length is its weight: 1, or less where many songs have such a segment, or 0 where it holds no music.
 An encoder with `with_segments` gives its own in one pass; any other embeds windows as it would short tracks.
 """
 

@@ -1,7 +1,7 @@
 """How likely a hum's frames are as a note of some pitch, in nats above their likelihood under any tune at all.
 
 A note's pitch is off as a whole, and its frames scatter around that. Both errors, and that of its length, have heavy
-tails. The widths were chosen on the synthetic hums of `csi.humming.mistakes`.
+tails. The widths were tuned on the synthetic hums of `csi.humming.mistakes`.
 """
 
 from typing import NamedTuple

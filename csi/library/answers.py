@@ -19,10 +19,10 @@ from csi.library.grouping import PLAUSIBLE
 from csi.library.hits import Asked, decided_against
 from csi.library.identities import Audio, identify
 from csi.library.matching import FEWEST, Hit, Matcher, warn_of_idiom
-from csi.library.pairs import Shortlist, Versions
+from csi.library.pairs import Shortlist
 from csi.library.setlist import found_in, set_list
 from csi.library.store import Listing
-from csi.matching.comparison import LONG, Query, is_strange, score_pair, warn_of_solo
+from csi.matching.comparison import LONG, Query, Versions, is_strange, score_pair, warn_of_solo
 from csi.matching.verdicts import score_of
 
 log = logging.getLogger(__name__)

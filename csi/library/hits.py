@@ -10,12 +10,13 @@ from csi.library import columns
 from csi.library.changes import settled
 from csi.library.decisions import Decisions
 from csi.library.identities import identify
-from csi.library.pairs import Pair, Side, Versions, file_side, library_side
+from csi.library.pairs import Pair, Side, file_side, library_side
 from csi.library.store import Listing, Store, known_as
 from csi.matching.verdicts import Scored
 
 if TYPE_CHECKING:
     from csi.humming.matches import HumMatch
+    from csi.matching.comparison import Versions
 
 
 class AnyHit(Protocol):

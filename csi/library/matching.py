@@ -1,4 +1,4 @@
-"""A query against a library's likeliest tracks, by the road that `compare` takes."""
+"""A query against a library's likeliest tracks, scored as `compare` scores a pair."""
 
 import logging
 from collections.abc import Collection
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 FRAMES, FEWEST, MOST = 4_000, 30, 150  # tracks to align: as many as make so many of the query's frames, within limits
 CLIP, SOURCES = 25, 500  # seconds; segments say little of a shorter query, so its source is sought among so many tracks
-UNUSUAL = 1.0  # standard deviations above a stranger's, of the median track's segments; docs/search.md has the figures
+UNUSUAL = 1.0  # standard deviations above a stranger's, of the median track's segments; 3 to 4% of recordings reach it
 STRANGERS = 50  # tracks of the library that an unusual query is aligned with
 
 log = logging.getLogger(__name__)
@@ -110,7 +110,7 @@ class Matcher:
 
 def warn_of_idiom(subject: str) -> None:
     log.warning(
-        "%s most tracks of the library more than any music did that the verdicts were calibrated on. The verdicts are "
-        "stricter for that, and their rate is rough. `csi calibrate` fits a model to such music.",
+        "%s most tracks of the library, which the calibration does not expect. The verdicts are made stricter, and "
+        "their false-match rate is only rough. `csi calibrate` fits a model to such music.",
         subject,
     )

@@ -14,10 +14,8 @@ from csi.library.identities import audio_of, identify, read_files
 from csi.library.store import Listing, known_as
 
 if TYPE_CHECKING:
-    from csi.embedding.embedded import Kept
     from csi.humming.matches import HumMatch
-    from csi.matching.comparison import Query, Relation
-    from csi.matching.verdicts import Scored
+    from csi.matching.comparison import Relation, Versions
 
 MOST_PAIRS = 200  # of a page, unless a limit is given
 
@@ -27,15 +25,6 @@ class Side(NamedTuple):
     tags: Mapping[str, str]
     known_as: str  # what decisions know it by
     changed: bool = False  # its file holds other audio than the library heard
-
-
-class Versions(NamedTuple):
-    """Two recordings as a model heard them."""
-
-    query: "Query"  # what was heard in the first
-    kept: "Kept"  # and in the second
-    scored: "Scored"  # which says how the two align
-    unusual: bool = False  # the first resembles most tracks of the library
 
 
 @dataclass(frozen=True)

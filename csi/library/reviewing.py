@@ -14,9 +14,9 @@ from csi.library.decisions import Decisions
 from csi.library.grouping import PLAUSIBLE, Links, both_ways
 from csi.library.identities import Audio
 from csi.library.matching import Matcher
-from csi.library.pairs import Pair, Shortlist, Side, Versions, file_side, library_side
+from csi.library.pairs import Pair, Shortlist, Side, file_side, library_side
 from csi.library.store import Listing, known_as
-from csi.matching.comparison import Query
+from csi.matching.comparison import Query, Versions
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 A pair has two scores: how well its segments match in any order, and the root of its best path's gain. Each is
 standardised against unrelated pairs of the same two lengths, and their sum is the pair's evidence. Nothing in it
-depends on which of the two is the query, or on any other track.
+depends on which of the two is the query, or on any other track. A stranger is a track of another work.
 """
 
 from collections.abc import Callable, Mapping, Sequence

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csi.audio.interpolation import rows_at
 from csi.features.layout import FRAME_SECONDS
 
 NEARLY = 0.7  # a passage's segments match, on average, at least this well relative to the best pair
@@ -51,13 +52,6 @@ def passages(cosines: np.ndarray, nearly: float = NEARLY) -> Iterator[Passage]:
         gains[max(0, passage.first[0] - 2) : passage.first[-1] + 3] = -np.inf
 
 
-def _stretched(profile: np.ndarray, ratio: float) -> np.ndarray:
-    """As if played `ratio` times as fast."""
-    times = np.arange(0, len(profile) - 1, ratio)
-    before, share = times.astype(int), (times % 1)[:, None]
-    return profile[before] * (1 - share) + profile[before + 1] * share
-
-
 def _excerpt(chroma: np.ndarray, start: float, end: float) -> np.ndarray:
     return chroma[max(0, round(start / FRAME_SECONDS)) : round(end / FRAME_SECONDS) + 1].astype(np.float32) / 127
 
@@ -74,7 +68,7 @@ def _fit(first: np.ndarray, second: np.ndarray, anchors: Sequence[tuple[Span, Sp
         frames = 64 * math.ceil((len(around) + 2 * len(pattern)) / 64)  # a round length is transformed sooner
         played = np.zeros((len(ratios), 12, frames), np.float32)
         for row, ratio in zip(played, ratios, strict=True):
-            stretched = _stretched(pattern, ratio)
+            stretched = rows_at(pattern, np.arange(0, len(pattern) - 1, ratio))
             row[:, : len(stretched)] = stretched.T / (np.linalg.norm(stretched) * np.sqrt(len(stretched)) + 1e-6)
         fit += np.fft.irfft2(np.fft.rfft2(around.T, (12, frames)) * np.fft.rfft2(played).conj()).max(2)
     return fit

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from csi.corpus.tracks import Track
 from csi.embedding.embedded import Kept
 from csi.embedding.frames import in_every_key
+from csi.embedding.recordings import hear_or_silence
 from csi.embedding.segments import Grid, frame_grid, grid
+from csi.errors import CsiError
 from csi.matching.aligned import align, spectrum_of, stretch
 from csi.matching.alignment import ANCHORS, Span, Times, key_and_tempo, passages
 from csi.matching.same_recording import Copy, CopyFinder, Playing, playings_of
@@ -149,6 +152,15 @@ class Query:
         return semitones, round(ratio, 2)
 
 
+class Versions(NamedTuple):
+    """Two recordings as a model heard them."""
+
+    query: Query  # what was heard in the first
+    kept: Kept  # and in the second
+    scored: Scored  # which says how the two align
+    unusual: bool = False  # the first resembles most tracks of the library
+
+
 def is_strange(model: "Model", recording: Kept) -> bool:
     """Whether it is one voice or instrument alone, and the model was calibrated on other music."""
     calibration = model.aligned_calibration
@@ -191,3 +203,20 @@ def compared(query: Query, track: Kept, scored: Scored, rate: float) -> Comparis
     return Comparison(
         score, match, *query.differences(scored, track), tuple(where), query.relation(scored, track, match)
     )
+
+
+def compare_tracks(model: "Model", *tracks: Track, rate: float) -> tuple[Versions, Comparison]:
+    """Of two files, with the warnings that are due."""
+    both = []
+    for heard in list(hear_or_silence(model, tracks, model.search_matching)):
+        if isinstance(heard, CsiError):
+            raise heard
+        both.append(heard)
+    query, other = Query(model, both[0].kept(), both[0].cqt), both[1].kept()
+    scored = score_pair(query, other)
+    result = compared(query, other, scored, rate)
+    if result.match is None:
+        log.warning("No verdict: %s has no calibration. `csi calibrate` gives it one.", model.name)
+    if solos := [track for track, kept in zip(tracks, (query.kept, other), strict=True) if is_strange(model, kept)]:
+        warn_of_solo(solos[0].track)
+    return Versions(query, other, scored), result

@@ -18,7 +18,9 @@ from csi.metrics.ranking import unit_rows
 
 BANDS = 28  # the CQT's 84 bins, folded in three
 PROBE, SHORTEST = 64, 16  # frames: 15 s and 4 s
-ALIKE = 0.8  # the least correlation; docs/scores.md says how copies and covers lie to either side
+# The least correlation. Sixty excerpts that were saved as small MP3s reached at least 0.82 with their source. Different
+# recordings reached at most 0.69, and the demo's versions 0.74.
+ALIKE = 0.8
 SAME = 0.95  # the least for tracks of two works, since there are so many more such pairs
 BLOCK = 1_000  # tracks that are compared at once
 MOST_VERSIONS = 100  # of a work are compared by sound, since every pair is

@@ -1,4 +1,4 @@
-"""Another system's results as scores, by the road that our own models take.
+"""Another system's results as scores, by the same code as our own models'.
 
 Results are of four kinds: a vector for each track, several for each, or a matrix of distances or of similarities.
 """

@@ -1,6 +1,8 @@
 """Qmax (Serrà, Serra and Andrzejak, 2009) for a whole set, on all cores. `recurrence` has the steps for one pair.
 
 A track's score is Qmax over the square root of its number of frames, the inverse of the paper's dissimilarity.
+The constants are the paper's, and not Essentia's defaults. A short excerpt ties with many tracks, and that division
+then puts the shorter ones first.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,8 @@
 """Whether a query holds the very recording that a track is, and exactly where, by the bits of their fingerprints.
 
 Agreement is the share of equal bits less the share of unequal ones, so it is near 0 for any two recordings and near 0.6
-for a copy, whose frames begin at other times. docs/search.md says how copies and covers lie about `SAME`.
+for a copy, whose frames begin at other times. On half of Covers80, ten-second copies with noise or a change of
+speed had at least 0.43, and other versions and unrelated songs at most 0.15. `SAME` lies between.
 """
 
 from collections.abc import Sequence

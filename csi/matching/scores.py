@@ -1,6 +1,6 @@
 """The score of a track for a query, from their segments: each query segment's best product in the track, averaged.
 
-The track's segments ask back, for up to a third of the score, and for less as the query gets shorter than the track. So
+The same is done from the track to the query. That counts for up to a third, and for less with a shorter query. So
 an excerpt scores as well as its whole song, and a track that only repeats one of the query's passages does not.
 A segment is a row whose length is its weight; rows of zeros hold no music and take no part.
 """

@@ -14,7 +14,7 @@ from csi.errors import CsiError
 
 ALLOTTED = ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE", "SLURM_GPUS")  # set in a job that has a GPU
 HIDDEN = ("", "-1", "NoDevFiles")  # as CUDA_VISIBLE_DEVICES
-MEND = "Install a build of PyTorch that fits the GPU and its driver (docs/cluster.md), or set training.device to cpu."
+MEND = "Install a PyTorch that fits the GPU and its driver (docs/guides/cluster.md), or set training.device to cpu."
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """An encoder together with the settings that made it.
 
-An encoder is a `torch.nn.Module` from (batch, 84, frames) to (batch, size). docs/methods.md lists what else it may say.
+An encoder is a `torch.nn.Module` from (batch, 84, frames) to (batch, size). docs/reference/models.md says more.
 """
 
 import logging

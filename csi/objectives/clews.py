@@ -1,6 +1,8 @@
 """CLEWS: contrastive learning from weakly labelled segments (Serrà, Araz, Bogdanov and Mitsufuji, ICML 2025).
 
 Only whole tracks have labels, so the distances between two crops' segments are first reduced to one distance.
+Two versions are as far apart as the mean of their best `pairs` of segments, and two strangers as their closest ones.
+The loss is mean(d+) + log(epsilon + mean(exp(-gamma d-))), over all pairs of versions and of strangers in a batch.
 """
 
 import torch

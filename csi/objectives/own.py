@@ -1,4 +1,4 @@
-"""A user's own loss as an objective. docs/methods.md says what such a class must do, and what it may say."""
+"""A user's own loss as an objective. docs/reference/models.md says what such a class must do, and what it may say."""
 
 import torch
 from torch import Tensor

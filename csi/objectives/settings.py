@@ -1,4 +1,4 @@
-"""The settings of the objectives that learn a distance. docs/models.md gives their equations and papers."""
+"""The settings of the objectives that learn a distance. Each one's own module names its paper."""
 
 from dataclasses import dataclass, field
 

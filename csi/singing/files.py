@@ -14,7 +14,8 @@ from csi.corpus.walk import names_under
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Recipe
 
-ACCOMPANIED = 0.82  # `one_note_share`; nine in ten rendered songs stay under it
+# `one_note_share`; nine in ten rendered songs stay under it, as do 75 of 81 real songs and 8 of 655 solo clips.
+ACCOMPANIED = 0.82
 AUDIBLE = 0.01  # of the notes' power
 
 log = logging.getLogger(__name__)

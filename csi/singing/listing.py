@@ -77,7 +77,9 @@ def list_clips(source: SungSource, cache: Path) -> tuple[list[Clip], bool]:
     """The clips, each with a singer and a part, and whether the test part is the source's own."""
     clips: list[Clip] = imported(f"{KINDS[source.kind].module}:clips")(source, cache)
     if not clips:
-        raise CsiError(f"{source.path} holds no clips of a {source.kind} set. docs/singing.md gives its layout.")
+        raise CsiError(
+            f"{source.path} holds no clips of a {source.kind} set. docs/reference/singing.md gives its layout."
+        )
     refuse_repeats((clip.name for clip in clips), f"{source.path} lists the clip")
     clips = sorted(labelled(clips, source.groups) if source.groups else clips, key=lambda clip: clip.name)
     official = any(clip.split == "test" for clip in clips)

@@ -32,7 +32,7 @@ def reason(request, monkeypatch):
 def test_a_job_that_was_given_the_gpu_stops(reason, monkeypatch):
     monkeypatch.setenv("SLURM_STEP_GPUS", "0")
     for name in ("auto", "cuda"):
-        with pytest.raises(CsiError, match=f"{reason}.*\nInstall a build"):
+        with pytest.raises(CsiError, match=f"{reason}.*\nInstall a PyTorch"):
             choose_device(name)
     with pytest.raises(CsiError, match=reason):
         step.run_step("extract", {"workers_device": "auto"})

@@ -11,6 +11,7 @@ import venv
 
 import pytest
 import yaml
+from guides import follow, with_a_small_demo
 from projects import ROOT, Project
 from toys import tune_folder
 from voices import TUNE, write_clip
@@ -82,21 +83,9 @@ def home(tmp_path_factory):
 @pytest.mark.slow
 def test_the_manuals_worked_example(home, tmp_path):
     """Its files and commands are those in the manual. Only the demo is smaller, and the training shorter."""
-    example = (ROOT / "docs/methods.md").read_text().split("\n## ")[1]
-    call(home / "bin/csi", "init", tmp_path / "paper")
-    folder, smaller = (
-        tmp_path / "paper",
-        "datasets: {demo: {kind: demo, works: 30, seconds: 30, training: {epochs: 1}}}\n",
-    )
-    for language, text in re.findall(r"(?s)```(\w+)\n(.*?)```", example):
-        if language == "sh":
-            call("sh", "-ec", text, cwd=folder, path=f"{home}/bin:/usr/bin:/bin")
-        elif named := re.match(r"# (\S+)\n", text):
-            (folder / named[1]).write_text(smaller + text if language == "yaml" else text)
-        else:
-            config = (folder / "config.yaml").read_text() + text
-            (folder / "config.yaml").write_text(config)
-    project = Project(folder, **yaml.safe_load(config))
+    tune_folder(tmp_path / "covers", range(6))
+    folder, _ = follow("own-method", tmp_path, {"PATH": f"{home}/bin:/usr/bin:/bin"}, with_a_small_demo)
+    project = Project(folder, **yaml.safe_load((folder / "config.yaml").read_text()))
     models = ["cqtnet", "qmax", "mine (margin 0)", "mine (margin 0.1)", "mine (margin 0.3)", "theirs"]
     scores = {row["model"]: row for row in project.table()}
     assert list(scores) == models and len({row["queries"] for row in scores.values()}) == 1

@@ -1,4 +1,4 @@
-# The whole NCAL poster. It needs a GPU, `pip install ".[encoders]"`, and the four data sets; see docs/singing.md.
+# The whole NCAL poster. It needs a GPU, `pip install ".[encoders]"`, and the four data sets; see docs/reference/singing.md.
 # A set that you lack can be deleted here: its rows then say so.
 singing:
   datasets:

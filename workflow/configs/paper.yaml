@@ -1,4 +1,4 @@
-# Every table and figure of the DisCover paper. docs/paper.md says what this costs.
+# Every table and figure of the DisCover paper. docs/guides/paper.md says what this costs.
 datasets:
   shs100k: {kind: shs100k}
   covers80: {kind: covers80}

@@ -1,4 +1,4 @@
-# DisCover's claim on synthetic tunes, with no download, on two cores. docs/results.md gives the outcome and the time.
+# DisCover's claim on synthetic tunes, with no download, on two cores. docs/results/discover.md gives the outcome and the time.
 datasets:
   tunes: {kind: demo, works: 300, versions: 8, seconds: 50, recast: independent}
   timbre-confound: {kind: demo, works: 300, versions: 8, seconds: 50, recast: confound-timbre}

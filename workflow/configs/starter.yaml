@@ -1,4 +1,4 @@
-# Reproduces the `starter` weights, on a GPU. docs/starter.md is their card.
+# Reproduces the `starter` weights, on a GPU. docs/results/search.md is their card.
 datasets:
   lakh: {kind: midi, exclude: [covers80]}  # downloaded, unless `path` is given
   covers80: {kind: covers80}

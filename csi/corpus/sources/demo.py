@@ -1,6 +1,6 @@
 """The `demo` source: airs from O'Neill's Music of Ireland (1903), each arranged in several ways.
 
-The tunes come from the ABC transcriptions in music21's corpus; docs/synthetic-data.md gives the credit and terms.
+The tunes come from the ABC transcriptions in music21's corpus; docs/reference/data.md gives the credit and terms.
 Works are taken in a fixed order and versions are seeded by their ids, so a larger set contains a smaller one.
 """
 

@@ -11,7 +11,7 @@ Distance = Literal["euclidean", "manhattan", "cosine"]
 
 @dataclass(frozen=True)
 class Settings(ObjectiveSettings):
-    """docs/paper.md ties each setting to its equation."""
+    """docs/reference/discover.md ties each setting to its equation."""
 
     factors: tuple[Factor, ...] = ("f0", "timbre")  # none turns KDM off
     tradeoff: bool = True

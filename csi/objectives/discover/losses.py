@@ -2,7 +2,7 @@
 
 The paper leaves the scale of each term open. Under `reading: literal` each is as large as it comes out, which collapses
 the embedding. Under `balanced` the embedding is centred (`models.centring`), and the terms have the scales below,
-whatever the sizes of the embedding, the factors and the batch. docs/paper.md gives the reasons.
+whatever the sizes of the embedding, the factors and the batch. docs/reference/discover.md gives the reasons.
 
 The paper does not say what trains q(z) in Eq. 8. With `knowledge: fixed` Eq. 19 does, like the rest of the estimator.
 With `learned` the task does, and on a small set it can then name the works from F0 alone and starve the encoder.

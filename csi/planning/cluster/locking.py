@@ -55,7 +55,9 @@ def claim_folder() -> None:
     try:
         _claim()
     except OSError as error:
-        sys.exit(f"csi: Cannot write and lock {FOLDER.absolute()}: {error.strerror}. See docs/faults.md.")
+        sys.exit(
+            f"csi: Cannot write and lock {FOLDER.absolute()}: {error.strerror}. See docs/reference/configuration.md."
+        )
 
 
 def join_run() -> None:

@@ -1,7 +1,10 @@
-"""What each job needs of a machine. docs/cluster.md says how the figures were measured.
+"""What each job needs of a machine.
 
 A job is sized for its whole data set, even if it reads only a part: by the manifest, or before there is one by the
 kind's usual size. Memory is in MB. A local run heeds only the threads, unless `--resources` sets limits.
+
+The figures are the CPU time and peak resident memory of one process on one core of an x86-64 virtual machine. These
+are allowances and were not measured: CUDA's main memory, the file system's speed, embedding on a GPU, and reports.
 """
 
 import math

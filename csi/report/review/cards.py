@@ -12,8 +12,8 @@ from csi.errors import UnusableAudio
 from csi.humming.matches import HumMatch
 from csi.library.columns import DECISION
 from csi.library.naming import name_of
-from csi.library.pairs import Pair, Side, Versions
-from csi.matching.comparison import LONG, Picture, is_strange
+from csi.library.pairs import Pair, Side
+from csi.matching.comparison import LONG, Picture, Versions, is_strange
 from csi.report.review import hums, pictures
 from csi.report.review.clips import Quality, as_mp3, clip
 from csi.report.review.timing import Route, excerpt, middles, route_of, straight

@@ -1,4 +1,4 @@
-# Runs the workflow on Slurm; see docs/cluster.md. Any of Snakemake's options can be a key.
+# Runs the workflow on Slurm; see docs/guides/cluster.md. Any of Snakemake's options can be a key.
 
 default-resources:
   # slurm_account: my-lab
@@ -8,7 +8,7 @@ default-resources:
   # qos: normal
   # constraint: avx2
   max_minutes: 1440  # the longest that a job may ask for; one that is cut off continues in its retry
-  slurm_extra: "'--signal=TERM@120'"  # the warning on which training saves; docs/cluster.md says what may follow it
+  slurm_extra: "'--signal=TERM@120'"  # the warning on which training saves; docs/guides/cluster.md says what may follow it
 
 # resources: {mem_mb: 64000}  # the most memory that a job may ask for
 
