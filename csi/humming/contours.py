@@ -55,6 +55,8 @@ def contour_of(samples: np.ndarray) -> Contour:
     if len(samples) < SHORTEST * RATE:
         return Contour(pitch, power)
     level = 10 * np.log10(np.convolve(power, np.hanning(6), "same") + 1e-20)
+    peak = 4 * np.sqrt(np.sort(power)[-round(SHORTEST / STEP)])
+    samples = samples.clip(-peak, peak)  # Praat judges silence by the highest sample, which may be a click's
     times, rough = _pitch(samples, LOWEST, HIGHEST, 4 * STEP)
     if rough.any():
         loud = level[(times / STEP).astype(int)] >= np.median(level[(times[rough > 0] / STEP).astype(int)])

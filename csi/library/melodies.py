@@ -1,7 +1,7 @@
 """A hum against a library's melodies: FAISS finds windows like the hum's, and an alignment ranks their tracks."""
 
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,7 +17,8 @@ from csi.matching.verdicts import Scored, score_of, tail_chances
 
 NEIGHBOURS, EXACT = 1_500, 50  # windows for each of the hum's, and how many of them are surely the nearest
 SAMPLE = 1 << 16  # windows that show how far those lie
-GUESSES = 8_000  # that are aligned
+SHORT = 0.2  # of the mean track's windows
+GUESSES = 10_000  # that are aligned
 FEW = 10  # windows that are added to a track's count, since even a short tune can be matched in many ways
 STRANGER, ENOUGH = 20, 80  # the track of this rank must be unrelated, in a library of at least so many
 
@@ -48,7 +49,9 @@ class MelodyIndex:
         self.ids, self._lines = np.array(list(sizes), int), Lines.of(steps)
         self._first_note, self._first_window = np.array([(0, 0), *sizes.values()]).cumsum(0).T
         # A hum may lie anywhere in a track, so each place of a long one is less likely.
-        self._priors = -np.log(np.diff(self._first_window) + FEW)
+        counts = np.diff(self._first_window)
+        self._priors = -np.log(counts + FEW)
+        self._short = np.flatnonzero(np.repeat(counts * len(counts) < SHORT * counts.sum(), counts))
 
     @classmethod
     def of(cls, store: Store, ids: Collection[int] | None = None) -> "MelodyIndex | None":
@@ -59,19 +62,25 @@ class MelodyIndex:
             index = cls(store.searchable(chosen), store.facts()["contour_encoder"]) if chosen else None
         return index if index and len(index.ids) else None
 
-    def _blocks(self) -> Iterator[Codes]:
-        """A code's owner is its window."""
+    def _neighbours(self, codes: np.ndarray) -> list[tuple[int, np.ndarray]]:
+        """Lists of windows, nearest first, each with the number of the code that it is for.
+
+        The many windows of long tracks would crowd out a short track's, so those are also searched alone.
+        """
         edges = [0, *range(SAMPLE, len(self._codes), AT_ONCE), len(self._codes)]
-        for first, stop in pairwise(edges):
-            yield Codes(np.arange(first, stop, dtype=np.int32), self._codes[first:stop])
+        blocks = (Codes(np.arange(a, b, dtype=np.int32), self._codes[a:b]) for a, b in pairwise(edges))
+        found = [*enumerate(neighbours(codes, blocks, EXACT, NEIGHBOURS / len(self._codes)))]
+        if len(self._short):
+            found += enumerate(neighbours(codes, iter([Codes(self._short, self._codes[self._short])]), EXACT, 0))
+        return [(number, near.owners) for number, near in found]
 
     def _guesses(self, hum: Hum, without: Collection[int]) -> tuple[np.ndarray, Guesses]:
         """The likeliest, each with the place of its track in `ids`."""
         own = hum_windows(hum)
-        near = neighbours(self.encoder.codes(own.shapes), self._blocks(), EXACT, NEIGHBOURS / len(self._codes))
-        found = np.concatenate([each.owners for each in near])
-        ranks = np.concatenate([np.arange(len(each.owners)) for each in near])
-        starts, lengths = (np.repeat(values, [len(each.owners) for each in near]) for values in own[1:])
+        numbers, lists = zip(*self._neighbours(self.encoder.codes(own.shapes)), strict=True)
+        found, ranks = np.concatenate(lists), np.concatenate([np.arange(len(each)) for each in lists])
+        asking = np.repeat(numbers, list(map(len, lists)))
+        starts, lengths = own.starts[asking], own.lengths[asking]
         tracks, windows = np.searchsorted(self._first_window, found, "right") - 1, self._windows[found]
         pace = lengths / windows["length"] / FRAME
         promise = 0.8 * self._priors[tracks] + 0.4 * tempo_scores(pace) - np.log(ranks + 3)

@@ -65,3 +65,9 @@ def test_a_hum_is_the_fullest_stretch_of_a_long_recording():
 def test_these_hold_no_tune(samples):
     contour = contour_of(samples.astype(np.float32))
     assert hum_of(contour) is None and not len(solo_melody(contour))
+
+
+def test_a_click_does_not_silence_a_quiet_voice():
+    quiet = sung(tune(0), seconds=5, lead=1) / 100
+    clicked = np.append(np.ones(5, np.float32), quiet[5:])
+    assert np.isfinite(contour_of(clicked).pitch).sum() > 0.95 * np.isfinite(contour_of(quiet).pitch).sum() > 350

@@ -1,5 +1,5 @@
 import numpy as np
-from tunes import tune
+from tunes import sung, tune
 
 from csi.humming import training
 from csi.humming.contours import contour_of
@@ -8,6 +8,7 @@ from csi.humming.hums import hum_of
 from csi.humming.indexed import searchable
 from csi.humming.melodies import as_melody
 from csi.humming.mistakes import hum
+from csi.library import melodies
 from csi.library.melodies import MelodyIndex
 
 TUNES = [as_melody(*tune(seed).T) for seed in range(120)]
@@ -43,3 +44,14 @@ def test_hums_with_mistakes_find_their_tune_and_others_keep_to_the_stated_rate()
         chances += [index.scored(each.evidence).chance for each in found if each.id != number]
     assert sum(first) >= 17
     assert 0 < sum(chance < 0.05 for chance in chances) < 0.1 * 20 * 29
+
+
+def test_a_short_tune_is_not_crowded_out_by_long_tracks_with_its_contour(monkeypatch):
+    """The long ones hold the tune exactly and the short one does not, so the nearest windows are all theirs."""
+    monkeypatch.setattr(melodies, "EXACT", 5)
+    monkeypatch.setattr(melodies, "NEIGHBOURS", 5)
+    rows = tune(0, 30)
+    variant = as_melody(*(rows + np.outer(np.arange(30) % 5 == 0, [0, 0, 1])).T)
+    long = as_melody(*np.vstack([rows, tune(1, 400) + np.array([20, 20, 0])]).T)
+    index = MelodyIndex(enumerate(searchable(notes, NEWEST) for notes in [variant, *[long] * 12]), NEWEST)
+    assert 0 in [found.id for found in index.search(hum_of(contour_of(sung(rows, 1, 7))))]
