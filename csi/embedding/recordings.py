@@ -18,7 +18,7 @@ from csi.embedding.embedded import Embedded, Kept
 from csi.embedding.vectors import embed_cqts
 from csi.errors import CsiError, UnusableAudio
 from csi.features.compute import Features, compute, compute_many
-from csi.features.fingerprints import fingerprint_of
+from csi.features.fingerprints import ACCOMPANIED, fingerprint_of, one_note_share
 from csi.models.encoders import CHROMA_READERS, encoder_spec
 from csi.models.model import Model
 from csi.notes import is_midi
@@ -38,10 +38,11 @@ class Heard(NamedTuple):
     is_score: bool = False
 
     def kept(self) -> Kept:
-        """A score is no recording, so it gets no bits by which to know one."""
+        """A score is no recording, so it gets no bits by which to know one. Its notes ring into each other."""
         fingerprint = fingerprint_of(self.cqt)
-        bits = fingerprint.bits[:0] if self.is_score else fingerprint.bits
-        return Kept(self.seconds, self.embedded, fingerprint._replace(bits=bits))
+        if self.is_score:
+            fingerprint = fingerprint._replace(bits=fingerprint.bits[:0], solo=one_note_share(self.cqt) >= ACCOMPANIED)
+        return Kept(self.seconds, self.embedded, fingerprint)
 
 
 def _features(tracks: Sequence[Track], recipe: Recipe) -> Generator[Features | UnusableAudio, None, None]:

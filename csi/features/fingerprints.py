@@ -18,6 +18,7 @@ SPAN = APART + 2  # frames of the CQT that decide one frame's bits
 HARMONICS = 0, 12, 19, 24, 28, 31, 34, 36  # semitones above a note
 LOWEST_VOICE = 15  # bin: 78 Hz
 ONE_VOICE = 0.93  # the share of power in one note's harmonics that one in a hundred rendered songs reaches
+ACCOMPANIED = 0.82  # nine in ten rendered songs stay under it, as do 75 of 81 real songs and 8 of 655 solo clips
 
 
 class Fingerprint(NamedTuple):

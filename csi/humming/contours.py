@@ -59,11 +59,13 @@ def contour_of(samples: np.ndarray) -> Contour:
     samples = samples.clip(-peak, peak)  # Praat judges silence by the highest sample, which may be a click's
     times, rough = _pitch(samples, LOWEST, HIGHEST, 4 * STEP)
     if rough.any():
-        loud = level[(times / STEP).astype(int)] >= np.median(level[(times[rough > 0] / STEP).astype(int)])
+        at = (times / STEP).astype(int).clip(max=count - 1)
+        loud = level[at] >= np.median(level[at[rough > 0]])
         middle = np.median(rough[(rough > 0) & loud])
         times, hertz = _pitch(samples, max(LOWEST, middle / RANGE), middle * RANGE, STEP, **AGAINST_CREAK)
-        voiced = np.flatnonzero(hertz)
-        pitch[int(times[0] / STEP) + voiced] = 69 + 12 * np.log2(hertz[voiced] / 440)
+        first = int(times[0] / STEP)
+        voiced = np.flatnonzero(hertz[: count - first])
+        pitch[first + voiced] = 69 + 12 * np.log2(hertz[voiced] / 440)
     return Contour(_without_strays(pitch), level)
 
 

@@ -12,6 +12,7 @@ from csi.corpus.tracks import Track
 from csi.embedding.embedded import Embedded
 from csi.embedding.recordings import Heard
 from csi.errors import CsiError, UnusableAudio
+from csi.features.fingerprints import ACCOMPANIED, ONE_VOICE, one_note_share
 from csi.library import columns
 from csi.library.candidates import CANDIDATES
 from csi.library.decisions import Decisions
@@ -45,6 +46,12 @@ def hits_for(matcher: Matcher, query: Query, ids: Collection[int]) -> list[Hit]:
     return sorted(hits, key=lambda hit: -hit.scored.score)
 
 
+def _may_be_a_hum(heard: Heard) -> bool:
+    """A short recording gets the benefit of the doubt."""
+    least = ACCOMPANIED if heard.seconds <= 20 else ONE_VOICE
+    return bool(heard.seconds and not heard.is_score and one_note_share(heard.cqt) >= least)
+
+
 def query_rows(
     matcher: Matcher,
     decisions: Decisions,
@@ -73,7 +80,7 @@ def query_rows(
         warn_of_solo(track.track)
     elif solo := next((hit for hit in versions if is_strange(matcher.model, hit.kept)), None):
         warn_of_solo(solo.listing.track.track)
-    if query.kept.fingerprint and query.kept.fingerprint.solo and not heard.is_score:
+    if _may_be_a_hum(heard) and not any(match and hit.scored.copy for hit, match in judged):
         log.warning("To find the tune that is sung or played in %s among melodies, add --hum.", track.track)
     if unusual:
         warn_of_idiom(f"{track.track} resembles")
@@ -120,7 +127,7 @@ def setlist_rows(matcher: Matcher, decisions: Decisions, whole: Track, rate: flo
 
 def links(matcher: Matcher, listings: Mapping[int, Listing], rate: float) -> dict[tuple[int, int], float]:
     """For each track and its hits, how many unrelated tracks of the library would do as well by chance."""
-    found, unusual = {}, 0
+    found, unusual, solos = {}, 0, []
     for number, listing in tqdm(listings.items(), unit="track", disable=None, leave=False):
         with matcher.store.reading():
             kept = matcher.store.kept({number: listing}).get(number)
@@ -132,9 +139,12 @@ def links(matcher: Matcher, listings: Mapping[int, Listing], rate: float) -> dic
         if query.aligns and 2 * plausible > FEWEST:  # a work of many versions
             answer = matcher.answer(query, CANDIDATES, [number])
         unusual += answer.unusual
+        solos += [listing.track.track] if is_strange(matcher.model, kept) else []
         for hit in answer.hits:
             if hit.id in listings and hit.scored.chance is not None:
                 found[number, hit.id] = hit.scored.chance * answer.tracks
+    if solos:
+        warn_of_solo(*solos)
     if unusual:
         warn_of_idiom(f"Some tracks ({unusual:,} of {len(listings):,}) resemble")
     return found

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.humming.contours import contour_in
-from csi.humming.hums import SHORTEST, Hum, hum_of
+from csi.humming.hums import Hum, hum_of
 from csi.humming.matches import HumMatch
 from csi.library import columns
 from csi.library.decisions import Decisions
@@ -66,7 +66,7 @@ def hum_rows(
 ) -> list[dict[str, Any]]:
     asked = Asked(store, decisions, track, exclude_self, columns.HUM_HIT)
     if not hum:
-        log.warning("No tune is heard in %s. Hum or whistle one for %g s or more, alone.", track.track, 2 * SHORTEST)
+        log.warning("No tune is heard in %s. Hum or whistle several notes, for six seconds or more.", track.track)
         return [asked.unanswered()]
     found = index.search(hum, asked.without)
     tracks = len(set(index.ids.tolist()) - asked.without)

@@ -17,6 +17,7 @@ from csi.embedding.cores import cores
 from csi.embedding.embedded import Kept
 from csi.errors import UnusableAudio
 from csi.features.compute import MOST_PATIENCE, compute_many
+from csi.features.fingerprints import ACCOMPANIED, one_note_share
 from csi.humming.indexed import read_melodies
 from csi.library.candidates import encode
 from csi.library.changes import Arrival, Changes, continued
@@ -140,9 +141,13 @@ def _embed(store: Store, model: "Model", copies: list[list[Arrival]], strays: St
                     _enter(store, new, earlier, kept)
                     counts[count] += 1
             counts["copied"] += len(alike) - 1
+            if new.solo and one_note_share(heard.cqt) < ACCOMPANIED:
+                log.warning(
+                    "%s is named as a solo, but seems to have accompaniment. Its melody may be wrong.", new.path
+                )
             solos += [alike[0].listing.track.track] if is_strange(model, kept) and not new.has_melodies else []
     if solos:
-        warn_of_solo(solos[0] + (f", like {len(solos) - 1:,} more of the new tracks," if solos[1:] else ""))
+        warn_of_solo(*solos)
     return counts
 
 

@@ -167,11 +167,11 @@ def is_strange(model: "Model", recording: Kept) -> bool:
     return bool(calibration and calibration.solos < SOLOS and recording.fingerprint and recording.fingerprint.solo)
 
 
-def warn_of_solo(name: str) -> None:
+def warn_of_solo(name: str, *others: str) -> None:
     log.warning(
         "%s sounds like one voice or instrument alone, unlike the music that the verdicts were calibrated on. "
         "False matches may be far more common than the stated rate: listen before you rely on one.",
-        name,
+        f"{name}, like {len(others):,} more," if others else name,
     )
 
 

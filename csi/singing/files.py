@@ -14,8 +14,6 @@ from csi.corpus.walk import names_under
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Recipe
 
-# `one_note_share`; nine in ten rendered songs stay under it, as do 75 of 81 real songs and 8 of 655 solo clips.
-ACCOMPANIED = 0.82
 AUDIBLE = 0.01  # of the notes' power
 
 log = logging.getLogger(__name__)
@@ -47,7 +45,7 @@ def targets_in(folder: Path, named: dict[Path, Path], ending: str, force: bool) 
 
 def is_accompanied(path: Path, notes: np.ndarray) -> bool:
     """Judged by what is nearly as loud as the notes, since a recorder may run on for long after the singing."""
-    from csi.features.fingerprints import one_note_share
+    from csi.features.fingerprints import ACCOMPANIED, one_note_share
     from csi.features.layout import FRAME_SECONDS
     from csi.features.windows import windows
 

@@ -71,3 +71,10 @@ def test_a_click_does_not_silence_a_quiet_voice():
     quiet = sung(tune(0), seconds=5, lead=1) / 100
     clicked = np.append(np.ones(5, np.float32), quiet[5:])
     assert np.isfinite(contour_of(clicked).pitch).sum() > 0.95 * np.isfinite(contour_of(quiet).pitch).sum() > 350
+
+
+@pytest.mark.parametrize("hertz", [70, 440, 1_600, 3_400])
+def test_a_tone_that_fills_its_file_is_followed_whatever_its_length(hertz):
+    for length in range(8_000, 8_160, 13):
+        pitch = contour_of(np.sin(2 * np.pi * hertz * np.arange(length) / 16_000, dtype=np.float32)).pitch
+        assert pitch[4:-4] == pytest.approx(69 + 12 * np.log2(hertz / 440), abs=0.2)
