@@ -179,7 +179,7 @@ def test_what_cannot_be_answered_is_said(made, library, tmp_path, caplog):
     caplog.clear()
     library.groups()
     assert "0.mid, like 5 more, sounds like one voice" in caplog.text
-    library.index(write(tmp_path / "band.wav", song(1, 20)), solo=True)
+    library.index(write(tmp_path / "band.wav", song(0, 20) + song(1, 20, semitones=3)), solo=True)
     assert "band.wav is named as a solo, but" in caplog.text
 
     library.remove([row["path"] for row in library if named(row) != "song.wav"])
