@@ -9,7 +9,9 @@ quarter of the tracks, whose works it has not met. On a GPU ours trains in mixed
 learns what float32 does. `--compile` also tries `torch.compile`.
 """
 
+import resource
 import tempfile
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import count, cycle, islice
 from pathlib import Path
@@ -29,7 +31,7 @@ from csi.objectives.discover import Settings
 from csi.settings import Run, Training
 from csi.training.cover_task import CoverTask
 from csi.training.recordings import Recordings
-from csi.training.steps import WARM_UP, stepper
+from csi.training.steps import WARM_UP, reusing_memory, stepper
 
 WORKS, FEATURES = 5_324, ("cqt", "f0", "timbre")
 
@@ -105,15 +107,18 @@ def with_discover(run):
 
 
 def on_a_cpu(base, folder, options):
-    """Each contender takes one step at each crop length, in turn with the others."""
+    """Each contender takes a step at each crop length, and is timed on a second such round."""
     device, entries = torch.device("cpu"), write_features(folder, 64, FEATURES)
     runs = {"baseline": (plain, base), "cqtnet": (ours, base), "cqtnet-dis": (ours, with_discover(base))}
     if cpu_has_bf16():
         runs["fastest"] = ours, replace(base, training=replace(base.training, precision="fastest"))
-    running = {name: contender(folder, entries, run, device) for name, (contender, run) in runs.items()}
-    lengths = len(base.training.crops)
-    times = [[stopwatch(next, steps)[1] for steps in running.values()] for _ in range(1 + lengths)]
-    spent = dict(zip(runs, np.sum(times[1:], 0), strict=True))
+    lengths, spent, peaks = len(base.training.crops), {}, {}
+    for name, (contender, run) in runs.items():
+        with reusing_memory(device) if contender is ours else nullcontext():  # as the loop does
+            steps = contender(folder, entries, run, device)
+            advance(steps, lengths, device)
+            spent[name] = stopwatch(advance, steps, lengths, device)[1]
+        peaks[name] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
     work, baseline = "a CPU training step of CQTNet", "the plain PyTorch loop"
     rows = [
         row(work, baseline, spent["baseline"] / spent["cqtnet"], least=1.5, condition="both in float32"),
@@ -121,7 +126,11 @@ def on_a_cpu(base, folder, options):
     ]
     if "fastest" in spent:
         rows.append(row(f"{work}, `precision: fastest`", baseline, spent["baseline"] / spent["fastest"], least=1.5))
-    report(rows, crops_a_second={name: round(32 * lengths / seconds, 1) for name, seconds in spent.items()})
+    report(
+        rows,
+        crops_a_second={name: round(32 * lengths / seconds, 1) for name, seconds in spent.items()},
+        peak_mb_so_far=peaks,
+    )
 
 
 def on_a_gpu(base, folder, options):

@@ -1,5 +1,6 @@
 """How every command ends: a user's or the machine's fault is a line on standard error, and a bug is a traceback."""
 
+import gc
 import logging
 import os
 import sys
@@ -11,6 +12,7 @@ log = logging.getLogger("csi")
 
 
 def run_and_exit(command: Callable[[], int | None]) -> None:
+    gc.set_threshold(50_000)  # importing PyTorch makes many objects and little garbage
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -28,4 +30,5 @@ def run_and_exit(command: Callable[[], int | None]) -> None:
     except Exception:
         log.exception("csi failed unexpectedly. Please report this:")
         status = 1
+    gc.freeze()  # spares a last walk through all of them
     sys.exit(status)

@@ -4,7 +4,6 @@ A step's function takes those that it has a parameter for. A `Config` or `Downlo
 as does the `Source` that `source` names, since they may hold passwords.
 """
 
-import gc
 import json
 import logging
 import os
@@ -56,10 +55,7 @@ STEPS = {
 
 
 def run_step(name: str, arguments: dict) -> None:
-    gc.disable()  # importing PyTorch makes many objects and little garbage
     function = imported(STEPS[name])
-    gc.freeze()
-    gc.enable()
     kinds = typing.get_type_hints(function)
     if CONFIG_VARIABLE in os.environ:
         shared = json.loads(os.environ[CONFIG_VARIABLE])

@@ -20,7 +20,7 @@ from csi.errors import CsiError
 from csi.settings import to_json
 from csi.storage.atomic import sweep, write_json, write_text
 from csi.training.state import load_state, save_state
-from csi.training.steps import Task, precision, stepper
+from csi.training.steps import Task, precision, reusing_memory, stepper
 
 SAVE_SECONDS = 600  # within an epoch; its end is always saved
 STATE_NAME = "state.pt"
@@ -90,6 +90,7 @@ def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint
     done = progress.epoch * task.steps + progress.step
     with (
         stop_requests() as stop,
+        reusing_memory(device),
         SummaryWriter(folder / "tensorboard", purge_step=progress.epoch + 1) as board,
         tqdm(total=epochs * task.steps, initial=done, unit="step", disable=None, leave=False) as bar,
     ):

@@ -1,7 +1,9 @@
 """What the loop asks of a task, and how its step runs on a device: at which precision, and as a CUDA graph."""
 
+import ctypes
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 import torch
@@ -10,6 +12,7 @@ from torch import Tensor, nn
 Step = Callable[[dict[str, Tensor]], dict[str, Tensor]]
 
 WARM_UP = 2  # real steps before a capture, in which cuDNN tunes and optimisers make their state
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # glibc's settings of malloc
 
 
 class Task(Protocol):
@@ -66,6 +69,26 @@ def precision(device: torch.device, bf16: bool) -> torch.autocast:
     """bfloat16 if asked for, or on a GPU that has it; float32 elsewhere."""
     native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast(device.type, torch.bfloat16, enabled=bf16 or native, cache_enabled=False)
+
+
+@contextmanager
+def reusing_memory(device: torch.device) -> Iterator[None]:
+    """On a CPU, keep what one step frees for the next.
+
+    glibc hands every large tensor back to the system, and faulting its pages in again takes a third of a step.
+    """
+    libc = ctypes.CDLL(None)
+    if device.type != "cpu" or not hasattr(libc, "malloc_trim"):
+        yield
+        return
+    libc.mallopt(M_MMAP_MAX, 0)
+    libc.mallopt(M_TRIM_THRESHOLD, -1)
+    try:
+        yield
+    finally:  # to the values that glibc settles on by itself
+        for setting, value in (M_MMAP_MAX, 1 << 16), (M_MMAP_THRESHOLD, 1 << 25), (M_TRIM_THRESHOLD, 1 << 26):
+            libc.mallopt(setting, value)
+        libc.malloc_trim(0)
 
 
 def stepper(task: Task, device: torch.device) -> Step:

@@ -144,7 +144,7 @@ class Needs:
             seconds = 3600 * costs.training_hours(run, tracks, costs.GPU_CROPS) + finishing
             return self._reading(run.train, seconds=seconds, megabytes=labels, gpu=True)
         work = 3600 * costs.training_hours(run, tracks, costs.CORE_CROPS) + finishing
-        activations = 0.25 * training.batch_size * max(training.crops) * training.width
+        activations = 0.4 * training.batch_size * max(training.crops) * training.width  # with `reusing_memory`
         resident = min(540, self._audio_seconds(run.train) * costs.BYTES_A_SECOND["cqt"] / 1e6)
         return self._reading(run.train, core_seconds=work, megabytes=labels + activations + resident)
 
