@@ -46,20 +46,16 @@ def encode(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
 
 
 def joined(blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[Codes]:
-    """A store's small blocks as few large ones."""
-
-    def as_codes() -> Codes:
-        return Codes(np.frombuffer(owners, "<i4"), np.frombuffer(bits, np.uint8).reshape(-1, BITS // 8))
-
-    owners, bits = bytearray(), bytearray()  # joining arrays would need twice the memory
-    for block_owners, block_bits in blocks:
-        owners += block_owners.data
-        bits += block_bits.data
-        if len(bits) >= AT_ONCE * BITS // 8:
-            yield as_codes()
-            owners, bits = bytearray(), bytearray()
-    if owners:
-        yield as_codes()
+    """A store's small blocks as few large ones. NumPy gives those huge pages, which are quick to fill."""
+    waiting, count = [], 0
+    for block in blocks:
+        waiting.append(block)
+        count += len(block[0])
+        if count >= AT_ONCE:
+            yield Codes(*map(np.concatenate, zip(*waiting, strict=True)))
+            waiting, count = [], 0
+    if waiting:
+        yield Codes(*map(np.concatenate, zip(*waiting, strict=True)))
 
 
 def _nearest(distances: np.ndarray, owners: np.ndarray, count: int) -> Near:
