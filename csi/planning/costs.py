@@ -14,7 +14,7 @@ SPEED = {
     ("cqt", "fast"): 1_650,
     ("cqt", "librosa"): 610,
     ("cqt", "nnaudio"): 280,
-    ("f0", "fast"): 1_240,
+    ("f0", "fast"): 3_100,
     ("f0", "reference"): 190,
     ("timbre", "fast"): 2_070,
     ("timbre", "reference"): 120,
