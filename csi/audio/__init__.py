@@ -20,7 +20,6 @@ import numpy as np
 from csi.audio.channels import mono
 from csi.audio.headers import mended
 from csi.errors import UnusableAudio
-from csi.notes import is_midi
 from csi.storage.atomic import file_digest
 
 if TYPE_CHECKING:
@@ -109,8 +108,9 @@ def blocks(
         raise UnusableAudio("not a regular file")
     if not status.st_size:
         raise UnusableAudio("empty file")
-    if is_midi(path):
-        raise UnusableAudio("a MIDI file, and this needs a recording")
+    with Path(path).open("rb") as file:
+        if file.read(4) == b"MThd":
+            raise UnusableAudio("a MIDI file, and this needs a recording")
     read = partial(_read, Path(path).absolute(), math.inf if any_length else MAX_HOURS * 3600)
     yield from mono(read, start or 0.0, math.inf if end is None else end)
 
