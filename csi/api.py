@@ -19,19 +19,16 @@ from csi.library.columns import SETLIST
 from csi.library.library import DEFAULT_MODEL, FolderLibrary, ModelSource, Rows, model_name
 from csi.library.pairs import Pair, file_side
 from csi.matching.copies import copies_warning, same_recordings, thumbnail
-from csi.matching.evaluation import QUERY_COLUMNS, Evaluated, evaluate_set, evaluate_similarity, query_rows
-from csi.matching.outside import read_results
+from csi.matching.evaluation import QUERY_COLUMNS, evaluate_set
 from csi.matching.row_order import Order
 from csi.matching.verdicts import check_rate
-from csi.metrics.intervals import difference
 from csi.planning.lookup import configured_matching, cover_model, singing_model
-from csi.report.columns import keyed
-from csi.report.remarks import failed, remarks
+from csi.report.outside import score_results
 from csi.report.review.page import page_for
 from csi.report.setlists import check_setlist_file, write_setlist
 from csi.settings import RATE, TEMPO, Matching, ResultKind, Tuning
 from csi.storage.atomic import replacing
-from csi.storage.tables import printable, write_csv
+from csi.storage.tables import printable
 
 if TYPE_CHECKING:
     from csi.models.model import Model
@@ -254,26 +251,7 @@ def score(
         if target.suffix.lower() != ".csv":
             raise CsiError(f"{target} must end in .csv.")
         check_output(target, [each for each in (listing, own, other) if isinstance(each, Path)], force, QUERY_COLUMNS)
-
-    def evaluated(results: Any, kind: ResultKind | None, option: str) -> Evaluated:
-        similarity, collapsed, _ = read_results(results, kind, tracks, [Order(str(manifest), tracks)], option)
-        return evaluate_similarity(similarity, collapsed, tracks, len(tracks))
-
-    found = evaluated(own, kind, "--kind")
-    scores, columns, rows = found.scores, QUERY_COLUMNS, query_rows(found.ranking, tracks)
-    if other is not None:
-        # Left unsaid, `vectors` lets a matrix of pairs be noticed.
-        base = evaluated(other, against_kind or (None if kind == "vectors" else kind), "--against-kind")
-        scores |= {"against_map": base.scores["map"]} | keyed("difference", difference(found.sample, base.sample))
-        columns = [*columns, "against_ap"]
-        rows = [(*row, ap) for row, ap in zip(rows, base.ranking.average_precision.tolist(), strict=True)]
-        if failed(base.scores):
-            log.warning("The results in --against are marked '%s', so the test says little.", remarks(base.scores))
-    if copies := same_recordings(tracks):
-        log.warning("%s", copies_warning(copies))
-    if target:
-        write_csv(target, columns, rows)
-    return scores
+    return score_results(own, kind, other, against_kind, Order(str(manifest), tracks), target)
 
 
 def compare(

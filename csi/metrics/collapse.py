@@ -15,20 +15,19 @@ COLLAPSED_ABOVE = 0.9999
 TYPICAL_SHARE = 0.8  # of the rows are judged, so that a few odd ones cannot hide a collapse
 
 
-def mean_cosine(vectors: np.ndarray) -> float:
-    """The mean cosine between different rows. It is 1 if fewer than two have a direction, since nothing differs."""
-    return _mean_cosine(vectors, _scales(vectors))
-
-
 def is_collapsed(vectors: np.ndarray) -> bool:
-    """Whether the rows nearest to the common direction have a mean cosine above `COLLAPSED_ABOVE`."""
+    return typical_cosine(vectors) > COLLAPSED_ABOVE
+
+
+def typical_cosine(vectors: np.ndarray) -> float:
+    """The mean cosine between the rows nearest to the common direction. It is 1 if fewer than two have a direction."""
     scales = _scales(vectors)
     present = np.flatnonzero(scales)
     closeness = scales * np.einsum("ij,j->i", vectors, _unit_sum(vectors, scales))
     nearest_first = present[np.argsort(-closeness[present])]
     outliers = nearest_first[math.ceil(TYPICAL_SHARE * len(present)) :]
     scales[outliers] = 0
-    return _mean_cosine(vectors, scales) > COLLAPSED_ABOVE
+    return _mean_cosine(vectors, scales)
 
 
 def _scales(vectors: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from projects import ROOT, Project
 from toys import tune_folder
 
 import csi
-from csi.metrics.collapse import COLLAPSED_ABOVE, mean_cosine
+from csi.metrics.collapse import COLLAPSED_ABOVE, typical_cosine
 
 
 def score(folder, *options):
@@ -108,7 +108,7 @@ def test_the_python_functions(tmp_path):
     np.testing.assert_array_equal(vectors[::-1], csi.embed(tmp_path, "2dfm"))
     row = csi.evaluate(tmp_path, "2dfm")
     assert (row["map"], row["collapsed"]) == (1, False)
-    assert 1 - mean_cosine(vectors) > 10 * (1 - COLLAPSED_ABOVE)  # 2DFM's high cosines are far from a collapse
+    assert 1 - typical_cosine(vectors) > 10 * (1 - COLLAPSED_ABOVE)  # 2DFM's high cosines are far from a collapse
     files[0].write_bytes(b"")
     with pytest.raises(csi.CsiError, match=r"v0\.wav"):
         csi.embed(files, "2dfm")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 
-from csi.metrics.collapse import is_collapsed, mean_cosine
+from csi.metrics.collapse import is_collapsed, typical_cosine
 
 NOISE = np.random.default_rng(0).normal(size=(40, 64)).astype(np.float32)
 NEARLY_EQUAL = NOISE[0] + 1e-3 * NOISE
@@ -12,10 +12,12 @@ SILENCE = np.zeros((100, 64), np.float32)
 @pytest.mark.parametrize(
     "vectors", [NOISE, NOISE + 2, NEARLY_EQUAL, NOISE > 0, (40 * NOISE).astype(np.int8), NOISE.astype(np.longdouble)]
 )
-def test_the_mean_cosine_agrees_with_scikit_learn_and_leaves_out_zeros(vectors):
-    expected = cosine_similarity(vectors.astype(float))[~np.eye(40, dtype=bool)].mean()
-    assert mean_cosine(vectors) == pytest.approx(expected, abs=1e-12)
-    assert mean_cosine(np.vstack([vectors, SILENCE])) == pytest.approx(expected, abs=1e-12)
+def test_the_typical_cosine_agrees_with_scikit_learn_and_leaves_out_zeros(vectors):
+    cosines = cosine_similarity(vectors.astype(float))
+    typical = np.argsort(-cosines.sum(1))[:32]
+    expected = cosines[np.ix_(typical, typical)][~np.eye(32, dtype=bool)].mean()
+    assert typical_cosine(vectors) == pytest.approx(expected, abs=1e-12)
+    assert typical_cosine(np.vstack([vectors, SILENCE])) == pytest.approx(expected, abs=1e-12)
 
 
 COLLAPSED = {
