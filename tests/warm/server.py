@@ -21,7 +21,7 @@ LIBRARIES += ["scipy.signal", "scipy.stats", "filelock", "tqdm"]
 def next_client():
     """Returns only in a fork, once for each client. The fork's parent sends the client its exit status."""
     listener = socket.socket(fileno=os.dup(0))
-    signal.signal(signal.SIGCHLD, lambda *_: os.wait())
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel then reaps the forks
     while True:
         connection, _ = listener.accept()
         if os.fork() == 0:
