@@ -56,9 +56,20 @@ def _excerpt(chroma: np.ndarray, start: float, end: float) -> np.ndarray:
     return chroma[max(0, round(start / FRAME_SECONDS)) : round(end / FRAME_SECONDS) + 1].astype(np.float32) / 127
 
 
-def _fit(first: np.ndarray, second: np.ndarray, anchors: Sequence[tuple[Span, Span]], ratios: np.ndarray) -> np.ndarray:
-    """(ratios, 12 keys): the best correlations, summed over the anchors."""
-    fit = np.zeros((len(ratios), 12))
+def _played(pattern: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """(frames, ratios, 12): the pattern at each speed, followed by zeros, and scaled so that speeds can be compared."""
+    places = np.arange(len(pattern) / ratios.min())[:, None] * ratios
+    inside = places < len(pattern) - 1
+    played = rows_at(pattern, places.ravel()).reshape(*places.shape, 12) * inside[..., None]
+    played /= np.sqrt(np.einsum("ijk,ijk->j", played, played) * inside.sum(0))[:, None] + 1e-6
+    return played
+
+
+def _fit(
+    first: np.ndarray, second: np.ndarray, anchors: Sequence[tuple[Span, Span]], ratios: np.ndarray, keys: Sequence[int]
+) -> np.ndarray:
+    """(ratios, keys): the best correlations, summed over the anchors."""
+    fit, turns = np.zeros((len(ratios), len(keys))), (np.arange(12)[:, None] + keys) % 12
     for (start, end), (other_start, other_end) in anchors:
         reach = end - start
         pattern, around = _excerpt(first, start, end), _excerpt(second, other_start - reach, other_end + reach)
@@ -66,11 +77,8 @@ def _fit(first: np.ndarray, second: np.ndarray, anchors: Sequence[tuple[Span, Sp
             continue
         pattern -= 0.5 * pattern.mean(0)  # the mean tells the key, and the changes tell the tempo as well
         frames = 64 * math.ceil((len(around) + 2 * len(pattern)) / 64)  # a round length is transformed sooner
-        played = np.zeros((len(ratios), 12, frames), np.float32)
-        for row, ratio in zip(played, ratios, strict=True):
-            stretched = rows_at(pattern, np.arange(0, len(pattern) - 1, ratio))
-            row[:, : len(stretched)] = stretched.T / (np.linalg.norm(stretched) * np.sqrt(len(stretched)) + 1e-6)
-        fit += np.fft.irfft2(np.fft.rfft2(around.T, (12, frames)) * np.fft.rfft2(played).conj()).max(2)
+        own, other = (np.fft.rfft(each, frames, axis=0) for each in (_played(pattern, ratios), around))
+        fit += np.fft.irfft(own.conj() @ other[:, turns], axis=0).max(0)
     return fit
 
 
@@ -82,8 +90,8 @@ def key_and_tempo(
     Each anchor is a span of the first and its match in the second. The one is slid along the surroundings of the other
     in every key, unless the `key` is known, and at every speed. The pair that correlates best over all anchors wins.
     """
-    rough = _fit(first, second, anchors, RATIOS[::ROUGH])
-    shift = int(rough.max(0).argmax()) if key is None else key
-    near = ROUGH * int(rough[:, shift].argmax())
+    keys = range(12) if key is None else [key]
+    row, column = divmod(int(_fit(first, second, anchors, RATIOS[::ROUGH], keys).argmax()), len(keys))
+    shift, near = keys[column], ROUGH * row
     ratios = RATIOS[max(0, near - ROUGH + 1) : near + ROUGH]
-    return (shift + 5) % 12 - 5, float(ratios[_fit(first, second, anchors, ratios)[:, shift].argmax()])
+    return (shift + 5) % 12 - 5, float(ratios[_fit(first, second, anchors, ratios, [shift]).argmax()])
