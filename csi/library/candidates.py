@@ -15,7 +15,7 @@ import numpy as np
 BITS = 512
 CANDIDATES = 200  # tracks
 NEIGHBOURS, NEAR = 400, 0.002  # segments for each of the query's: at least so many, and that share of the library's
-AT_ONCE = 1 << 20  # codes: a call to FAISS has a fixed cost
+AT_ONCE, PIECE = 1 << 20, 1 << 17  # codes in a block, and in the piece of it that one thread scans
 ALL_SEGMENTS = 12  # of a longer query every third is enough, since segments overlap
 
 
@@ -25,7 +25,7 @@ class Codes(NamedTuple):
 
 
 class Near(NamedTuple):
-    """Segments near one of the query's, nearest first."""
+    """Segments near one of the query's."""
 
     distances: np.ndarray
     owners: np.ndarray
@@ -58,28 +58,35 @@ def joined(blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[Codes]:
         yield Codes(*map(np.concatenate, zip(*waiting, strict=True)))
 
 
-def _nearest(distances: np.ndarray, owners: np.ndarray, count: int) -> Near:
+def _nearest(parts: Iterable[Near], count: int) -> Near:
+    distances, owners = map(np.concatenate, zip(*parts, strict=True))
     kept = np.argsort(distances, kind="stable")[:count]
     return Near(distances[kept], owners[kept])
 
 
-def _within(block: Codes, code: np.ndarray, radius: int, most: int) -> Near:
-    """At most `most` segments, no further than `radius`. FAISS has no Python wrapper for this call."""
+def _within(piece: Codes, code: np.ndarray, radius: int) -> Near:
+    """The segments that are no further than `radius`. FAISS has no Python wrapper for this call."""
     import faiss
 
     result = faiss.RangeSearchResult(1)
     faiss.hamming_range_search(  # type: ignore[attr-defined]
-        faiss.swig_ptr(code), faiss.swig_ptr(block.bits), 1, len(block.bits), radius + 1, len(code), result
+        faiss.swig_ptr(code), faiss.swig_ptr(piece.bits), 1, len(piece.bits), radius + 1, len(code), result
     )
     count = int(faiss.rev_swig_ptr(result.lims, 2)[1])
     if not count:
-        return Near(np.zeros(0, np.int16), block.owners[:0])
+        return Near(np.zeros(0, np.int16), piece.owners[:0])
     distances = faiss.rev_swig_ptr(result.distances, count).astype(np.int16)
-    return _nearest(distances, block.owners[faiss.rev_swig_ptr(result.labels, count)], most)
+    return Near(distances, piece.owners[faiss.rev_swig_ptr(result.labels, count)])
+
+
+def _scan(block: Codes, codes: np.ndarray, radii: list[int], first: int) -> list[Near]:
+    """One piece of the block for all the codes, while it is in the processor's cache."""
+    piece = Codes(block.owners[first : first + PIECE], block.bits[first : first + PIECE])
+    return [_within(piece, code, radius) for code, radius in zip(codes, radii, strict=True)]
 
 
 def neighbours(codes: np.ndarray, blocks: Iterator[Codes], least: int, share: float = NEAR) -> list[Near]:
-    """Each code's nearest segments: that `share` of all. The `least` nearest are exact in any order of blocks.
+    """Each code's nearest segments, in order: that `share` of all. The `least` nearest are exact for any blocks.
 
     The first block tells how far they lie, and the others are searched within that radius, which is twice as fast.
     """
@@ -97,17 +104,13 @@ def neighbours(codes: np.ndarray, blocks: Iterator[Codes], least: int, share: fl
         for block in blocks:
             segments += len(block.owners)
             most = 2 * max(least, taken, round(2 * share * len(block.owners)))
-            for number, near in enumerate(pool.map(functools.partial(_within, block, most=most), codes, radii)):
-                found[number].append(near)
+            pieces = pool.map(functools.partial(_scan, block, codes, radii), range(0, len(block.owners), PIECE))
+            for number, parts in enumerate(zip(*pieces, strict=True)):
+                found[number].append(near := _nearest(parts, most))
                 if len(near.distances) == most:  # the radius was wider than it need be
                     radii[number] = int(near.distances[-1])
     count = max(least, round(share * segments))
-    return [
-        _nearest(
-            np.concatenate([near.distances for near in each]), np.concatenate([near.owners for near in each]), count
-        )
-        for each in found
-    ]
+    return [_nearest(each, count) for each in found]
 
 
 def candidates(codes: np.ndarray, blocks: Iterable[Codes], count: int, tracks: int = 0) -> list[int]:

@@ -17,7 +17,8 @@ def test_hamming_distance_estimates_the_angle(size):
 
 @pytest.mark.parametrize("size", [100, 1_000])
 @pytest.mark.parametrize("trend", [0, 1, -1], ids=["shuffled", "near blocks first", "far blocks first"])
-def test_a_large_library_gives_more_candidates_and_the_closest_first(trend, size):
+def test_a_large_library_gives_more_candidates_and_the_closest_first(trend, size, monkeypatch):
+    monkeypatch.setattr(module, "PIECE", 300)
     codes = encode(unit_rows(np.random.default_rng(0).normal(size=(4_000, 64))), 0)
     distances = np.bitwise_count(codes ^ codes[7]).sum(1, dtype=int)
     owners = np.argsort(trend * distances, kind="stable").astype("<i4")
