@@ -117,7 +117,7 @@ def main():
         hits, seconds = zip(*(stopwatch(searcher.search, query, K) for query in queries), strict=True)
         cached = [stopwatch(searcher.search, query, K)[1] for query in queries[:EXACT_QUERIES]]
         forget(store.path)
-        streamed = stopwatch(lambda: Searcher(store, many=False).search(queries[0], K))[1]
+        streamed = stopwatch(lambda: Searcher(store, held=False).search(queries[0], K))[1]
         gigabytes = store.path.stat().st_size / 1e9
     recalls = [np.isin(wanted, [hit.id for hit in found]).mean() for wanted, found in zip(best, hits, strict=True)]
     ours, recall = np.mean(seconds[:EXACT_QUERIES]), np.mean(recalls)

@@ -28,6 +28,7 @@ from csi.corpus.inputs import labelled_tracks, named_tracks
 from csi.corpus.tracks import grouped
 from csi.features import cqt
 from csi.library.matching import Matcher
+from csi.library.retrieval import Searcher
 from csi.matching.comparison import Query, is_strange
 from csi.settings import RATE
 
@@ -106,7 +107,7 @@ def find(options):
     (first, second, inside, outside), rendered = real_sets(model, options), distractors(model, options)
     cut = {id(each): clips(model, options, each) for each in (first, second, outside)}
     for indexed, asked in (second, first), (first, second):
-        matcher = Matcher(library_of(work / "library", model, [*indexed, *inside, *rendered]), model, many=True)
+        matcher = Matcher(Searcher(library_of(work / "library", model, [*indexed, *inside, *rendered]), True), model)
         for name, queries in ("whole covers", asked), ("20 s of a cover", cut[id(asked)][0]["20 s"]):
             covers_found(matcher, queries, counts, name)
             false_matches(matcher, queries, counts, name)
@@ -116,7 +117,7 @@ def find(options):
         false_matches(matcher, pieces["10 s"], counts, "10 s")
     false_matches(matcher, outside, counts, "strangers")
     false_matches(matcher, cut[id(outside)][0]["20 s"], counts, "20 s of strangers")
-    small = Matcher(library_of(work / "small", model, [*first, *inside]), model, many=True)
+    small = Matcher(Searcher(library_of(work / "small", model, [*first, *inside]), True), model)
     false_matches(small, outside, counts, "strangers, with no rendered works indexed")
     false_matches(small, cut[id(outside)][0]["20 s"], counts, "20 s of strangers, with no rendered works indexed")
 

@@ -246,7 +246,8 @@ def score(
         raise CsiError("--against-kind is the kind of the results in --against. Name them too.")
     listing = existing(manifest)
     tracks, target = read_manifest(listing, need="work"), as_path(output) if output is not None else None
-    own, other = (existing(each) if isinstance(each, str | Path) else each for each in (embeddings, against))
+    own = existing(embeddings) if isinstance(embeddings, str | Path) else embeddings
+    other = existing(against) if isinstance(against, str | Path) else against
     if target:
         if target.suffix.lower() != ".csv":
             raise CsiError(f"{target} must end in .csv.")

@@ -153,6 +153,10 @@ class Run:
     augmentation: Component | None = field(default=None, metadata={BEFORE: None})
 
     @property
+    def model_name(self) -> str:
+        return self.release or self.encoder
+
+    @property
     def trains(self) -> bool:
         return bool(self.train and self.training.epochs)
 

@@ -14,8 +14,9 @@ import threading
 import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NamedTuple
 
@@ -39,23 +40,34 @@ def ahead(
     threads: ThreadPoolExecutor, function: Callable[[Any], Any], items: Iterable[Any], most: int
 ) -> Iterator[Any]:
     """As `threads.map`, but it takes only `most` items more than it has given results."""
-    pending: deque[Future[Any]] = deque()
-    for item in items:
-        pending.append(threads.submit(function, item))
-        if len(pending) > most:
+    futures = (threads.submit(function, item) for item in items)
+    pending = deque(islice(futures, most))
+
+    def results() -> Iterator[Any]:
+        for future in futures:
+            pending.append(future)
             yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    return results()
 
 
 def isolated(jobs: Iterable[Job], workers: int) -> Generator[Any, None, None]:
-    """Each job's result or its `UnusableAudio`, in order. Any other error is raised."""
-    crew, threads = Crew(), ThreadPoolExecutor(workers)
-    try:
-        yield from ahead(threads, crew.run, jobs, AHEAD * workers - 1)
-    finally:
-        crew.dismiss()
-        threads.shutdown(cancel_futures=True)
+    """Each job's result or its `UnusableAudio`, in order. Any other error is raised. The first jobs start at once."""
+
+    def running() -> Generator[Any, None, None]:
+        crew, threads = Crew(), ThreadPoolExecutor(workers)
+        try:
+            results = ahead(threads, crew.run, jobs, AHEAD * workers - 1)
+            yield  # from here on, closing the generator ends the workers
+            yield from results
+        finally:
+            crew.dismiss()
+            threads.shutdown(cancel_futures=True)
+
+    next(started := running())
+    return started
 
 
 class Crew:

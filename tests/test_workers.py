@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,17 @@ def test_results_keep_their_order_and_jobs_are_taken_lazily():
     assert list(itertools.islice(results, 51)) == [None, *map(str, range(50))]
     results.close()
     assert next(numbers) <= 50 + 2 * AHEAD
+
+
+def test_jobs_start_before_a_result_is_asked_for_and_end_if_none_ever_is(tmp_path):
+    note = tmp_path / "pid"
+    code = f"import os, time; os.symlink(str(os.getpid()), {str(note)!r}); time.sleep(600)"
+    with closing(isolated([job(exec, code, patience=600)], 1)):
+        for _ in range(600):
+            if not note.is_symlink():
+                time.sleep(0.1)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(note.readlink().name), 0)
 
 
 def test_one_worker_of_one_thread_serves_all_and_then_ends(monkeypatch):

@@ -1,32 +1,28 @@
 """Audio files to embeddings in one go, with no shards in between."""
 
 import logging
-import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from csi.corpus.tracks import Track
-from csi.embedding.cores import cores
 from csi.embedding.embedded import Embedded, Kept
+from csi.embedding.reading import reading
 from csi.embedding.vectors import embed_cqts
 from csi.errors import CsiError, UnusableAudio
-from csi.features.compute import Features, compute, compute_many
+from csi.features.compute import Outcome
 from csi.features.fingerprints import ACCOMPANIED, fingerprint_of, one_note_share
-from csi.models.encoders import CHROMA_READERS, encoder_spec
 from csi.models.model import Model
 from csi.notes import is_midi
-from csi.settings import Matching, Recipe
+from csi.settings import Matching
 from csi.workers import ahead
 
 SILENT = "silent"  # the reason that `compute` gives
-IN_PROCESS = 2  # so few tracks are decoded sooner than a worker starts
 
 log = logging.getLogger(__name__)
 
@@ -45,46 +41,20 @@ class Heard(NamedTuple):
         return Kept(self.seconds, self.embedded, fingerprint)
 
 
-def _features(tracks: Sequence[Track], recipe: Recipe) -> Generator[Features | UnusableAudio, None, None]:
-    if len(tracks) > IN_PROCESS or any(is_midi(track.path) for track in tracks):  # its parser can crash
-        yield from compute_many(((track, ["cqt"]) for track in tracks), recipe, min(cores(), len(tracks)))
-        return
-    for track in tracks:
-        try:
-            yield compute(track, ["cqt"], recipe)
-        except UnusableAudio as reason:
-            yield reason
-
-
-def _absence(track: Track) -> UnusableAudio | None:
-    if not (track.path and track.path.is_file()):
-        return UnusableAudio("no such file" if track.path else "not downloaded")
-    return None if os.access(track.path, os.R_OK) else UnusableAudio("no permission to read it")
-
-
-def _read(model: Model, tracks: Sequence[Track]) -> Generator[Features | UnusableAudio, None, None]:
-    """Each track by the model's own recipe, in order, or why it cannot be used."""
-    if not encoder_spec(model.run.encoder).chroma and (bare := next((each for each in tracks if each.chroma), None)):
-        able = ", ".join(CHROMA_READERS)
-        raise CsiError(f"{bare.path} has only chroma, and {model.name} reads the CQT. These can use chroma: {able}.")
-    absences = [_absence(track) for track in tracks]
-    present = [track for track, absence in zip(tracks, absences, strict=True) if not absence]
-    with closing(_features(present, model.run.recipe)) as computed:
-        for absence in tqdm(absences, unit="track", disable=None if len(tracks) > IN_PROCESS else True, leave=False):
-            yield absence or next(computed)
-
-
 def read_cqts(model: Model, tracks: Sequence[Track]) -> Iterator[tuple[Track, np.ndarray]]:
     """The tracks that can be read, with their stored CQTs. Any other is logged."""
-    for track, found in zip(tracks, _read(model, tracks), strict=True):
-        if isinstance(found, UnusableAudio):
-            log.warning("Skipped %s: %s", track.path or track.track, found)
-        else:
-            yield track, found["cqt"]["cqt"]
+    with reading(model.run, tracks) as read:
+        for track, found in zip(tracks, read, strict=True):
+            if isinstance(found, UnusableAudio):
+                log.warning("Skipped %s: %s", track.path or track.track, found)
+            else:
+                yield track, found["cqt"]["cqt"]
 
 
-def hear(model: Model, tracks: Sequence[Track], matching: Matching) -> Generator[Heard | UnusableAudio, None, None]:
-    """Each track in order, or why it cannot be used.
+def hear(
+    model: Model, tracks: Sequence[Track], matching: Matching, begun: Iterator[Outcome] | None = None
+) -> Generator[Heard | UnusableAudio, None, None]:
+    """Each track in order, or why it cannot be used. `begun` is their `reading`, if the caller has started it.
 
     A track for each core is quicker than all cores on one track, so the threads of PyTorch and NumPy are shared out.
     """
@@ -92,7 +62,7 @@ def hear(model: Model, tracks: Sequence[Track], matching: Matching) -> Generator
     threads = torch.get_num_threads()
     workers = max(1, min(threads, len(tracks))) if model.device.type == "cpu" else 1
 
-    def embedded(read: tuple[Track, Features | UnusableAudio]) -> Heard | UnusableAudio:
+    def embedded(read: tuple[Track, Outcome]) -> Heard | UnusableAudio:
         track, found = read
         if isinstance(found, UnusableAudio):
             return found
@@ -101,16 +71,18 @@ def hear(model: Model, tracks: Sequence[Track], matching: Matching) -> Generator
 
     pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
     try:
-        with threadpool_limits(1, "blas"), closing(_read(model, tracks)) as read:
+        with threadpool_limits(1, "blas"), nullcontext(begun) if begun else reading(model.run, tracks) as read:
             yield from ahead(pool, embedded, zip(tracks, read, strict=True), 2 * workers)
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
 
 
-def hear_or_silence(model: Model, tracks: Sequence[Track], matching: Matching) -> Iterator[Heard | CsiError]:
+def hear_or_silence(
+    model: Model, tracks: Sequence[Track], matching: Matching, begun: Iterator[Outcome] | None = None
+) -> Iterator[Heard | CsiError]:
     """For queries, where silence is no error: it has one segment with no music, and so matches nothing."""
-    for track, heard in zip(tracks, hear(model, tracks, matching), strict=True):
+    for track, heard in zip(tracks, hear(model, tracks, matching, begun), strict=True):
         if isinstance(heard, Heard):
             yield heard
         elif str(heard) == SILENT:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
@@ -12,6 +13,7 @@ from tqdm import tqdm
 from csi.audio import EXTENSIONS
 from csi.corpus.inputs import AUDIO_OR_MIDI, Names, as_path, existing, listed, named_tracks
 from csi.corpus.tracks import Track
+from csi.embedding.reading import reading
 from csi.errors import CsiError, Damaged
 from csi.library.changes import changes_for, named_listings
 from csi.library.columns import list_row
@@ -21,10 +23,12 @@ from csi.library.grouping import as_decided, group_rows
 from csi.library.indexing import rehearse, update
 from csi.library.naming import Directory
 from csi.library.pairs import Shortlist
+from csi.library.retrieval import Searcher
 from csi.library.store import Store, create
 from csi.matching.verdicts import ENOUGH_TRACKS, check_rate
 from csi.models.encoders import MODEL_FILE
 from csi.models.headers import read_header, read_run
+from csi.settings import Run
 from csi.storage.atomic import locked, sweep
 
 if TYPE_CHECKING:
@@ -37,6 +41,7 @@ ModelSource: TypeAlias = "str | Path | Model"
 DEFAULT_MODEL = "starter"
 STORE, LOCK = "library.sqlite", "writer.lock"
 MOST_HITS = 1_000
+HELD = 150_000  # tracks, whose codes take 400 MB; a single query streams through the codes of more
 AT_ONCE = 500  # tracks that are listed in one transaction, so that a slow reader holds up no writer
 
 Rows: TypeAlias = list[dict[str, Any]]
@@ -51,8 +56,7 @@ def model_name(folder: str | Path, hum: bool = False) -> str:
     if hum:
         with (store := Store(as_path(folder) / STORE)).reading():
             return store.facts()["contour_encoder"]
-    run = read_run(as_path(folder) / MODEL_FILE)
-    return run.release or run.encoder
+    return read_run(as_path(folder) / MODEL_FILE).model_name
 
 
 class FolderLibrary:
@@ -108,6 +112,13 @@ class FolderLibrary:
             yield copy
         except Damaged:
             raise Damaged(f"{copy} is missing or damaged. Restore it, or delete its folder and index again.") from None
+
+    def _run(self) -> Run:
+        """The settings of the library's model, without loading it."""
+        if self._opened:
+            return self._opened[1].run
+        with self._own_model(self._store()) as copy:
+            return read_run(copy)
 
     def _open(self) -> tuple[Store, "Model"]:
         if self._opened:
@@ -189,8 +200,7 @@ class FolderLibrary:
         if dry_run and named and self._is_new():
             return rehearse(changes_for({}, set(), named, sources, prune, force), (), None, prune)
         with nullcontext(self._store()) if dry_run else self._writing(may_create=bool(named)) as store:
-            with self._own_model(store) as copy:
-                recipe = read_run(copy).recipe
+            recipe = self._run().recipe
             if self._wanted is not None:
                 self._open()  # refuses another model
             with store.reading():
@@ -264,16 +274,16 @@ class FolderLibrary:
         return rows
 
     def _answers(self, tracks: Sequence[Track], *options: Any) -> Iterator[Rows | CsiError]:
-        self._open()
+        with reading(self._run(), tracks) as begun:
+            matcher, decisions = self._matcher(held=len(tracks) > 1 or len(self) <= HELD), self._decisions()
 
-        from csi.embedding.recordings import hear_or_silence
-        from csi.library.answers import query_rows
+            from csi.embedding.recordings import hear_or_silence
+            from csi.library.answers import query_rows
 
-        matcher, decisions = self._matcher(many=len(tracks) > 1), self._decisions()
-        if not matcher.calibrated:
-            log.warning("No verdicts: %s", self._uncalibrated())
-        for track, heard in zip(tracks, hear_or_silence(self.model, tracks, matcher.matching), strict=True):
-            yield heard if isinstance(heard, CsiError) else query_rows(matcher, decisions, track, heard, *options)
+            if not matcher.calibrated:
+                log.warning("No verdicts: %s", self._uncalibrated())
+            for track, heard in zip(tracks, hear_or_silence(self.model, tracks, matcher.matching, begun), strict=True):
+                yield heard if isinstance(heard, CsiError) else query_rows(matcher, decisions, track, heard, *options)
 
     def _hum_answers(self, tracks: Sequence[Track], *options: Any) -> Iterator[Rows | CsiError]:
         (store, index), decisions = self._melody_index(), self._decisions()
@@ -301,17 +311,20 @@ class FolderLibrary:
             self._melodies = store, revision, index
         return store, self._melodies[2]
 
-    def _matcher(self, many: bool) -> "Matcher":
+    def _matcher(self, held: bool) -> "Matcher":
+        with ThreadPoolExecutor(1) as pool:  # the codes are read while PyTorch loads
+            searcher, model = pool.submit(Searcher, self._store(), held), self.model
+
         from csi.library.matching import Matcher
 
-        matcher = Matcher(*self._open(), many)
+        matcher = Matcher(searcher.result(), model)
         if not matcher.searcher.has_details:
             log.info("An earlier csi made this library. `csi index %s` brings it up to date.", self._folder)
         return matcher
 
     def _with_verdicts(self, task: str, rate: float) -> "Matcher":
         check_rate(rate)
-        matcher = self._matcher(many=True)
+        matcher = self._matcher(held=True)
         if not matcher.calibrated:
             raise CsiError(f"{self._folder} cannot {task}: {self._uncalibrated()}")
         return matcher
@@ -357,7 +370,7 @@ class FolderLibrary:
             shortlist.expect(len(decisions.stored), f"{self._folder} holds {len(decisions.stored):,} decisions")
             with store.reading():
                 inside = store.listings_known_as({name for each in decisions.stored for name in (each.a, each.b)})
-            group_pairs(self._matcher(many=False), decisions, inside, [], {}, rate, shortlist)
+            group_pairs(self._matcher(held=False), decisions, inside, [], {}, rate, shortlist)
         listings = decided_tracks(store, decisions)
         return group_rows(listings, as_decided(listings, {}, rate, decisions), decisions)
 

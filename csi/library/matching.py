@@ -9,7 +9,7 @@ import numpy as np
 from csi.embedding.embedded import Kept
 from csi.embedding.segments import frame_grid, grid
 from csi.library.retrieval import Searcher
-from csi.library.store import Listing, Store
+from csi.library.store import Listing
 from csi.matching.aligned import frame_count, segment_evidence
 from csi.matching.comparison import Query
 from csi.matching.scores import Stack
@@ -41,8 +41,8 @@ class Answer(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, store: Store, model: "Model", many: bool) -> None:
-        self.store, self.model, self.searcher = store, model, Searcher(store, many)
+    def __init__(self, searcher: Searcher, model: "Model") -> None:
+        self.store, self.model, self.searcher = searcher.store, model, searcher
         self.matching: Matching = model.search_matching if self.searcher.has_details else "segments"
 
     @property

@@ -27,16 +27,16 @@ class Likely(NamedTuple):
 
 
 class Searcher:
-    """For `many` queries the codes are held in memory; one query streams through them."""
+    """The codes are either `held` in memory, or read again for each query."""
 
-    def __init__(self, store: Store, many: bool) -> None:
+    def __init__(self, store: Store, held: bool) -> None:
         self.store = store
         with store.reading():
             facts, self.count, self.has_details = store.facts(), store.count(), store.has_details()
             self.centre = store.centre()
             self.calibration: Calibration | None = from_plain(Calibration, facts["calibration"])
             self.background = store.segments(store.sample(BACKGROUND))
-            self.blocks = list(joined(store.blocks())) if many and self.count > BACKGROUND else None
+            self.blocks = list(joined(store.blocks())) if held and self.count > BACKGROUND else None
 
     def search(self, vectors: np.ndarray, k: int, without: Collection[int] = (), mutual: bool = False) -> list[Likely]:
         """The best `k` tracks, as if the library lacked those `without`. `mutual` orders them by `mutual_scores`."""

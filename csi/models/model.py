@@ -99,7 +99,7 @@ class Model(nn.Module):
 
     @property
     def name(self) -> str:
-        return self.run.release or self.run.encoder
+        return self.run.model_name
 
     @property
     def device(self) -> torch.device:

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from songs import song, write
 
 import csi
-from csi.embedding import recordings
+from csi.embedding import reading
 from csi.library import matching
 from csi.library.decisions import Decisions
 from csi.library.store import Decision
@@ -21,7 +21,7 @@ from csi.library.store import Decision
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(recordings, "IN_PROCESS", 99)
+    monkeypatch.setattr(reading, "IN_PROCESS", 99)
 
 
 @pytest.fixture

@@ -61,8 +61,9 @@ def test_a_library_in_one_idiom_asks_more_of_a_query(tmp_path, monkeypatch, capl
     assert any(strangers_match())
 
 
-@pytest.mark.parametrize("as_if", [7, 1_000_000])
-def test_faiss_finds_what_exhaustive_matching_does(library, tmp_path, monkeypatch, as_if):
+@pytest.mark.parametrize(("as_if", "held"), [(7, 7), (1_000_000, 0)])
+def test_faiss_finds_what_exhaustive_matching_does(library, tmp_path, monkeypatch, as_if, held):
+    monkeypatch.setattr("csi.library.library.HELD", held)
     pick = retrieval.candidates
     monkeypatch.setattr(retrieval, "candidates", lambda codes, blocks, count, _: pick(codes, blocks, count, as_if))
     query = write(tmp_path / "q.wav", song(4, semitones=-3, speed=1.1))

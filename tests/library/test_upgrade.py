@@ -9,14 +9,14 @@ from release import program
 from songs import song, write
 
 import csi
-from csi.embedding import recordings
+from csi.embedding import reading
 
 
 @pytest.fixture
 def released(tmp_path, monkeypatch):
     """A `starter` library in format 1, and what it answered before it was made one."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(recordings, "IN_PROCESS", 99)
+    monkeypatch.setattr(reading, "IN_PROCESS", 99)
     for work in range(3):
         tagged(Path(f"music/w{work}/a.flac"), song(work, 24), title=f"Song {work}")
     library = csi.Library("library")
@@ -67,7 +67,7 @@ def test_tracks_whose_audio_is_gone_are_found_and_then_known_at_their_new_place(
 def test_the_specimen_opens_whole_and_follows_its_music(tmp_path, monkeypatch):
     program.unpack(tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(recordings, "IN_PROCESS", 99)
+    monkeypatch.setattr(reading, "IN_PROCESS", 99)
     stored = Path("libraries/calibrated/library.sqlite").read_bytes()
     large = csi.Library("libraries/calibrated")
     assert [row["track"] for row in large.list()] == [f"{number}/{number}.wav" for number in range(204)]

@@ -12,7 +12,7 @@ from release.program import as_json, command
 from songs import song, write
 
 import csi
-from csi.embedding import recordings
+from csi.embedding import reading, recordings
 from csi.library.albums import is_album
 from csi.library.store import Store
 
@@ -20,7 +20,7 @@ from csi.library.store import Store
 @pytest.fixture(autouse=True)
 def library(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(recordings, "IN_PROCESS", 99)
+    monkeypatch.setattr(reading, "IN_PROCESS", 99)
     for work in range(4):
         write(Path(f"music/w{work // 2}/{work}.wav"), song(work, 8))
     made = csi.Library("library", "2dfm")
@@ -33,9 +33,9 @@ def heard(monkeypatch):
     """The names of the files that get embedded."""
     names, hear = [], recordings.hear
 
-    def spy(model, tracks, matching):
+    def spy(model, tracks, *options):
         names.extend(track.path.name for track in tracks)
-        return hear(model, tracks, matching)
+        return hear(model, tracks, *options)
 
     monkeypatch.setattr(recordings, "hear", spy)
     return names
