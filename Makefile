@@ -31,8 +31,9 @@ browser:
 	    --no-install-recommends --no-upgrade --no-remove -o DPkg::Lock::Timeout=300 chromium chromium-driver >/dev/null; }
 
 # AUDIO=FOLDER names recordings to measure on, in place of synthetic ones; SSVD=FOLDER adds transcription.
+# KEEP=FOLDER keeps the large libraries for the next run.
 bench: env
-	$(BIN)/python -m benchmarks $(if $(AUDIO),--audio "$$AUDIO") $(if $(SSVD),--ssvd "$$SSVD")
+	$(BIN)/python -m benchmarks $(if $(AUDIO),--audio "$$AUDIO") $(if $(SSVD),--ssvd "$$SSVD") $(if $(KEEP),--keep "$$KEEP")
 
 # For a bare GPU node: it builds nothing, and PYTHON needs only torch, numpy and h5py.
 bench-gpu:

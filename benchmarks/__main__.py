@@ -1,10 +1,10 @@
 """Run every comparison in turn, and write results/benchmarks/bench.json and bench.md. Leave the machine idle.
 
-    python -m benchmarks [--audio FOLDER] [--ssvd FOLDER] [--only NAME ...]
+    python -m benchmarks [--audio FOLDER] [--ssvd FOLDER] [--keep FOLDER] [--only NAME ...]
     python -m benchmarks --gpu   # those on a GPU alone. It needs only torch, numpy and h5py, and ends in ten minutes
 
 Without `--audio` it renders synthetic tunes. What cannot run here is listed as not measured. `--only` repeats some,
-and keeps the others' earlier results.
+and keeps the others' earlier results. With `--keep`, the two large libraries stay in that folder for the next run.
 """
 
 import importlib.util
@@ -25,6 +25,7 @@ VARIANTS = {"flac": ["extraction", "--flac"], "cpu_training": ["training", "--cp
 GPU_SECONDS = 290  # for each of the two
 COLUMNS = "work baseline ratio target condition met".split()  # noqa: SIM905
 ON_AUDIO, ON_GPU = ("extraction", "flac", "cores", "qmax", "retrieval", "large_library"), ("training", "embedding")
+ON_A_LIBRARY = "retrieval", "large_library"
 
 
 def folder_named(text):
@@ -55,6 +56,8 @@ def measure(name, options):
         from benchmarks.recordings import render_tunes
 
         given, facts["synthetic_audio"] = [options.audio or render_tunes(options.output / "tunes")], not options.audio
+    if options.keep and name in ON_A_LIBRARY:
+        given += ["--keep", options.keep]
     module, *flags = VARIANTS.get(name, [name])
     command, limit = (
         [sys.executable, "-m", f"benchmarks.{module}", *flags, *given],
@@ -83,6 +86,7 @@ def main():
     parser = arguments(__doc__, output=Path("results", "benchmarks"))
     parser.add_argument("--audio", type=folder_named, help="a folder of recordings")
     parser.add_argument("--ssvd", type=folder_named, help="SSVD v2.0")
+    parser.add_argument("--keep", type=folder_named, help="a folder with 30 GB free")
     parser.add_argument("--only", nargs="+", choices=NAMES)
     parser.add_argument("--gpu", action="store_true")
     options = parser.parse_args()
