@@ -119,12 +119,12 @@ def tenfold(options, count):
     library = csi.Library(options.work / "tenfold")
     if len(library) < count:
         written = melodies([*held_out(options.manifest), *trained_on(options.manifest)], options)
-        with library._as_writer() as (store, model), store.writing():
+        with library._writing(may_create=True) as store, store.writing():
             for number in tqdm(range(count), disable=None):
                 notes = written[number % len(written)].copy()
                 notes["pitch"] = [notes["pitch"], 127 - notes["pitch"], notes["pitch"][::-1]][number // len(written)]
                 listing = Listing(Track(str(number), "", Path(f"/made/{number}.mid")), 0, "", "")
-                entry = store.add(listing, Kept(0, Embedded(np.zeros((1, model.segment_size), np.float32))))
+                entry = store.add(listing, Kept(0, Embedded(np.zeros((1, store.size), np.float32))))
                 store.add_melodies(entry, Melodies(notes, []), searchable(notes, NEWEST))
     return options.work / "tenfold"
 

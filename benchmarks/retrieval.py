@@ -108,7 +108,7 @@ def main():
         folder = Path(options.keep or scratch, f"{options.tracks}-{zlib.crc32(weights)}")
         if not (truth := folder / "truth.npy").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            with csi.Library(folder)._as_writer() as (store, _):
+            with csi.Library(folder)._writing(may_create=True) as store:
                 np.save(truth, fill(store, generated(), queries))
         best, store = np.load(truth), Store(folder / "library.sqlite")
         exact = exact_seconds(generated(), queries[:EXACT_QUERIES])

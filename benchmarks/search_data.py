@@ -131,7 +131,7 @@ def real_sets(model, options):
 def library_of(folder, model, entries):
     """A library of songs, written as `csi index` writes it but with no audio to read."""
     shutil.rmtree(folder, ignore_errors=True)
-    with csi.Library(folder, model)._as_writer() as (store, _), store.writing():
+    with csi.Library(folder, model)._writing(may_create=True) as store, store.writing():
         for track, _, kept in entries:
             named = Track(track.track, track.work, track.path or Path("/rendered", track.track))
             store.add(Listing(named, kept.seconds, "", ""), kept)

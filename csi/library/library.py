@@ -162,11 +162,6 @@ class FolderLibrary:
                 self._create(model)
             yield self._store()
 
-    @contextmanager
-    def _as_writer(self) -> Iterator[tuple[Store, "Model"]]:
-        with self._writing(may_create=True):
-            yield self._open()
-
     def _create(self, model: "Model") -> None:
         from csi.models.files import save_model
 
