@@ -8,6 +8,7 @@ import soundfile
 from matplotlib.image import imread
 from projects import Project
 from songs import song, write
+from tunes import midi, tune
 from voices import TUNE, tones, write_clip
 
 import csi
@@ -76,6 +77,18 @@ def test_a_folder_is_written_into_a_folder_and_one_bad_file_costs_the_others_not
     printed = project.csi("transcribe", "takes", "b.flac", "-o", "out", "--format", "CSV", fails=True)
     assert "bad.mp3: unreadable" in printed and "2 of 3 recordings: 7 notes" in printed
     assert [len(read_labels(tmp_path / "out" / name).notes) for name in ("monday/a.1.csv", "b.csv")] == [3, 4]
+
+
+def test_only_a_midi_file_that_csi_wrote_is_replaced_unless_forced(tmp_path):
+    audio, target = write_clip(tmp_path / "a.wav"), midi(tmp_path / "score.mid", tune(0))
+    score = target.read_bytes()
+    with pytest.raises(csi.CsiError, match="MIDI file that csi did not write"):
+        csi.transcribe(audio, output=target)
+    assert target.read_bytes() == score
+    csi.transcribe(audio, output=target, force=True, tempo=77)
+    slower = target.read_bytes()
+    csi.transcribe(audio, output=target)
+    assert len({score, slower, target.read_bytes()}) == 3
 
 
 def test_a_folder_keeps_its_files_unless_forced_and_no_two_recordings_share_one(tmp_path):
