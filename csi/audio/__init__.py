@@ -110,7 +110,7 @@ def blocks(
         raise UnusableAudio("empty file")
     with Path(path).open("rb") as file:
         if file.read(4) == b"MThd":
-            raise UnusableAudio("a MIDI file, and this needs a recording")
+            raise UnusableAudio("a MIDI file, and this needs a recording; where MIDI will do, it must end in .mid")
     read = partial(_read, Path(path).absolute(), math.inf if any_length else MAX_HOURS * 3600)
     yield from mono(read, start or 0.0, math.inf if end is None else end)
 

@@ -41,9 +41,9 @@ log = logging.getLogger(__name__)
 def _begin(changes: Changes, dropping: str) -> Counter[str]:
     """Says how folders were read and what is dropped. Returns the counts so far."""
     if albums := changes.folders["album"]:
-        log.info("Folders taken for albums, by their tags: %d. Each of their tracks is a work of its own.", albums)
+        log.info("Folders whose tags show an album: %d. Each of their tracks counts as its own song.", albums)
     if works := changes.folders["work"]:
-        log.info("Folders taken for works, as no tags show an album: %d. A track's work is its folder's name.", works)
+        log.info("Folders with no album tags: %d. Their names fill the column `work`, a label for the song.", works)
     for number in changes.dropped:
         log.info("%s %s", dropping, changes.old[number].path)
     counts = Counter(dict.fromkeys(COUNTS, 0))

@@ -76,11 +76,11 @@ def _whiten(model: Model, cohort: Songs) -> None:
     if len(tracks) >= LEAST_COHORT:
         model.commonplace = fit_commonplace(tracks).to(model.device)
         model.aligner = fit_aligner(model, cohort) if model.has_frames else None
-        log.info("Fitted the whitening and weighting on %d works.", len(tracks))
+        log.info("Learnt which passages many songs share, from %d works.", len(tracks))
         return
     model.commonplace = earlier
-    outcome = "keeps those that it started with" if earlier else "has none"
-    log.info("Whitening and weighting need %d works besides the calibration's, so the model %s.", LEAST_COHORT, outcome)
+    outcome = "keeps what it knew of that" if earlier else "gives all passages the same weight"
+    log.info("Learning which passages many songs share takes %d spare works, so the model %s.", LEAST_COHORT, outcome)
 
 
 def fit_aligner(model: Model, cohort: Songs) -> Aligner:

@@ -97,7 +97,7 @@ def test_a_small_set_keeps_the_weighting_that_a_model_has_and_never_its_calibrat
     assert finished(listed("other", 20), [], model).calibration.tracks == 40
     assert finished(listed("other", 7), [], model).calibration is None
     assert model.commonplace is commonplace
-    assert "keeps those that it started with" in caplog.text
+    assert "keeps what it knew of that" in caplog.text
     assert "calibrating needs 8 works" in caplog.text
 
 
