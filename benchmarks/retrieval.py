@@ -14,6 +14,7 @@ start outside the page cache.
 """
 
 import os
+import resource
 import shutil
 import tempfile
 import zlib
@@ -30,7 +31,7 @@ from benchmarks.rows import arguments, report, row, stopwatch
 from csi.corpus.tracks import Track
 from csi.embedding.embedded import Embedded, Kept
 from csi.embedding.recordings import hear
-from csi.library.candidates import NEIGHBOURS, encode
+from csi.library.candidates import NEIGHBOURS, encode, neighbours, sampled
 from csi.library.indexing import SETTLED, refit
 from csi.library.retrieval import Searcher
 from csi.library.store import Listing, Store
@@ -116,22 +117,38 @@ def main():
         forget(store.path)
         hits, seconds = zip(*(stopwatch(searcher.search, query, K) for query in queries), strict=True)
         cached = [stopwatch(searcher.search, query, K)[1] for query in queries[:EXACT_QUERIES]]
+        codes = [sampled(encode(query, searcher.centre)) for query in queries[:EXACT_QUERIES]]
+        scanned = [stopwatch(neighbours, each, iter(searcher.blocks or ()), NEIGHBOURS)[1] for each in codes]
         forget(store.path)
         streamed = stopwatch(lambda: Searcher(store, held=False).search(queries[0], K))[1]
         gigabytes = store.path.stat().st_size / 1e9
     recalls = [np.isin(wanted, [hit.id for hit in found]).mean() for wanted, found in zip(best, hits, strict=True)]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-6
     ours, recall = np.mean(seconds[:EXACT_QUERIES]), np.mean(recalls)
-    work, condition = f"search in {options.tracks:,} synthetic tracks", f"recall at 10 of {recall:.3f}"
+    work, condition = (
+        f"search in {options.tracks:,} synthetic tracks",
+        f"recall at 10 of {recall:.3f}, in {peak:.1f} GB",
+    )
     times = {
         "exact": exact,
         "ours": ours,
         "ours, again from the page cache": np.mean(cached),
+        "ours, the scan of the codes alone": np.mean(scanned),
         "ours, all queries": np.mean(seconds),
         "loading": loading,
         "one, from disk": streamed,
     }
     report(
-        [row(work, "exact FAISS search", exact / ours, least=10, condition=condition, holds=recall >= 0.95)],
+        [
+            row(
+                work,
+                "exact FAISS search",
+                exact / ours,
+                least=10,
+                condition=condition,
+                holds=recall >= 0.95 and peak < 4,
+            )
+        ],
         seconds={name: round(value, 3) for name, value in times.items()},
         recalls=recalls,
         gigabytes=round(gigabytes, 2),

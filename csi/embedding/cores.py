@@ -20,3 +20,15 @@ def limited_to(threads: int) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For many small products. NumPy's other threads would gain nothing, and spin on cores that others need."""
+    try:
+        from threadpoolctl import threadpool_limits
+    except ImportError:  # on a bare node, where a model is finished
+        yield
+    else:
+        with threadpool_limits(1, "blas"):
+            yield

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from csi.corpus.tracks import Track
+from csi.embedding.cores import one_blas_thread
 from csi.embedding.embedded import Embedded, Kept
 from csi.embedding.reading import reading
 from csi.embedding.vectors import embed_cqts
@@ -71,7 +71,7 @@ def hear(
 
     pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
     try:
-        with threadpool_limits(1, "blas"), nullcontext(begun) if begun else reading(model.run, tracks) as read:
+        with one_blas_thread(), nullcontext(begun) if begun else reading(model.run, tracks) as read:
             yield from ahead(pool, embedded, zip(tracks, read, strict=True), 2 * workers)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 import torch
 
+from csi.embedding.cores import one_blas_thread
 from csi.embedding.embedded import Embedded
 from csi.embedding.frames import PACKED, frames_of, spectrum, unpacked
 from csi.embedding.segments import segments_and_maps
@@ -35,7 +36,8 @@ def embed_cqts(model: Model, cqts: Iterable[np.ndarray], matching: Matching) -> 
         return [Embedded(chroma_frames(cqt)) for cqt in cqts]
     with enough_memory():
         if matching == "aligned":
-            return [_with_frames(model, cqt) for cqt in cqts]
+            with one_blas_thread():
+                return [_with_frames(model, cqt) for cqt in cqts]
         if matching in ("segments", "best-pairs"):
             return [Embedded(segments_and_maps(model, cqt, raw=matching == "best-pairs")[0]) for cqt in cqts]
         return [Embedded(rows) for rows in track_vectors(model, cqts)[:, None]]

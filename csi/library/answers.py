@@ -9,6 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 from csi.corpus.tracks import Track
+from csi.embedding.cores import one_blas_thread
 from csi.embedding.embedded import Embedded
 from csi.embedding.recordings import Heard
 from csi.errors import CsiError, UnusableAudio
@@ -108,7 +109,8 @@ def setlist_rows(matcher: Matcher, decisions: Decisions, whole: Track, rate: flo
 
     try:
         found = found_in(whole, matcher.model, matcher, rate)
-        played = set_list(each for each in found if decided(each.id, each.start, each.end) != "different")
+        with one_blas_thread():
+            played = set_list(each for each in found if decided(each.id, each.start, each.end) != "different")
     except UnusableAudio as reason:
         raise CsiError(f"{whole.path}: {reason}") from None
     rows: list[tuple[int, dict[str, Any]]] = []
@@ -125,6 +127,7 @@ def setlist_rows(matcher: Matcher, decisions: Decisions, whole: Track, rate: flo
     return sorted(rows, key=lambda each: each[1]["query_start"])
 
 
+@one_blas_thread()
 def links(matcher: Matcher, listings: Mapping[int, Listing], rate: float) -> dict[tuple[int, int], float]:
     """For each track and its hits, how many unrelated tracks of the library would do as well by chance."""
     found, unusual, solos = {}, 0, []

@@ -6,7 +6,7 @@ two codes estimates the angle between their segments. Nothing is trained, and co
 
 import functools
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -15,8 +15,11 @@ import numpy as np
 BITS = 512
 CANDIDATES = 200  # tracks
 NEIGHBOURS, NEAR = 400, 0.002  # segments for each of the query's: at least so many, and that share of the library's
-AT_ONCE, PIECE = 1 << 20, 1 << 17  # codes in a block, and in the piece of it that one thread scans
+AT_ONCE, PIECE = 1 << 20, 1 << 16  # codes in a block, and in the piece of it that one thread scans
 ALL_SEGMENTS = 12  # of a longer query every third is enough, since segments overlap
+BEYOND = 8  # bits past the furthest neighbour, where a track's closest segment is taken to lie if it is not among them
+
+Weights = Callable[[list[int]], np.ndarray | None]  # of some tracks
 
 
 class Codes(NamedTuple):
@@ -113,19 +116,30 @@ def neighbours(codes: np.ndarray, blocks: Iterator[Codes], least: int, share: fl
     return [_nearest(each, count) for each in found]
 
 
-def candidates(codes: np.ndarray, blocks: Iterable[Codes], count: int, tracks: int = 0) -> list[int]:
+def sampled(codes: np.ndarray) -> np.ndarray:
+    """Those of a query's codes that are searched for."""
+    return np.ascontiguousarray(codes[1::3] if len(codes) > ALL_SEGMENTS else codes)
+
+
+def candidates(
+    codes: np.ndarray, blocks: Iterable[Codes], count: int, tracks: int = 0, weights: Weights = lambda ids: None
+) -> list[int]:
     """At least `count`, and more in a library of many `tracks`.
 
     Each query segment votes for a track by how far that track's closest segment stands out among its neighbours.
+    A score is the cosines times the segments' weights, so where the tracks' `weights` are known, fewer are enough.
     """
-    if len(codes) > ALL_SEGMENTS:
-        codes = codes[1::3]
-    found = neighbours(np.ascontiguousarray(codes), iter(blocks), max(NEIGHBOURS, 2 * count))
-    votes = np.zeros(1 + max((near.owners.max() for near in found), default=0))
-    for near in found:
-        margins = np.zeros(len(votes), np.int16)
-        np.maximum.at(margins, near.owners, near.distances[-1] + 1 - near.distances)
-        votes += margins
+    found = neighbours(sampled(codes), iter(blocks), max(NEIGHBOURS, 2 * count))
+    margins = np.zeros((len(found), 1 + max((near.owners.max() for near in found), default=0)), np.int16)
+    edges = np.array([near.distances[-1] + 1 for near in found])
+    for row, edge, near in zip(margins, edges, found, strict=True):
+        np.maximum.at(row, near.owners, edge - near.distances)
+    votes = margins.sum(0, dtype=np.int32)
     voted = np.flatnonzero(votes)
     enough = round(tracks**0.75 / 3)  # to hold the ten best even where none stands out: see benchmarks/retrieval.py
-    return voted[np.argsort(-votes[voted], kind="stable")[: max(count, enough)]].tolist()
+    best, fewer = voted[np.argsort(-votes[voted], kind="stable")[: max(count, enough)]], max(2 * count, enough // 5)
+    if len(best) <= fewer or (known := weights(best.tolist())) is None:
+        return best.tolist()
+    distances = edges[:, None] - np.where(margins[:, best], margins[:, best], -BEYOND)
+    estimates = known * np.cos(np.pi * distances / BITS).mean(0)
+    return best[np.argsort(-estimates, kind="stable")[:fewer]].tolist()

@@ -41,7 +41,7 @@ ModelSource: TypeAlias = "str | Path | Model"
 DEFAULT_MODEL = "starter"
 STORE, LOCK = "library.sqlite", "writer.lock"
 MOST_HITS = 1_000
-HELD = 150_000  # tracks, whose codes take 400 MB; a single query streams through the codes of more
+HELD = 150_000  # tracks, whose 400 MB of codes a single query may read while the model loads
 AT_ONCE = 500  # tracks that are listed in one transaction, so that a slow reader holds up no writer
 
 Rows: TypeAlias = list[dict[str, Any]]
@@ -270,7 +270,8 @@ class FolderLibrary:
 
     def _answers(self, tracks: Sequence[Track], *options: Any) -> Iterator[Rows | CsiError]:
         with reading(self._run(), tracks) as begun:
-            matcher, decisions = self._matcher(held=len(tracks) > 1 or len(self) <= HELD), self._decisions()
+            held = len(tracks) > 1 or (not self._opened and len(self) <= HELD)
+            matcher, decisions = self._matcher(held), self._decisions()
 
             from csi.embedding.recordings import hear_or_silence
             from csi.library.answers import query_rows
@@ -307,12 +308,16 @@ class FolderLibrary:
         return store, self._melodies[2]
 
     def _matcher(self, held: bool) -> "Matcher":
-        with ThreadPoolExecutor(1) as pool:  # the codes are read while PyTorch loads
-            searcher, model = pool.submit(Searcher, self._store(), held), self.model
+        if self._opened:
+            searcher, model = Searcher(self._store(), held), self.model
+        else:
+            with ThreadPoolExecutor(1) as pool:  # the codes are read while PyTorch loads, on a connection of their own
+                loading, model = pool.submit(Searcher, self._store(), held), self.model
+            searcher = loading.result()
 
         from csi.library.matching import Matcher
 
-        matcher = Matcher(searcher.result(), model)
+        matcher = Matcher(searcher, model)
         if not matcher.searcher.has_details:
             log.info("An earlier csi made this library. `csi index %s` brings it up to date.", self._folder)
         return matcher

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from csi.embedding.cores import one_blas_thread
 from csi.library.candidates import CANDIDATES, candidates, encode, joined
 from csi.library.store import Store
 from csi.matching.scores import Stack, length, mutual_scores, relative, segment_scores
@@ -64,10 +64,11 @@ class Searcher:
         held = self.blocks is not None
         with self.store.reading():
             centre = self.centre if held else self.store.centre()  # a writer may move it
-            ids = candidates(encode(vectors, centre), self.blocks or joined(self.store.blocks()), count, self.count)
+            blocks = self.blocks or joined(self.store.blocks())
+            ids = candidates(encode(vectors, centre), blocks, count, self.count, self.store.weights)
         if len(ids) <= count:
             return ids
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(READERS) as pool:
+        with one_blas_thread(), ThreadPoolExecutor(READERS) as pool:
             parts = pool.map(partial(_matched, self.store.path, vectors), np.array_split(np.sort(ids), READERS))
             scores = dict(chain.from_iterable(parts))
         return sorted(scores, key=lambda number: -scores[number])[:count]

@@ -9,7 +9,8 @@ its tags, and people's decisions. Format 1 is read as it is, until a writer upgr
 they are next indexed, so one whose file is gone has none of it.
 
 Format 3 adds the melodies of MIDI files and solo recordings. They too are kept twice: as notes to show, and in the
-form that a search holds in memory. A library of format 2 has none, and lacks nothing else.
+form that a search holds in memory. It also adds the mean weight of each track's segments, which the bits do not show.
+A library of format 2 has no melodies, and is searched more slowly until a writer upgrades it.
 """
 
 import json
@@ -58,6 +59,7 @@ TO_FORMAT_2 = [
 TO_FORMAT_3 = [
     "CREATE TABLE melodies (id INTEGER PRIMARY KEY, crc INTEGER, notes BLOB, names BLOB)",
     "CREATE TABLE searchable (id INTEGER PRIMARY KEY, crc INTEGER, steps BLOB, windows BLOB, codes BLOB)",
+    "CREATE TABLE weights (id INTEGER PRIMARY KEY, crc INTEGER, weight BLOB)",
 ]
 SEARCHABLE = STEP, WINDOW, np.dtype((np.uint8, BITS // 8))  # what that table's blobs hold
 
@@ -162,6 +164,8 @@ class Store:
             for statement in *TO_FORMAT_3, "PRAGMA user_version = 3":
                 self._run(statement)
             self.note(contour_encoder=NEWEST)
+            for number in sorted(self.sample(-1)):
+                self._weigh(number, self.segments([number])[number])
         if indexing:
             self._run("DELETE FROM facts WHERE name = 'awaits_index'")
 
@@ -248,6 +252,21 @@ class Store:
             found[number] = rows["scale"] * rows["values"]
         return found
 
+    def _weigh(self, number: int, vectors: np.ndarray) -> None:
+        weights = np.linalg.norm(vectors, axis=1)
+        mean = np.array(weights.sum() / max(1, np.count_nonzero(weights)), "<f4").tobytes()
+        self._run("INSERT INTO weights VALUES (?, ?, ?)", number, _crc(mean), mean)
+
+    def weights(self, ids: Sequence[int]) -> np.ndarray | None:
+        """The mean weight of each track's segments with music, and 0 if it is gone. An older format gives None."""
+        if self._format() < 3:
+            return None
+        found = {}
+        for number, crc, weight in self._run(f"SELECT * FROM weights WHERE {AMONG}", json.dumps(list(ids))):
+            self._checked(crc, weight)
+            found[number] = weight
+        return np.frombuffer(b"".join(found.get(number, bytes(4)) for number in ids), "<f4")
+
     def kept(self, listings: Mapping[int, Listing]) -> dict[int, Kept]:
         """Of those that still exist."""
         ids = list(listings)
@@ -309,6 +328,7 @@ class Store:
         ).lastrowid
         assert number
         self._run("INSERT INTO segments VALUES (?, ?, ?)", number, _crc(packed), packed)
+        self._weigh(number, kept.embedded.vectors)
         if kept.fingerprint:
             bits, chroma, solo = kept.fingerprint
             parts = bytes([solo]), bits.tobytes(), chroma.tobytes(), kept.embedded.frames.tobytes()
@@ -353,7 +373,7 @@ class Store:
     def drop(self, ids: Iterable[int]) -> None:
         ids = list(ids)
         for number in ids:
-            for table in "tracks", "segments", "details", "melodies", "searchable":
+            for table in "tracks", "segments", "details", "melodies", "searchable", "weights":
                 self._run(f"DELETE FROM {table} WHERE id = ?", number)
         self.recode(dict.fromkeys(ids))
 

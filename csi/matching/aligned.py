@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi.embedding.cores import cores
+from csi.embedding.cores import cores, one_blas_thread
 from csi.embedding.embedded import Embedded
 from csi.embedding.frames import spectrum, unpacked
 from csi.matching.paths import best_paths
@@ -86,11 +86,7 @@ def align(query: Embedded, tracks: Sequence[Embedded], calibration: AlignedCalib
 
 def in_threads(function: Callable[[int], np.ndarray], numbers: Sequence[int]) -> list[np.ndarray]:
     """A core for each query is quicker than all cores on one small product."""
-    try:
-        from threadpoolctl import threadpool_limits
-    except ImportError:  # on a bare node, where a model is finished
-        return list(map(function, numbers))
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores()) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(function, numbers))
 
 

@@ -37,3 +37,14 @@ def test_one_noisy_segment_finds_its_track_in_any_block(monkeypatch):
     for row in 0, 1700, 3499:
         query = unit_rows(vectors[[row]] + random.normal(0, 0.03, (1, 64)))
         assert candidates(encode(query, centre), joined(blocks), 3)[0] == owners[row]
+
+
+def test_with_weights_a_fifth_of_the_candidates_hold_the_best_scores():
+    random = np.random.default_rng(0)
+    vectors, weights = unit_rows(random.normal(size=(20_000, 6)) @ random.normal(size=(6, 64))), np.ones(20_000)
+    weights[random.random(20_000) < 0.9] = 0.7
+    blocks = [module.Codes(np.arange(20_000, dtype="<i4"), encode(vectors, 0))]
+    best = set(np.argsort(-weights * (vectors @ vectors[0]))[:10].tolist())
+    found = candidates(encode(vectors[:1], 0), blocks, 3, 10_000, weights.__getitem__)
+    assert len(found) == 66 and best <= set(found)
+    assert not best <= set(candidates(encode(vectors[:1], 0), blocks, 3, 10_000)[:66])

@@ -61,16 +61,16 @@ def test_a_library_in_one_idiom_asks_more_of_a_query(tmp_path, monkeypatch, capl
     assert any(strangers_match())
 
 
-@pytest.mark.parametrize(("as_if", "held"), [(7, 7), (1_000_000, 0)])
+@pytest.mark.parametrize(("as_if", "held"), [(7, 7), (60, 7), (1_000_000, 0)])
 def test_faiss_finds_what_exhaustive_matching_does(library, tmp_path, monkeypatch, as_if, held):
     monkeypatch.setattr("csi.library.library.HELD", held)
     pick = retrieval.candidates
-    monkeypatch.setattr(retrieval, "candidates", lambda codes, blocks, count, _: pick(codes, blocks, count, as_if))
+    monkeypatch.setattr(retrieval, "candidates", lambda *given: pick(*given[:3], as_if, *given[4:]))
     query = write(tmp_path / "q.wav", song(4, semitones=-3, speed=1.1))
     [exhaustive] = library.query(query, 1)
     monkeypatch.setattr(retrieval, "BACKGROUND", 0)
     monkeypatch.setattr(retrieval, "CANDIDATES", 2)
-    [found] = library.query(query, 1)
+    [found] = csi.Library(library._folder).query(query, 1)
     assert (found["work"], found["score"]) == ("w4", exhaustive["score"])
 
 

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from libraries import as_first_release, contents, happened, killed_before, tagged
 from release import program
@@ -10,6 +11,7 @@ from songs import song, write
 
 import csi
 from csi.embedding import reading
+from csi.library.store import Store
 
 
 @pytest.fixture
@@ -78,3 +80,12 @@ def test_the_specimen_opens_whole_and_follows_its_music(tmp_path, monkeypatch):
 
     counts = csi.Library("libraries/small").index([program.SONG, "songs/b", "songs/c"])
     assert happened(counts) == {"tracks": 5, "moved": 5}
+
+
+def test_an_upgrade_gives_each_track_the_mean_weight_of_its_segments(released):
+    store = Store(Path("library/library.sqlite"))
+    with store.writing():
+        assert store.weights([1]) is None
+        store.upgrade()
+        expected = [np.linalg.norm(rows, axis=1).mean() for rows in store.segments([1, 3]).values()]
+        assert store.weights([3, 9, 1]) == pytest.approx([expected[1], 0, expected[0]])
