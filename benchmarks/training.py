@@ -107,7 +107,7 @@ def with_discover(run):
 
 
 def on_a_cpu(base, folder, options):
-    """Each contender takes a step at each crop length, and is timed on a second such round."""
+    """Each contender takes three steps at each crop length. The quickest counts, since other work only adds time."""
     device, entries = torch.device("cpu"), write_features(folder, 64, FEATURES)
     runs = {"baseline": (plain, base), "cqtnet": (ours, base), "cqtnet-dis": (ours, with_discover(base))}
     if cpu_has_bf16():
@@ -116,8 +116,8 @@ def on_a_cpu(base, folder, options):
     for name, (contender, run) in runs.items():
         with reusing_memory(device) if contender is ours else nullcontext():  # as the loop does
             steps = contender(folder, entries, run, device)
-            advance(steps, lengths, device)
-            spent[name] = stopwatch(advance, steps, lengths, device)[1]
+            seconds = [stopwatch(advance, steps, 1, device)[1] for _ in range(3 * lengths)]
+        spent[name] = np.reshape(seconds, (-1, lengths)).min(0).sum()
         peaks[name] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
     work, baseline = "a CPU training step of CQTNet", "the plain PyTorch loop"
     rows = [
