@@ -120,7 +120,7 @@ def test_two_bands_greatest_hits_are_not_one_song(library, caplog):
         tagged(file, song(number, 6), title=title, artist=band, album="Greatest Hits")
     library.index(["albums", "music"])
     assert [row["work"] for row in library.list()] == ["w0", "w0", "w1", "w1", "A - Intro", "A - Rain", "B - Intro"]
-    assert "albums, by their tags: 2." in caplog.text
+    assert "Folders whose tags show an album: 2." in caplog.text
     assert "works, as no tags show an album: 2." in caplog.text
 
 

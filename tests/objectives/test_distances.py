@@ -137,7 +137,8 @@ def test_under_mixed_precision_an_objective_still_gets_float32(encoder, task):
 @pytest.mark.parametrize(("task", "matching"), [("triplet", "track"), ("clews", "best-pairs")])
 def test_they_learn_and_their_models_load(tmp_path, task, matching, added):
     toy_shards(tmp_path, works=64, versions=6)
-    training = Training(epochs=20, batch_size=32, crops=(8,), learning_rate=0.01, width=8)
+    epochs = 40 if task == "clews" else 20  # CLEWS learns more slowly
+    training = Training(epochs=epochs, batch_size=32, crops=(8,), learning_rate=0.01, width=8)
     run = Run("toys:Tiny", task, "toy", "unseen", training=training)
     if added:
         run = Run(

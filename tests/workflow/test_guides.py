@@ -75,7 +75,7 @@ def test_singing(tmp_path, installed):
     (tmp_path / "singers.csv").write_text("clip,group\na,alto\nb,bass\n")
     folder, printed = follow("singing", tmp_path, installed, smaller)
     assert "COnPOff,2," in printed and (tmp_path / "solo.mid").exists()
-    assert {row["model"] for row in table(folder, "singing")} == {"compact", "ncal", "rebalanced"}
+    assert {row["model"] for row in table(folder, "singing")} == {"Compact ERM", "ncal", "rebalanced"}
 
 
 def test_cluster(tmp_path, installed):
