@@ -121,7 +121,7 @@ def test_two_bands_greatest_hits_are_not_one_song(library, caplog):
     library.index(["albums", "music"])
     assert [row["work"] for row in library.list()] == ["w0", "w0", "w1", "w1", "A - Intro", "A - Rain", "B - Intro"]
     assert "Folders whose tags show an album: 2." in caplog.text
-    assert "works, as no tags show an album: 2." in caplog.text
+    assert "Folders with no album tags: 2." in caplog.text
 
 
 @pytest.mark.parametrize(
