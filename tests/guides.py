@@ -35,5 +35,5 @@ def follow(guide, home, environment, smaller=lambda config: config):
 
 
 def with_a_small_demo(config):
-    demo = {"kind": "demo", "works": 30, "seconds": 30, "training": {"epochs": 1}}
+    demo = {"kind": "demo", "works": 20, "seconds": 30, "training": {"epochs": 1}}
     return config | {"datasets": {"demo": demo}} if config["train"] == "demo" else config

@@ -15,7 +15,8 @@ import socket
 import sys
 
 LIBRARIES = ["snakemake.cli", "torch", "torch._dynamo", "torch.utils.tensorboard", "safetensors.torch", "faiss", "h5py"]
-LIBRARIES += ["scipy.signal", "scipy.stats", "filelock", "tqdm"]
+LIBRARIES += ["scipy.signal", "scipy.stats", "filelock", "tqdm", "matplotlib.figure", "jinja2", "pydantic.dataclasses"]
+LIBRARIES += ["snakemake.workflow"]
 
 
 def next_client():

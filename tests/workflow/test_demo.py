@@ -37,8 +37,8 @@ def test_both_models_gain_on_their_untrained_selves(demo):
 
 
 def test_discover_learns_from_a_plain_folder_at_its_defaults_and_not_under_the_literal_reading(demo):
-    """The demo's CQTNet is the base, since it has the same tracks and split. The demo's own nine test works cannot
-    measure a difference of 0.05, so the test is on sixty more.
+    """The demo has the same tracks and split, so its CQTNet is the base, and its DisCover is one of three seeds. The
+    demo's own nine test works cannot measure a difference of 0.05, so the test is on sixty more.
     """
     for entry in read_catalogue(demo.folder / "results/data/demo/catalogue.jsonl"):
         link = demo.folder / "tunes" / entry.track.work / f"{entry.track.track}.flac"
@@ -50,12 +50,12 @@ def test_discover_learns_from_a_plain_folder_at_its_defaults_and_not_under_the_l
         "tunes": {"kind": "folder", "path": "tunes"},
         "more": {"kind": "demo", "works": 60, "exclude": ["demo"]},
     }
-    project = Project(demo.folder, datasets=datasets, train="demo", test=["more"], models=["cqtnet"])
+    project = Project(demo.folder, datasets=datasets, train="demo", test=["more"], models=["cqtnet", "cqtnet-dis"])
     project.run()
-    [base] = project.table()
+    base, first = project.table()
     untrained = {"name": "untrained", "encoder": "cqtnet-dis", "training": {"epochs": 0}}
     literal = {"name": "literal", "encoder": "cqtnet-dis", "discover": {"reading": "literal"}}
-    project.configure(train="tunes", training=DEMO_TRAINING, models=["cqtnet-dis", untrained, literal])
+    project.configure(train="tunes", training=DEMO_TRAINING, models=["cqtnet-dis", untrained, literal], seeds=[1])
     output = project.run()
     rows = {row["model"]: row for row in project.table()}
 
@@ -68,10 +68,10 @@ def test_discover_learns_from_a_plain_folder_at_its_defaults_and_not_under_the_l
     assert "Remove `reading: literal`" in output
     assert "which is not the default: literal." in (demo.folder / "results/tables/scores.md").read_text()
 
-    project.configure(models=["cqtnet-dis"], seeds=[0, 1, 2])  # one seed's MAP moves by 0.1 from one CPU to another
+    project.configure(models=["cqtnet-dis"], seeds=[1, 2])  # one seed's MAP moves by 0.1 from one CPU to another
     project.run()
-    score = statistics.mean(float(row["map"]) for row in project.table())
-    assert all(map(fits, project.table()))
+    score = statistics.mean(float(row["map"]) for row in [first, *project.table()])
+    assert all(map(fits, [first, *project.table()]))
     assert score > float(rows["untrained"]["map"]) + 0.15
     assert score > float(base["map"]) - 0.05
 

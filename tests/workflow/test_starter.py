@@ -12,6 +12,8 @@ from projects import ROOT, Project
 from songs import song, write
 
 import csi
+from csi.features.layout import BINS, LOWEST_PITCH
+from csi.synthesis import bank
 
 pytestmark = pytest.mark.slow
 
@@ -73,6 +75,16 @@ def test_a_fine_tuned_starter_gives_calibrated_verdicts(project, monkeypatch):
     assert [hit["match"] for hit in library.query(cover)] == [True, False, False, False]
 
 
+def one_instrument_a_family(folder):
+    """Fills a note bank in an eighth of the time: each General MIDI family sounds like its first instrument."""
+    for first in range(0, bank.EFFECTS, 8):
+        for pitch in range(LOWEST_PITCH, LOWEST_PITCH + BINS):
+            bank.sample(folder, first, pitch)
+        for octave in list(folder.glob(f"*/{first}-*.npy")):
+            for program in range(first + 1, first + 8):
+                octave.with_name(f"{program}-{octave.name.partition('-')[2]}").hardlink_to(octave)
+
+
 def test_starters_config_trains_from_notes_and_renders_no_audio(tmp_path):
     (tmp_path / "midi").mkdir()
     for work in range(30):
@@ -92,6 +104,7 @@ def test_starters_config_trains_from_notes_and_renders_no_audio(tmp_path):
     config["datasets"]["covers80"] = {"kind": "folder", "path": "covers"}
     config["models"][0]["training"] |= {"epochs": 3, "batch_size": 32, "width": 0.125, "crops": [48]}
     project = Project(tmp_path, **config)
+    one_instrument_a_family(tmp_path / "resources/sources/lakh/bank")
     project.run()
     [row] = project.table()
     assert (row["matching"], row["train_synthetic"], row["queries"]) == ("segments", "True", "6")
