@@ -1,6 +1,9 @@
 """The shipped weights in the workflow: as a model, as a start, and their own recipe at toy size."""
 
 import json
+import re
+from collections import defaultdict
+from itertools import count
 from subprocess import DEVNULL
 
 import numpy as np
@@ -39,6 +42,9 @@ def project(tmp_path_factory):
     )
     project.csi("index", "library", "music")
     project.csi("groups", "library", "-o", "works.csv")
+    # A group's name depends on where its files lie. It decides the split, and so the few tracks that calibrate.
+    manifest, numbers = tmp_path / "works.csv", defaultdict(count().__next__)
+    manifest.write_text(re.sub(r"work-\w+", lambda name: f"work-{numbers[name[0]]}", manifest.read_text()))
     project.run()
     return project
 
