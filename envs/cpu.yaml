@@ -9,8 +9,10 @@ dependencies:
   - jinja2 >=3.1
   - librosa >=0.11
   - matplotlib-base >=3.9
+  - mutagen >=1.47
   - numba >=0.60
   - numpy >=2
+  - pandas >=2.2
   - pillow >=10
   - pooch >=1.8
   - pydantic >=2.9
