@@ -140,6 +140,7 @@ def build_parser() -> argparse.ArgumentParser:
     for name, summary in (
         ("check", "validate the config and its data; say what a run will download, compute and store"),
         ("status", "what is downloaded, extracted, trained and failed, and why"),
+        ("report", "write the tables and the page from whatever has finished, also during a run"),
     ):
         sub = command("project", name, summary)
         sub.add_argument("--configfile", type=Path, metavar="FILE", help="default: config.yaml")
