@@ -72,6 +72,28 @@ def parts(tracks: Sequence[Track]) -> list[dict[str, str]]:
     return [parts_of(track) for track in tracks]
 
 
+def _interleaved(groups: Iterable[list[str]], least: int = 0) -> list[str]:
+    """One order, of which any beginning holds the groups in proportion. The `least` first of each group lead."""
+    places = {
+        work: (rank >= least, (rank + 0.5) / len(group), work) for group in groups for rank, work in enumerate(group)
+    }
+    return sorted(places, key=places.__getitem__)
+
+
+def subset(tracks: Sequence[Track], works: int) -> list[Track]:
+    """The tracks of so many works, with the parts of `official` and of `unseen` in proportion.
+
+    A larger subset holds a smaller one. Each official part gets two works first, so that it can be scored.
+    """
+    members = grouped(tracks, lambda track: track.work)
+    unseen = _unseen(members)
+    shuffled = sorted(members, key=lambda work: _draw("subset", work))
+    official = grouped(shuffled, lambda work: frozenset(track.split for track in members[work])).values()
+    mixed = (_interleaved(grouped(group, unseen.__getitem__).values()) for group in official)
+    chosen = set(_interleaved(mixed, least=2)[:works])
+    return [track for track in tracks if track.work in chosen]
+
+
 def seen_shortfall(entries: Iterable[Entry]) -> str:
     """Why the split `seen` of a whole data set is not what its name says; empty if it is."""
     works = grouped(entries, lambda entry: entry.track.work).values()
