@@ -13,6 +13,7 @@ from csi.corpus.downloading.ledger import read_ledger
 from csi.corpus.manifest import read_manifest, write_manifest
 from csi.corpus.rendering import with_casts
 from csi.corpus.sources.manifest import outline
+from csi.corpus.splits import subset
 from csi.corpus.titles import titles, works_titled
 from csi.corpus.tracks import Track, refuse_repeats
 from csi.corpus.walk import size_and_time, walk
@@ -41,7 +42,7 @@ class Kind:
 _AUDIO = tuple(EXTENSIONS)
 _MIDI = (".mid", ".midi", ".kar")
 _RENDERING = ("works", "versions", "seconds", "recast")
-_ONLINE = ("path", "url", "audio")
+_ONLINE = ("path", "url", "audio", "works")
 
 KINDS = {
     "folder": Kind(f"{__name__}.folder", ("path",), ("path",), extensions=_AUDIO),
@@ -78,6 +79,8 @@ def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path) 
     tracks = list_them(source, cache, excluded) if kind.rendered else list_them(source, cache)
     left_out = works_titled(tracks, excluded) if excluded else set()
     kept = [track for track in tracks if track.work not in left_out]
+    if source.works and not kind.rendered:
+        kept = subset(kept, source.works)
     where = source.path or f"The {source.kind} data set"
     if not kept:
         raise CsiError(f"{where} lists no tracks{' that `exclude` leaves in' if exclude else ''}. Check its settings.")
