@@ -36,21 +36,22 @@ neighbours = _place("results/runs/<run>/<holdout>/neighbours.csv")
 excerpts = _place("results/runs/<run>/<holdout>/excerpts.csv")
 clip_scores = _place("results/runs/<run>/<dataset>.<part>.csv")
 clip_notes = _place("results/runs/<run>/notes/<dataset>.<part>")
-REPORT = Path("results/report.html")
+RESULTS = Path("results")
+REPORT = RESULTS / "report.html"
 
 
-def table(name: str) -> list[Path]:
-    return [Path(f"results/tables/{name}.{suffix}") for suffix in ("csv", "md", "tex", "json")]
+def table(name: str, folder: Path = RESULTS) -> list[Path]:
+    return [folder / "tables" / f"{name}.{suffix}" for suffix in ("csv", "md", "tex", "json")]
 
 
-def figure(name: str) -> list[Path]:
+def figure(name: str, folder: Path = RESULTS) -> list[Path]:
     """The picture twice, and its points."""
-    return [Path(f"results/figures/{name}.{suffix}") for suffix in ("pdf", "png", "csv")]
+    return [folder / "figures" / f"{name}.{suffix}" for suffix in ("pdf", "png", "csv")]
 
 
-def chart(name: str) -> list[Path]:
+def chart(name: str, folder: Path = RESULTS) -> list[Path]:
     """A figure's files, then the SVG that the page shows."""
-    return [*figure(name), figure(name)[0].with_suffix(".svg")]
+    return [*figure(name, folder), figure(name, folder)[0].with_suffix(".svg")]
 
 
 def audio(config: Config, dataset: str) -> Path:

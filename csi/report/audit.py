@@ -11,10 +11,13 @@ from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report.captions import TRUSTED_FROM, caption, is_synthetic, model_label, model_notes, training_record
-from csi.report.columns import Column, change_columns, interval_column, keyed, keys_of, mean_column, subtable
+from csi.report.columns import Column, change_columns, interval_column, mean_column, subtable
+from csi.report.estimates import keyed, keys_of
+from csi.report.frames import frame_of
 from csi.report.remarks import explanations
 from csi.report.results import HEALTH_COLUMNS, Results, read_rows, read_scores
-from csi.report.tables import Record, Subtable, Table, write_table
+from csi.report.tables import Subtable, Table, write_table
+from csi.storage.tables import Record
 
 COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "column", "value", "queries", "works"]
 COLUMNS += [*keys_of("map", Estimate), "against", *keys_of("gap", Estimate)]
@@ -61,9 +64,13 @@ def audit_subtable(title: str, column: str, models: list[list[Record]]) -> Subta
         notes.append(f"Fewer than {TRUSTED_FROM} works, too few to trust the intervals: {', '.join(few)}.")
     if len(values) > SHOWN:
         notes.append(f"The {SHOWN} commonest values are shown; audit.csv has them all.")
-    numbers = [Column("Queries", "queries", ","), mean_column("MAP", "map", ".3f"), interval_column("map", ".3f")]
+    numbers = [
+        Column("Queries", "queries", ","),
+        mean_column("MAP", "map", ".3f"),
+        interval_column("MAP", "map", ".3f"),
+    ]
     numbers += change_columns("Gap", "gap", ".3f")
-    return subtable(title, [Column("Model", "model"), Column(column, "value")], numbers, records, notes)
+    return subtable(title, [Column("Model", "model"), Column(column, "value")], numbers, frame_of(records), notes)
 
 
 def write_audit(config: Config) -> None:
@@ -84,4 +91,4 @@ def write_audit(config: Config) -> None:
         raise CsiError(f"evaluation.audit: no query has a column {column}. Theirs are: {theirs}.")
     shown = [audit_subtable(title, column, models) for title, models in captioned]
     notes = [METHOD, *plan.omitted, *model_notes(plan, plan.cells)]
-    write_table("audit", Table(f"Audit by {column}", COLUMNS, records, shown, notes))
+    write_table("audit", Table(f"Audit by {column}", frame_of(records, COLUMNS)[COLUMNS], shown, notes))

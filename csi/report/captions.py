@@ -8,7 +8,7 @@ from csi.objectives import settings_of, task_of
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.planning.variants import swept
-from csi.report.tables import Record
+from csi.storage.tables import Record
 
 SYNTHETIC = "Synthetic data is audio rendered from notes. Scores on it say nothing of how a model does on recordings."
 ONE_SEED = "There is one seed, so the intervals and p leave out the luck of training. List three or more seeds."

@@ -7,9 +7,11 @@ from csi.models.encoders import encoder_spec
 from csi.planning.plan import Cell, PlannedStudy
 from csi.report.captions import ONE_SEED, caption, is_synthetic, model_notes, training_record
 from csi.report.columns import Column, filled, subtable
+from csi.report.frames import frame_of
 from csi.report.remarks import explanations, failed, remarks
 from csi.report.results import HEALTH_COLUMNS, Results, read_scores
-from csi.report.tables import Record, Subtable, Table
+from csi.report.tables import Subtable, Table
+from csi.storage.tables import Record
 
 Measure = Callable[[Cell], Record]  # a study's own numbers and `notes`, or the `reason` why it has none
 
@@ -64,7 +66,7 @@ def scenario_subtable(results: Results, cells: list[Cell], records: list[Record]
     if len({record["model"] for record in records}) < len(records):
         best_of_each = "base"
         notes.append("Bold is the best for each base.")
-    shown = subtable(title, labels, filled(numbers, records), records, notes, FOLD_AT, best_of_each)
+    shown = subtable(title, labels, filled(numbers, frame_of(records)), frame_of(records), notes, FOLD_AT, best_of_each)
     for record, row in zip(records, shown.rows, strict=True):
         if record["reason"]:
             row[shown.labels] = f"none ({reasons.index(record['reason']) + 1})"
@@ -88,4 +90,5 @@ def cell_table(
             footnotes.append(ONE_SEED)
         footnotes += model_notes(results.plan, planned.cells)
     rows = [record | {"notes": " ".join(record["notes"])} for record in records]
-    return Table(planned.study.title, [*LEADING, *keys, *TRAILING], rows, subtables, footnotes)
+    header = [*LEADING, *keys, *TRAILING]
+    return Table(planned.study.title, frame_of(rows, header)[header], subtables, footnotes)

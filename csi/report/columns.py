@@ -1,19 +1,20 @@
-"""From records to the subtable that a reader sees. An estimate is `key`, `key_sd`, `key_low` and `key_high`."""
+"""From a frame to the subtable that a reader sees."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from typing import Literal
 
-from csi.metrics.intervals import Difference, Estimate
+import pandas as pd
+
+from csi.report.frames import has_values, rows_of
 from csi.report.remarks import failed, marks, remarks
-from csi.report.tables import Bold, Record, Subtable
+from csi.report.tables import Bold, Subtable
+from csi.storage.tables import Record
 
+Best = Literal["max", "min"]
 
-def keys_of(key: str, kind: type[Estimate | Difference]) -> list[str]:
-    return [key if each.name == "mean" else f"{key}_{each.name}" for each in fields(kind)]
-
-
-def keyed(key: str, found: Estimate | Difference) -> Record:
-    return dict(zip(keys_of(key, type(found)), vars(found).values(), strict=True))
+LETTERS_ACROSS = 105  # of numbers and the gaps between them, which fit a laptop's screen beside the labels
+GAP = 3  # letters
 
 
 @dataclass(frozen=True)
@@ -21,75 +22,116 @@ class Column:
     heading: str
     key: str
     form: str = ""  # as `format` takes it
-    best: Callable | None = None  # max or min, to set the best value in bold
+    best: Best | None = None  # to set the best value in bold
     write: Callable[[Record], str] | None = None  # for text that is more than the one value
-    missing: str = ""  # stands where a record has no value
+    missing: str = ""  # stands where a row has no value
+    follows: bool = False  # whether it makes sense only beside the column before it
 
-    def text(self, record: Record, rivals: list[Record]) -> str | Bold:
-        """In bold if the record's runs worked and none of several rivals prints better."""
-        if record.get(self.key) is None:
+    def text(self, row: Record) -> str:
+        if row.get(self.key) is None:
             return self.missing
-        value = format(record[self.key], self.form)
-        text = self.write(record) if self.write else value
-        if self.best and not failed(record):
-            printed = [float(format(rival[self.key], self.form)) for rival in rivals if rival.get(self.key) is not None]
-            if len(printed) > 1 and float(value) == self.best(printed):
-                return Bold(text)
-        return text
+        return self.write(row) if self.write else format(row[self.key], self.form)
+
+    def winners(self, frame: pd.DataFrame, within: Sequence[str] = ()) -> pd.Series:
+        """Whether each row's runs worked and none of several rivals prints better. Rivals agree in `within`.
+
+        While one of them is not finished, none is the best.
+        """
+        if not (self.best and has_values(frame, self.key)):
+            return pd.Series(False, frame.index)
+        rows = rows_of(frame)
+        values = (row[self.key] for row in rows)
+        printed = pd.Series([None if each is None else format(each, self.form) for each in values], frame.index)
+        race = frame[list(within)].assign(
+            everyone=True,
+            printed=printed.astype(float),
+            finished=[row.get("finished") is not False for row in rows],
+            worked=[not failed(row) for row in rows],
+        )
+        rivals = race.groupby(["everyone", *within], dropna=False, sort=False)
+        decided = rivals["finished"].transform("all") & (rivals["printed"].transform("count") > 1)
+        return decided & race["worked"] & (race["printed"] == rivals["printed"].transform(self.best))
+
+    def texts(self, frame: pd.DataFrame, within: Sequence[str] = ()) -> list[str | Bold]:
+        texts = map(self.text, rows_of(frame))
+        return [Bold(text) if won else text for text, won in zip(texts, self.winners(frame, within), strict=True)]
 
 
-def mean_column(heading: str, key: str, form: str, best: Callable | None = None) -> Column:
-    def write(record: Record) -> str:
-        return " ± ".join(format(each, form) for each in (record[key], record[f"{key}_sd"]) if each is not None)
+def mean_column(heading: str, key: str, form: str, best: Best | None = None) -> Column:
+    def write(row: Record) -> str:
+        return " ± ".join(format(each, form) for each in (row[key], row[f"{key}_sd"]) if each is not None)
 
     return Column(heading, key, form, best, write)
 
 
-def interval_column(key: str, form: str, missing: str = "") -> Column:
+def interval_column(of: str, key: str, form: str, missing: str = "") -> Column:
+    """`of` is the heading of the column before it."""
     low, high = f"{key}_low", f"{key}_high"
-    return Column("95%", low, write=lambda record: f"({record[low]:{form}}, {record[high]:{form}})", missing=missing)
+
+    def write(row: Record) -> str:
+        return f"({row[low]:{form}}, {row[high]:{form}})"
+
+    return Column(f"{of}, 95%", low, write=write, missing=missing, follows=True)
 
 
 def change_columns(heading: str, key: str, form: str) -> list[Column]:
-    return [Column(heading, key, f"+{form}"), interval_column(key, f"+{form}")]
+    return [Column(heading, key, f"+{form}"), interval_column(heading, key, f"+{form}")]
 
 
 def p_column(key: str) -> Column:
     p = f"{key}_p"
-    return Column("p", p, write=lambda record: "<0.001" if record[p] < 0.001 else f"{record[p]:.3f}")
+    return Column("p", p, write=lambda row: "<0.001" if row[p] < 0.001 else f"{row[p]:.3f}", follows=True)
 
 
 def paper_columns(heading: str, key: str, form: str, difference_form: str = "") -> list[Column]:
-    difference = Column("Diff.", f"{key}_minus_published", f"+{difference_form or form}")
+    difference = Column(f"{heading} diff.", f"{key}_minus_published", f"+{difference_form or form}", follows=True)
     return [Column(f"Paper {heading}", f"published_{key}", form), difference]
 
 
-def filled(columns: list[Column], records: list[Record]) -> list[Column]:
-    return [column for column in columns if any(record.get(column.key) is not None for record in records)]
+def filled(columns: list[Column], frame: pd.DataFrame) -> list[Column]:
+    return [column for column in columns if has_values(frame, column.key)]
+
+
+def folds_of(numbers: list[Column], frame: pd.DataFrame, fold_at: Sequence[str]) -> list[int]:
+    """The columns of numbers at which a new grid starts: those named, and those that would not fit."""
+    rows = rows_of(frame)
+    sizes = pd.DataFrame(
+        {
+            "letters": [GAP + max(map(len, [*each.heading.split(), *map(each.text, rows), ""])) for each in numbers],
+            "leads": [not each.follows for each in numbers],
+        }
+    )
+    folds, used = [], 0
+    for _, together in sizes.groupby(sizes["leads"].cumsum()):
+        first, letters = int(together.index[0]), together["letters"].sum()
+        if used and (used + letters > LETTERS_ACROSS or numbers[first].key in fold_at):
+            folds.append(first)
+            used = 0
+        used += letters
+    return folds
 
 
 def subtable(
     caption: str,
     labels: list[Column],
     numbers: list[Column],
-    records: list[Record],
+    frame: pd.DataFrame,
     notes: Sequence[str] = (),
     fold_at: Sequence[str] = (),
     best_of_each: str | None = None,
 ) -> Subtable:
-    """A row for each record. Remarks stand before the numbers, if any record has one.
+    """A row for each of the frame's. Remarks stand before the numbers, if any row has one.
 
-    So does each record's `training`, if some were not trained here: the caption then names no training set.
-    On paper, it folds at the first column whose key is in `fold_at`. With `best_of_each`, only records that agree in
-    that key compete for bold.
+    So does each row's `training`, if some were not trained here: the caption then names no training set.
+    It folds at the columns whose keys are in `fold_at`. With `best_of_each`, only rows that agree in that column
+    compete for bold.
     """
-    if any(record.get("training") and not record["train"] for record in records):
+    if "training" in frame and (frame["training"].fillna("").ne("") & frame["train"].isna()).any():
         labels = [*labels, Column("Training", "training")]
-    if any(map(marks, records)):
+    if any(map(marks, rows_of(frame))):
         labels = [*labels, Column("Remarks", "model", write=remarks)]
-    columns, rows = labels + numbers, []
-    for record in records:
-        rivals = [each for each in records if each[best_of_each] == record[best_of_each]] if best_of_each else records
-        rows.append([column.text(record, rivals) for column in columns])
-    fold = next((at for at, column in enumerate(columns) if column.key in fold_at), None)
-    return Subtable(caption, [column.heading for column in columns], rows, notes, len(labels), fold)
+    columns = labels + numbers
+    texts = [column.texts(frame, [best_of_each] if best_of_each else []) for column in columns]
+    folds = [len(labels) + at for at in folds_of(numbers, frame, fold_at)]
+    rows = [list(row) for row in zip(*texts, strict=True)]
+    return Subtable(caption, [column.heading for column in columns], rows, notes, len(labels), folds)

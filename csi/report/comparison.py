@@ -8,10 +8,12 @@ from csi.planning.plan import Cell, PlannedStudy
 from csi.report import columns
 from csi.report.captions import few_works
 from csi.report.cells import cell_table
+from csi.report.estimates import keyed, keys_of
 from csi.report.results import PER_QUERY, Results
 from csi.report.results import query_samples as query_samples  # the manual offers it from here
 from csi.report.scores import CHANCE, MAP, MR1, P10, base_cell
-from csi.report.tables import Record, Table
+from csi.report.tables import Table
+from csi.storage.tables import Record
 
 PUBLISHED = (
     "Paper: as the DisCover paper prints it, from one run. Diff.: ours minus the paper's. Its splits cannot be rebuilt "
@@ -24,12 +26,12 @@ def retrieval(results: Results, cell: Cell) -> Record:
     holdout, notes = cell.holdout.name, []
     record: Record = {}
     for metric in PER_QUERY:
-        record |= columns.keyed(metric, results.estimate(cell.runs, holdout, metric))
+        record |= keyed(metric, results.estimate(cell.runs, holdout, metric))
     own = results.samples(cell.runs, holdout)["map"]
     if len(own.weights) < FEW_WORKS:
         notes.append(few_works(len(own.weights)))
     if cell.base:
-        record |= columns.keyed("gain", difference(own, results.samples(cell.base, holdout)["map"]))
+        record |= keyed("gain", difference(own, results.samples(cell.base, holdout)["map"]))
         if (elsewhere := base_cell(results.plan, cell).train) != cell.train:
             notes.append(f"{cell.model}'s gain is from the same model trained on {elsewhere}.")
     if published := results.published(cell):
@@ -43,8 +45,8 @@ def comparison_table(results: Results, planned: PlannedStudy) -> Table:
     shown = MAP, P10, MR1
     mean_map, *other_means = (columns.mean_column(each.heading, each.key, each.form, each.best) for each in shown)
     papers = [column for each in shown for column in columns.paper_columns(each.heading, each.key, each.form)]
-    numbers = [mean_map, columns.interval_column("map", ".3f"), CHANCE, *other_means]
+    numbers = [mean_map, columns.interval_column("MAP", "map", ".3f"), CHANCE, *other_means]
     numbers += [*columns.change_columns("MAP gain", "gain", ".3f"), columns.p_column("gain"), *papers]
-    keys = [key for metric in PER_QUERY for key in columns.keys_of(metric, Estimate)]
-    keys += columns.keys_of("gain", Difference) + [column.key for column in papers]
+    keys = [key for metric in PER_QUERY for key in keys_of(metric, Estimate)]
+    keys += keys_of("gain", Difference) + [column.key for column in papers]
     return cell_table(results, planned, partial(retrieval, results), keys, numbers)

@@ -17,7 +17,7 @@ from csi.report import figures
 from csi.report.captions import dataset_label, model_label
 from csi.report.results import read_training
 from csi.report.scores import base_cell
-from csi.report.tables import Record
+from csi.storage.tables import Record
 
 FIRST = ("validation", "task")  # the page shows these, and folds the others away
 WIDTH, GAP, LARGE, SMALL = 9.0, 0.7, 2.5, 1.15  # inches: of a row, between panels, and their two heights

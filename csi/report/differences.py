@@ -9,10 +9,13 @@ from csi.models.encoders import OUTSIDE, encoder_spec
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report.captions import ONE_SEED, few_works, is_synthetic, model_notes, tested_on
-from csi.report.columns import Column, change_columns, keyed, keys_of, p_column, subtable
+from csi.report.columns import Column, change_columns, p_column, subtable
+from csi.report.estimates import keyed, keys_of
+from csi.report.frames import frame_of
 from csi.report.remarks import explanations, failed, remarks
 from csi.report.results import Results, read_scores
-from csi.report.tables import Record, Subtable, Table, write_table
+from csi.report.tables import Subtable, Table, write_table
+from csi.storage.tables import Record
 
 ALL_PAIRS_UP_TO = 6  # models, for a reader; the CSV has every pair
 COLUMNS = ["model", "against", "test", "synthetic", "map", "against_map", *keys_of("difference", Difference)]
@@ -57,7 +60,7 @@ def pairs_subtable(title: str, records: list[Record], health: dict[Cell, Record]
     labels = [Column("Model", "model"), Column("Against", "against")]
     if any(map(both_remarks, records)):
         labels.append(Column("Remarks", "model", write=both_remarks))
-    return subtable(title, labels, NUMBERS, records, notes + explanations(health.values()))
+    return subtable(title, labels, NUMBERS, frame_of(records), notes + explanations(health.values()))
 
 
 def differences_table(results: Results) -> Table:
@@ -75,7 +78,7 @@ def differences_table(results: Results) -> Table:
     if any(cell.encoder == OUTSIDE for cell in plan.scores):
         notes.append(ONE_RUN)
     notes += [*plan.omitted, *model_notes(plan, plan.scores)]
-    return Table("Paired differences", COLUMNS, records, shown, notes)
+    return Table("Paired differences", frame_of(records, COLUMNS)[COLUMNS], shown, notes)
 
 
 def write_differences(config: Config) -> None:

@@ -15,11 +15,14 @@ from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report import captions, figures
-from csi.report.columns import Column, interval_column, keyed, keys_of, mean_column, subtable
+from csi.report.columns import Column, interval_column, mean_column, subtable
+from csi.report.estimates import keyed, keys_of
+from csi.report.frames import frame_of
 from csi.report.remarks import explanations, who_is_marked
 from csi.report.results import HEALTH_COLUMNS, PER_QUERY, Results, read_rows, read_scores, samples_of
 from csi.report.scores import CHANCE, MAP, MR1, P10
-from csi.report.tables import Record, Table, write_table
+from csi.report.tables import Table, write_table
+from csi.storage.tables import Record
 
 COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "train_synthetic", "seeds", "seconds", "queries"]
 COLUMNS += [*(key for metric in PER_QUERY for key in keys_of(metric, Estimate)), *HEALTH_COLUMNS]
@@ -28,7 +31,7 @@ LABELS = [
     Column("Query", "seconds", write=lambda row: f"{row['seconds']:g} s", missing="whole"),
 ]
 MEANS = [mean_column(each.heading, each.key, each.form, each.best) for each in (MAP, P10, MR1)]
-NUMBERS = [MEANS[0], interval_column("map", ".3f", missing="none"), CHANCE, *MEANS[1:]]
+NUMBERS = [MEANS[0], interval_column("MAP", "map", ".3f", missing="none"), CHANCE, *MEANS[1:]]
 METHOD = (
     "Each query is cut to the given length at a random place, which is the same for every model and seed. A longer "
     "excerpt holds the shorter ones, and a track that is shorter still is used whole. An excerpt searches the whole "
@@ -121,7 +124,7 @@ def write_excerpts(config: Config) -> None:
         if scores["query_works"] < FEW_WORKS:
             notes.append(captions.few_works(scores["query_works"]))
         title = captions.caption(plan, cells, scores)
-        shown.append(subtable(title, LABELS, NUMBERS, rows, notes, best_of_each="seconds"))
+        shown.append(subtable(title, LABELS, NUMBERS, frame_of(rows), notes, best_of_each="seconds"))
         panels[captions.holdout_label(config, cells[0])] = rows
     records, missing = [record for rows in panels.values() for record in rows], []
     if outside := dict.fromkeys(cell.model for cell in plan.scores if cell.encoder == OUTSIDE):
@@ -129,7 +132,7 @@ def write_excerpts(config: Config) -> None:
             f"Another system's results are of whole tracks, so these have no excerpts: {', '.join(outside)}."
         )
     notes = [METHOD, READING, *missing, *plan.omitted, *captions.model_notes(plan, plan.scores)]
-    write_table("excerpts", Table("Excerpts as queries", COLUMNS, records, shown, notes))
+    write_table("excerpts", Table("Excerpts as queries", frame_of(records, COLUMNS)[COLUMNS], shown, notes))
     drawn = (
         who_is_marked(each for each in records if not each["seconds"]) + missing + captions.reconstructions(plan.scores)
     )

@@ -12,11 +12,11 @@ from csi.metrics.intervals import Sample, by_work, difference, estimate, gap
 from csi.metrics.transcription import METRICS
 from csi.planning import places
 from csi.planning.singing_plan import Seeds, SingingPlan, SungCell
-from csi.report.columns import keyed
+from csi.report.estimates import keyed
 from csi.report.results import read_rows
-from csi.report.tables import Record
 from csi.singing.catalogue import compared_groups, read_sung_catalogue
 from csi.singing.sources import KINDS
+from csi.storage.tables import Record
 
 Parts = tuple[tuple[str, str], ...]  # data sets, each with a part
 

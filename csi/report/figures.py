@@ -19,9 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from csi.planning import places
-from csi.report.tables import Record
 from csi.storage.atomic import replacing, write_text
-from csi.storage.tables import write_csv
+from csi.storage.tables import Record, write_csv
 
 INK, FAINT, RULE = "#22262b", "#666d75", "#e4e7ea"
 COLOURS = ["#2a6fb0", "#dd7a1b", "#1f9470", "#8462b5", "#c4453c", "#4fb0d6", "#8c6239", "#d36aa8", "#9a9d22", "#444b54"]

@@ -10,12 +10,13 @@ from csi.errors import CsiError
 from csi.metrics.intervals import estimate
 from csi.metrics.transcription import METRICS, note_scores
 from csi.report.captions import TRUSTED_FROM
-from csi.report.columns import keyed
+from csi.report.estimates import keyed
 from csi.report.fairness import fairness_samples
-from csi.report.singing_tables import LEADING, TRAILING, csv_layout
-from csi.report.tables import Record
+from csi.report.frames import frame_of, rows_of
+from csi.report.singing_tables import TRAILING, csv_layout
 from csi.singing.listing import labelled, read_groups
 from csi.singing.note_folders import paired
+from csi.storage.tables import Record
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +54,5 @@ def audit_notes(estimates: Path, references: Path, groups: Path | None, compare:
         log.warning("Fairness needs two groups, or two named in --compare. The clips have: %s.", present)
     if (fewest := record.get("fewest_singers") or record["singers"]) < TRUSTED_FROM:
         log.warning("Singers are too few to trust the intervals: %d.", fewest)
-    header, rows = csv_layout(records, ["", "_low", "_high"], TRAILING)
-    columns = header[LEADING.index("metric") : header.index("coverage") + 1]
-    return [{column: row.get(column) for column in columns} for row in rows]
+    table = csv_layout(frame_of(records), ["", "_low", "_high"], TRAILING)
+    return rows_of(table.loc[:, "metric":"coverage"])

@@ -11,7 +11,7 @@ from csi.matching.evaluation import QUERY_COLUMNS, Evaluated, evaluate_similarit
 from csi.matching.outside import read_results
 from csi.matching.row_order import Order
 from csi.metrics.intervals import difference
-from csi.report.columns import keyed
+from csi.report.estimates import keyed
 from csi.report.remarks import failed, remarks
 from csi.settings import ResultKind
 from csi.storage.tables import write_csv

@@ -17,11 +17,11 @@ from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report import figures
 from csi.report.captions import holdout_label, is_synthetic, model_label, reconstructions, training_record
-from csi.report.columns import keyed, keys_of
+from csi.report.estimates import keyed, keys_of
 from csi.report.remarks import failed, who_is_marked
 from csi.report.results import HEALTH_COLUMNS, Results, read_scores
 from csi.report.scores import base_cell
-from csi.report.tables import Record
+from csi.storage.tables import Record
 
 COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "train_synthetic", "seeds", "queries"]
 COLUMNS += [*keys_of("map", Estimate), *HEALTH_COLUMNS]

@@ -10,10 +10,12 @@ from csi.metrics.intervals import Difference, Estimate, Sample, difference, esti
 from csi.planning import places
 from csi.planning.plan import Cell, PlannedStudy
 from csi.report.cells import cell_table
-from csi.report.columns import Column, change_columns, interval_column, keyed, keys_of, mean_column, p_column
+from csi.report.columns import Column, change_columns, interval_column, mean_column, p_column
+from csi.report.estimates import keyed, keys_of
 from csi.report.probing import FOLDS, accuracy, explained
 from csi.report.results import Results, read_scores
-from csi.report.tables import Record, Table
+from csi.report.tables import Table
+from csi.storage.tables import Record
 
 Probe = tuple[np.ndarray, Callable[..., Sample]]  # rows of the embeddings, and what scores each seed's on them
 
@@ -96,9 +98,9 @@ def probes_table(results: Results, planned: PlannedStudy) -> Table:
 
     keys = ["probed_tracks", "probed_works", "voiced_tracks", "timbre_clusters", "timbre_majority", "map"]
     numbers = [Column("MAP", "map", ".3f")]
-    for key, heading in (("f0_r2", "F0 R²"), ("timbre_accuracy", "Timbre accuracy")):
+    for key, heading, short in (("f0_r2", "F0 R²", "R²"), ("timbre_accuracy", "Timbre accuracy", "accuracy")):
         keys += keys_of(key, Estimate) + keys_of(f"{key}_change", Difference)
-        numbers += [mean_column(heading, key, ".3f", min), interval_column(key, ".3f")]
-        numbers += [*change_columns("Change", f"{key}_change", ".3f"), p_column(f"{key}_change")]
+        numbers += [mean_column(heading, key, ".3f", "min"), interval_column(heading, key, ".3f")]
+        numbers += [*change_columns(f"Change in {short}", f"{key}_change", ".3f"), p_column(f"{key}_change")]
     numbers += [Column("Majority", "timbre_majority", ".3f"), Column("k", "timbre_clusters")]
     return cell_table(results, planned, measure, keys, numbers, NOTE)

@@ -21,8 +21,8 @@ from csi.report.cells import NAMES
 from csi.report.figures import plain_text, save_figure
 from csi.report.remarks import explanations, remarks
 from csi.report.results import Results
-from csi.report.tables import Record
 from csi.settings import fingerprint
+from csi.storage.tables import Record
 
 WORKS, VERSIONS = 20, 3
 PERPLEXITY = 5.0  # a work has only two other points

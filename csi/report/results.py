@@ -19,9 +19,8 @@ from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Study
-from csi.report.tables import Record
 from csi.settings import Selection
-from csi.storage.tables import unguarded
+from csi.storage.tables import Record, unguarded
 
 # How many tracks a set must list to be the one that the paper used, and the part of it that the paper scores.
 PAPER_TRACKS = {"covers80": range(160, 161), "shs100k": range(100_000, 2**31)}

@@ -12,18 +12,31 @@ from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report.captions import caption, is_synthetic, model_label, model_notes, training_record
 from csi.report.columns import Column, interval_column, subtable
+from csi.report.frames import frame_of
 from csi.report.remarks import explanations, marks
 from csi.report.results import fitted, read_scores, read_training
-from csi.report.tables import Record, Table, markdown, write_table
+from csi.report.tables import Table, markdown, write_table
+from csi.storage.tables import Record
 
 COLUMNS = ["model", "run", "train", "split", "test", "seed", "matching", "synthetic", "train_synthetic"]
 COLUMNS += ["tracks", "queries", "coverage", "leaked_works", "map", "p10", "mr1", "nar"]
 COLUMNS += ["chance", "collapsed", "map_low", "map_high", "beats_chance", "query_works", "fitted"]
-MAP, P10, MR1 = Column("MAP", "map", ".3f", max), Column("P@10", "p10", ".3f", max), Column("MR1", "mr1", ".2f", min)
+MAP, P10, MR1 = (
+    Column("MAP", "map", ".3f", "max"),
+    Column("P@10", "p10", ".3f", "max"),
+    Column("MR1", "mr1", ".2f", "min"),
+)
 CHANCE = Column("Chance", "chance", ".3f")
 LABELS = [Column("Model", "model"), Column("Seed", "seed"), Column("Matching", "matching")]
-NUMBERS = [Column("Queries", "queries", ","), MAP, interval_column("map", ".3f", missing="none"), CHANCE, P10, MR1]
-NUMBERS += [Column("NAR", "nar", ".2f", min), Column("Leaked works", "leaked_works")]
+NUMBERS = [
+    Column("Queries", "queries", ","),
+    MAP,
+    interval_column("MAP", "map", ".3f", missing="none"),
+    CHANCE,
+    P10,
+    MR1,
+]
+NUMBERS += [Column("NAR", "nar", ".2f", "min"), Column("Leaked works", "leaked_works")]
 INTERVAL = "95%: the MAP's interval, from resampling works. Chance: the MAP of a random ranking."
 
 log = logging.getLogger(__name__)
@@ -81,14 +94,20 @@ def scores_table(plan: Plan) -> Table:
         elif cell in plan.scores:
             raise CsiError(f"The test set {cell.test} cannot be scored: {record['problem']}. See `csi status`.")
     shown = [
-        subtable(caption(plan, cells[key], rows[0]), LABELS, NUMBERS, rows, explanations(rows))
+        subtable(caption(plan, cells[key], rows[0]), LABELS, NUMBERS, frame_of(rows), explanations(rows))
         for key, rows in scenarios.items()
     ]
     records = [record for rows in scenarios.values() for record in rows]
     counts = Counter(mark for record in records for mark in marks(record))
     failures = [f'Rows of the Scores table marked "{mark}": {rows} of {len(records)}.' for mark, rows in counts.items()]
     caveats = [*plan.omitted, *model_notes(plan, plan.cells)]
-    return Table("Scores", COLUMNS, records, shown, [INTERVAL, *cluster_notes(plan), *caveats], failures + caveats)
+    return Table(
+        "Scores",
+        frame_of(records, COLUMNS)[COLUMNS],
+        shown,
+        [INTERVAL, *cluster_notes(plan), *caveats],
+        failures + caveats,
+    )
 
 
 def write_scores(config: Config) -> None:

@@ -14,8 +14,8 @@ from csi.planning.singing_plan import SingingPlan
 from csi.report.fairness import SungResults
 from csi.report.figures import plain_text, save_figure
 from csi.report.singing_tables import UNREAL_VOICES
-from csi.report.tables import Record
 from csi.singing.catalogue import stored_clips
+from csi.storage.tables import Record
 
 COLUMNS = ["panel", "test", "synthetic", "group", "pitch", "share", "model", "run", "train", "lambda", "eta3", "chosen"]
 COLUMNS += [f"{key}{end}" for key in ("utility", "fairness") for end in ("", "_low", "_high")]

@@ -5,8 +5,9 @@ setting has a record for each metric. U is utility and F is fairness, as `fairne
 """
 
 import logging
-from collections import defaultdict
 from dataclasses import replace
+
+import pandas as pd
 
 from csi.metrics.intervals import Difference
 from csi.metrics.transcription import METRICS
@@ -15,9 +16,12 @@ from csi.planning.schema import Config
 from csi.planning.singing_plan import SingingPlan, SungCell, why_empty
 from csi.report import columns
 from csi.report.captions import ONE_SEED, TRUSTED_FROM
+from csi.report.estimates import keys_of
 from csi.report.fairness import PUBLISHED, SungResults, group_key
-from csi.report.tables import Record, Subtable, Table, markdown, write_table
+from csi.report.frames import frame_of
+from csi.report.tables import Subtable, Table, markdown, write_table
 from csi.singing.catalogue import SIMULATED
+from csi.storage.tables import Record
 
 # The CSV's columns before and after those of the groups.
 LEADING = ["model", "run", "train", "test", "seed", "synthetic", "metric", "clips", "utility", "fairness"]
@@ -25,7 +29,7 @@ TRAILING = ["utility_low", "utility_high", "fairness_low", "fairness_high", "com
 TRAILING += ["coverage", "train_synthetic", "unseparated"]
 TRAILING += ["encoder", "method", "lambda", "eta3", "pitch_shift", "chosen"]
 STUDY_TRAILING = [*TRAILING, "seeds", "utility_sd", "fairness_sd"]
-STUDY_TRAILING += [*columns.keys_of("utility_change", Difference), *columns.keys_of("fairness_change", Difference)]
+STUDY_TRAILING += [*keys_of("utility_change", Difference), *keys_of("fairness_change", Difference)]
 STUDY_TRAILING += [*PUBLISHED, "utility_minus_published", "fairness_minus_published", "reason"]
 METHOD = (
     "Scores are F-measures in percent, averaged over clips: mean ± standard deviation over seeds, and a 95% interval "
@@ -42,14 +46,14 @@ UNREAL_VOICES = {  # by a data set's label
 log = logging.getLogger(__name__)
 
 
-def groups_in(records: list[Record]) -> list[str]:
-    return list(dict.fromkeys(group for record in records for group in record.get("groups", ())))
+def groups_in(frame: pd.DataFrame) -> list[str]:
+    return frame["groups"].explode().dropna().unique().tolist() if "groups" in frame else []
 
 
 def number_columns(groups: list[str]) -> list[columns.Column]:
     numbers = []
     for heading, key in [("U", "utility"), *((group, group_key(group)) for group in groups), ("F", "fairness")]:
-        numbers += [columns.mean_column(heading, key, ".1f"), columns.interval_column(key, ".1f")]
+        numbers += [columns.mean_column(heading, key, ".1f"), columns.interval_column(heading, key, ".1f")]
     return [
         *numbers,
         *columns.change_columns("Change in U", "utility_change", ".1f"),
@@ -60,67 +64,67 @@ def number_columns(groups: list[str]) -> list[columns.Column]:
     ]
 
 
-def fairness_notes(plan: SingingPlan, records: list[Record]) -> list[str]:
-    """What F compares, and what to bear in mind. The records are of the same clips, so the first speaks for all."""
-    first = records[0]
+def fairness_notes(plan: SingingPlan, frame: pd.DataFrame) -> list[str]:
+    """What F compares, and what to bear in mind. The rows are of the same clips, so the first speaks for all."""
+    first = frame.iloc[0]
     if first["compared"]:
         notes, singers, where = [f"F is {first['compared']}."], first["fewest_singers"], "in the smaller group"
     else:
         wanted = " and ".join(plan.singing.compare) or "two groups, or two named in singing.compare"
-        notes = [f"There is no F: it needs {wanted}, and these clips have: {', '.join(groups_in(records)) or 'none'}."]
+        notes = [f"There is no F: it needs {wanted}, and these clips have: {', '.join(groups_in(frame)) or 'none'}."]
         singers, where = first["singers"], "in all"
     if singers < TRUSTED_FROM:
         notes.append(f"Singers are too few to trust the intervals: {singers} {where}.")
-    if mixed := next((record["unseparated"] for record in records if record["unseparated"]), None):
+    if mixed := next(filter(None, frame["unseparated"]), None):
         unseparated = f"Not separated: clips of {mixed} keep their accompaniment"
         notes.append(f"{unseparated}, so no difference from the paper is shown.")
-    if any(record["chosen"] for record in records):
+    if frame["chosen"].any():
         notes.append(CHOSEN)
     return notes
 
 
-def sung_subtable(plan: SingingPlan, train: tuple[str, ...], test: str, part: str, records: list[Record]) -> Subtable:
+def sung_subtable(plan: SingingPlan, train: tuple[str, ...], test: str, part: str, frame: pd.DataFrame) -> Subtable:
     def setting_label(record: Record) -> str:
         title = plan.titled(record["model"], record["run"].split())
         return f"{title}, chosen" if record["chosen"] else title
 
-    trained = f"Trained on {plan.labelled(*train)}; tested" if any(record["train"] for record in records) else "Tested"
+    trained = f"Trained on {plan.labelled(*train)}; tested" if frame["train"].ne("").any() else "Tested"
     tested = plan.labelled(test) if part in ("test", "own") else f"{plan.labelled(test)}:{part}"
-    caption = f"{trained} on {tested}: {records[0]['clips']:,} clips, coverage {records[0]['coverage']:.1%}"
+    caption = f"{trained} on {tested}: {frame['clips'].iloc[0]:,} clips, coverage {frame['coverage'].iloc[0]:.1%}"
     labels = [columns.Column("Model", "model", write=setting_label), columns.Column("Metric", "metric")]
-    numbers = columns.filled(number_columns(groups_in(records)), records)
-    by_metric = sorted(records, key=lambda record: METRICS.index(record["metric"]))
-    notes = fairness_notes(plan, records)
+    numbers = columns.filled(number_columns(groups_in(frame)), frame)
+    by_metric = frame.sort_values("metric", key=lambda names: names.map(METRICS.index), kind="stable")
+    notes = fairness_notes(plan, frame)
     return columns.subtable(caption, labels, numbers, by_metric, notes, fold_at=("utility_change", "published_utility"))
 
 
-def csv_layout(records: list[Record], ends: list[str], trailing: list[str]) -> tuple[list[str], list[Record]]:
-    """Columns and rows. A group has a column for each of `ends`, under its own name unless that is another column's."""
-    names = [group + end for group in groups_in(records) for end in ends]
+def csv_layout(frame: pd.DataFrame, ends: list[str], trailing: list[str]) -> pd.DataFrame:
+    """A group has a column for each of `ends`, under its own name unless that is another column's."""
+    names = [group + end for group in groups_in(frame) for end in ends]
     keys = {group_key(name) if name in LEADING + trailing else name: group_key(name) for name in names}
-    rows = [record | {column: record.get(key) for column, key in keys.items()} for record in records]
-    return [*LEADING, *keys, *trailing], rows
+    chosen = frame.reindex(columns=[*LEADING, *keys.values(), *trailing])
+    return chosen.set_axis([*LEADING, *keys, *trailing], axis="columns")
 
 
 def settings_table(results: SungResults, title: str, cells: list[SungCell], whole_sweep: bool) -> Table:
-    plan, records = results.plan, []
-    scenarios: dict[tuple[tuple[str, ...], str, str], list[Record]] = defaultdict(list)  # by train, test and part
-    for cell in cells:
-        found = results.setting_records(cell, whole_sweep)
-        records += found
-        if not cell.reason:
-            scenarios[cell.train, cell.test, cell.part] += found
+    plan = results.plan
+    records = (
+        record | {"scenario": None if cell.reason else (cell.train, cell.test, cell.part)}
+        for cell in cells
+        for record in results.setting_records(cell, whole_sweep)
+    )
+    frame = frame_of(records, ["scenario", "seeds", "train"])
+    scenarios = dict(iter(frame.groupby("scenario", sort=False)))
     subtables = [sung_subtable(plan, *scenario, within) for scenario, within in scenarios.items()]
     notes = [f"No numbers for some rows: {why}." for why in why_empty(cells)]
     if subtables:
         notes.append(METHOD)
     labels = {plan.label(name) for train, test, _ in scenarios for name in (*train, test)}
     notes += [note for label, note in UNREAL_VOICES.items() if label in labels]
-    if any(record.get("seeds") == 1 and record["train"] for record in records):
+    if (frame["seeds"].eq(1) & frame["train"].ne("")).any():
         notes.append(ONE_SEED)
-    header, rows = csv_layout(records, ["", "_sd", "_low", "_high"], STUDY_TRAILING)
-    header.remove("seed")
-    return Table(title, header, rows, subtables, notes)
+    details = csv_layout(frame, ["", "_sd", "_low", "_high"], STUDY_TRAILING).drop(columns="seed")
+    return Table(title, details, subtables, notes)
 
 
 def write_study(config: Config, name: str) -> None:
@@ -148,8 +152,7 @@ def write_singing(config: Config) -> None:
     """Readers see each model's chosen setting over its seeds. The CSV has every run."""
     results = SungResults(Plan(config).singing)
     cells = distinct_cells(results.plan)
-    runs = [record for cell in cells for record in results.run_records(cell)]
-    header, rows = csv_layout(runs, ["", "_low", "_high"], TRAILING)
+    runs = frame_of(record for cell in cells for record in results.run_records(cell))
     table = settings_table(results, "Singing transcription", cells, whole_sweep=False)
-    write_table("singing", replace(table, columns=header, records=rows))
+    write_table("singing", replace(table, frame=csv_layout(runs, ["", "_low", "_high"], TRAILING)))
     log.info("\n%s", markdown(table))

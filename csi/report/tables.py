@@ -4,12 +4,17 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+import pandas as pd
+
 from csi.planning import places
+from csi.report.frames import rows_of
 from csi.storage.atomic import check_format, write_json, write_text
-from csi.storage.tables import Record, write_csv
+from csi.storage.tables import write_csv
 
 FORMAT = 1  # of the JSON
 LATEX = {
@@ -45,14 +50,19 @@ class Subtable:
     rows: list[list[str | Bold]]
     notes: Sequence[str] = ()
     labels: int = 1  # leading columns of text; the rest are numbers
-    fold: int | None = None  # on paper, the columns from this one on go in a second grid below
+    folds: Sequence[int] = ()  # from each of these columns on, the numbers go in another grid below
+
+    @property
+    def bands(self) -> list[list[int]]:
+        """The columns of each grid. All have the labels."""
+        edges = [self.labels, *self.folds, len(self.headings)]
+        return [[*range(self.labels), *range(start, stop)] for start, stop in pairwise(edges)]
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
-    columns: Sequence[str]  # of the CSV
-    records: Sequence[Record]
+    frame: pd.DataFrame  # the CSV
     subtables: Sequence[Subtable]
     notes: Sequence[str] = ()
     notices: Sequence[str] = ()  # for the top of the page, since the table may stand far down
@@ -93,7 +103,7 @@ def latex_text(text: str | Bold) -> str:
 
 def pages(subtable: Subtable) -> list[Subtable]:
     """Pieces that each fit a page, since a float cannot break. The last has the notes."""
-    most = ROWS_A_PAGE // 2 if subtable.fold else ROWS_A_PAGE
+    most = max(1, ROWS_A_PAGE // len(subtable.bands))
     pieces = []
     for start in range(0, max(1, len(subtable.rows)), most):
         caption = f"{subtable.caption} (continued)" if start else subtable.caption
@@ -101,9 +111,9 @@ def pages(subtable: Subtable) -> list[Subtable]:
     return [*pieces[:-1], replace(pieces[-1], notes=subtable.notes)]
 
 
-def tabular(page: Subtable, start: int, stop: int | None) -> list[str]:
+def tabular(page: Subtable, band: list[int]) -> list[str]:
     """The labels and some columns of numbers, shrunk if they are wider than the page."""
-    rows = [[*row[: page.labels], *row[start:stop]] for row in (page.headings, *page.rows)]
+    rows = [[row[column] for column in band] for row in (page.headings, *page.rows)]
     head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
     return [
         r"\par\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
@@ -119,25 +129,23 @@ def latex(table: Table) -> str:
         caption = ". ".join(part for part in (table.title, page.caption) if part)
         lines += [r"\begin{table*}[!htbp]", r"\centering\small", rf"\caption{{{latex_text(caption)}}}"]
         if page.rows:
-            lines += tabular(page, page.labels, page.fold)
-            if page.fold:
-                lines += tabular(page, page.fold, None)
+            lines += [line for band in page.bands for line in tabular(page, band)]
         notes = [*page.notes, *table.notes] if page is floats[-1] else page.notes
         lines += [rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}" for note in notes] + [r"\end{table*}"]
     return "\n".join(lines) + "\n"
 
 
-def write_table(name: str, table: Table) -> None:
-    as_csv, as_markdown, as_latex, as_json = places.table(name)
-    write_csv(as_csv, table.columns, table.records)
+def write_table(name: str, table: Table, folder: Path = places.RESULTS) -> None:
+    as_csv, as_markdown, as_latex, as_json = places.table(name, folder)
+    write_csv(as_csv, list(table.frame), rows_of(table.frame))
     write_text(as_markdown, markdown(table))
     write_text(as_latex, latex(table))
-    write_json(as_json, {"format": FORMAT} | asdict(replace(table, columns=(), records=())))
+    write_json(as_json, {"format": FORMAT} | asdict(replace(table, frame=None)))
 
 
-def read_table(name: str) -> dict[str, Any]:
-    """A written table's fields as plain data. Its columns and records are in the CSV alone."""
-    *_, as_json = places.table(name)
+def read_table(name: str, folder: Path = places.RESULTS) -> dict[str, Any]:
+    """A written table's fields as plain data. Its frame is in the CSV alone."""
+    *_, as_json = places.table(name, folder)
     table = json.loads(as_json.read_bytes())
     check_format(as_json, table["format"], FORMAT)
     return table

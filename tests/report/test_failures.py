@@ -69,7 +69,7 @@ def test_the_main_table_marks_each_kind_of_failure(made):
     assert [row["Remarks"] for row in rows] == ["collapsed", "does not beat chance", "did not fit its training set", ""]
     assert rows[0]["MAP"] == "1.000" and not has_bold(rows[0])
     low, high = (float(records[3][key]) for key in ("map_low", "map_high"))
-    assert (rows[3]["Queries"], rows[3]["95%"]) == ("40", f"({low:.3f}, {high:.3f})")
+    assert (rows[3]["Queries"], rows[3]["MAP, 95%"]) == ("40", f"({low:.3f}, {high:.3f})")
     write_differences(config)
     write_chart(config)
     write_dataset_tables(config)
@@ -91,7 +91,7 @@ def test_a_table_of_working_runs_has_no_remarks(made):
 def test_one_work_has_no_interval_and_is_marked(made):
     write_scores(made({"demo": (1, 4)}, models=["2dfm"], train=None, test=["demo:all"]))
     for row in shown("scores"):
-        assert (row["MAP"], row["95%"], row["Remarks"]) == ("1.000", "none", "too few works to tell from chance")
+        assert (row["MAP"], row["MAP, 95%"], row["Remarks"]) == ("1.000", "none", "too few works to tell from chance")
         assert not has_bold(row)
 
 

@@ -72,7 +72,7 @@ def test_published_figures_stand_only_beside_the_papers_sets(made, monkeypatch, 
     blocks = made.text("discover-table2").count("| Paper MAP |")
     assert blocks == len({(row["split"], row["test"]) for row in rows})
     assert "cannot be rebuilt exactly" in made.text("discover-table2", "tex")
-    assert made.text("discover-table2", "tex").count("Model & Training & Paper MAP & Diff. &") == blocks
+    assert made.text("discover-table2", "tex").count("Model & Training & Paper MAP & MAP diff. &") == blocks
     write_study(config, "discover-table1")
     assert [bool(row["published_tracks"]) for row in made.rows("discover-table1")] == [shs100k == 100, covers80 == 80]
 

@@ -5,6 +5,7 @@ import pytest
 
 from csi.errors import CsiError
 from csi.planning import places
+from csi.report.frames import frame_of
 from csi.report.tables import Bold, Subtable, Table, latex, read_table, write_table
 
 
@@ -14,7 +15,7 @@ def everywhere(text):
         Subtable(text, [text, "b", "c"], rows, [text, "## no heading", "| no row |"], 2),
         Subtable("none", [], [], ["why"]),
     ]
-    return Table(text, ["a"], [{"a": text}], subtables)
+    return Table(text, frame_of([{"a": text}]), subtables)
 
 
 def test_a_table_reads_back_as_it_was_written(made, hostile):
@@ -47,7 +48,7 @@ def test_a_markdown_renderer_shows_text_as_text(made, hostile):
 def test_the_latex_compiles_with_any_text_and_any_length(tmp_path, hostile):
     letters = "".join(map(chr, [*range(1, 0x250), *range(0x2010, 0x2030)]))
     rows = [[letters[at : at + 5], "1"] for at in range(0, len(letters), 5)]
-    tables = everywhere(hostile + r" \input{missing}"), Table("Long", [], [], [Subtable("All", ["a", "b"], rows)])
+    tables = everywhere(hostile + r" \input{missing}"), Table("Long", frame_of([]), [Subtable("All", ["a", "b"], rows)])
     start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "t.tex").write_text("\n".join([start, *map(latex, tables), r"\end{document}"]), encoding="utf-8")
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=tmp_path, capture_output=True)

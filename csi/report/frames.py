@@ -1,0 +1,29 @@
+"""A table's data is a pandas frame at full precision, with a row for each thing measured.
+
+Columns keep their kind where values are missing, so that a count of 3 never becomes 3.0.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from csi.storage.tables import Record
+
+NULLABLE = {"integer": "Int64", "floating": "Float64", "mixed-integer-float": "Float64", "boolean": "boolean"}
+
+
+def frame_of(records: Iterable[Record], columns: Sequence[str] = ()) -> pd.DataFrame:
+    """It has the `columns` even if no record does. Text stays Python's, since a file's name need not be UTF-8."""
+    frame = pd.DataFrame(list(records), dtype=object)
+    frame = frame.reindex(columns=list(dict.fromkeys([*columns, *frame]))).astype(object)
+    kinds = {name: pd.api.types.infer_dtype(values.dropna()) for name, values in frame.items()}
+    return frame.astype({name: NULLABLE[kind] for name, kind in kinds.items() if kind in NULLABLE})
+
+
+def rows_of(frame: pd.DataFrame) -> list[Record]:
+    """Each row in Python's own types, with None for what is missing."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def has_values(frame: pd.DataFrame, column: str) -> bool:
+    return column in frame and bool(frame[column].notna().any())
