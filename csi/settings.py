@@ -24,6 +24,7 @@ Matching = Literal["track", "segments", "best-pairs", "qmax", "aligned"]
 ResultKind = Literal["vectors", "segments", "distances", "similarities"]  # what another system wrote
 Normalisation = Literal["none", "layer", "centred", "standard", "projected"]  # what follows an encoder
 Tuning = Literal["singer", "standard"]  # of the keys in a MIDI file that is written
+Leaks = Literal["drop", "keep"]  # what becomes of a training track that is a held-out recording
 Casting = Literal["independent", "confound-timbre", "confound-register"]
 
 RATE = 0.01  # the false-match rate, unless another is asked for
@@ -71,7 +72,7 @@ class Source(Section):
     path: Path | None = None  # the folder, manifest, archive or metadata; fetched from `url` if left out
     url: str | None = None  # a mirror of the archive or metadata
     audio: Path | None = None  # downloads that the user already has
-    works: int | None = number(None, least=1)  # rendered sets: how many works
+    works: int | None = number(None, least=1)  # how many to render, or to take of a published list
     versions: int | None = number(None, least=2)  # rendered sets: the most versions of a work
     seconds: float | None = number(None, least=5)  # rendered sets: the longest track
     recast: Casting | None = field(default=None, metadata={BEFORE: None})  # rendered sets: new timbres and registers
@@ -151,6 +152,8 @@ class Run:
     encoder_args: dict[str, Any] | None = field(default=None, hash=False, metadata={BEFORE: None})
     task: Component | None = field(default=None, metadata={BEFORE: None})  # the objective that `objective` is added to
     augmentation: Component | None = field(default=None, metadata={BEFORE: None})
+    leaks: Leaks = field(default="drop", metadata={BEFORE: "drop"})
+    data: str = field(default="", metadata={BEFORE: ""})  # tells `train` from another config's set of that name
 
     @property
     def model_name(self) -> str:

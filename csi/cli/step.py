@@ -25,6 +25,7 @@ STEPS = {
     "inventory": "csi.corpus.inventory:take_inventory",
     "extract": "csi.features.extract:extract",
     "collect": "csi.features.collect:collect",
+    "leaks": "csi.matching.leaks:find_leaks",
     "clusters": "csi.features.clusters:fit_clusters",
     "notes": "csi.features.sketching:prepare_notes",
     "train": "csi.training.covers:train",
