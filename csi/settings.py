@@ -24,11 +24,13 @@ Matching = Literal["track", "segments", "best-pairs", "qmax", "aligned"]
 ResultKind = Literal["vectors", "segments", "distances", "similarities"]  # what another system wrote
 Normalisation = Literal["none", "layer", "centred", "standard", "projected"]  # what follows an encoder
 Tuning = Literal["singer", "standard"]  # of the keys in a MIDI file that is written
+Precision = Literal["auto", "float32", "bf16", "fastest"]  # of training: docs/reference/configuration.md
 Leaks = Literal["drop", "keep"]  # what becomes of a training track that is a held-out recording
 Casting = Literal["independent", "confound-timbre", "confound-register"]
 
 RATE = 0.01  # the false-match rate, unless another is asked for
 TEMPO = 120.0  # quarter notes a minute in a MIDI file that is written, unless another is asked for
+CROPS, DEMO_CROPS = (200, 300, 400), (172, 180, 188)  # the defaults, which are fitted to a set of short clips
 CROPS_A_SONG = 16  # in an epoch from notes, at each crop length; a recording gives one
 
 # A setting that the first release lacked names, under this key of its metadata, the value that does what that release
@@ -112,10 +114,10 @@ class Training(Section):
     weight_decay: float = number(1e-5, least=0, most=1)
     schedule: Literal["plateau", "cosine"] = "plateau"
     width: float = number(1.0, least=1 / 32, most=8)  # scales every layer's channels
-    crops: tuple[int, ...] = (200, 300, 400)  # frames of 0.464 s; steps take them in turn
-    augment: bool = False
+    crops: tuple[int, ...] = CROPS  # frames of 0.464 s; steps take them in turn
+    augment: bool | Literal["tempo", "masks"] = False  # true is both
     input: Literal["audio", "notes"] = "audio"  # notes: a midi set, rendered afresh for each crop
-    precision: Literal["auto", "bf16", "fastest"] = "auto"  # where bf16 is used: docs/reference/configuration.md
+    precision: Precision = "auto"
     device: str = "auto"
     threads: int = number(4, least=1)
 
@@ -154,6 +156,10 @@ class Run:
     augmentation: Component | None = field(default=None, metadata={BEFORE: None})
     leaks: Leaks = field(default="drop", metadata={BEFORE: "drop"})
     data: str = field(default="", metadata={BEFORE: ""})  # tells `train` from another config's set of that name
+    fixed_crops: bool = field(default=False, metadata={BEFORE: False})  # the user gave crops that equal a default
+    # Training sets these two for a set of short clips; see `csi.training.clips`.
+    test_frames: int | None = field(default=None, metadata={BEFORE: None})  # in place of the usual shortest input
+    looped: bool = field(default=False, metadata={BEFORE: False})  # a short input is repeated, not padded with silence
 
     @property
     def model_name(self) -> str:

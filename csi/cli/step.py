@@ -13,10 +13,12 @@ from dataclasses import fields
 from pathlib import Path
 
 from csi.cli.exits import run_and_exit
+from csi.planning.cluster.cards import show_only, take_card
 from csi.planning.cluster.locking import join_run
 from csi.planning.cluster.seals import seal
 from csi.planning.schema import CONFIG_VARIABLE, Config
 from csi.settings import Download, Source, from_plain, imported
+from csi.workers import ONE_THREAD
 
 STEPS = {
     "manifest": "csi.corpus.sources:list_tracks",
@@ -55,7 +57,28 @@ STEPS = {
 }
 
 
+def placed(arguments: dict) -> dict:
+    """Take a card or leave them all, where the run shares them. It must come before CUDA starts."""
+    key = "device" if "device" in arguments else "workers_device"
+    if arguments.get("cards"):
+        os.environ.update(dict.fromkeys(ONE_THREAD, str(arguments["threads"])))  # Snakemake sets those it reserved
+        return arguments | {key: take_card(arguments[key])}
+    if arguments.get("cards") == 0:
+        show_only(None)
+        return arguments | {key: arguments.get(key) and "cpu"}
+    return arguments
+
+
+def direct_workers(device: str) -> None:
+    """Workers take the first GPU that they see, and else the CPU without a word. So the choice is made for them."""
+    from csi.models.devices import choose_device
+
+    chosen = choose_device(device)
+    show_only((chosen.index or 0) if chosen.type == "cuda" else None)
+
+
 def run_step(name: str, arguments: dict) -> None:
+    arguments = placed(arguments)
     function = imported(STEPS[name])
     kinds = typing.get_type_hints(function)
     if CONFIG_VARIABLE in os.environ:
@@ -66,10 +89,8 @@ def run_step(name: str, arguments: dict) -> None:
             dataset = shared["config"]["datasets"][arguments["source"]]
             private[Source] = {each.name: dataset.get(each.name) for each in fields(Source)}
         arguments = arguments | {key: private[kind] for key, kind in kinds.items() if kind in private}
-    if device := arguments.get("workers_device"):  # they would take the CPU without a word
-        from csi.models.devices import choose_device
-
-        choose_device(device)
+    if device := arguments.get("workers_device"):
+        direct_workers(device)
     function(**{key: from_plain(kinds[key], value) for key, value in arguments.items() if key in kinds})
     for output in arguments.get("to_seal", []):
         seal(Path(output))

@@ -17,6 +17,8 @@ class EncoderSpec:
     release: str | None = None  # frozen weights in the package, which this name stands for
     matching: Matching = "track"  # as `Model.matching` will say once it is finished, for estimates
     chroma: bool = False  # it reads only pitch classes, so a set that has only chroma serves it
+    # To train on one crop of 300 frames: the part that grows with the width, and with its square. These are CQTNet's.
+    gflop: tuple[float, float] = (0.1, 44.2)
 
     @property
     def embeds(self) -> bool:
@@ -27,10 +29,10 @@ class EncoderSpec:
 ENCODERS = {
     "2dfm": EncoderSpec("2DFM", "csi.models.fourier:FourierMagnitude", 75, trainable=False, chroma=True),
     "cqtnet": EncoderSpec("CQTNet", "csi.models.cqtnet:CQTNet", 172),
-    "tppnet": EncoderSpec("TPPNet", "csi.models.tppnet:TPPNet", 102),
-    "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True, chroma=True),
-    "pickinet": EncoderSpec("PiCKINet", "csi.models.pickinet:PiCKINet", 16, reconstruction=True),
-    "ringnet": EncoderSpec("RingNet", "csi.models.ringnet:RingNet", matching="aligned"),
+    "tppnet": EncoderSpec("TPPNet", "csi.models.tppnet:TPPNet", 102, gflop=(2.4, 3.3)),
+    "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True, chroma=True, gflop=(1.8, 1.2)),
+    "pickinet": EncoderSpec("PiCKINet", "csi.models.pickinet:PiCKINet", 16, reconstruction=True, gflop=(0.7, 15.9)),
+    "ringnet": EncoderSpec("RingNet", "csi.models.ringnet:RingNet", matching="aligned", gflop=(0.8, 51.5)),
     "starter": EncoderSpec(
         "Starter", "csi.models.ringnet:RingNet", trainable=False, release="starter-v1", matching="aligned"
     ),

@@ -1,5 +1,12 @@
 """What each stage costs, for estimates. docs/performance.md says how each figure was measured."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
+from csi.models.encoders import encoder_spec
+from csi.planning.card_speeds import CardKind, kind_named
+from csi.planning.cluster.cards import visible_cards
+from csi.planning.documents import read_yaml
 from csi.planning.schema import Singing
 from csi.settings import Run
 from csi.singing.settings import SungRun, SungSource, transcriber_spec
@@ -21,18 +28,49 @@ SPEED = {
 }
 BYTES_A_SECOND = {"cqt": 724, "f0": 43, "timbre": 4}
 
-# Crops a second for CQTNet at full width and 300 frames, the costliest encoder.
-GPU_CROPS, CORE_CROPS = 4_000, 2.0
+CORE_GFLOPS = 88  # CQTNet at full width trains on 2 crops a second
+MOST_CROPS = 8_000  # a second: an allowance for cutting crops and launching a step, however small the network
+SLURM_PROFILE = Path("profiles", "slurm", "config.yaml")
+GPU_CROPS, CORE_CROPS, CORES_A_GPU = 4_000, 2.0, 200
 
 
 def training_hours(run: Run, tracks: int, crops_a_second: float) -> float:
-    """Work grows with the square of the width, but narrow layers use the hardware less well."""
-    training = run.training
+    return core_hours(run, tracks) * CORE_CROPS / crops_a_second
+
+
+def profiles_card(profile: Mapping[str, object]) -> CardKind:
+    """The kind of GPU that a Slurm profile's default resources name."""
+    return kind_named(*(str(profile.get(key, "")) for key in ("gpu_gres", "constraint", "gpu_partition")))
+
+
+def expected_card() -> CardKind:
+    """The kind of this machine's GPUs or, if it has none, of those that the project's Slurm profile asks for."""
+    if (cards := visible_cards()) or not SLURM_PROFILE.exists():
+        return kind_named(*(card.name for card in cards))
+    resources = read_yaml(SLURM_PROFILE).get("default-resources") or {}
+    if isinstance(resources, list):  # Snakemake also takes them as key=value
+        resources = dict(str(each).partition("=")[::2] for each in resources)
+    return profiles_card(resources)
+
+
+def training_gflop(run: Run, tracks: int) -> float:
+    """Most operations grow with the square of the width, but narrow layers use the hardware less well."""
+    training, (linear, square) = run.training, encoder_spec(run.encoder).gflop
     crops = training.epochs * tracks * sum(training.crops) / 300
-    return crops * training.width**1.6 / crops_a_second / 3600
+    return crops * (linear * training.width + square * training.width**1.6)
 
 
-CORES_A_GPU = 200  # an assumption, for transcribers
+def core_hours(run: Run, tracks: int) -> float:
+    return training_gflop(run, tracks) / CORE_GFLOPS / 3600
+
+
+def gpu_hours(run: Run, tracks: int, card: CardKind) -> float:
+    training = run.training
+    mixed = training.precision != "float32" and (card.has_bfloat16 or training.precision != "bf16")
+    feeding = training.epochs * tracks * len(training.crops) / MOST_CROPS
+    return max(training_gflop(run, tracks) / card.gflops(mixed), feeding) / 3600
+
+
 RENDERED_SECONDS = 14  # of a sung clip
 
 
@@ -41,9 +79,24 @@ def sung_seconds(source: SungSource) -> float:
     return seconds * (2 if source.simulate else 1)
 
 
-def sung_core_hours(run: SungRun, singing: Singing) -> float:
+def _heard_seconds(run: SungRun, singing: Singing) -> float:
+    """Of audio, in a whole training."""
     training = run.training
     an_epoch = sum(sung_seconds(singing.datasets[name]) for name in run.train)
     if training.steps:
         an_epoch = training.steps * training.batch_size * training.seconds
-    return training.all_epochs * an_epoch / transcriber_spec(run.encoder).speed / 3600
+    return training.all_epochs * an_epoch
+
+
+def sung_core_hours(run: SungRun, singing: Singing) -> float:
+    return _heard_seconds(run, singing) / transcriber_spec(run.encoder).speed / 3600
+
+
+def sung_gpu_speed(run: SungRun, card: CardKind) -> float:
+    """Seconds of audio trained on in a second: what the card computes, or what one core cuts for it if that is less."""
+    spec, mixed = transcriber_spec(run.encoder), card.has_bfloat16 and run.training.precision != "float32"
+    return min(card.gflops(mixed) / spec.gflop, spec.feed)
+
+
+def sung_gpu_hours(run: SungRun, singing: Singing, card: CardKind) -> float:
+    return _heard_seconds(run, singing) / sung_gpu_speed(run, card) / 3600

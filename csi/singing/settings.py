@@ -1,10 +1,10 @@
 """The settings of a singing data set and of a transcriber's training. Like `csi.settings`, they need no library."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from csi.settings import BEFORE, Section, number
+from csi.settings import BEFORE, Precision, Section, number
 
 Method = Literal["erm", "al", "ncal1", "ncal2", "dind"]
 ADVERSARIAL = ("al", "ncal1", "ncal2")
@@ -57,6 +57,7 @@ class Regime(Section):
     layers: int | None = number(None, least=1)  # pretrained: keeps only the first so many of its transformer's
     device: str = "auto"
     threads: int = number(4, least=1)
+    precision: Precision = field(default="auto", metadata={BEFORE: "auto"})
 
     @property
     def all_epochs(self) -> int:
@@ -90,25 +91,31 @@ class TranscriberSpec:
     training: dict[str, Any] = field(default_factory=dict)  # where its defaults differ from `Regime`'s
     eta3: float = 1e-3
     speed: float = 0.5  # seconds of audio that one core trains on in a second, roughly
+    gflop: float = 124  # to train on a second of audio; this default is the paper's encoder's
+    feed: float = 1_370  # seconds of audio that one core cuts into batches in a second
 
 
 _SCRATCH = {"probe_epochs": 0, "optimiser": "adam"}
 _COMPACT = _SCRATCH | {"epochs": 10, "seconds": 3, "learning_rate": 4e-3, "head_rate": 4e-3}
 _COMPACT |= {"schedule": "cosine", "augment": True}
 _TRAINED = {"probe_epochs": 0, "epochs": 0}
+_FIRST = TranscriberSpec("Compact", "csi.singing.compact:Compact", training=_COMPACT, speed=140, gflop=0.19)
+_SECOND = TranscriberSpec("Compact 2", "csi.singing.compact2:Compact2", training=_COMPACT, speed=80, gflop=0.36)
 TRANSCRIBERS = {
-    "compact": TranscriberSpec("Compact", "csi.singing.compact:Compact", training=_COMPACT, speed=140),
-    "compact2": TranscriberSpec("Compact 2", "csi.singing.compact2:Compact2", training=_COMPACT, speed=80),
+    "compact": _FIRST,
+    "compact2": _SECOND,
     "efficientnet": TranscriberSpec(
         "EfficientNet",
         "csi.singing.efficientnet:EfficientNet",
         44_100,
         _SCRATCH | {"epochs": 10, "batch_size": 50, "seconds": 0.02, "learning_rate": 1e-4, "head_rate": 1e-4},
         speed=1,
+        gflop=133,
+        feed=90,
     ),
-    "voice": TranscriberSpec("Voice", "csi.singing.compact2:Compact2", training=_TRAINED, speed=80),
-    "voice-v1": TranscriberSpec("Voice v1", "csi.singing.compact:Compact", training=_TRAINED, speed=140),
-    "voice-v2": TranscriberSpec("Voice v2", "csi.singing.compact2:Compact2", training=_TRAINED, speed=80),
+    "voice": replace(_SECOND, title="Voice", training=_TRAINED),
+    "voice-v1": replace(_FIRST, title="Voice v1", training=_TRAINED),
+    "voice-v2": replace(_SECOND, title="Voice v2", training=_TRAINED),
 }
 
 

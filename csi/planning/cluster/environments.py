@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from csi.errors import CsiError
+from csi.planning.cluster.cards import offer_places
 from csi.planning.cluster.locking import join_run
 from csi.planning.cluster.patch import follow_slurm_jobs, hide_config_values, redo_doubtful_jobs
 from csi.planning.cluster.resources import Sizer
@@ -21,6 +22,18 @@ from csi.planning.schema import CONFIG_VARIABLE, Config
 from csi.settings import fingerprint, from_plain, to_json
 
 PACKAGE = Path(__file__).parents[2]
+
+
+def on_slurm(workflow: Any) -> bool:
+    """Told from the profile, since the executor is not yet known while the Snakefile is read."""
+    return "slurm_extra" in (workflow.resource_settings.default_resources or {})
+
+
+def share_cards(workflow: Any, plan: Plan) -> None:
+    """With `--resources gpu=N` above the number of cards, several jobs share each."""
+    devices = {run.training.device for runs in (plan.runs, plan.singing.runs) for run in runs.values()}
+    given = workflow.global_resources.get("gpu")
+    offer_places(given.value if given else None, devices)
 
 
 def start(workflow: Any) -> Jobs:
@@ -39,6 +52,8 @@ def start(workflow: Any) -> Jobs:
         hide_config_values(workflow)
         redo_doubtful_jobs(workflow, jobs.stale_stamps)
         follow_slurm_jobs()
+        if not on_slurm(workflow):
+            share_cards(workflow, jobs.plan)
     return jobs
 
 
@@ -75,10 +90,11 @@ def step_definition(workflow: Any) -> str:
 def arguments(function: Callable[[Any], dict[str, Any]] | None = None) -> Callable[..., str]:
     """A param with a step's arguments as JSON. Snakemake does not compare params that are made from `input`."""
 
-    def as_json(wildcards: Any, input: Any, output: Any, threads: int) -> str:
+    def as_json(wildcards: Any, input: Any, output: Any, threads: int, resources: Any) -> str:
         files = {name: value for name, value in (*input.items(), *output.items()) if value}
         own = function(wildcards) if function else {}
-        return to_json(files | {"threads": threads, "to_seal": list(output)} | own)
+        given = {"threads": threads or resources.card_threads, "cards": resources.get("cards")}
+        return to_json(files | given | {"to_seal": list(output)} | own)
 
     return as_json
 
@@ -94,8 +110,7 @@ def fetch_for_singing(jobs: Jobs) -> None:
 
 def conda_file(workflow: Any, sizer: Sizer) -> Callable[[Any], str]:
     """CUDA takes gigabytes, so it is only for a job that asks for a GPU, on a cluster or a machine that has one."""
-    on_slurm = "slurm_extra" in (workflow.resource_settings.default_resources or {})  # the executor is not yet known
-    at_hand = on_slurm or shutil.which("nvidia-smi")
+    at_hand = on_slurm(workflow) or shutil.which("nvidia-smi")
     return lambda wildcards: str(
         workflow_root() / "envs" / ("cuda.yaml" if at_hand and sizer(wildcards).gpu else "cpu.yaml")
     )

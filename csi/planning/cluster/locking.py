@@ -27,6 +27,16 @@ def _taken(file: IO[str]) -> bool:
     return True
 
 
+def hold(path: Path) -> bool:
+    """Lock a file for the rest of this process's life, unless it is locked already."""
+    file = path.open("a+")
+    if not _taken(file):
+        file.close()
+        return False
+    _held.append(file)
+    return True
+
+
 def _rewrite(file: IO[str], text: str) -> None:
     """In place, since a lock belongs to the file and not to its name."""
     file.truncate(0)

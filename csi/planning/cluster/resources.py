@@ -1,7 +1,7 @@
 """What each job needs of a machine.
 
 A job is sized for its whole data set, even if it reads only a part: by the manifest, or before there is one by the
-kind's usual size. Memory is in MB. A local run heeds only the threads, unless `--resources` sets limits.
+kind's usual size. Memory is in MB. A local run heeds only threads and GPUs, unless `--resources` sets limits.
 
 The figures are the CPU time and peak resident memory of one process on one core of an x86-64 virtual machine. These
 are allowances and were not measured: CUDA's main memory, the file system's speed, embedding on a GPU, and reports.
@@ -9,13 +9,14 @@ are allowances and were not measured: CUDA's main memory, the file system's spee
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from csi.models.encoders import encoder_spec
 from csi.objectives import settings_of, task_of
 from csi.planning import costs, places
+from csi.planning.card_speeds import CardKind
 from csi.planning.jobs import Jobs
 from csi.settings import CROPS_A_SONG, Matching, Run
 from csi.singing.settings import SHIPPED, TRANSCRIBERS, SungRun, transcriber_spec
@@ -23,6 +24,7 @@ from csi.singing.settings import SHIPPED, TRANSCRIBERS, SungRun, transcriber_spe
 GPU_MB = 4_000  # an allowance for CUDA's libraries in main memory
 ROW_MB, ROW_SECONDS = 0.002, 1e-4  # a track in a manifest and a catalogue
 FINISHED_ON = 1_600  # tracks, at most
+PREPARED = 0.56  # of the stored CQTs' bytes: half as many frames, with their F0
 SAMPLE_BYTES = 2**16
 
 
@@ -50,7 +52,10 @@ class Need:
     megabytes: float = 0
     core_seconds: float = 0  # more work, which the job's threads share
     thread_megabytes: float = 0
-    gpu: bool = False
+    gpu: bool = False  # worth asking a cluster for one
+    gpu_seconds: Callable[[CardKind], float] = lambda _: 0  # more time, which depends on that GPU's kind
+    device: str = "cpu"  # where it runs a network, if it has one. With a card at hand, even a light job takes that
+    threads: int | None = None  # as the config has them; left out, they follow from `core_seconds`
 
 
 Sizer = Callable[[Any], Need]  # of a job's wildcards
@@ -85,6 +90,11 @@ class Needs:
     def _on_gpu(self, run: Run) -> bool:
         return run.trains and run.training.device != "cpu"
 
+    def _placed(self, run: Run, need: Need) -> Need:
+        has_weights = encoder_spec(run.encoder).trainable or run.release
+        device, threads = run.training.device if has_weights else "cpu", run.training.threads if run.trains else 1
+        return replace(need, gpu=self._on_gpu(run), device=device, threads=threads)
+
     def _matching(self, run: Run) -> Matching:
         """As `Model.matching_for` will say."""
         spec, asked = encoder_spec(run.encoder), self.config.evaluation.matching
@@ -115,8 +125,10 @@ class Needs:
         name, features = wildcards.dataset, self.config.features
         audio = self._audio_seconds(name) / len(self.jobs.stamps(wildcards))
         work = sum(audio / costs.SPEED[each, getattr(features, each)] for each in self.plan.needs[name])
-        gpu = features.cqt == "nnaudio" and self.config.training.get("device") != "cpu"
-        return self._reading(name, core_seconds=work, thread_megabytes=GPU_MB / 2 if gpu else 700, gpu=gpu)
+        device = self.config.training.get("device", "auto") if features.cqt == "nnaudio" else "cpu"
+        gpu = device != "cpu"
+        a_worker = GPU_MB / 2 if gpu else 700
+        return self._reading(name, core_seconds=work, thread_megabytes=a_worker, gpu=gpu, device=device)
 
     def collect(self, wildcards: Any) -> Need:
         return self._reading(wildcards.dataset, seconds=self._tracks(wildcards.dataset) / 1_000)
@@ -134,19 +146,21 @@ class Needs:
         run = self.plan.runs[wildcards.run]
         training = run.training
         if not (run.train and training.epochs):
-            return Need()
+            return Need(threads=1)
         tracks = self._tracks(run.train)
         labels = tracks * 0.005
         if training.input == "notes":  # all notes are unpacked at the start
             tracks, labels = tracks * CROPS_A_SONG, tracks * 0.1
         finishing = self._embedding_seconds(run, min(tracks, FINISHED_ON) * costs.TRACK_SECONDS, segments=True)
+        stored = self._audio_seconds(run.train) * costs.BYTES_A_SECOND["cqt"] / 1e6
         if self._on_gpu(run):
-            seconds = 3600 * costs.training_hours(run, tracks, costs.GPU_CROPS) + finishing
-            return self._reading(run.train, seconds=seconds, megabytes=labels, gpu=True)
-        work = 3600 * costs.training_hours(run, tracks, costs.CORE_CROPS) + finishing
+            cached = PREPARED * stored if training.input == "audio" else 0  # in case they do not fit on the card
+            need = self._reading(run.train, seconds=finishing, megabytes=labels + cached)
+            return self._placed(run, replace(need, gpu_seconds=lambda card: 3600 * costs.gpu_hours(run, tracks, card)))
+        work = 3600 * costs.core_hours(run, tracks) + finishing
         activations = 0.4 * training.batch_size * max(training.crops) * training.width  # with `reusing_memory`
-        resident = min(540, self._audio_seconds(run.train) * costs.BYTES_A_SECOND["cqt"] / 1e6)
-        return self._reading(run.train, core_seconds=work, megabytes=labels + activations + resident)
+        megabytes = labels + activations + min(540, stored)
+        return self._placed(run, self._reading(run.train, core_seconds=work, megabytes=megabytes))
 
     def embed(self, wildcards: Any) -> Need:
         run, name = self.plan.runs[wildcards.run], self.plan.holdouts[wildcards.holdout].dataset
@@ -154,8 +168,8 @@ class Needs:
         seconds = self._embedding_seconds(run, self._audio_seconds(name), matching not in ("track", "qmax"))
         megabytes = 1_000 + self._tracks(name) * MATCHINGS[matching].embedding_mb  # 1,000: an hour
         if self._on_gpu(run):
-            return self._reading(name, seconds=seconds, megabytes=megabytes, gpu=True)
-        return self._reading(name, core_seconds=seconds, megabytes=megabytes)
+            return self._placed(run, self._reading(name, seconds=seconds, megabytes=megabytes))
+        return self._placed(run, self._reading(name, core_seconds=seconds, megabytes=megabytes))
 
     def score(self, wildcards: Any) -> Need:
         run, name = self.plan.runs[wildcards.run], self.plan.holdouts[wildcards.holdout].dataset
@@ -171,7 +185,7 @@ class Needs:
         embed, score = self.embed(wildcards), self.score(wildcards)
         lengths = len(self.config.evaluation.query_seconds)
         seconds, work = lengths * (embed.seconds + score.seconds), lengths * (embed.core_seconds + score.core_seconds)
-        return Need(seconds, embed.megabytes + score.megabytes, work, gpu=embed.gpu)
+        return replace(embed, seconds=seconds, megabytes=embed.megabytes + score.megabytes, core_seconds=work)
 
     def score_outside(self, wildcards: Any) -> Need:
         name = self.plan.holdouts[wildcards.holdout].dataset
@@ -187,14 +201,18 @@ class Needs:
         return Need(fixed, 1_500 if source.words else 500, seconds / (20 if source.simulate else 200), 700)
 
     def _singing(self, run: SungRun, core_seconds: float) -> Need:
+        spec, training = transcriber_spec(run.encoder), run.training
         megabytes = 1_000 if run.encoder in TRANSCRIBERS else 12_000
-        if run.training.device != "cpu" and run.encoder not in SHIPPED:
-            return Need(core_seconds / costs.CORES_A_GPU, megabytes, gpu=True)
-        return Need(0, megabytes, core_seconds)
+        need = Need(0, megabytes, device=training.device, threads=training.threads)
+        if training.device == "cpu" or run.encoder in SHIPPED:
+            return replace(need, core_seconds=core_seconds)
+        heard = core_seconds * spec.speed
+        return replace(need, gpu=True, gpu_seconds=lambda card: heard / costs.sung_gpu_speed(run, card))
 
     def singing_train(self, wildcards: Any) -> Need:
         run = self.plan.singing.runs[wildcards.transcriber]
-        return self._singing(run, 3600 * costs.sung_core_hours(run, self.config.singing))
+        need = self._singing(run, 3600 * costs.sung_core_hours(run, self.config.singing))
+        return need if run.training.all_epochs else replace(need, device="cpu")
 
     def singing_score(self, wildcards: Any) -> Need:
         run = self.plan.singing.runs[wildcards.transcriber]
