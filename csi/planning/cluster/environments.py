@@ -47,7 +47,7 @@ def start(workflow: Any) -> Jobs:
         jobs = Jobs(load_plan(path, dict(workflow.config_settings.config)))
     except CsiError as error:
         sys.exit(f"csi: {error}")
-    os.environ[CONFIG_VARIABLE] = to_json({"config": jobs.config, "folder": path.absolute().parent})
+    os.environ[CONFIG_VARIABLE] = to_json({"config": jobs.config, "folder": path.absolute().parent, "file": path.name})
     if workflow.is_main_process:
         hide_config_values(workflow)
         redo_doubtful_jobs(workflow, jobs.stale_stamps)
