@@ -49,6 +49,33 @@ def redo_doubtful_jobs(workflow: Any, stale_outputs: Callable[[], set[Path]]) ->
     workflow._build_dag = build_dag_and_redo
 
 
+def around_run(workflow: Any, action: Callable[[set[Path]], None]) -> None:
+    """Act once a run has the folder and has chosen its jobs, and again however it ends. A dry run does neither.
+
+    The action gets the outputs that are still to be made. Snakemake's own handlers are skipped if there are none.
+    """
+    build_dag, execute, started = workflow._build_dag, workflow.execute, False
+
+    def act() -> None:
+        action({Path(file) for job in workflow.dag.needrun_jobs() for file in job.output})
+
+    def build_dag_and_act() -> None:
+        nonlocal started
+        build_dag()
+        if workflow.executor_plugin and not workflow.dryrun:
+            act()
+            started = True
+
+    def execute_and_act(*arguments: Any, **options: Any) -> None:
+        try:
+            execute(*arguments, **options)
+        finally:
+            if started:
+                act()
+
+    workflow._build_dag, workflow.execute = build_dag_and_act, execute_and_act
+
+
 def follow_slurm_jobs() -> None:
     """The Slurm plugin waits for ever for a job that its status command does not list, or lists as "CANCELLED by 7".
 
