@@ -108,10 +108,6 @@ class Jobs:
                 files["clusters"] = places.clusters(run.train, run.split, family("timbre", run.recipe), count)
         return files
 
-    def training_threads(self, wildcards: Any) -> int:
-        run = self.plan.runs[wildcards.run]
-        return run.training.threads if run.trains else 1
-
     def train(self, wildcards: Any) -> Arguments:
         run = self.plan.runs[wildcards.run]
         return {

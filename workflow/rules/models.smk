@@ -11,7 +11,7 @@ rule train:
         "logs/benchmarks/train/{run}.tsv"
     conda:
         conda_file(workflow, needs.train)
-    threads: jobs.training_threads
+    threads: ask.threads(needs.train)
     resources:
         **ask.resources(needs.train),
     params:
@@ -34,7 +34,7 @@ rule embed:
         "logs/benchmarks/embed/{run}.{holdout}.tsv"
     conda:
         conda_file(workflow, needs.embed)
-    threads: jobs.training_threads
+    threads: ask.threads(needs.embed)
     resources:
         **ask.resources(needs.embed),
     params:
@@ -104,7 +104,7 @@ rule excerpts:
         "logs/benchmarks/excerpts/{run}.{holdout}.tsv"
     conda:
         conda_file(workflow, needs.excerpts)
-    threads: jobs.training_threads
+    threads: ask.threads(needs.excerpts)
     resources:
         **ask.resources(needs.excerpts),
     params:
