@@ -28,6 +28,7 @@ dependencies:
   - tqdm >=4.66
   - pip
   - pip:  # missing from conda-forge, too old there, or at odds with its PyTorch
+      - chardet>=7
       - faiss-cpu>=1.9
       - midirenderer>=0.1.3
       - mir_eval>=0.8
