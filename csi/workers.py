@@ -6,6 +6,7 @@ its main module again, so any script or notebook can start them.
 
 import ctypes
 import importlib
+import logging
 import os
 import signal
 import subprocess
@@ -17,7 +18,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
+from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection, Pipe
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from csi.errors import CsiError, UnusableAudio
@@ -106,7 +109,10 @@ class Crew:
                 reply = connection.recv()  # None, or the error from importing the job's libraries
                 if started := reply is None:
                     hung = not connection.poll(job.patience)
-                    reply = None if hung else connection.recv()
+                    reply, records = (None, []) if hung else connection.recv()
+                    for record in records:
+                        if (log := logging.getLogger(record.name)).isEnabledFor(record.levelno):
+                            log.handle(record)
             except (EOFError, OSError):
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(5)  # for its own exit status
@@ -136,23 +142,26 @@ class Crew:
 
 
 def _serve(connection: Connection) -> None:
-    """Answer each job with None once its libraries have loaded, then with its result or its error."""
+    """Answer each job with None once its libraries have loaded, then with its result or its error, and its warnings."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
     if sys.platform == "linux":  # elsewhere an orphan ends with its track, on finding the connection closed
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    logged = SimpleQueue[logging.LogRecord]()
+    logging.getLogger("csi").addHandler(QueueHandler(logged))
     with suppress(EOFError, ConnectionError):
         while True:
-            job = connection.recv()
+            job, started = connection.recv(), False
             try:
                 for library in job.libraries:
                     importlib.import_module(library)
                 connection.send(None)
+                started = True
                 reply = job.function(*job.arguments)
             except Exception as error:
                 if not isinstance(error, CsiError):
                     error.add_note(f"In the worker, on {job.name}:\n{traceback.format_exc()}")
                 reply = error.with_traceback(None)  # its frames hold the track's samples
-            connection.send(reply)
+            connection.send((reply, [logged.get() for _ in range(logged.qsize())]) if started else reply)
 
 
 if __name__ == "__main__":

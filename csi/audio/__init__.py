@@ -2,15 +2,16 @@
 
 `start` and `end` are seconds. A fault of the file raises `UnusableAudio`; a fault of the machine, such as a missing
 file or a lack of permission or memory, raises the usual `OSError` or `MemoryError`. As in a media player, a damaged
-packet is skipped and a cut file gives what it holds.
+packet is skipped, and of several audio streams the default one is heard. A file that was cut short gives what it holds,
+with a warning.
 """
 
 import errno
+import logging
 import math
 import stat
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import partial
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,21 +19,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from csi.audio.channels import mono
-from csi.audio.headers import mended
+from csi.audio.headers import Mended, mended
+from csi.audio.truncation import lacks_bytes, stated_seconds
 from csi.errors import UnusableAudio
 from csi.storage.atomic import file_digest
 
 if TYPE_CHECKING:
-    from av import AudioFrame
+    from av import AudioFrame, AudioStream
     from av.container import InputContainer
 
 MAX_HOURS = 6  # of one track; a span may come from a longer file
 BLOCK = 1 << 16  # samples converted at once
 LEAD_IN = 2.0  # seconds decoded before a span, since codecs carry state
+SHORTFALL = 0.5  # seconds by which a whole file's header may overstate its length, as with an encoder's padding
 MAX_SAMPLE = 1e12  # above any float file's scale, and low enough to square in float32
 
 # FFmpeg's demuxers that we allow, with their usual extensions. None of them opens another file, as a playlist would.
-# An extension that other kinds of file use too is left out, so that folders are not searched for it.
+# A file with one of these is taken for a recording unopened, so one that other kinds of file use too is left out.
 CONTAINERS = {
     "aac": ".aac",
     "ac3": ".ac3",
@@ -87,6 +90,8 @@ CONTAINERS = {
 }
 EXTENSIONS = frozenset(extension for listed in CONTAINERS.values() for extension in listed.split())
 
+log = logging.getLogger(__name__)
+
 
 def decode(path: Path, start: float | None = None, end: float | None = None) -> tuple[np.ndarray, int]:
     """The samples and their rate, which is the file's own."""
@@ -111,8 +116,12 @@ def blocks(
     with Path(path).open("rb") as file:
         if file.read(4) == b"MThd":
             raise UnusableAudio("a MIDI file, and this needs a recording; where MIDI will do, it must end in .mid")
-    read = partial(_read, Path(path).absolute(), math.inf if any_length else MAX_HOURS * 3600)
-    yield from mono(read, start or 0.0, math.inf if end is None else end)
+    span, longest = (start or 0.0, math.inf if end is None else end), math.inf if any_length else MAX_HOURS * 3600
+
+    def around(first: float, last: float) -> Iterator[tuple[np.ndarray, int]]:
+        return _read(Path(path), first, last, longest, warn=False)
+
+    yield from mono(_read(Path(path), *span, longest, warn=True), around, span[0])
 
 
 def resampled(path: Path, rate: int, start: float | None = None, end: float | None = None) -> Iterator[np.ndarray]:
@@ -127,22 +136,52 @@ def resampled(path: Path, rate: int, start: float | None = None, end: float | No
     yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
-def _read(path: Path, longest: float, start: float, end: float) -> Iterator[tuple[np.ndarray, int]]:
-    """Pieces of (samples, channels), each with the rate."""
+@contextmanager
+def opened(path: Path, view: Mended | None = None) -> Iterator["InputContainer"]:
+    """The file, or a `view` of it, in FFmpeg. Its errors, here or in the block, become the module's."""
     import av
 
     options = {"format_whitelist": ",".join(CONTAINERS), "protocol_whitelist": "file"}
     try:
         with path.open("rb") as file:
-            source = mended(file) or f"file:{path}"
-            with av.open(source, "r", container_options=options, metadata_errors="ignore") as container:
-                yield from _span(container, start, end, longest)
+            source = view or mended(file) or f"file:{path.absolute()}"
+            with av.open(source, "r", container_options=options, metadata_errors="surrogateescape") as container:
+                yield container
     except av.FFmpegError as error:
         if _machine_fault(error):
             raise
         if isinstance(error, OSError):
             file_digest(path)  # reading every byte raises if the disk is at fault, and not the content
+        if lacks_bytes(path):
+            raise UnusableAudio("cut short, and what is left is unreadable; copy or download it again") from error
         raise UnusableAudio("unreadable: damaged, or not an audio or video file") from error
+
+
+def main_stream(container: "InputContainer") -> "AudioStream":
+    """The audio that a player would take: the first stream that is flagged as the default, or else the first."""
+    from av.stream import Disposition
+
+    if not container.streams.audio:
+        raise UnusableAudio("no audio stream")
+    return min(
+        container.streams.audio, key=lambda each: (not each.codec_context, Disposition.default not in each.disposition)
+    )
+
+
+def _read(path: Path, start: float, end: float, longest: float, warn: bool) -> Iterator[tuple[np.ndarray, int]]:
+    """Pieces of (samples, channels), each with the rate."""
+    with opened(path) as container:
+        given, reached = yield from _span(container, start, end, longest)
+        # A seek beyond a whole file's end decodes nothing either, and must not be taken for a cut.
+        is_cut = reached < end and (
+            lacks_bytes(path) or max(start, reached) + SHORTFALL < stated_seconds(path, container)
+        )
+    if not given:
+        if is_cut:
+            raise UnusableAudio(f"cut short, with no audio after {start:g} s; copy or download it again")
+        raise UnusableAudio(f"no audio after {start:g} s" if start else "empty: no audio decodes")
+    if is_cut and warn:
+        log.warning("%s is cut short, and ends at %.1f s. Copy or download it again for the rest.", path, reached)
 
 
 def _machine_fault(error: Exception) -> bool:
@@ -152,12 +191,13 @@ def _machine_fault(error: Exception) -> bool:
     )
 
 
-def _span(container: "InputContainer", start: float, end: float, longest: float) -> Iterator[tuple[np.ndarray, int]]:
+def _span(
+    container: "InputContainer", start: float, end: float, longest: float
+) -> Generator[tuple[np.ndarray, int], None, tuple[int, float]]:
+    """Returns how many samples it gave, and the time up to which it decoded."""
     import av
 
-    if not container.streams.audio:
-        raise UnusableAudio("no audio stream")
-    stream = container.streams.audio[0]
+    stream = main_stream(container)
     too_long = UnusableAudio(f"longer than {MAX_HOURS} hours; give its songs a start and an end in a manifest")
     if min(end, (container.duration or 0) / av.time_base) - start > longest:
         raise too_long
@@ -168,8 +208,8 @@ def _span(container: "InputContainer", start: float, end: float, longest: float)
             container.seek(int((origin + start - LEAD_IN) * av.time_base))
             sought = True
 
-    frames = _frames(container)
-    given = 0
+    frames = _frames(container, stream)
+    given, reached = 0, 0.0
     if first := next(frames, None):
         rate = first.sample_rate
         position = round((first.time - origin) * rate) if sought and first.time is not None else 0
@@ -184,17 +224,16 @@ def _span(container: "InputContainer", start: float, end: float, longest: float)
                 if not -MAX_SAMPLE < part.min() <= part.max() < MAX_SAMPLE:
                     raise UnusableAudio("holds NaN or infinite samples")
                 yield part, rate
-            if position >= end * rate:
+            if (reached := position / rate) >= end:
                 break
-    if not given:
-        raise UnusableAudio(f"no audio after {start:g} s" if start else "empty: no audio decodes")
+    return given, reached
 
 
-def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
+def _frames(container: "InputContainer", stream: "AudioStream") -> Iterator["AudioFrame"]:
     import av
 
     with suppress(av.InvalidDataError, av.EOFError):  # where a file was cut
-        for packet in container.demux(container.streams.audio[0]):
+        for packet in container.demux(stream):
             try:
                 yield from packet.decode()
             except av.FFmpegError as error:

@@ -19,10 +19,10 @@ STRIDE = 31  # between the samples that are measured; a prime, so that no test t
 Blocks = Iterable[tuple[np.ndarray, int]]  # each with its rate
 
 
-def mono(read: Callable[[float, float], Blocks], start: float, end: float) -> Iterator[tuple[np.ndarray, int]]:
-    """`read` gives the blocks between two times. It is called again only around a block whose mean cancels."""
+def mono(blocks: Blocks, read: Callable[[float, float], Blocks], start: float) -> Iterator[tuple[np.ndarray, int]]:
+    """Of blocks from `start` on. `read` gives those between two times, and is called only where their mean cancels."""
     signs, time, judged_until = np.ones(1), start, start
-    for block, rate in read(start, end):
+    for block, rate in blocks:
         channels = block.shape[1]
         if channels != len(signs):
             signs, judged_until = np.ones(channels), time

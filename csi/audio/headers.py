@@ -78,12 +78,9 @@ def mended(file: BinaryIO) -> Mended | None:
     if magic == b".snd" and _read(file, 8, 4) == bytes(4):  # FFmpeg ignores an AU file's size, but refuses 0
         return Mended(file, length, {8: b"\xff" * 4})
     layout = LAYOUTS.get(magic)
-    if not layout or not (start := _sound_start(file, layout)):
+    if not layout or not (sound := _sound(file, layout)):
         return None
-    size_at = layout.sound_size_at or start - layout.size.size
-    if size_at + layout.size.size > length:
-        return None
-    claimed = layout.size.unpack(_read(file, size_at, layout.size.size))[0] - layout.counted
+    start, size_at, claimed = sound
     plausible = UNSET < claimed <= length - start
     if plausible and _only_chunks_follow(file, layout, start + claimed, length):
         return None
@@ -96,6 +93,13 @@ def mended(file: BinaryIO) -> Mended | None:
         whole = end - layout.header.size + layout.counted
         patches[layout.header.size - layout.size.size] = layout.size.pack(min(whole, largest))
     return Mended(file, end, patches)
+
+
+def claimed_sound(file: BinaryIO) -> tuple[int, int] | None:
+    """The offset and the size of the sound, as the header has them. None for a file of another kind."""
+    layout = LAYOUTS.get(_read(file, 0, 4))
+    sound = _sound(file, layout) if layout else None
+    return (sound[0], sound[2]) if sound else None
 
 
 def _read(file: BinaryIO, offset: int, count: int) -> bytes:
@@ -115,8 +119,15 @@ def _chunks(file: BinaryIO, layout: Layout, offset: int) -> Iterator[tuple[bytes
         offset = start + size + -size % layout.alignment
 
 
-def _sound_start(file: BinaryIO, layout: Layout) -> int | None:
-    return next((start for name, start, _ in _chunks(file, layout, layout.first) if name == layout.sound), None)
+def _sound(file: BinaryIO, layout: Layout) -> tuple[int, int, int] | None:
+    """Where it starts, where its size is written, and that size."""
+    start = next((start for name, start, _ in _chunks(file, layout, layout.first) if name == layout.sound), None)
+    if not start:
+        return None
+    size_at = layout.sound_size_at or start - layout.size.size
+    if len(size := _read(file, size_at, layout.size.size)) < layout.size.size:
+        return None
+    return start, size_at, layout.size.unpack(size)[0] - layout.counted
 
 
 def _only_chunks_follow(file: BinaryIO, layout: Layout, end: int, length: int) -> bool:

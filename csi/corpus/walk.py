@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from csi.errors import CsiError
@@ -35,6 +36,13 @@ def walk(folder: Path, extensions: Collection[str] | None = None) -> Iterator[tu
 
     root = os.path.realpath(folder)
     return visit(root, str(folder), "", frozenset([root]))
+
+
+def subfolders(folder: Path) -> list[str]:
+    """Their names, or an empty list if the folder cannot be read."""
+    with suppress(OSError), os.scandir(folder) as listed:
+        return [entry.name for entry in listed if entry.is_dir() and not _STRAY.match(entry.name)]
+    return []
 
 
 def names_under(folder: Path, extensions: Collection[str]) -> list[str]:

@@ -1,37 +1,34 @@
-"""Whether a folder holds an album or the versions of one work, by its files' tags."""
+"""The works of a library's tracks, where no manifest gives them."""
 
-import re
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
 
-from csi.corpus.tracks import grouped
-
-Tags = Mapping[str, str]
-
-DISC = re.compile(r"(cd|dis[ck]) ?\d+")
-
-
-def _words(text: str) -> str:
-    """Without case, punctuation, or remarks in brackets such as "(live)"."""
-    text = unicodedata.normalize("NFKC", text).casefold()
-    for kept in re.sub(r"\(.*?\)|\[.*?\]", " ", text), text:
-        if words := re.findall(r"[^\W_]+", kept):
-            return " ".join(words)
-    return text
+from csi.corpus.albums import Filed, mixed_folders, own_works
+from csi.corpus.albums import is_album as is_album
+from csi.library.store import Listing, place
 
 
-def is_album(folder: str, files: Sequence[Tags]) -> bool:
-    """Most files that name an album name the same one, and the folder is named after it or their titles differ."""
-    name, tagged = _words(folder), [tags for tags in files if "album" in tags]
-    if not tagged:
-        return False
-    album, members = max(grouped(tagged, lambda tags: _words(tags["album"])).items(), key=lambda each: len(each[1]))
-    titles = {_words(tags["title"]) for tags in members if "title" in tags}
-    if 2 * len(members) <= len(tagged) or titles == {name}:
-        return False
-    return len(titles) > 1 or f" {album} " in f" {name} " or bool(DISC.fullmatch(name))
+def with_works(named: Mapping[str, Listing], others: Collection[Listing], counts: Counter[str]) -> dict[str, Listing]:
+    """By place: the `named` tracks, and the library's `others` that are in their folders. None is a manifest's.
+
+    `counts` gains how many of those folders hold different `songs`, and how many one `work`.
+    """
+    listings = {**named, **{place(each.track): each for each in others}}
+    files = [Filed(each.track, each.tags or {}, Path(each.source)) for each in listings.values()]
+    touched = {each.path.parent for each in named.values()}
+    mixed = mixed_folders(files, touched)
+    counts.update("songs" if folder in mixed else "work" for folder in touched)
+    labelled = {}
+    for (where, listing), file, own in zip(listings.items(), files, own_works(files), strict=True):
+        if file.folder in touched:
+            # A named track has its folder's name as it was typed, which may be a link's.
+            had_own = where not in named and listing.track.work in (own, listing.track.track)
+            work = own if file.folder in mixed else file.folder.name if had_own else listing.track.work
+            labelled[where] = listing._replace(track=replace(listing.track, work=work))
+    return labelled
 
 
-def work_on_album(tags: Tags, track: str) -> str:
-    """A title alone would make one work of every "Intro"."""
+def work_on_album(tags: Mapping[str, str], track: str) -> str:
     return f"{tags['artist']} - {tags['title']}" if "artist" in tags and "title" in tags else track

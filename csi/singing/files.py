@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from csi.audio import EXTENSIONS
 from csi.corpus.inputs import existing
 from csi.corpus.outputs import check_output, refusal
+from csi.corpus.recordings import recordings_under
 from csi.corpus.tracks import Track
-from csi.corpus.walk import names_under
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Recipe
 
@@ -23,7 +22,7 @@ def recordings(names: Sequence[str | Path]) -> dict[Path, Path]:
     """Each with its name: a file's own, or its path within the folder that was named."""
     found: dict[Path, Path] = {}
     for path in map(existing, names):
-        inside = names_under(path, EXTENSIONS) if path.is_dir() else None
+        inside = [name for name, _ in recordings_under(path)] if path.is_dir() else None
         if inside == []:
             raise CsiError(f"{path} holds no audio files.")
         found |= {path / name: Path(name) for name in inside} if inside else {path: Path(path.name)}

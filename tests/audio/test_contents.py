@@ -41,7 +41,7 @@ def test_tags_at_the_end_are_no_sound(tmp_path, suffix, tail):
 def test_a_tag_is_one_line_of_text_whatever_its_bytes(tmp_path):
     file = tagged(tmp_path / "a.wav", song(0, 3), title="Caf# \x1b[31m\r\nau lait", ISRC="from a tape")
     file.write_bytes(file.read_bytes().replace(b"Caf#", b"Caf\xe9"))
-    assert read_contents(file).tags == {"title": "Caf\ufffd [31m au lait"}
+    assert read_contents(file).tags == {"title": "Café [31m au lait"}
 
 
 def test_what_is_no_audio_is_named(tmp_path):
