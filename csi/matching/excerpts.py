@@ -12,7 +12,7 @@ from csi.embedding.vectors import embed_cqts
 from csi.features.layout import FRAME_SECONDS, open_store
 from csi.matching.evaluation import QUERY_COLUMNS, query_rows
 from csi.matching.similarity import similarity_by
-from csi.metrics.ranking import rank, relevant_rows
+from csi.metrics.ranking import is_one_work, rank, relevant_rows
 from csi.models.files import on_device
 from csi.settings import Selection, fingerprint
 from csi.storage.tables import write_csv
@@ -46,7 +46,7 @@ def score_excerpts(
     whole = read_set(vectors)
     queries, rows = {row: entries[row].key for row in relevant_rows(works, roles)}, []
     with limited_to(threads), open_store(features, "cqt", loaded.run.recipe) as store:
-        for seconds in lengths if queries else ():
+        for seconds in lengths if queries and not is_one_work(works, roles) else ():
             cuts = (excerpt(store.read(key, "cqt"), key, seconds) for key in queries.values())
             heard = dict(zip(queries, embed_cqts(loaded, cuts, whole.matching), strict=True))
             ranking = rank(similarity_by(whole, heard), works, roles)

@@ -74,6 +74,11 @@ def relevant_rows(works: Sequence[str], roles: Sequence[str]) -> dict[int, np.nd
     return {row: rows[work] for row, work in queries if references[work] != [row]}  # alone, it has nothing to find
 
 
+def is_one_work(works: Sequence[str], roles: Sequence[str]) -> bool:
+    """Whether every reference is of one work. No ranking can then be wrong, so any model has a MAP of 1."""
+    return len({work for work, role in zip(works, roles, strict=True) if role != "query"}) == 1
+
+
 def rank(similarity: Similarity, works: Sequence[str], roles: Sequence[str]) -> Ranking:
     """Score every query. A role is `query`, `reference` or `both`."""
     relevant = relevant_rows(works, roles)
