@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from csi.embedding.commonplace import weighted
 from csi.features.chroma import is_chroma
-from csi.features.layout import BINS, FRAME_SECONDS
+from csi.features.layout import FRAME_SECONDS
 from csi.metrics.ranking import unit_rows
 from csi.models.model import Model
 
@@ -111,9 +111,8 @@ def segments_and_maps(
     The maps, which frames are made of, come from the same pass. They are zeros where the nearest segment is.
     """
     prepared, size = model.prepare(stored), grid(model)
-    padded = np.zeros((BINS, max(model.test_frames, len(prepared))), np.float32)
-    padded[:, : len(prepared)] = prepared.T
-    cqt = torch.from_numpy(padded).to(model.device)
+    padded = model.lengthened(prepared, max(model.test_frames, len(prepared)))
+    cqt = torch.from_numpy(padded.T.copy()).to(model.device)
     model.eval()
     rows, maps = _own(model, cqt, size, with_maps) if model.has_segments else (_windows(model, cqt, size), None)
     if raw:

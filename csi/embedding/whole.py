@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from csi.features.layout import BINS
 from csi.metrics.ranking import unit_rows
 from csi.models.devices import send
 from csi.models.model import Model
@@ -17,10 +16,9 @@ GPU_BATCH_FRAMES = 20_000
 
 def _one_batch(model: Model, cqts: Sequence[np.ndarray], frames: int) -> Tensor:
     """It never waits for the device, so the next batch is read while a GPU works on this one."""
-    batch = np.zeros((len(cqts), frames * model.pool, BINS), cqts[0].dtype)
-    for row, cqt in zip(batch, cqts, strict=True):
-        whole_frames = cqt[: model.frames(len(cqt)) * model.pool]
-        row[: len(whole_frames)] = whole_frames
+    batch = np.stack(
+        [model.lengthened(cqt[: model.frames(len(cqt)) * model.pool], frames * model.pool) for cqt in cqts]
+    )
     return model.eval()(model.prepare_batch(send(batch, model.device)).transpose(1, 2).contiguous())
 
 

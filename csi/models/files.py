@@ -74,6 +74,8 @@ def identity(model: Model) -> str:
     described: list[Any] = [type(model.encoder).__name__, model.run.recipe.cqt, model.calibration]
     if model.run.encoder_args:
         described.append(model.run.encoder_args)
+    if model.run.looped or model.run.test_frames:
+        described.append([model.run.looped, model.run.test_frames])
     if model.aligned_calibration:
         described.append(model.aligned_calibration)
     return checksum(weights, fingerprint(*described))

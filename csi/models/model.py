@@ -21,6 +21,8 @@ from csi.models.encoders import ENCODERS, encoder_spec
 from csi.models.named import build_module
 from csi.settings import Matching, Normalisation, Run
 
+TEST_FRAMES = 200  # the shortest input in testing, as in CQTNet's code
+
 log = logging.getLogger(__name__)
 
 
@@ -61,8 +63,7 @@ class Model(nn.Module):
         self.trained_for = trained_for  # where its objective asks for a matching of its own
         self.encoder = build_encoder(run.encoder, run.training.width, run.encoder_args)
         self.pool: int = getattr(self.encoder, "pool", 2)  # stored frames in one of the encoder's
-        shortest = getattr(self.encoder, "min_frames", encoder_spec(run.encoder).min_frames)
-        self.test_frames: int = max(shortest, getattr(self.encoder, "test_frames", 200))
+        self.min_frames: int = getattr(self.encoder, "min_frames", encoder_spec(run.encoder).min_frames)
         self.size: int = self._embedding_size() if self.embeds else CLASSES
         self.norm = normaliser(normalisation, self.size)
         if run.encoder in ENCODERS:  # a user's encoder may `view` its maps, which this layout forbids
@@ -84,6 +85,16 @@ class Model(nn.Module):
             given = 2, BINS, self.test_frames
             raise CsiError(f"The encoder {self.run.encoder} {wanted}. It turns {given} into {found}.")
         return example.shape[1]
+
+    @property
+    def test_frames(self) -> int:
+        """A shorter track is lengthened to this."""
+        return max(self.min_frames, getattr(self.encoder, "test_frames", self.run.test_frames or TEST_FRAMES))
+
+    def lengthened(self, frames: np.ndarray, length: int) -> np.ndarray:
+        """(frames, 84), brought to `length` in the way that this model met in training."""
+        repeated = self.run.looped and len(frames)
+        return np.pad(frames, ((0, length - len(frames)), (0, 0)), "wrap" if repeated else "constant")
 
     @property
     def embeds(self) -> bool:

@@ -1,10 +1,12 @@
 """Crops of stored features, cut and augmented on the device.
 
-Features stay on the device if they fit. If not, each batch's tracks are read from the shards; the crops are the same.
+Features stay on the device if they fit. If not, each crop's frames are read from a `Spill`; the crops are the same.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+import logging
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,12 +15,13 @@ from torch import Tensor
 from csi.features.layout import BINS
 from csi.models.devices import send
 from csi.training.sampling import Draw
+from csi.training.spill import Reader, Spill
 from csi.workers import ahead
 
-CPU_RESIDENT_BYTES = 2**29  # on a CPU, reading a batch costs far less than training on it
+CPU_RESIDENT_BYTES = 2**29  # beyond that, the system decides how much stays in memory
 READ_AHEAD = 4
 
-Reader = Callable[[int], np.ndarray]  # a track's number -> (frames, 84 + other columns) float16
+log = logging.getLogger(__name__)
 
 
 def room_on(device: torch.device) -> int:
@@ -46,31 +49,52 @@ def cut(bank: Tensor, offsets: np.ndarray, lengths: np.ndarray, draw: Draw) -> t
     return cqt.transpose(1, 2).contiguous(), crop[:, :, BINS:]
 
 
+def looped(cqt: Tensor, left: np.ndarray, draw: Draw, least: int) -> Tensor:
+    """Crops of at least `least` frames, whose sound repeats. `left` is a track's frames from its crop's start."""
+    sounding = left if draw.rate is None else ((left - 1) / draw.rate).astype(int) + 1
+    frames = np.arange(max(least, draw.frames)) % np.minimum(sounding, draw.frames)[:, None]
+    return cqt.gather(2, send(frames, cqt.device)[:, None].expand(-1, BINS, -1))
+
+
 class Cropper:
     def __init__(self, read: Reader, lengths: np.ndarray, device: torch.device) -> None:
         self.read, self.lengths, self.device = read, lengths, device
         self.offsets = np.cumsum(lengths) - lengths
+        self.columns = 0
         self.bank: Tensor | None = None
+        self.spill: Spill | None = None
 
     def _settle(self) -> None:
         """Move all tracks to the device, if they fit."""
-        shape = int(self.lengths.sum()), self.read(0).shape[1]
-        if 2 * shape[0] * shape[1] <= room_on(self.device):
-            self.bank = torch.empty(shape, dtype=torch.float16, device=self.device)
-            for track, offset in enumerate(self.offsets):
-                self.bank[offset : offset + self.lengths[track]] = torch.from_numpy(self.read(track))
+        frames, self.columns = int(self.lengths.sum()), self.read(0).shape[1]
+        if (size := 2 * frames * self.columns) > room_on(self.device):
+            self.spill = Spill(self.read, size)
+            log.info("The features take %.1f GB, so they are kept in a temporary file.", size / 1e9)
+            return
+        self.bank = torch.empty(frames, self.columns, dtype=torch.float16, device=self.device)
+        for track, offset in enumerate(self.offsets):
+            self.bank[offset : offset + self.lengths[track]] = torch.from_numpy(self.read(track))
 
-    def _gather(self, draw: Draw) -> tuple[Draw, np.ndarray]:
-        return draw, np.concatenate([self.read(track) for track in draw.tracks])
+    def _gather(self, draw: Draw) -> tuple[Draw, np.ndarray, np.ndarray]:
+        """The frames that the crops are made of, one crop's after another's, and how many each has."""
+        assert self.spill
+        rate = 1 if draw.rate is None else draw.rate
+        reach = np.ceil((draw.frames - 1) * rate).astype(int) + 2  # the last to interpolate with, however it rounds
+        counts = np.minimum(reach, self.lengths[draw.tracks] - draw.start)
+        frames, end = np.empty((counts.sum(), self.columns), np.float16), 0
+        for track, start, count in zip(draw.tracks.tolist(), draw.start.tolist(), counts.tolist(), strict=True):
+            self.spill.read_into(frames[end : end + count], track, start)
+            end += count
+        return draw, frames, counts
 
     def crops(self, draws: Iterable[Draw]) -> Iterator[tuple[Draw, Tensor, Tensor]]:
-        if self.bank is None:
+        if not self.columns:
             self._settle()
         if self.bank is not None:
             for draw in draws:
                 yield draw, *cut(self.bank, self.offsets[draw.tracks], self.lengths[draw.tracks], draw)
             return
         with ThreadPoolExecutor(1) as reader:
-            for draw, tracks in ahead(reader, self._gather, draws, READ_AHEAD):
-                lengths = self.lengths[draw.tracks]
-                yield draw, *cut(send(tracks, self.device), np.cumsum(lengths) - lengths, lengths, draw)
+            for draw, frames, counts in ahead(reader, self._gather, draws, READ_AHEAD):
+                from_start = replace(draw, start=np.zeros_like(draw.start))
+                yield draw, *cut(send(frames, self.device), np.cumsum(counts) - counts, counts, from_start)

@@ -19,11 +19,11 @@ from tqdm import tqdm
 from csi.errors import CsiError
 from csi.settings import to_json
 from csi.storage.atomic import sweep, write_json, write_text
+from csi.training.lengths import STATE_NAME
 from csi.training.state import load_state, save_state
 from csi.training.steps import Task, precision, reusing_memory, stepper
 
 SAVE_SECONDS = 600  # within an epoch; its end is always saved
-STATE_NAME = "state.pt"
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from csi.models.devices import send
 from csi.models.model import Model
 from csi.objectives import settings_of
 from csi.objectives.objective import Batch, Sizes
-from csi.training.crops import Cropper
+from csi.training.crops import Cropper, looped
 from csi.training.pitch import SUMMARY_SIZE, f0_summary
 from csi.training.sampling import Sampler
 from csi.training.vitals import Validation, validated
@@ -96,6 +96,8 @@ class Recordings:
 
     def batches(self, epoch: int, first: int, versions: int) -> Iterator[Batch]:
         for draw, cqt, pitch in self.cropper.crops(self.sampler.draws(epoch, first, versions)):
+            if self.model.run.looped:
+                cqt = looped(cqt, self.lengths[draw.tracks] - draw.start, draw, self.model.test_frames)
             tracks = send(draw.tracks, self.device)
             batch = {"cqt": cqt} | {name: values[tracks] for name, values in self.labels.items()}
             if self.f0:

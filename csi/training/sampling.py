@@ -67,8 +67,9 @@ class Sampler:
             if versions > 1:
                 tracks = self.with_versions(tracks, versions, random)
             rate = bands = None
-            if self.augment:
+            if self.augment in (True, "tempo"):
                 rate = 1 / random.uniform(*STRETCH, len(tracks))
+            if self.augment in (True, "masks"):
                 widths = random.integers(0, WIDEST_BAND + 1, (len(tracks), 2))
                 lowest = random.integers(0, 84 - widths + 1)
                 bands = np.stack([lowest, lowest + widths], 2)
