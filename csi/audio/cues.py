@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 
 from csi.audio.tags import Fields, fields_of, native, tidied
 from csi.errors import CsiError
+from csi.storage.encodings import encoding_of
 
 FRAMES = 75  # in a second
 HIDDEN = 30  # seconds before a file's first song, from which they are taken for a song that the sheet does not list
 MAX_BYTES = 1 << 20
-# Rippers save in the code page of their Windows. With every other to choose from, short titles are often misjudged.
-ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1251", "cp1252", "cp1253", "cp932", "cp949", "gb18030", "big5"
 CREDITS = {"TITLE": "title", "PERFORMER": "artist", "SONGWRITER": "composer", "COMPOSER": "composer", "ISRC": "isrc"}
 COMMAND = re.compile(r"\W*(?:REM\s+)?([A-Z]+)\s+(.*)", re.IGNORECASE)
 INDEX = re.compile(r"(\d{1,3})\s+(\d{1,5}):(\d\d?)(?:[:.](\d\d?))?")
@@ -50,19 +49,12 @@ def read_sheet(path: Path) -> dict[str, list[Song]]:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES)
-        return parse_sheet(data.decode(_encoding(data), "replace"))
+        names = b" ".join(part for part in re.split(rb'["\r\n]', data) if not part.isascii())
+        return parse_sheet(data.decode(encoding_of(names), "replace"))
     except OSError as error:
         raise CsiError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
         raise CsiError(f"{path}: {error}") from None
-
-
-def _encoding(data: bytes) -> str:
-    """Judged by the names that are not plain ASCII, since a sheet's English keywords would outweigh them."""
-    import chardet
-
-    names = b" ".join(part for part in re.split(rb'["\r\n]', data) if not part.isascii())
-    return chardet.detect(names, include_encodings=ENCODINGS)["encoding"] or "cp1252"
 
 
 def parse_sheet(text: str) -> dict[str, list[Song]]:

@@ -1,0 +1,11 @@
+"""The encoding of text that does not name its own, such as a cue sheet or the name of a MIDI part."""
+
+# Such text is in the code page of its maker's Windows. With every other to choose from, short names are misjudged.
+ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1251", "cp1252", "cp1253", "cp932", "cp949", "gb18030", "big5"
+
+
+def encoding_of(names: bytes) -> str:
+    """It is most often right when given all of a file's names together, without the keywords around them."""
+    import chardet
+
+    return chardet.detect(names, include_encodings=ENCODINGS)["encoding"] or "cp1252"
