@@ -1,6 +1,8 @@
 """Training a transcriber: the task that the loop runs, and the workflow's step."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +21,15 @@ from csi.singing.scoring import score_clip
 from csi.singing.settings import SHIPPED, SungRun
 from csi.singing.transcriber import Transcriber, load_transcriber, save_transcriber
 from csi.training.loop import Progress, fit, on_any_machine, record
+from csi.training.precision import number_type
 from csi.training.schedule import cosine_share
+from csi.workers import ahead
+
+READ_AHEAD = 8  # batches
 
 
 class SingingTask:
-    bf16 = capturable = False
+    capturable = False
 
     def __init__(self, model: Transcriber, pieces: Pieces, validation: Sequence[Stored], device: torch.device) -> None:
         self.model: Any = model
@@ -31,18 +37,28 @@ class SingingTask:
         self.pieces, self.validation, self.device, self.steps = pieces, validation, device, pieces.steps
         self.parts = {"model": self.model, "predictor": self.learner.predictor, **self.learner.optimisers}
         self.probing = False
+        self.dtype = number_type(self.training.precision, device, scales_loss=False)
+
+    def _cut(self, epoch: int, first: int) -> Iterator[dict[str, np.ndarray]]:
+        """Beside a GPU, other threads cut the next batches meanwhile. On a CPU they would only take its cores."""
+        cut, steps = partial(self.pieces.batch, epoch), range(first, self.steps)
+        if self.device.type == "cpu":
+            yield from map(cut, steps)
+            return
+        with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+            yield from ahead(threads, cut, steps, READ_AHEAD)
 
     def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
         self.probing = epoch < self.training.probe_epochs
         training = self.training
         begins, epochs = (0, training.probe_epochs) if self.probing else (training.probe_epochs, training.epochs)
-        for step in range(first, self.steps):
+        for step, batch in enumerate(self._cut(epoch, first), first):
             share = 1.0
             if training.schedule == "cosine":
                 share = cosine_share((epoch - begins) * self.steps + step, epochs * self.steps)
             for name, optimiser in self.learner.optimisers.items():
                 optimiser.param_groups[0]["lr"] = share * self.learner.rates[name]
-            yield {name: send(values, self.device) for name, values in self.pieces.batch(epoch, step).items()}
+            yield {name: send(values, self.device) for name, values in batch.items()}
 
     def step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         return self.learner.step(batch, self.probing)

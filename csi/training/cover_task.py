@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 
 from csi.embedding.segments import grid
-from csi.models.devices import cpu_has_bf16
 from csi.models.encoders import ENCODERS
 from csi.models.model import Model
 from csi.objectives.objective import Batch, Losses, Objective, build_objective
 from csi.training.augmentation import Augmentation
+from csi.training.precision import number_type
 from csi.training.recordings import Recordings
 from csi.training.schedule import Plateau, adam, cosine_share
 from csi.training.vitals import WARN_ABOVE, batch_cosine, gradient_shares
@@ -25,11 +25,16 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def descend(optimiser: torch.optim.Optimizer, losses: Losses) -> None:
+def descend(optimiser: torch.optim.Optimizer, losses: Losses, scaler: torch.amp.GradScaler | None = None) -> None:
     """One update. Gradients pass through other optimisers' parameters and leave nothing on them."""
     optimiser.zero_grad()
-    torch.stack(list(losses.values())).sum().backward(inputs=optimiser.param_groups[0]["params"])
-    optimiser.step()
+    loss, parameters = torch.stack(list(losses.values())).sum(), optimiser.param_groups[0]["params"]
+    (scaler.scale(loss) if scaler else loss).backward(inputs=parameters)
+    if scaler:
+        scaler.step(optimiser)  # which passes over a step whose gradients overflowed
+        scaler.update()
+    else:
+        optimiser.step()
 
 
 def embed_crops(model: Model, cqt: Tensor, objective: Objective) -> Tensor:
@@ -52,9 +57,10 @@ class CoverTask:
         self.data, self.device, self.training, self.steps = data, device, run.training, data.steps
         self.objective = build_objective(run, data.sizes).to(device)
         self.augmentation = Augmentation(run.augmentation).to(device) if run.augmentation else None
-        precision = run.training.precision
-        self.bf16 = precision == "bf16" or (precision == "fastest" and device.type == "cpu" and cpu_has_bf16())
-        self.capturable = self.objective.capturable and getattr(model.encoder, "capturable", run.encoder in ENCODERS)
+        self.dtype = number_type(run.training.precision, device, scales_loss=True)
+        self.scaler = torch.amp.GradScaler(device.type) if self.dtype == torch.float16 else None
+        fixed = self.objective.capturable and getattr(model.encoder, "capturable", run.encoder in ENCODERS)
+        self.capturable = fixed and not self.scaler  # a card that needs one is too slow to wait for launches
         groups = [*model.parameters(), *self.objective.heads.parameters()], [*self.objective.critics.parameters()]
         self.optimisers = [adam(group, run.training, device, self.objective.decoupled) for group in groups if group]
         self.plateau = Plateau(run.training.learning_rate)
@@ -78,7 +84,7 @@ class CoverTask:
                 descend(self.optimisers[1], critic_losses)
             losses = self.objective.losses(embedding, batch)
             vitals = {"cosine": batch_cosine(embedding)} | gradient_shares(losses, embedding)
-            descend(self.optimisers[0], losses)
+            descend(self.optimisers[0], losses, self.scaler)
         return {name: loss.detach() for name, loss in (losses | critic_losses).items()} | vitals
 
     def end_epoch(self, losses: dict[str, float]) -> None:
@@ -104,7 +110,7 @@ class CoverTask:
             "objective": self.objective.state_dict(),
             "optimisers": [optimiser.state_dict()["state"] for optimiser in self.optimisers],
             "plateau": vars(self.plateau),
-        }
+        } | ({"scaler": self.scaler.state_dict()} if self.scaler else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.model.load_state_dict(state["model"])
@@ -112,3 +118,5 @@ class CoverTask:
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(optimiser.state_dict() | {"state": saved})  # its groups belong to this device
         self.plateau = Plateau(**state["plateau"])
+        if self.scaler and "scaler" in state:  # the run may have begun on another kind of card
+            self.scaler.load_state_dict(state["scaler"])

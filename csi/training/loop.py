@@ -20,8 +20,9 @@ from csi.errors import CsiError
 from csi.settings import to_json
 from csi.storage.atomic import sweep, write_json, write_text
 from csi.training.lengths import STATE_NAME
-from csi.training.state import load_state, save_state
-from csi.training.steps import Task, precision, reusing_memory, stepper
+from csi.training.precision import computing_in
+from csi.training.state import load_state, random_state, restore_random, save_state
+from csi.training.steps import Task, reusing_memory, stepper
 
 SAVE_SECONDS = 600  # within an epoch; its end is always saved
 
@@ -70,7 +71,7 @@ def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint
     sweep(folder)
     if state := load_state(path, fingerprint):
         task.load_state_dict(state["task"])
-        torch.set_rng_state(state["random"])
+        restore_random(state, device)
         progress = Progress(**state["progress"])
         log.info("Continuing after epoch %d, step %d.", progress.epoch, progress.step)
 
@@ -78,11 +79,13 @@ def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint
         weights = [value for value in task.model.state_dict().values() if value.is_floating_point()]
         if not all(value.isfinite().all() for value in [*progress.totals.values(), *weights]):
             kept = f"The last good state is kept in {path}." if path.exists() else "Nothing had been saved yet."
-            raise CsiError(f"The loss became NaN in epoch {progress.epoch + 1}. Lower training.learning_rate. {kept}")
+            other = ", or set training.precision to float32" if task.dtype == torch.float16 else ""
+            mend = f"Lower training.learning_rate{other}."
+            raise CsiError(f"The loss became NaN in epoch {progress.epoch + 1}. {mend} {kept}")
 
     def save() -> float:
         check()
-        state = {"task": task.state_dict(), "random": torch.get_rng_state(), "progress": vars(progress)}
+        state = {"task": task.state_dict(), "progress": vars(progress)} | random_state(device)
         save_state(path, fingerprint, state)
         return time.monotonic()
 
@@ -109,7 +112,7 @@ def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint
                     saved = save()
             check()
             task.end_epoch(progress.losses())
-            with precision(device, task.bf16):
+            with computing_in(task.dtype, device):
                 progress.close_epoch(task.validate(), task.model)
             saved = save()
             row = {name: value for name, value in progress.history[-1].items() if name != "epoch" and value is not None}

@@ -12,12 +12,20 @@ PATIENCE, FACTOR, FLOOR = 2, 0.8, 5e-6  # CQTNet's
 WARM_UP = 0.05  # of all steps, under the cosine schedule
 
 
+def follow_capture(optimiser: torch.optim.Optimizer, *_: object) -> None:
+    """PyTorch insists on this flag in a captured step, and warns of it in any other. A fused step is the same."""
+    for group in optimiser.param_groups:
+        group["capturable"] = torch.cuda.is_current_stream_capturing()
+
+
 def adam(parameters: list[nn.Parameter], training: Training, device: torch.device, decoupled: bool) -> torch.optim.Adam:
     trained = [each for each in parameters if each.requires_grad]
     rate = torch.tensor(training.learning_rate, device=device)
-    return (torch.optim.AdamW if decoupled else torch.optim.Adam)(
-        trained, rate, weight_decay=training.weight_decay, fused=True, capturable=device.type == "cuda"
-    )
+    kind = torch.optim.AdamW if decoupled else torch.optim.Adam
+    optimiser = kind(trained, rate, weight_decay=training.weight_decay, fused=True)
+    if device.type == "cuda":
+        optimiser.register_step_pre_hook(follow_capture)
+    return optimiser
 
 
 @dataclass

@@ -16,6 +16,18 @@ FORMAT = 1
 log = logging.getLogger(__name__)
 
 
+def random_state(device: torch.device) -> dict[str, torch.Tensor]:
+    """A GPU has a generator of its own, from which dropout draws."""
+    on_gpu = {"gpu_random": torch.cuda.get_rng_state(device)} if device.type == "cuda" else {}
+    return {"random": torch.get_rng_state()} | on_gpu
+
+
+def restore_random(state: dict[str, Any], device: torch.device) -> None:
+    torch.set_rng_state(state["random"])
+    if device.type == "cuda" and "gpu_random" in state:
+        torch.cuda.set_rng_state(state["gpu_random"], device)
+
+
 def save_state(path: Path, fingerprint: str, state: dict[str, Any]) -> None:
     with replacing(path) as temporary, temporary.open("wb") as file:
         try:

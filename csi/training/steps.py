@@ -9,6 +9,8 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor, nn
 
+from csi.training.precision import computing_in
+
 Step = Callable[[dict[str, Tensor]], dict[str, Tensor]]
 
 WARM_UP = 2  # real steps before a capture, in which cuDNN tunes and optimisers make their state
@@ -18,7 +20,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # glibc's settings 
 class Task(Protocol):
     model: nn.Module  # ends up with the weights of the best epoch
     steps: int  # in an epoch
-    bf16: bool  # wanted on any device
+    dtype: torch.dtype  # what it computes in
     capturable: bool  # a step has fixed shapes and never waits for the device
 
     def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
@@ -65,10 +67,14 @@ def graphed(step: Step) -> Step:
     return replay
 
 
-def precision(device: torch.device, bf16: bool) -> torch.autocast:
-    """bfloat16 if asked for, or on a GPU that has it; float32 elsewhere."""
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=bf16 or native, cache_enabled=False)
+@contextmanager
+def tuned() -> Iterator[None]:
+    """cuDNN tunes for each new shape, which pays in training's steps and never on whole tracks of every length."""
+    earlier, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, True
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.benchmark = earlier
 
 
 @contextmanager
@@ -95,10 +101,7 @@ def stepper(task: Task, device: torch.device) -> Step:
     """The task's step, as fast as the device allows."""
 
     def step(batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        with precision(device, task.bf16):
+        with tuned(), computing_in(task.dtype, device):
             return task.step(batch)
 
-    if device.type != "cuda":
-        return step
-    torch.backends.cudnn.benchmark = True
-    return graphed(step) if task.capturable else step
+    return graphed(step) if device.type == "cuda" and task.capturable else step

@@ -16,7 +16,7 @@ from csi.singing.methods import Learner
 from csi.singing.pieces import Pieces
 from csi.singing.preparation import prepare
 from csi.singing.settings import Regime, SungRun, SungSource
-from csi.singing.training import train
+from csi.singing.training import SingingTask, train
 from csi.singing.transcriber import Transcriber, load_transcriber
 
 SMALL = {"steps": 2, "batch_size": 2, "seconds": 0.5, "width": 0.125, "augment": True}
@@ -79,6 +79,23 @@ def test_a_stopped_training_ends_as_one_that_was_not(data, tmp_path, monkeypatch
         train(run, tmp_path / "stopped", *([each] for each in data))
     train(run, tmp_path / "stopped", *([each] for each in data))
     assert len({(tmp_path / name / "model.safetensors").read_bytes() for name in ("whole", "stopped")}) == 1
+
+
+def test_batches_that_other_threads_cut_ahead_of_a_gpu_are_the_same(data):
+    model = Transcriber(SungRun("compact", training=Regime(**SMALL | {"steps": 20}), pitch_shift=2))
+    task = SingingTask(model, Pieces(model, stored_clips(*data, 16_000, "train"), ()), [], torch.device("cpu"))
+    task.device = torch.device("cuda")
+    for step, batch in zip(range(3, 20), task._cut(1, 3), strict=True):
+        np.testing.assert_equal(batch, task.pieces.batch(1, step))
+
+
+@pytest.mark.parametrize(("precision", "mixed"), [("bf16", True), ("float32", False)])
+def test_a_transcriber_trains_in_the_precision_that_is_asked_for(data, tmp_path, monkeypatch, precision, mixed):
+    step, seen = Learner.step, set()
+    monkeypatch.setattr(Learner, "step", lambda *given: seen.add(torch.is_autocast_enabled("cpu")) or step(*given))
+    run = SungRun("compact", train=("set",), training=Regime(0, 1, precision=precision, **SMALL))
+    train(run, tmp_path, *([each] for each in data))
+    assert seen == {mixed}
 
 
 def test_a_fair_method_names_the_groups_that_it_found(data, tmp_path):

@@ -192,7 +192,7 @@ def test_pytorch_agrees_on_whether_the_cpu_has_bfloat16():
 
 @pytest.mark.parametrize(("capable", "same_as"), [(False, "auto"), (True, "bf16")])
 def test_the_fastest_precision_follows_the_cpu(tmp_path, data, monkeypatch, capable, same_as):
-    monkeypatch.setattr("csi.training.cover_task.cpu_has_bf16", lambda: capable)
+    monkeypatch.setattr("csi.training.precision.cpu_has_bf16", lambda: capable)
     runs = [replace(RUN, training=replace(TRAINING, epochs=1, precision=each)) for each in ("fastest", same_as)]
     fastest, expected = (trained(tmp_path / run.training.precision, data, run)[1]["history"] for run in runs)
     assert fastest == expected
