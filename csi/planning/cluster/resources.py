@@ -133,6 +133,12 @@ class Needs:
     def collect(self, wildcards: Any) -> Need:
         return self._reading(wildcards.dataset, seconds=self._tracks(wildcards.dataset) / 1_000)
 
+    def leaks(self, wildcards: Any) -> Need:
+        """Every track's CQT is read, and at most all of them are indexed."""
+        names = {wildcards.dataset, *(trial.dataset for trial in self.plan.trials(wildcards.dataset))}
+        audio = sum(map(self._audio_seconds, names))
+        return self._reading(*names, seconds=audio / 50_000, megabytes=audio * 5e-5)
+
     def clusters(self, wildcards: Any) -> Need:
         tracks = self._tracks(wildcards.dataset)
         seconds = tracks * (1e-3 + 1e-6 * int(wildcards.clusters))
