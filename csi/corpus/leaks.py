@@ -1,13 +1,19 @@
 """What a model could have met before it is tested on it, and recordings whose labels contradict each other."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from csi.corpus.downloading.videos import video_id
 from csi.corpus.tracks import Entry, grouped
+from csi.settings import Selection, Split
+from csi.storage.atomic import check_format, write_json
 
-LeakKind = Literal["work", "video", "audio", "two works", "listed twice", "same recording"]
+FORMAT = 1
+
+LeakKind = Literal["work", "video", "audio", "copy", "two works", "listed twice", "same recording"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,54 @@ class Leak:
     parts: tuple[str, ...]
     works: tuple[str, ...]
     tracks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StoredSet:
+    catalogue: Path
+    features: Path
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Training under one split, and then scoring a part of a set."""
+
+    split: Split
+    dataset: str
+    selection: Selection
+    from_audio: bool = True  # training from notes meets no recording
+
+
+@dataclass(frozen=True)
+class LeakedTrack:
+    """A track that training would use, and a held-out track that is the same recording."""
+
+    split: str
+    part: str  # train or val
+    track: str
+    work: str
+    held_set: str
+    held_part: str
+    held_track: str
+    held_work: str
+
+
+def write_leaked(path: Path, leaked: Iterable[LeakedTrack]) -> None:
+    write_json(path, {"format": FORMAT, "leaked": [vars(each) for each in leaked]})
+
+
+def read_leaked(path: Path | None, split: str | None) -> list[LeakedTrack]:
+    """Those of one split. No file stands for none."""
+    if not path:
+        return []
+    stored = json.loads(path.read_bytes())
+    check_format(path, stored["format"], FORMAT)
+    return [LeakedTrack(**each) for each in stored["leaked"] if each["split"] == split]
+
+
+def without_leaked(entries: Iterable[Entry], path: Path | None, split: str | None) -> list[Entry]:
+    left_out = {each.track for each in read_leaked(path, split)}
+    return [entry for entry in entries if entry.track.track not in left_out]
 
 
 def _video(entry: Entry) -> str:
@@ -62,8 +116,10 @@ def leaks(entries: Iterable[Entry], split: str | None) -> list[Leak]:
     return found
 
 
-def leaked_works(train_entries: Iterable[Entry], test_entries: Iterable[Entry], same_set: bool = True) -> int:
-    """How many test works share a video or audio with training or, within one data set, their id.
+def leaked_works(
+    train_entries: Iterable[Entry], test_entries: Iterable[Entry], same_set: bool = True, copied: Collection[str] = ()
+) -> int:
+    """How many test works share a video or audio with training, have a `copied` track or, within one set, their id.
 
     Tracks with a problem were neither trained on nor scored, and do not count.
     """
@@ -73,4 +129,5 @@ def leaked_works(train_entries: Iterable[Entry], test_entries: Iterable[Entry], 
         return set() if entry.problem else {(kind, name) for kind, name in named.items() if name}
 
     trained = {mark for entry in train_entries for mark in marks(entry)}
-    return len({entry.track.work for entry in test_entries if not trained.isdisjoint(marks(entry))})
+    met = (entry for entry in test_entries if entry.track.track in copied or not trained.isdisjoint(marks(entry)))
+    return len({entry.track.work for entry in met})

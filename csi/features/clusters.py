@@ -7,6 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from csi.corpus.leaks import without_leaked
 from csi.corpus.tracks import select
 from csi.errors import CsiError
 from csi.features.layout import TIMBRE_SIZE, family, open_store
@@ -26,20 +27,31 @@ class Clusters:
     labels: dict[str, int]  # key -> cluster, below `count`
 
 
-def fit_clusters(catalogue: Path, split: Split, recipe: Recipe, folder: Path, clusters: int, output: Path) -> None:
+def fit_clusters(
+    catalogue: Path,
+    split: Split,
+    recipe: Recipe,
+    folder: Path,
+    clusters: int,
+    output: Path,
+    left_out: Path | None = None,
+) -> None:
+    """The tracks that are `left_out` as leaks move no centroid. They get labels, for a config that keeps them."""
     import faiss
 
-    keys = sorted({entry.key for entry in select(catalogue, Selection(split, "train")) if entry.key})
-    if not keys:
+    entries = [entry for entry in select(catalogue, Selection(split, "train")) if entry.key]
+    keys = sorted({entry.key for entry in entries})
+    fitted = np.isin(keys, [entry.key for entry in without_leaked(entries, left_out, split)])
+    if not fitted.any():
         raise CsiError(f"{catalogue} has no usable track in the train part of split {split}. Add audio to that part.")
     with open_store(folder, "timbre", recipe) as store:
         vectors = np.stack([store.read(key, "timbre") for key in keys])
-    count = min(clusters, max(1, len(keys) // TRACKS_A_CLUSTER))
+    count = min(clusters, max(1, int(fitted.sum()) // TRACKS_A_CLUSTER))
     if count < clusters:
-        log.warning("%d training tracks are too few for %d clusters; using %d", len(keys), clusters, count)
+        log.warning("%d training tracks are too few for %d clusters; using %d", fitted.sum(), clusters, count)
     faiss.omp_set_num_threads(1)  # the same sums on any number of cores
     means = faiss.Kmeans(TIMBRE_SIZE, count, seed=0, min_points_per_centroid=1, max_points_per_centroid=len(keys))
-    means.train(vectors)
+    means.train(vectors[fitted])
     labels = means.assign(vectors)[1]
     with writing(output) as (file, _):
         file.attrs.update(format=FORMAT, requested=clusters, count=count, recipe=np.bytes_(family("timbre", recipe)))

@@ -7,6 +7,7 @@ from pathlib import Path
 from csi.corpus.tracks import Entry, read_catalogue, write_catalogue
 from csi.errors import CsiError
 from csi.features.layout import open_store
+from csi.features.prepared import PREPARED_FILE, Prepared, write_prepared
 from csi.features.stamps import FeatureNeeds, wanted
 from csi.settings import Feature, Recipe
 from csi.storage.shards import ShardStore
@@ -16,7 +17,14 @@ log = logging.getLogger(__name__)
 
 
 def collect(
-    catalogue: Path, needs: FeatureNeeds, recipe: Recipe, folder: Path, max_lost: float, output: Path, lost: Path
+    catalogue: Path,
+    needs: FeatureNeeds,
+    recipe: Recipe,
+    folder: Path,
+    max_lost: float,
+    output: Path,
+    lost: Path,
+    prepared: Prepared | None = None,
 ) -> None:
     """Fail if over `max_lost` of the needed tracks that should have audio are lost. Dead links do not count."""
     entries = [entry if wanted(needs, entry) else replace(entry, key="") for entry in read_catalogue(catalogue)]
@@ -40,6 +48,8 @@ def collect(
             raise CsiError(f"{summary}\nMend or remove them, or raise features.max_lost, now {max_lost:g}.")
         log.warning(summary)
     write_catalogue(output, entries)
+    if prepared:
+        write_prepared(output.with_name(PREPARED_FILE), prepared)
 
 
 def _after_extraction(entry: Entry, feature: Feature, store: ShardStore) -> Entry:

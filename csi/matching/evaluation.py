@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csi.corpus.leaks import leaked_works
+from csi.corpus.leaks import leaked_works, read_leaked, without_leaked
 from csi.corpus.tracks import Entry, Track, select
 from csi.embedding.cores import limited_to
 from csi.embedding.embedded import EmbeddedSet, read_set
-from csi.errors import Damaged
+from csi.errors import CsiError, Damaged
 from csi.matching.similarity import similarity_by
 from csi.metrics.chance import beats_chance, chance_map
 from csi.metrics.collapse import is_collapsed
 from csi.metrics.intervals import Sample, by_work, estimate
-from csi.metrics.ranking import Ranking, Similarity, rank, relevant_rows
+from csi.metrics.ranking import Ranking, Similarity, is_one_work, rank, relevant_rows
 from csi.settings import Selection, Split
 from csi.storage.atomic import write_json
 from csi.storage.tables import write_csv
@@ -50,6 +50,11 @@ def evaluate_similarity(
 ) -> Evaluated:
     works, roles = [track.work for track in tracks], [track.role for track in tracks]
     references, neighbours = np.flatnonzero(np.array(roles) != "query"), []
+    if relevant_rows(works, roles) and is_one_work(works, roles):
+        raise CsiError(
+            f"All {len(references)} tracks to search among are of one work, {works[references[0]]!r}, so any model "
+            "would score a MAP of 1. Give each song its own `work`, or its own folder."
+        )
 
     def keeping_neighbours(queries: np.ndarray) -> np.ndarray:
         block = similarity(queries)
@@ -83,6 +88,16 @@ def query_rows(ranking: Ranking, tracks: Sequence[Track]) -> list[tuple]:
     return [(tracks[query].track, tracks[query].work, *values) for query, *values in rows]
 
 
+def nothing_to_rank(entries: Sequence[Entry]) -> str:
+    """Why no model can be scored on these listed tracks; empty if one can."""
+    tracks = [entry.track for entry in entries if entry.key]
+    works, roles = [track.work for track in tracks], [track.role for track in tracks]
+    count = f"{len(tracks)} of its {len(entries)} tracks have audio"
+    if not relevant_rows(works, roles):
+        return f"{count}, and none has another version"
+    return f"{count}, and all are of one work" if is_one_work(works, roles) else ""
+
+
 def write_part(
     entries: Sequence[Entry],
     evaluate: Callable[[], Evaluated],
@@ -90,16 +105,15 @@ def write_part(
     leaked: int | None,
     files: tuple[Path, Path, Path],
 ) -> None:
-    """Write a part's scores, queries and neighbours. With nothing to query, it gets a `problem` in place of scores."""
+    """Write a part's scores, queries and neighbours. With nothing to rank, it gets a `problem` in place of scores."""
     tracks = [entry.track for entry in entries if entry.key]
     result: dict[str, Any]
-    if relevant_rows([track.work for track in tracks], [track.role for track in tracks]):
+    if problem := nothing_to_rank(entries):
+        result, each_query, hits = {"problem": problem}, [], []
+    else:
         found = evaluate()
         result = found.scores | {"leaked_works": leaked}
         each_query, hits = query_rows(found.ranking, tracks), found.neighbours
-    else:
-        result = {"problem": f"{len(tracks)} of its {len(entries)} tracks have audio, and none has another version"}
-        each_query, hits = [], []
     scores, queries, neighbours = files
     write_csv(queries, QUERY_COLUMNS, each_query)
     write_csv(neighbours, ["query", "rank", "track", "work", "score"], hits)
@@ -116,15 +130,20 @@ def score_part(
     queries: Path,
     neighbours: Path,
     threads: int = 1,
+    leaks: Path | None = None,
+    left_out: Path | None = None,
 ) -> None:
-    """The workflow's step. `aligned` and `qmax` use the `threads`."""
+    """The workflow's step. `aligned` and `qmax` use the `threads`. The `leaks` were trained on unless `left_out`."""
     entries = select(catalogue, selection)
     tracks = [entry.track for entry in entries if entry.key]
     embedded = read_set(vectors)
     if len(embedded.tracks) != len(tracks):
         raise Damaged(f"{vectors} does not belong to {catalogue}. Delete it and run again to rebuild it.")
     trained = select(trained_on, Selection(split, "train")) if trained_on and split else []
-    leaked = leaked_works(trained, entries, bool(trained_on and trained_on.parent == catalogue.parent))
+    same_set = bool(trained_on and trained_on.parent == catalogue.parent)
+    kept = [] if left_out else read_leaked(leaks, split)
+    copied = {each.held_track for each in kept if each.part == "train" and each.held_set == catalogue.parent.name}
+    leaked = leaked_works(without_leaked(trained, left_out, split), entries, same_set, copied)
     evaluate = partial(evaluate_set, embedded, tracks, len(entries), NEIGHBOURS)
     with limited_to(threads):
         write_part(entries, evaluate, embedded.matching, leaked, (scores, queries, neighbours))

@@ -25,7 +25,7 @@ from csi.singing.settings import TRANSCRIBERS
 DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
 # Keys whose values are our own words, and so are read in lower case.
 CHOICES = {"kind", "split", "objective", "cqt", "f0", "timbre", "schedule", "device", "input", "matching", "retry"}
-CHOICES |= {"precision", "recast", "audit", "method", "optimiser", "compare"}
+CHOICES |= {"leaks", "precision", "augment", "recast", "audit", "method", "optimiser", "compare"}
 CHOICES |= {each.name for name in OBJECTIVES for each in fields(settings_class(name)) if "Literal" in str(each.type)}
 PATHS = {"path", "audio", "features", "groups"}  # an empty one would stand for the config's own folder
 BUILT_IN_SETS = ("demo", "covers80", "shs100k")  # need no entry under `datasets`
@@ -175,7 +175,7 @@ def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
         document["models"] = [model_in_full(entry, folder, f"models[{number}]") for number, entry in entries]
     if isinstance(document.get("studies"), list):
         studies = ({"name": each} if isinstance(each, str) else each for each in document["studies"])
-        document["studies"] = [listed(each, "base") for each in studies]
+        document["studies"] = [listed(each, "base", "split") for each in studies]
     if isinstance(download := document.get("download"), dict) and isinstance(download.get("options"), list):
         document["download"] = download | {"options": [str(each) for each in download["options"]]}
     return document
@@ -226,6 +226,8 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
 
     with mistakes_in(path):
         config = checked(Config, in_full(tidied(merged(read_yaml(path), overrides or {})), path.parent))
+        if config.marks:
+            raise CsiError("marks is not a key. Remove it.")
         datasets = {name: Dataset(name) for name in BUILT_IN_SETS} | {
             name: replace(each, path=located(each.path), audio=located(each.audio))
             for name, each in config.datasets.items()

@@ -5,23 +5,28 @@ it, and each rule names what decides its result in a param of its own.
 """
 
 import math
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from csi.corpus.downloading.download import in_doubt
+from csi.corpus.leaks import StoredSet
 from csi.corpus.sources import KINDS, audio_state, content, listing, needs_download
-from csi.features.layout import NOTES_FAMILY, family
-from csi.features.stamps import stamp_holds
+from csi.features.layout import NOTES_FAMILY, VERSIONS, family
+from csi.features.prepared import Prepared, read_prepared
+from csi.features.stamps import FeatureNeeds, stamp_holds
 from csi.objectives import clusters_needed
 from csi.planning import places
+from csi.planning.meanings import meanings
 from csi.planning.plan import Plan
 from csi.planning.schema import FIGURES
 from csi.planning.singing_jobs import SingingJobs
-from csi.settings import Selection, Source, fingerprint
+from csi.settings import Run, Selection, Source, fingerprint
 from csi.singing.catalogue import worth_retrying
 from csi.storage.shards import SHARDS
 
 TRACKS_IN_A_JOB = 2_000
+SOONER = 50  # the priority of the jobs that go before any further training
 
 Arguments = dict[str, Any]
 
@@ -37,12 +42,34 @@ class Jobs:
         self.plan, self.config = plan, plan.config
         self.singing = SingingJobs(plan.singing)
         self.recipe = plan.config.features.recipe
+        self._prepared = cache(self._to_prepare)
 
     def _source(self, dataset: str) -> Source:
         return self.config.datasets[dataset].source
 
-    def _needs(self, dataset: str) -> dict[str, list[Selection]]:
-        return {feature: self.plan.wanted(dataset, feature) for feature in sorted(self.plan.needs.get(dataset, ()))}
+    def _folders(self, dataset: str) -> list[Path]:
+        """Those that preparing the set fills."""
+        source = self._source(dataset)
+        has_audio = KINDS[source.kind].rendered or (self.config.download.enabled and needs_download(source))
+        return [places.features(self.config, dataset), *([places.audio(self.config, dataset)] if has_audio else [])]
+
+    def _to_prepare(self, dataset: str) -> Prepared:
+        """What this config needs, and what earlier ones have prepared in the same way."""
+        places_of = places.audio(self.config, dataset), places.features(self.config, dataset)
+        meaning = fingerprint(meanings(self.config)[dataset], places_of, self.recipe.cqt)
+        is_there = all(folder.exists() for folder in self._folders(dataset))
+        before = read_prepared(places.prepared(dataset), meaning) if is_there else Prepared(meaning)
+        families = {}
+        for feature in VERSIONS:
+            name = family(feature, self.recipe)
+            if selections := {*self.plan.wanted(dataset, feature), *before.families.get(name, ())}:
+                families[name] = sorted(selections, key=repr)
+        downloaded = {*before.downloaded, *(self.plan.wanted(dataset) if self.config.download.enabled else ())}
+        return Prepared(meaning, families, sorted(downloaded, key=repr))
+
+    def _needs(self, dataset: str) -> FeatureNeeds:
+        families = self._prepared(dataset).families
+        return {each: families[family(each, self.recipe)] for each in VERSIONS if family(each, self.recipe) in families}
 
     def _stamps(self, dataset: str) -> list[Path]:
         settings = self.config.datasets[dataset]
@@ -63,7 +90,7 @@ class Jobs:
             "source": name,
             "cache": places.cache(name),
             "exclude": self.excluded(wildcards),
-            "wanted": self.plan.wanted(name),
+            "wanted": self._needs(name).get("cqt", []),
             "audio": places.audio(self.config, name),
             "digests": places.data(name, "digests.json"),
             "needs": self._needs(name),
@@ -74,7 +101,17 @@ class Jobs:
         }
 
     def wanted(self, wildcards: Any) -> str:
-        return fingerprint(self.plan.wanted(wildcards.dataset), places.audio(self.config, wildcards.dataset))
+        name = wildcards.dataset
+        return fingerprint(self._needs(name).get("cqt", []), places.audio(self.config, name))
+
+    def download(self, wildcards: Any) -> Arguments:
+        return self.dataset(wildcards) | {"wanted": self.plan.wanted(wildcards.dataset)}
+
+    def downloaded(self, wildcards: Any) -> str:
+        return fingerprint(self._prepared(wildcards.dataset).downloaded, places.audio(self.config, wildcards.dataset))
+
+    def collect(self, wildcards: Any) -> Arguments:
+        return self.dataset(wildcards) | {"prepared": self._prepared(wildcards.dataset)}
 
     def obtained(self, wildcards: Any) -> list[Path]:
         source = self._source(wildcards.dataset)
@@ -97,22 +134,63 @@ class Jobs:
     def needs(self, wildcards: Any) -> str:
         return fingerprint(self._needs(wildcards.dataset), self.config.features.max_lost)
 
-    def clusters(self, wildcards: Any) -> Arguments:
-        return self.dataset(wildcards) | {"split": wildcards.split, "clusters": int(wildcards.clusters)}
+    def _compared_sets(self, dataset: str) -> list[str]:
+        trials = self.plan.trials(dataset)
+        own = [dataset] if any(trial.from_audio for trial in trials) else []
+        return list(dict.fromkeys([*own, *(trial.dataset for trial in trials)]))
 
-    def training_data(self, wildcards: Any) -> dict[str, Path]:
-        run, files = self.plan.runs[wildcards.run], {}
-        if run.train and run.split and (catalogue := places.trained_on(run)):
-            files["catalogue"] = catalogue
-            if count := clusters_needed(run):
-                files["clusters"] = places.clusters(run.train, run.split, family("timbre", run.recipe), count)
-        return files
+    def compared(self, wildcards: Any) -> list[Path]:
+        return [places.catalogue(name) for name in self._compared_sets(wildcards.dataset)]
+
+    def leaks(self, wildcards: Any) -> Arguments:
+        name = wildcards.dataset
+        sets = {
+            each: StoredSet(places.catalogue(each), places.features(self.config, each))
+            for each in self._compared_sets(name)
+        }
+        policy = self.config.datasets[name].leaks
+        return {"train": name, "trials": self.plan.trials(name), "sets": sets, "recipe": self.recipe, "leaks": policy}
+
+    def clustered(self, wildcards: Any) -> list[Path]:
+        return [places.catalogue(wildcards.dataset), *filter(None, [self.plan.leaks_file(wildcards.dataset)])]
+
+    def clusters(self, wildcards: Any) -> Arguments:
+        name = wildcards.dataset
+        own = {"catalogue": places.catalogue(name), "split": wildcards.split, "clusters": int(wildcards.clusters)}
+        return self.dataset(wildcards) | own | {"left_out": self.plan.left_out(name)}
+
+    def _clusters_of(self, run: Run) -> Path | None:
+        count = clusters_needed(run) if run.trains else None
+        return places.clusters(run.train, run.split, family("timbre", run.recipe), count) if count else None
+
+    def training_data(self, wildcards: Any) -> list[Path]:
+        """With what the other trainings read. So no training starts if a test set is empty, and no later seed starts
+        while a first one waits for its clusters."""
+        run = self.plan.runs[wildcards.run]
+        if not run.trains:
+            return []
+        earlier = [each for each in self.plan.runs.values() if self.seed_rank(each.seed) < self.seed_rank(run.seed)]
+        files = [places.trained_on(run), *self.plan.leaks_files]
+        return sorted(set(filter(None, [*files, *map(self._clusters_of, [run, *earlier])])))
+
+    def seed_rank(self, seed: int) -> int:
+        return self.config.seeds.index(seed) if seed in self.config.seeds else 0
+
+    def seed_priority(self, seed: int) -> float:
+        """Above 0, and below that of the jobs that lead to a training or score one."""
+        return 1 + (SOONER - 2) * (1 - self.seed_rank(seed) / len(self.config.seeds))
+
+    def training_priority(self, wildcards: Any) -> float:
+        return self.seed_priority(self.plan.runs[wildcards.run].seed)
 
     def train(self, wildcards: Any) -> Arguments:
         run = self.plan.runs[wildcards.run]
         return {
             "run": run,
             "folder": places.run(wildcards.run),
+            "catalogue": places.trained_on(run),
+            "clusters": self._clusters_of(run),
+            "left_out": self.plan.left_out(run.train),
             "features": run.train and places.features(self.config, run.train),
             "init": self.plan.inits[wildcards.run],
             "device": run.training.device,
@@ -120,6 +198,11 @@ class Jobs:
 
     def tested(self, wildcards: Any) -> Path:
         return places.catalogue(self.plan.holdouts[wildcards.holdout].dataset)
+
+    def trained_with(self, wildcards: Any) -> list[Path]:
+        """The leaks that a score reports."""
+        run = self.plan.runs[wildcards.run]
+        return list(filter(None, [run.trains and self.plan.leaks_file(run.train)]))
 
     def holdout(self, wildcards: Any) -> Arguments:
         """For the steps that embed and score a test set."""
@@ -131,6 +214,8 @@ class Jobs:
             "matching": self.config.evaluation.matching,
             "trained_on": places.trained_on(run),
             "split": run.split,
+            "leaks": self.plan.leaks_file(run.train) if run.trains else None,
+            "left_out": self.plan.left_out(run.train) if run.trains else None,
         }
 
     def excerpts(self, wildcards: Any) -> Arguments:
@@ -154,7 +239,7 @@ class Jobs:
 
     def all_catalogues(self, wildcards: Any) -> list[Path]:
         trained = filter(None, map(places.trained_on, self.plan.runs.values()))
-        return list(dict.fromkeys([*map(places.catalogue, self.plan.needs), *trained]))
+        return list(dict.fromkeys([*map(places.catalogue, self.plan.needs), *trained, *self.plan.leaks_files]))
 
     def study_inputs(self, wildcards: Any) -> list[Path]:
         cells = self.plan.studies[wildcards.study].cells
@@ -193,6 +278,8 @@ class Jobs:
                 stale.add(places.data(name, "downloaded"))
         for dataset in self.plan.needs:
             audio = places.audio(self.config, dataset)
+            if not all(folder.exists() for folder in self._folders(dataset)):
+                stale.add(places.prepared(dataset))
             if not audio.exists():
                 stale |= {places.data(dataset, name) for name in ("rendered", "downloaded")}
             elif in_doubt(places.manifest(dataset), self.plan.wanted(dataset), self._source(dataset), audio):

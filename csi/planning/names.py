@@ -60,10 +60,12 @@ def run_name(run: Run) -> str:
     suffix = "".join(objective_spec(name).suffix or f"-{name}" for name in objectives)
     words = [run.release or run.encoder.rpartition(":")[2] + suffix]
     if run.train:
-        words.append(f"{run.train}-{run.split}")
+        words.append("-".join(filter(None, [run.train, run.data, run.split])))
     if encoder_spec(run.encoder).trainable:
         words.append(f"seed{run.seed}")
     changed = changes(settings_of(run)) | changes(unplaced(run.training)) | changes(run.recipe)
+    changed |= {"leaks": run.leaks} if run.leaks == "keep" else {}
+    changed |= {"fixed_crops": True} if run.fixed_crops else {}
     own_objective = None if run.objective in OBJECTIVES else (run.objective, run.objective_args)
     parts = [part for part in (own_objective, run.task, run.encoder_args, run.augmentation) if part]
     words.append(spelt(shown_arguments(run) | changed))

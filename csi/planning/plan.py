@@ -5,22 +5,26 @@ import sys
 import typing
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from csi.corpus.leaks import Trial
 from csi.corpus.sources import KINDS, has_official
 from csi.errors import CsiError
 from csi.models.encoders import CHROMA_READERS, OUTSIDE, encoder_spec
 from csi.objectives import features_needed, is_added
+from csi.planning import places
 from csi.planning.checks import check_model_names, check_paths, set_and_part
 from csi.planning.config import listed, load_config, mistakes_in, users_values, workflow_root
 from csi.planning.documents import checked, read_yaml, suggestion
+from csi.planning.meanings import MATCHING, with_marks
 from csi.planning.names import outside_name, run_name
 from csi.planning.runs import added_to, init_file, outside_run, resolve
 from csi.planning.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
 from csi.planning.singing_plan import SingingPlan
 from csi.planning.variants import on_base, swept
-from csi.settings import Part, ResultKind, Run, Selection, Split
+from csi.settings import Part, ResultKind, Run, Selection, Split, fingerprint
 
 OWN_TABLES = ("scores", "coverage", "leaks", "overlap", "audit", "singing")  # no study may take their names
 WHOLE = Selection("official", "all")
@@ -32,11 +36,12 @@ class Holdout:
 
     dataset: str
     selection: Selection
+    mark: str = ""  # tells it from another config's test set of that name
 
     @property
     def name(self) -> str:
         split, part = self.selection.split, self.selection.part
-        return f"{self.dataset}.all" if part == "all" else f"{self.dataset}.{split}-{part}"
+        return ".".join(filter(None, [self.dataset, "all" if part == "all" else f"{split}-{part}", self.mark]))
 
 
 @dataclass(frozen=True)
@@ -126,8 +131,8 @@ def reads_chroma(choice: ModelChoice) -> bool:
 
 
 class Plan:
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, file: Path | None = None) -> None:
+        self.config, self.file = config, file
         self.runs: dict[str, Run] = {}
         self.inits: dict[str, Path | None] = {}
         self.outside: dict[tuple[str, str], OutsideResults] = {}  # by the names of the run and the holdout
@@ -169,16 +174,26 @@ class Plan:
     def split_of(self, name: str) -> Split:
         return self.config.datasets[name].split or ("official" if self._official[name] else "unseen")
 
+    def given_split(self, name: str) -> Split | None:
+        """The split of the config or of the set's own list. SHS100K's is one of the paper's two, so it is not meant."""
+        dataset = self.config.datasets[name]
+        return self.split_of(name) if dataset.split or (self._official[name] and dataset.kind != "shs100k") else None
+
+    def has_split(self, name: str, split: Split) -> bool:
+        return split != "official" or self._official[name]
+
     def holdout(self, test: str, train: str | None, split: Split | None) -> Holdout:
         """A set's test part if it has one, else all of it. The set that is trained on has one under the run's split."""
         name, part = set_and_part(test, "test")
         self.check_set(name, "test")
         trained_on = name in (train, self.config.train)  # a scenario's own set may hold the works of the config's
         has_parts = trained_on or self._official[name] or self.config.datasets[name].split
+        mark = "-".join(filter(None, map(self.config.marks.get, (name, MATCHING))))
         if part == "all" or not (part or has_parts):
-            return Holdout(name, WHOLE)
-        chosen = split if split and trained_on else self.split_of(name)
-        return Holdout(name, Selection(chosen, typing.cast(Part, part or "test")))
+            return Holdout(name, WHOLE, mark)
+        follows_the_run = name == train or (trained_on and not self.given_split(name))
+        chosen = split if split and follows_the_run and self.has_split(name, split) else self.split_of(name)
+        return Holdout(name, Selection(chosen, typing.cast(Part, part or "test")), mark)
 
     def missing_features(self, dataset: str, features: tuple[str, ...]) -> str:
         kind = self.config.datasets[dataset].kind
@@ -231,7 +246,8 @@ class Plan:
             return cell
         base = self.plan_cell(plain, cell.train, cell.split, cell.test, key)
         if base.runs == cell.runs and scenario.train and self.config.train:
-            base = self.plan_cell(plain, self.config.train, cell.split, cell.test, key)
+            tested = self.holdout(f"{self.config.train}:test", cell.train, cell.split)
+            base = self.plan_cell(plain, self.config.train, tested.selection.split, cell.test, key)
         return replace(cell, base=base.runs) if base.runs != cell.runs else cell
 
     def plan_models(self) -> list[Cell]:
@@ -273,6 +289,8 @@ class Plan:
         if isinstance(study, SungStudy):
             if choice.base:
                 raise CsiError(f"{key}.base is for studies of covers. A singing study shows every singing model.")
+            if choice.split:
+                raise CsiError(f"{key}.split is for studies of covers. A singing set has one split. Remove it.")
             self.singing.plan_study(name, study, choice.encoders, key)
             return
         self.studies[name] = planned = PlannedStudy(study)
@@ -280,17 +298,41 @@ class Plan:
             for test in (self.config.train, self.config.collection, *self.tests):
                 if test:
                     self.needs[self.holdout(test, None, None).dataset]["cqt"].add(WHOLE)
+        scenarios = self.scenarios(study, choice, key)
         for base, row in study_rows(self.config, study, choice, key):
-            for scenario in study.scenarios:
+            for scenario in scenarios:
                 cells = self.plan_scenario(study, base, row, scenario, key)
                 planned.cells += [replace(cell, base_name=base.name) for cell in cells]
+
+    def trained_in(self, scenario: Scenario) -> str | None:
+        return (scenario.train or self.config.train) if scenario.data == "main" else self.config.collection
+
+    def scenarios(self, study: Study, choice: StudyChoice, key: str) -> list[Scenario]:
+        """Each with the splits of the study's entry, else that which the user gave its set, else its own.
+
+        A scenario on `official` is left out for a set that has no such split, and equal ones become one.
+        """
+        found = []
+        for scenario in study.scenarios:
+            splits = choice.split or (scenario.split,)
+            if scenario.train:
+                self.check_set(scenario.train, f"{key}: a scenario's train")
+            if train := self.trained_in(scenario):
+                given = self.given_split(train)
+                splits = (given,) if given and not choice.split else splits
+                splits = tuple(split for split in splits if self.has_split(train, split))
+                is_asked = "official" in choice.split or all(each.split == "official" for each in study.scenarios)
+                if is_asked and not splits and scenario.data == "main":
+                    raise CsiError(f"{key} asks for the split official, but {train} has no split of its own.")
+                if is_asked and not splits:
+                    splits = (self.split_of(train),)
+            found += [replace(scenario, split=split) for split in splits]
+        return list(dict.fromkeys(found))
 
     def plan_scenario(self, study: Study, base: ModelChoice, row: StudyRow, scenario: Scenario, key: str) -> list[Cell]:
         model = on_base(base, row, row.label.replace("{encoder}", base.name or encoder_spec(base.encoder).title))
         main = scenario.data == "main"
-        if scenario.train:
-            self.check_set(scenario.train, f"{key}: a scenario's train")
-        train = (scenario.train or self.config.train) if main else self.config.collection
+        train = self.trained_in(scenario)
         if not train:
             reason = f"the config names no `{'train' if main else 'collection'}`"
             return [
@@ -311,7 +353,13 @@ class Plan:
             trained_on, tested_on = (self.config.datasets[each].kind for each in (train, holdout.dataset))
             is_plain = replace(base, name="") == ModelChoice(base.encoder)
             as_in_paper = is_plain and holdout.selection.part == ("test" if holdout.dataset == train else "all")
-            if main and as_in_paper and (trained_on == "shs100k" or not encoder_spec(model.encoder).trainable):
+            is_whole = not any(self.config.datasets[each].works for each in (train, holdout.dataset))
+            if (
+                main
+                and as_in_paper
+                and is_whole
+                and (trained_on == "shs100k" or not encoder_spec(model.encoder).trainable)
+            ):
                 published = row.published.get(model.encoder, {}).get(f"{tested_on}/{scenario.split}", ())
                 cell = replace(cell, published=published)
             cells.append(self.with_base(cell, replace(base, name=model.name), scenario, key))
@@ -353,6 +401,36 @@ class Plan:
         sung = {name: study for name, (study, _) in self.singing.studies.items()}
         return {name: planned.study for name, planned in self.studies.items()} | sung
 
+    @cached_property
+    def _trials(self) -> dict[str, list[Trial]]:
+        found = defaultdict(set)
+        for name, holdout in self.evaluations:
+            run = self.runs[name]
+            if run.trains and run.train and run.split:
+                found[run.train].add(
+                    Trial(run.split, holdout.dataset, holdout.selection, run.training.input == "audio")
+                )
+        return {dataset: sorted(trials, key=repr) for dataset, trials in found.items()}
+
+    def trials(self, dataset: str | None) -> list[Trial]:
+        """Each split on which a run trains with this set, with each test set that such a run is scored on."""
+        return self._trials.get(dataset or "", [])
+
+    def leaks_file(self, dataset: str | None) -> Path | None:
+        """Of a set that is trained on. Configs that test it alike share the file."""
+        if not (trials := self.trials(dataset)):
+            return None
+        marks = [self.config.marks.get(name or "") for name in (dataset, *(trial.dataset for trial in trials))]
+        return places.leaks(dataset, fingerprint(trials, marks)[:6])
+
+    @property
+    def leaks_files(self) -> list[Path]:
+        return list(filter(None, map(self.leaks_file, self._trials)))
+
+    def left_out(self, dataset: str | None) -> Path | None:
+        """The same, unless the set keeps its leaks."""
+        return self.leaks_file(dataset) if dataset and self.config.datasets[dataset].leaks == "drop" else None
+
     def wanted(self, dataset: str, feature: str = "cqt") -> list[Selection]:
         return sorted(self.needs.get(dataset, {}).get(feature, ()), key=repr)
 
@@ -367,6 +445,6 @@ def load_plan(given: Path | None, overrides: dict[str, Any] | None = None) -> Pl
     path = config_file(given)
     if str(path.absolute().parent) not in sys.path:
         sys.path.append(str(path.absolute().parent))
-    config = load_config(path, overrides)
+    config = with_marks(load_config(path, overrides), path)
     with mistakes_in(path):
-        return Plan(config)
+        return Plan(config, path)

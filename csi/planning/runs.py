@@ -24,11 +24,14 @@ from csi.objectives import (
     settings_of,
     task_of,
 )
+from csi.planning import places
 from csi.planning.documents import checked, suggestion
+from csi.planning.names import run_name
 from csi.planning.schema import Config, Dataset, ModelChoice
 from csi.planning.user_code import module_file, own_imports
-from csi.settings import Component, Recipe, Run, Split, Training, fingerprint, to_json
+from csi.settings import CROPS, DEMO_CROPS, Component, Recipe, Run, Split, Training, fingerprint, to_json
 from csi.storage.atomic import file_digest
+from csi.training.lengths import begun_unfitted
 
 # What a set of kind demo is trained with unless the config says otherwise: minutes on two cores.
 DEMO_TRAINING = {
@@ -37,7 +40,7 @@ DEMO_TRAINING = {
     "batch_size": 16,
     "learning_rate": 1.5e-3,
     "schedule": "cosine",
-    "crops": [172, 180, 188],
+    "crops": list(DEMO_CROPS),
     "threads": 1,
 }
 
@@ -183,6 +186,13 @@ def check_data(run: Run, dataset: Dataset, key: str) -> None:
             raise CsiError(f"{key}: notes have no F0 or timbre. {mend}")
 
 
+def with_given_crops(run: Run, config: Config, choice: ModelChoice) -> Run:
+    """Training fits the default crops to short clips, so a run says when the user asked for those very lengths."""
+    levels = (config.training, config.datasets[run.train].training, choice.training) if run.train else ()
+    given = run.trains and run.training.crops in (CROPS, DEMO_CROPS) and any("crops" in level for level in levels)
+    return replace(run, fixed_crops=True) if given and not begun_unfitted(places.run(run_name(run))) else run
+
+
 def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split | None, seed: int, key: str) -> Run:
     code, init = user_code(choice, key), init_file(choice)
     check_parts(choice, key)
@@ -194,9 +204,12 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
     run = with_parts(run, config, choice, key)
     if dataset:
         check_data(run, dataset, key)
-    return replace(
+    run = replace(
         run,
         recipe=Recipe(**{name: getattr(config.features, name) for name in ("cqt", *features_needed(run))}),
         init=file_digest(init) if init else None,
+        leaks=dataset.leaks if dataset and run.trains else "drop",
+        data=config.marks.get(train or "", ""),
         synthetic=bool(dataset and KINDS[dataset.kind].rendered),
     )
+    return with_given_crops(run, config, choice)

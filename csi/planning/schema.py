@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 from csi.corpus.sources import KINDS
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, ObjectiveSettings, settings_class
-from csi.settings import Download, Matching, Recipe, ResultKind, Section, Source, Split, number
+from csi.settings import Download, Leaks, Matching, Recipe, ResultKind, Section, Source, Split, number
 from csi.singing.settings import PAPER_ENCODER, Method, SungSource
 from csi.storage.shards import SHARDS
 
 FIGURES = ("projection", "pictures")  # the kinds of study that give a figure; the others give a table
+LISTED_VERSIONS = {"shs100k": 11, "discogs-vi": 5}  # of a work, on average
 CONFIG_VARIABLE = "CSI_CONFIG"  # carries the config to jobs: it may hold passwords, and Snakemake logs commands
 
 
@@ -41,11 +42,15 @@ class Dataset(Source):
     exclude: tuple[str, ...] = ()  # other data sets, whose titles are left out
     training: dict[str, Any] = field(default_factory=dict)
     jobs: int | None = number(None, least=1, most=SHARDS)  # how many extraction jobs share the shards
+    leaks: Leaks = "drop"
 
     @property
     def usual_size(self) -> int | None:
         """Its tracks, roughly, before they are listed."""
-        return self.works * (self.versions or 4) if self.works else KINDS[self.kind].size
+        kind = KINDS[self.kind]
+        if self.works and kind.size and not kind.rendered:
+            return min(kind.size, self.works * LISTED_VERSIONS[self.kind])
+        return self.works * (self.versions or 4) if self.works else kind.size
 
     @property
     def source(self) -> Source:
@@ -80,6 +85,7 @@ class StudyChoice(Section):
     name: str  # a built-in study, or a YAML file
     encoders: tuple[str, ...] = ()  # in place of the study's own
     base: tuple[str, ...] = ()  # the same, but models of the config, by name
+    split: tuple[Split, ...] = ()  # in place of the study's own, and of the data set's
 
 
 @dataclass(frozen=True)
@@ -160,6 +166,7 @@ class Config(WithObjectives):
     studies: tuple[StudyChoice, ...] = ()
     collection: str | None = None
     singing: Singing = field(default_factory=Singing)
+    marks: dict[str, str] = field(default_factory=dict)  # no key of the file: see `csi.planning.meanings`
 
     def __post_init__(self) -> None:
         if not self.seeds or len(set(self.seeds)) < len(self.seeds) or not all(0 <= s < 2**32 for s in self.seeds):
@@ -183,6 +190,7 @@ class Scenario(Section):
     """`main` trains on the config's `train` and tests on its `test`; `collection` does both on that set.
 
     With a `train` of its own, a `main` scenario trains on that data set instead, and is tested as before.
+    Its `split` is for a set to which the user has given none.
     """
 
     data: Literal["main", "collection"] = "main"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from csi.corpus.leaks import Leak, leaks
+from csi.corpus.leaks import Leak, leaks, read_leaked
 from csi.corpus.titles import title_overlap
 from csi.corpus.tracks import Entry, Track, read_catalogue, select
 from csi.features.layout import open_store
@@ -57,15 +57,37 @@ def copies_in(plan: Plan, holdout: Holdout) -> list[tuple[Track, Track]]:
         return same_recordings([e.track for e in entries], lambda row: thumbnail(store.read(entries[row].key, "cqt")))
 
 
+def copies_between_parts(plan: Plan, dataset: str) -> tuple[list[Record], list[str]]:
+    """The tracks of a set that is trained on which are held-out recordings, and a sentence on them for each split."""
+    file, records, notices = plan.leaks_file(dataset), [], []
+    if file and not file.exists():
+        return [], [f"The recordings of {dataset} have not yet been compared with the held-out ones."]
+    fate = "left out of training" if plan.left_out(dataset) else "kept in training"
+    for split in sorted({trial.split for trial in plan.trials(dataset)}):
+        leaked = read_leaked(file, split)
+        for each in leaked:
+            held = each.held_track if each.held_set == dataset else f"{each.held_set}: {each.held_track}"
+            leak = Leak(
+                "copy", each.track, (each.part, each.held_part), (each.work, each.held_work), (each.track, held)
+            )
+            records.append({"dataset": dataset, "split": split} | vars(leak) | {"action": fate})
+        if count := len({each.track for each in leaked}):
+            notices.append(f"Tracks of {dataset} ({split} split) that are held-out recordings: {count:,}, {fate}.")
+    return records, notices
+
+
 def leaks_table(plan: Plan) -> Table:
     records: list[Record] = []
     lists = "parts", "works", "tracks"
+    notices: list[str] = []
     for dataset in plan.needs:
+        copies, said = copies_between_parts(plan, dataset)
+        records, notices = records + copies, notices + said
         splits = dict.fromkeys(selection.split for selection in plan.wanted(dataset) if selection.part != "all")
         for split in splits or [None]:
             for leak in leaks(read_catalogue(places.catalogue(dataset)), split):
                 records.append({"dataset": dataset, "split": split} | vars(leak))
-    found, notices = {(record["dataset"], record["tracks"]) for record in records}, []
+    found = {(record["dataset"], record["tracks"]) for record in records}
     for holdout in plan.holdouts.values():
         pairs, part = copies_in(plan, holdout), holdout.selection.part
         if pairs:
@@ -75,10 +97,12 @@ def leaks_table(plan: Plan) -> Table:
             if (holdout.dataset, tracks) not in found or len(works) == 1:
                 leak = Leak("same recording", one.track, (part,), works, tracks)
                 records.append({"dataset": holdout.dataset, "split": None} | vars(leak))
-    columns = ["dataset", "split", "kind", "name", *lists]
+    columns = ["dataset", "split", "kind", "name", *lists, "action"]
     frame = frame_of(records, columns)[columns]
     if len(kinds := frame["kind"].value_counts(sort=False)):
         notes = ["Found: " + ", ".join(f"{count:,} of kind '{kind}'" for kind, count in kinds.items()) + "."]
+    elif notices:
+        notes = []
     else:
         notes = ["No work, video or recording is in two parts, and no recording is under two works or tested twice."]
     if len(frame) > SHOWN:

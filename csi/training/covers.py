@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from csi.corpus.leaks import read_leaked, without_leaked
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.features.layout import VERSIONS
@@ -15,6 +16,7 @@ from csi.models.model import Model
 from csi.objectives import clusters_needed, normalisation_of, settings_of, task_of
 from csi.settings import Run, Selection, fingerprint
 from csi.storage.atomic import file_digest
+from csi.training.clips import fitted_to_clips
 from csi.training.cover_task import CoverTask
 from csi.training.finishing import finish
 from csi.training.loop import Progress, fit, on_any_machine, record
@@ -22,15 +24,17 @@ from csi.training.performances import Performances
 from csi.training.recordings import Recordings
 
 
-def usable_parts(run: Run, catalogue: Path) -> tuple[list[Entry], list[Entry]]:
+def usable_parts(run: Run, catalogue: Path, left_out: Path | None) -> tuple[list[Entry], list[Entry]]:
     """The training and validation tracks, in an order that no manifest's order or file name can change."""
     assert run.split
-    entries = sorted((e for e in read_catalogue(catalogue) if e.key), key=lambda e: (e.track.work, e.key))
+    kept = without_leaked(read_catalogue(catalogue), left_out, run.split)
+    entries = sorted((e for e in kept if e.key), key=lambda e: (e.track.work, e.key))
     train, validation = ([e for e in entries if e.within(Selection(run.split, part))] for part in ("train", "val"))
     if len({entry.track.work for entry in train}) < 2:
-        raise CsiError(
-            f"The train part of {run.train} ({run.split} split) has audio for fewer than two works. See `csi status`."
-        )
+        few = f"The train part of {run.train} ({run.split} split) has audio for fewer than two works"
+        if read_leaked(left_out, run.split):
+            raise CsiError(f"{few}, once its copies of held-out recordings are left out. {left_out} lists them.")
+        raise CsiError(f"{few}. See `csi status`.")
     return train, validation
 
 
@@ -57,8 +61,12 @@ def train(
     init: Path | None = None,
     device: str = "auto",
     threads: int = 1,
+    left_out: Path | None = None,
 ) -> None:
-    """Train one run into `folder`, or continue it, and finish its model. A run of no epochs needs no data."""
+    """Train one run into `folder`, or continue it, and finish its model. A run of no epochs needs no data.
+
+    `left_out` is a file of leaked tracks, which it then does not use.
+    """
     torch.set_num_threads(threads)
     torch.manual_seed(run.seed)
     model, inherited = starting_model(run, init)
@@ -66,7 +74,8 @@ def train(
     progress = Progress()
     if run.trains:
         assert catalogue and features
-        parts, chosen = usable_parts(run, catalogue), choose_device(device)
+        parts, chosen = usable_parts(run, catalogue, left_out), choose_device(device)
+        run = fitted_to_clips(model, parts[0], features, folder)
         listed = [[(entry.track.work, entry.key, entry.track.role) for entry in part] for part in parts]
         with enough_memory(f"Lower training.batch_size, now {run.training.batch_size}."):
             data: Recordings | Performances

@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from csi.corpus.splits import parts, seen_shortfall
+from csi.corpus.splits import parts, seen_shortfall, subset
 from csi.corpus.tracks import Entry, Track
 
 
@@ -62,3 +62,20 @@ def test_pairs_cannot_be_seen_and_that_is_said():
 
 def test_official_is_the_sources_own():
     assert [part.get("official") for part in parts([Track("a", "w", split="val"), Track("b", "w")])] == ["val", None]
+
+
+def test_subsets_are_nested_and_keep_the_parts_of_both_splits_in_proportion():
+    official = ["train"] * 2_400 + ["val"] * 540 + ["test"] * 60
+    tracks = [Track(f"{work}_{n}", str(work), split=part) for work, part in enumerate(official) for n in range(2)]
+    whole, before = dict(zip((track.track for track in tracks), parts(tracks), strict=True)), set()
+    for works in 10, 100, 500, 1_000, 3_000:
+        chosen = subset(tracks[::-1], works)
+        assert before <= {track.track for track in chosen} == {track.track for track in subset(tracks, works)}
+        before = {track.track for track in chosen}
+        counts = Counter(track.split for track in chosen)
+        assert counts.total() == 2 * works and min(counts.values()) >= 4
+        for part, share in {"train": 0.8, "val": 0.18, "test": 0.02}.items():
+            assert abs(counts[part] / 2 - share * works) <= 2
+        if works >= 500:  # so a larger subset moves no work between the parts of `unseen`
+            assert [each["unseen"] for each in parts(chosen)] == [whole[track.track]["unseen"] for track in chosen]
+    assert subset(tracks, 9_999) == tracks

@@ -36,9 +36,9 @@ rule download:
         **ask.names,
         downloads=1,
     params:
-        wanted=jobs.wanted,
+        wanted=jobs.downloaded,
         retry=jobs.config.download.retry,
-        arguments=arguments(jobs.dataset),
+        arguments=arguments(jobs.download),
     shell:
         "step download {params.arguments:q} {log:q}"
 

@@ -34,7 +34,7 @@ rule collect:
         **ask.resources(needs.collect),
     params:
         needs=jobs.needs,
-        arguments=arguments(jobs.dataset),
+        arguments=arguments(jobs.collect),
     shell:
         "step collect {params.arguments:q} {log:q}"
 
@@ -42,7 +42,7 @@ rule collect:
 rule clusters:
     """Label the training tracks' timbre by k-means."""
     input:
-        catalogue=places.catalogue("{dataset}"),
+        ancient(jobs.clustered),
     output:
         output=places.clusters("{dataset}", "{split}", "{method}", "{clusters}"),
     log:

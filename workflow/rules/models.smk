@@ -1,7 +1,37 @@
+# These rules take their lists as `ancient`, since a job stands while its own tracks do. See csi.planning.cluster.sparing.
+
+from csi.planning.cluster.sparing import spare_finished_jobs
+from csi.planning.jobs import SOONER
+
+if workflow.is_main_process and not workflow.remote_exec:
+    spare_finished_jobs(workflow, jobs.plan)
+
+
+rule leaks:
+    """Stop if a test set cannot be scored, and list the training tracks that are held-out recordings."""
+    input:
+        ancient(jobs.compared),
+    output:
+        output=places.leaks("{dataset}", "{tests}"),
+    log:
+        "logs/leaks/{dataset}.{tests}.log",
+    benchmark:
+        "logs/benchmarks/leaks/{dataset}.{tests}.tsv"
+    priority: SOONER
+    conda:
+        conda_file(workflow, needs.leaks)
+    resources:
+        **ask.resources(needs.leaks),
+    params:
+        arguments=arguments(jobs.leaks),
+    shell:
+        "step leaks {params.arguments:q} {log:q}"
+
+
 rule train:
     """Train and finish one run, whose name holds its settings. Its state is a side file, from which it continues."""
     input:
-        unpack(jobs.training_data),
+        ancient(jobs.training_data),
     output:
         places.model("{run}"),
         places.training("{run}"),
@@ -9,6 +39,7 @@ rule train:
         "logs/train/{run}.log",
     benchmark:
         "logs/benchmarks/train/{run}.tsv"
+    priority: jobs.training_priority
     conda:
         conda_file(workflow, needs.train)
     threads: ask.threads(needs.train)
@@ -24,7 +55,7 @@ rule embed:
     """Embed a test set's whole tracks, and whatever else the matching compares."""
     input:
         model=places.model("{run}"),
-        catalogue=jobs.tested,
+        catalogue=ancient(jobs.tested),
     output:
         embeddings=places.embeddings("{run}", "{holdout}"),
         vectors=places.vectors("{run}", "{holdout}"),
@@ -32,6 +63,7 @@ rule embed:
         "logs/embed/{run}.{holdout}.log",
     benchmark:
         "logs/benchmarks/embed/{run}.{holdout}.tsv"
+    priority: SOONER
     conda:
         conda_file(workflow, needs.embed)
     threads: ask.threads(needs.embed)
@@ -48,7 +80,8 @@ rule score:
     """Rank a test set for each of its queries."""
     input:
         vectors=places.vectors("{run}", "{holdout}"),
-        catalogue=jobs.tested,
+        catalogue=ancient(jobs.tested),
+        leaks=ancient(jobs.trained_with),
     output:
         scores=places.scores("{run}", "{holdout}"),
         queries=places.queries("{run}", "{holdout}"),
@@ -57,6 +90,7 @@ rule score:
         "logs/score/{run}.{holdout}.log",
     benchmark:
         "logs/benchmarks/score/{run}.{holdout}.tsv"
+    priority: SOONER
     conda:
         conda_file(workflow, needs.score)
     threads: ask.threads(needs.score)
@@ -72,13 +106,14 @@ rule score:
 rule score_outside:
     """Rank a test set by what another system wrote."""
     input:
-        catalogue=jobs.tested,
+        catalogue=ancient(jobs.tested),
     output:
         scores=places.scores("{outside}", "{holdout}"),
         queries=places.queries("{outside}", "{holdout}"),
         neighbours=places.neighbours("{outside}", "{holdout}"),
     log:
         "logs/score/{outside}.{holdout}.log",
+    priority: SOONER
     conda:
         conda_file(workflow, needs.score_outside)
     resources:
@@ -95,13 +130,14 @@ rule excerpts:
     input:
         model=places.model("{run}"),
         vectors=places.vectors("{run}", "{holdout}"),
-        catalogue=jobs.tested,
+        catalogue=ancient(jobs.tested),
     output:
         excerpts=places.excerpts("{run}", "{holdout}"),
     log:
         "logs/excerpts/{run}.{holdout}.log",
     benchmark:
         "logs/benchmarks/excerpts/{run}.{holdout}.tsv"
+    priority: SOONER
     conda:
         conda_file(workflow, needs.excerpts)
     threads: ask.threads(needs.excerpts)

@@ -1,4 +1,4 @@
-"""The only code that reaches into Snakemake and its Slurm plugin. pyproject.toml bounds their versions.
+"""With `sparing`, the only code that reaches into Snakemake and its Slurm plugin. pyproject.toml bounds their versions.
 
 Snakemake passes over a missing file while later ones exist, misses every change to a job whose record is lost, and
 takes a damaged file for a new one. No public hook can add such jobs: a Snakefile is read before it is known which

@@ -1,0 +1,90 @@
+"""Configs that share a folder share its work, and undo none of each other's."""
+
+import re
+
+import pytest
+import yaml
+from projects import TINY, Project, trainings
+from toys import tune_folder, write_tune
+
+MODEL_RULES = {"clusters", "train", "embed", "score"}
+TINY_MODEL = {"name": "tiny", "encoder": "toys:Tiny"}
+
+
+def rules(output):
+    return set(re.findall(r"(?m)^(?:local)?rule (\w+):", output))
+
+
+def results(project):
+    """With their times, since a result that was made again might have the same bytes."""
+    files = (path for path in (project.folder / "results/runs").rglob("*") if path.is_file())
+    return {path: path.stat().st_mtime_ns for path in files}
+
+
+@pytest.fixture
+def project(tmp_path):
+    tune_folder(tmp_path / "songs", range(12))
+    datasets = {"mine": {"kind": "folder", "path": "songs"}}
+    project = Project(tmp_path, datasets=datasets, train="mine", models=[TINY_MODEL], training=TINY)
+    project.run()
+    return project
+
+
+def second_config(project, **changes):
+    (project.folder / "second.yaml").write_text(yaml.safe_dump(project.config | changes))
+    return "--configfile", "second.yaml"
+
+
+def test_a_config_that_needs_more_features_and_parts_repeats_nothing_either_way(project):
+    before, scores = results(project), project.table()
+    dis = TINY_MODEL | {"name": "dis", "objective": "discover", "discover": {"factors": ["f0"]}}
+    second = second_config(project, models=[TINY_MODEL, dis], test=["mine", "mine:all"])
+    assert len(trainings(project.run("--dry-run", *second))) == len(trainings(project.run(*second))) == 1
+    assert before.items() <= (both := results(project)).items()
+    assert not project.pending() & {"inventory", "extract", "collect", "leaks", *MODEL_RULES}
+    project.run()
+    assert project.table() == scores
+    assert project.pending(*second) == set()
+    assert results(project) == both
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"evaluation": {"matching": "segments"}},
+        {"features": {"cqt": "librosa"}},
+        {"datasets": {"mine": {"kind": "folder", "path": "others"}}},
+    ],
+)
+def test_a_config_that_means_something_else_by_the_same_names_gets_results_of_its_own(project, changes):
+    tune_folder(project.folder / "others", range(20, 34))
+    before, scores = results(project), project.table()
+    second = second_config(project, **changes)
+    assert "score" in rules(project.run(*second))
+    both, its_scores = results(project), project.table()
+    assert before.items() < both.items()
+    for arguments, expected in ((), scores), (second, its_scores):
+        assert not rules(project.run(*arguments)) & MODEL_RULES
+        assert project.table() == expected
+    assert results(project) == both
+
+
+@pytest.mark.slow
+def test_a_changed_track_repeats_only_the_jobs_that_read_its_part(project):
+    [tested] = (project.folder / "results/runs").glob("*/*/queries.csv")
+    track = tested.read_text().splitlines()[1].split(",")[0]
+    write_tune(project.folder / "songs" / track, 99, 0)
+    assert project.pending() >= {"embed", "score"}
+    assert rules(project.run()) & MODEL_RULES == {"embed", "score"}
+    assert project.pending() == set()
+
+
+@pytest.mark.slow
+def test_every_first_seed_trains_before_any_second(tmp_path):
+    tune_folder(tmp_path / "songs", range(12))
+    models = [TINY_MODEL, TINY_MODEL | {"name": "dis", "objective": "discover"}]
+    datasets = {"mine": {"kind": "folder", "path": "songs"}}
+    project = Project(tmp_path, datasets=datasets, train="mine", models=models, training=TINY, seeds=[5, 1, 3])
+    started = [re.search(r"seed(\d)", run)[1] for run in trainings(project.run())]
+    assert [set(started[:2]), set(started[2:4]), set(started[4:])] == [{"5"}, {"1"}, {"3"}]
