@@ -18,7 +18,7 @@ from csi.corpus.sources import KINDS, list_tracks
 from csi.corpus.tracks import Entry, Track, read_catalogue
 from csi.errors import CsiError
 from csi.matching.outside import check_outside
-from csi.metrics.ranking import relevant_rows
+from csi.metrics.ranking import is_one_work, relevant_rows
 from csi.planning import costs, places
 from csi.planning.plan import Plan
 from csi.planning.progress import SHOWN
@@ -67,8 +67,11 @@ def data_problems(plan: Plan, name: str, entries: list[Entry]) -> Iterator[Recor
         yield problem(name, f"{len(missing)} of {len(needed)} files are missing, such as {missing[0]}", too_many)
     for holdout in {cell.holdout for cell in plan.scores if cell.holdout and cell.holdout.dataset == name}:
         tracks = [entry.track for entry in within(entries, holdout.selection)]
-        if not relevant_rows([track.work for track in tracks], [track.role for track in tracks]):
+        works, roles = [track.work for track in tracks], [track.role for track in tracks]
+        if not relevant_rows(works, roles):
             yield problem(name, f"no track of {holdout.name} has another version to find", True)
+        elif is_one_work(works, roles):
+            yield problem(name, f"all tracks of {holdout.name} are of one work; give each song its own", True)
     for split in sorted({run.split for run in plan.runs.values() if run.train == name and run.split}):
         if len({entry.track.work for entry in within(entries, Selection(split, "train"))}) < 2:
             yield problem(
