@@ -14,9 +14,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from csi.corpus.downloading.videos import WEB, video_id
+from csi.corpus.downloading.videos import WEB, has_secrets, stored_address, video_id, without_secrets
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
+from csi.storage.addresses import masked_cell, masked_message
 from csi.storage.delimited import named_rows
 from csi.storage.tables import on_disk, write_csv
 
@@ -86,12 +87,12 @@ def _default_id(work: str, recording: str, start: float | None, end: float | Non
 def _track(row: dict[str, str], need: Demand, locate: Callable[[str], Path]) -> Track:
     """One row's cells, none of them empty. Raises ValueError with the mend."""
     name, work, file, url, split, start, end, role = (row.pop(key, "") for key in _FIELDS)
-    work = " ".join(unicodedata.normalize("NFC", work).split())
+    work = " ".join(unicodedata.normalize("NFC", masked_cell(work)).split())
     if not url and WEB.match(file):
         file, url = "", file
     if url.lower().startswith(("www.", "youtube.com/", "youtu.be/")):
         url = f"https://{url}"
-    file = slashed(file, locate)
+    file = slashed(masked_message(file), locate)
     if not work and need != "path":
         raise ValueError("work is empty. Fill it in on every row, or delete the row.")
     if need == "path" and not file:
@@ -99,15 +100,18 @@ def _track(row: dict[str, str], need: Demand, locate: Callable[[str], Path]) -> 
     if need == "both" and not file and not url:
         raise ValueError("the row has no path or url. Fill it in, or delete the row.")
     if url and need == "both" and not WEB.match(url):
-        raise ValueError(f"url {url!r} must start with http:// or https://. A file goes in the column `path`.")
+        raise ValueError("url must start with http:// or https://. A file goes in the column `path`.")
     split = split_named(split)
     if role.lower() not in _ROLES:
         raise ValueError(f"role must be query, reference, both or empty, not {role!r}.")
     begins, ends = (seconds(text) if text else None for text in (start, end))
     if ends is not None and ends <= (begins or 0):
         raise ValueError(f"end ({end}) must come after start ({start or 0}).")
+    if "://" in name and has_secrets(name):
+        name = stored_address(name, video_id(name))
     name = name or _default_id(work, file.removeprefix("./") or video_id(url), begins, ends)
-    return Track(name, work, locate(file) if file else None, url, split, begins, ends, _ROLES[role.lower()], row)
+    others = {column: masked_cell(cell) for column, cell in row.items()}
+    return Track(name, work, locate(file) if file else None, url, split, begins, ends, _ROLES[role.lower()], others)
 
 
 def manifest_rows(path: Path, need: Demand) -> Iterator[tuple[int, bool, Track]]:
@@ -117,7 +121,7 @@ def manifest_rows(path: Path, need: Demand) -> Iterator[tuple[int, bool, Track]]
         try:
             yield number, "track" in row, _track(row, need, locate)
         except ValueError as error:
-            raise CsiError(f"{path}, line {number}: {error}") from None
+            raise CsiError(f"{path}, line {number}: {masked_message(str(error))}") from None
 
 
 def _warn_of_lookalikes(path: Path, works: Iterable[str]) -> None:
@@ -129,11 +133,12 @@ def _warn_of_lookalikes(path: Path, works: Iterable[str]) -> None:
             return
 
 
-def read_manifest(path: Path, need: Demand = "both") -> list[Track]:
+def read_manifest(path: Path, need: Demand = "both", as_written: bool = False) -> list[Track]:
     """The tracks of a manifest in the order of its rows, with absolute paths.
 
     Each row needs a work and a path or url (`both`), a `work` alone, or a `path` alone.
     A repeated row is dropped, except with `work`, where each row stands for one embedding.
+    Passwords and tokens in the column `url` are masked, unless it is asked for `as_written`.
     """
     found: dict[str, Track] = {}
     repeated = []
@@ -155,7 +160,8 @@ def read_manifest(path: Path, need: Demand = "both") -> list[Track]:
     if repeated:
         log.warning("%s: left out %d repeated rows, the first on line %d.", path, len(repeated), repeated[0])
     _warn_of_lookalikes(path, (track.work for track in found.values()))
-    return list(found.values())
+    tracks = list(found.values())
+    return tracks if as_written else without_secrets(tracks, {})
 
 
 def write_manifest(path: Path, tracks: Sequence[Track]) -> None:

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from csi.corpus.downloading import ledger
+from csi.corpus.downloading.videos import stored_message
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.features.layout import open_store
 from csi.features.stamps import wanted
@@ -76,9 +77,10 @@ def progress(plan: Plan) -> dict[str, list[Record]]:
     downloads = []
     for name in (*plan.needs, *map(places.sung, plan.config.singing.datasets)):
         records = ledger.read_ledger(places.audio(plan.config, name)).values()
-        example = {record.outcome: record.message for record in records}
+        example = {record.outcome: record for record in records}
         for outcome, videos in Counter(record.outcome for record in records).most_common():
-            downloads.append({"dataset": name, "outcome": outcome, "videos": videos, "such_as": example[outcome]})
+            such_as = stored_message(example[outcome].message, example[outcome].url)  # an older ledger has secrets
+            downloads.append({"dataset": name, "outcome": outcome, "videos": videos, "such_as": such_as})
     return {
         "datasets": [record for record, _ in datasets],
         "downloads": downloads,

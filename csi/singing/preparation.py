@@ -12,9 +12,11 @@ import soxr
 from tqdm import tqdm
 
 from csi.audio import decode
-from csi.corpus.downloading.download import download
+from csi.corpus.downloading.download import download_listed
 from csi.corpus.downloading.fetch import fetch
 from csi.corpus.downloading.holdings import holdings, locate
+from csi.corpus.downloading.ledger import read_ledger
+from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.manifest import write_manifest
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
@@ -45,11 +47,17 @@ class Preparation(NamedTuple):
     listed: Listed
 
 
+def videos_of(clips: Sequence[Clip], audio: Path) -> list[Track]:
+    """A track for each clip, whose address may be stored."""
+    return without_secrets([Track(clip.name, clip.name, clip.audio, clip.url) for clip in clips], read_ledger(audio))
+
+
 def obtain(source: SungSource, cache: Path, audio: Path, settings: Download) -> None:
     """Download the mixes of the clips that have no local audio."""
-    if tracks := [Track(clip.name, clip.name, url=clip.url) for clip in list_clips(source, cache)[0] if clip.url]:
-        write_manifest(cache / "videos.csv", tracks)
-        download(cache / "videos.csv", [Selection("official", "all")], Source("manifest"), audio, settings)
+    if clips := [clip for clip in list_clips(source, cache)[0] if clip.url]:
+        manifest, whole = cache / "videos.csv", [Selection("official", "all")]
+        write_manifest(manifest, videos_of(clips, audio))
+        download_listed(manifest, whole, Source("manifest"), audio, settings, lambda: [clip.url for clip in clips])
 
 
 def fetch_voices(cache: Path) -> dict[str, list[Path]]:
@@ -101,11 +109,12 @@ def why_unusable(clip: Clip) -> str:
 def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator[Preparation]:
     """With `simulate` a clip gives two, and the first goes through the same resynthesis unchanged."""
     held = holdings(Source("manifest"), audio)
+    videos = {video.track: video for video in videos_of(clips, audio)}
     parts: dict[str, str] = {}  # where each recording was first met
     versions = (voice.VERSION, speech.VERSION, lyrics.VERSION) if source.words else (voice.VERSION,)
     train_first = sorted(clips, key=lambda clip: clip.split != "train")
     for clip in tqdm(train_first, "separate", disable=None if source.separate else True):
-        clip = replace(clip, audio=locate(Track(clip.name, "", clip.audio, clip.url), held))
+        clip = replace(clip, audio=locate(videos[clip.name], held))
         content, problem = fingerprint(clip.voice, *versions), why_unusable(clip)
         if clip.audio and clip.audio.is_file():
             content = file_digest(clip.audio)

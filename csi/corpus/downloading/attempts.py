@@ -6,9 +6,9 @@ from pathlib import Path
 
 from csi.audio import measure
 from csi.corpus.downloading.failures import classify
-from csi.corpus.downloading.fetch import without_password
 from csi.corpus.downloading.holdings import download_path
 from csi.corpus.downloading.ledger import Attempt
+from csi.corpus.downloading.videos import lasting_id, stored_address
 from csi.corpus.downloading.ytdlp import Client, Failed
 from csi.errors import UnusableAudio
 from csi.storage.atomic import publish
@@ -43,7 +43,7 @@ class Downloader:
 
     def attempt(self, video: Video, keep: bool = True) -> Attempt:
         """Try one video, several times if the failure is transient. Only a checked file is kept."""
-        url = without_password(video.url)
+        url = stored_address(video.url, lasting_id(video.url))
         for attempt in range(ATTEMPTS):
             if attempt:
                 time.sleep(min(self.pause, 2**attempt))

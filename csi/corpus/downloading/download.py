@@ -9,7 +9,7 @@ import shlex
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NoReturn
@@ -19,14 +19,15 @@ from csi.corpus.downloading.attempts import Downloader, Video
 from csi.corpus.downloading.failures import DEAD, DOUBTFUL, classify
 from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import Attempt
-from csi.corpus.downloading.videos import video_id
+from csi.corpus.downloading.videos import on_youtube, video_id, video_names
 from csi.corpus.downloading.ytdlp import Client
 from csi.corpus.inventory import listed_entries
 from csi.corpus.manifest import seconds
+from csi.corpus.sources import source_tracks
 from csi.corpus.tracks import Entry
 from csi.errors import CsiError
 from csi.settings import Download, Selection, Source
-from csi.storage.atomic import locked
+from csi.storage.addresses import HIDDEN
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,11 @@ def _online(manifest: Path) -> list[Entry]:
     return [entry for entry in listed_entries(manifest) if entry.track.url]
 
 
+def _worth_asking(url: str, record: Attempt | None, settings: Download) -> bool:
+    """A masked address is asked for again, since a site may answer an expired token as it does a dead link."""
+    return not record or record.is_open(settings) or (HIDDEN in url and not on_youtube(url))
+
+
 def _pending(
     entries: list[Entry], wanted: list[Selection], source: Source, audio: Path, settings: Download
 ) -> list[Video]:
@@ -52,7 +58,7 @@ def _pending(
     videos: dict[str, Video] = {}
     for track in (entry.track for entry in entries if not locate(entry.track, held)):
         name = video_id(track.url)
-        if name not in records or not records[name].given_up or records[name].outcome in settings.retry:
+        if _worth_asking(track.url, records.get(name), settings):
             video = videos.setdefault(name, Video(name, track.url))
             with suppress(ValueError):  # no such column, or one that holds no time
                 video.duration = max(video.duration, seconds(track.columns.get("duration", "")))
@@ -69,10 +75,22 @@ def in_doubt(manifest: Path, wanted: list[Selection], source: Source, audio: Pat
 
 
 def _arrived(entries: list[Entry], audio: Path) -> list[Video]:
-    """The listed videos that earlier runs fetched. The addresses are the manifest's, which keep their passwords."""
+    """The listed videos that earlier runs fetched."""
     urls = {video_id(entry.track.url): entry.track.url for entry in entries}
     names = [name for name, record in ledger.read_ledger(audio).items() if record.outcome == "ok"]
     return [Video(name, urls[name]) for name in names if name in urls]
+
+
+def _unmask(videos: list[Video], listed: Callable[[], Iterable[str]], audio: Path) -> None:
+    """Give the videos their whole addresses, which only the user's own list has."""
+    if not (hidden := [video for video in videos if HIDDEN in video.url]):
+        return
+    names = video_names(listed(), ledger.read_ledger(audio))
+    whole = {video_id(url): url for url in names} | {name: url for url, name in names.items()}
+    for video in hidden:
+        if video.name not in whole:
+            raise CsiError(f"The data set's list has no whole address for {video.url}. Put it there, and run again.")
+        video.url = whole[video.name]
 
 
 class _Run:
@@ -217,16 +235,36 @@ def _fetch_all(videos: list[Video], witnesses: list[Video], audio: Path, setting
         _Run(videos, witnesses, downloader).work_through(lambda left: bar.update(len(videos) - left - bar.n))
 
 
-def download(manifest: Path, wanted: list[Selection], source: Source, audio: Path, settings: Download) -> None:
-    """Fetch the audio that the `wanted` parts lack into the folder `audio`, and record each outcome in its ledger."""
+def download_listed(
+    manifest: Path,
+    wanted: list[Selection],
+    source: Source,
+    audio: Path,
+    settings: Download,
+    addresses: Callable[[], Iterable[str]],
+) -> None:
+    """As `download`. `addresses` gives those of the user's own list, and is called only if the manifest masks any."""
     if not settings.enabled:
         return
     try:
         audio.mkdir(parents=True, exist_ok=True)
-        with locked(audio / ".download.lock", f"Another run is downloading into {audio}; waiting for it."):
+        with ledger.writing(audio):
             entries = _online(manifest)
             if videos := _pending(entries, wanted, source, audio, settings):
-                _fetch_all(videos, _arrived(entries, audio), audio, settings)
+                witnesses = _arrived(entries, audio)
+                _unmask(videos + witnesses, addresses, audio)
+                _fetch_all(videos, witnesses, audio, settings)
     except OSError as error:
         raise CsiError(f"Cannot write to {audio}: {error}\nFree some space or move paths.audio. {_FREEZE}") from None
     log.info("%s: %s", audio, ", ".join(f"{count} {outcome}" for outcome, count in ledger.summary(audio).items()))
+
+
+def download(
+    manifest: Path, wanted: list[Selection], source: Source, audio: Path, settings: Download, cache: Path = Path()
+) -> None:
+    """Fetch the audio that the `wanted` parts lack into the folder `audio`, and record each outcome in its ledger."""
+
+    def addresses() -> list[str]:
+        return [track.url for track in source_tracks(source, cache)]
+
+    download_listed(manifest, wanted, source, audio, settings, addresses)

@@ -15,18 +15,14 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from csi.corpus.downloading.transfer import transfer
 from csi.errors import CsiError
 from csi.settings import fingerprint
+from csi.storage.addresses import masked, secrets_of, without_credentials, without_password, without_values
 from csi.storage.atomic import file_digest, locked, publish
 
 _MEND = "Run again to go on, or give the data set a `url` that mirrors it or the `path` of a local copy."
 
 
-def without_password(text: str) -> str:
-    """The text with `user:password@` taken out of every address in it."""
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
-
-
 def _shown(url: str) -> str:
-    return without_password(url).partition("?")[0]  # a query may hold a token
+    return re.split("[?#]", masked(without_password(url)))[0]
 
 
 def fetch(url: str, target: Path) -> Path:
@@ -50,6 +46,7 @@ def fetch(url: str, target: Path) -> Path:
         while cause.__context__:  # the outer errors describe pools of connections
             cause = cause.__context__
         reason = re.sub(r"\?[^\s']*", "", without_password(str(cause)))
+        reason = without_values(reason, secrets_of(url))
         raise CsiError(f"Cannot fetch {_shown(url)}: {reason}.\n{_MEND}") from None
     return target
 
@@ -117,6 +114,16 @@ def _fetch_archive(addresses: Sequence[str], archive: Path) -> Path:
     raise failure
 
 
+def _unpacked_at(url: str, cache: Path) -> Path:
+    """Where the address names a file, its folder outlasts a token. Else the token may be what picks the archive."""
+    exact = cache / fingerprint(url)[:12]
+    if exact.exists():
+        return exact
+    lasting = without_credentials(url)
+    names_a_file = re.search(r"\.(zip|t?gz|tar|xz|bz2)\b", lasting.partition("://")[2].partition("/")[2])
+    return cache / fingerprint(lasting if names_a_file else without_password(url))[:12]
+
+
 def as_folder(
     path: Path | None, url: str, cache: Path, endings: tuple[str, ...] = ("",), mirrors: Sequence[str] = ()
 ) -> Path:
@@ -128,7 +135,7 @@ def as_folder(
         raise CsiError(f"{path} does not exist. Mend the data set's `path`, or leave it out to download the set.")
     if path and path.is_dir():
         return path
-    folder = cache / (file_digest(path) if path else fingerprint(url))[:12]
+    folder = cache / file_digest(path)[:12] if path else _unpacked_at(url, cache)
     if not folder.exists():
         unpack_archive(path or _fetch_archive([url, *mirrors], folder.with_suffix(".archive")), folder, endings)
     return folder

@@ -7,12 +7,13 @@ import json
 import os
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from csi.corpus.downloading.failures import DEAD
-from csi.storage.atomic import check_format
+from csi.settings import Download
+from csi.storage.atomic import check_format, locked
 
 FORMAT = 1
 NAME = "ledger.jsonl"
@@ -29,6 +30,10 @@ class Attempt(NamedTuple):
         """Whether only `download.retry` brings the video back."""
         return self.outcome in DEAD or (self.confirmed and self.outcome != "setup")
 
+    def is_open(self, settings: Download) -> bool:
+        """Whether the video may yet arrive."""
+        return not self.given_up or self.outcome in settings.retry
+
 
 def read_ledger(audio: Path) -> dict[str, Attempt]:
     """The latest record of each video."""
@@ -40,6 +45,11 @@ def read_ledger(audio: Path) -> dict[str, Attempt]:
                 check_format(audio / NAME, row["format"], FORMAT)
                 records[row["video"]] = Attempt(row["outcome"], row["message"], row["url"], row.get("confirmed", False))
     return records
+
+
+def writing(audio: Path) -> AbstractContextManager[None]:
+    """The lock that whoever writes to the folder holds."""
+    return locked(audio / ".download.lock", f"Another run is downloading into {audio}; waiting for it.")
 
 
 def append(audio: Path, video: str, record: Attempt) -> None:

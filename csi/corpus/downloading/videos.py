@@ -1,9 +1,24 @@
-"""One name for all the addresses of a video, which is also safe as a file name."""
+"""One name for all the addresses of a video, which is also safe as a file name.
+
+An address that we store has its secrets masked. Where the name cannot be told from what is left, `#video=` gives it.
+"""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from csi.corpus.downloading.fetch import without_password
+from csi.corpus.downloading.ledger import Attempt
+from csi.corpus.tracks import Track
 from csi.settings import fingerprint
+from csi.storage.addresses import (
+    masked,
+    masked_message,
+    secrets_of,
+    without_credentials,
+    without_password,
+    without_values,
+)
 
 WEB = re.compile(r"https?://", re.IGNORECASE)
 _YOUTUBE_HOST = re.compile(r"https?://([\w-]+\.)*(youtube(-nocookie)?\.com|youtu\.be)[:/]", re.IGNORECASE)
@@ -11,6 +26,8 @@ _YOUTUBE = re.compile(
     r"(?:/watch\?(?:[^#]*&)?v=|//youtu\.be/|youtube(?:-nocookie)?\.com/(?:shorts|embed|live|v)/)([\w-]{11})(?![\w-])",
     re.ASCII | re.IGNORECASE,
 )
+_PLAIN_YOUTUBE = re.compile(r"https://www\.youtube\.com/watch\?v=[\w-]{11}")
+_STATED = re.compile(r"#video=([0-9a-f]{20})$")
 
 
 def on_youtube(url: str) -> bool:
@@ -20,6 +37,59 @@ def on_youtube(url: str) -> bool:
 
 def video_id(url: str) -> str:
     """YouTube's id, from its own addresses or a mirror's `/watch?v=`; else a hash of the address, if any."""
-    if found := _YOUTUBE.search(url):
+    if found := _YOUTUBE.search(url) or _STATED.search(url):
         return found[1]
     return fingerprint(without_password(url))[:20] if url else ""
+
+
+def lasting_id(url: str) -> str:
+    """As `video_id`, but the same after a token is renewed."""
+    return video_id(url if _STATED.search(url) else without_credentials(url))
+
+
+def stored_address(url: str, video: str) -> str:
+    """An address without its secrets, whose `video_id` is `video`."""
+    shown = masked(url)
+    return shown if video_id(shown) == video else f"{_STATED.sub('', shown)}#video={video}"
+
+
+def has_secrets(url: str) -> bool:
+    return not _PLAIN_YOUTUBE.fullmatch(url) and masked(url) != url  # the first test spares long lists the second
+
+
+def stored_message(message: str, url: str) -> str:
+    """What yt-dlp said of an address, without its secrets. It calls a plain file by the end of its address."""
+    if has_secrets(url):
+        message = re.sub(r"^\[generic\] .*?: ", "[generic] ", message)
+    return masked_message(without_values(message, secrets_of(url)))
+
+
+def video_names(urls: Iterable[str], ledger: Mapping[str, Attempt]) -> dict[str, str]:
+    """The name of the video at each address of one list that has secrets.
+
+    A video keeps the name that the ledger has for it. Where addresses differ only in a credential, that may be what
+    picks the file, as in `/download?key=a`, so it counts.
+    """
+    listed = set(filter(None, urls))
+    if not (secret := list(filter(has_secrets, listed))):
+        return {}
+    uses = Counter({video_id(url): lasting_id(url) for url in listed}.values())
+    arrivals_last = sorted(ledger, key=lambda video: ledger[video].outcome == "ok")
+    recorded = {lasting_id(ledger[video].url): video for video in arrivals_last}
+
+    def name(url: str) -> str:
+        exact, lasting = video_id(url), lasting_id(url)
+        return exact if exact in ledger or uses[lasting] > 1 else recorded.get(lasting, lasting)
+
+    return {url: name(url) for url in secret}
+
+
+def without_secrets(tracks: Sequence[Track], ledger: Mapping[str, Attempt]) -> list[Track]:
+    """The tracks of one list, as they may be stored. An id that was made from an address outlasts its token."""
+    names = video_names((track.url for track in tracks), ledger)
+
+    def stored(track: Track) -> Track:
+        name = names[track.url]
+        return replace(track, track=track.track.replace(video_id(track.url), name), url=stored_address(track.url, name))
+
+    return [stored(track) if track.url in names else track for track in tracks]

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from csi.corpus.downloading.fetch import without_password
-from csi.corpus.downloading.videos import on_youtube
+from csi.corpus.downloading.videos import on_youtube, stored_message
 from csi.errors import CsiError
+from csi.storage.addresses import without_password, without_values
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,6 @@ _FIXED = {
     "color": "no_color",
 }
 _PACE = ("sleep_interval_requests", "sleep_interval", "max_sleep_interval")
-_SHORTEST_SECRET = 4  # characters; a shorter cookie, such as "1", is a flag, and hiding it would garble messages
 
 
 class Failed(Exception):
@@ -68,6 +67,7 @@ class Client:
 
         self.incoming = incoming
         self.warnings: list[str] = []  # of the latest video
+        self._url = ""  # likewise
         self._shown: set[str] = set()
         self._secrets: set[str] = set()
         params: dict[str, Any] = parse_flags(options) | _FIXED
@@ -90,11 +90,8 @@ class Client:
             raise CsiError(f"download.options: {self._safe(str(error))}.") from None
 
     def _safe(self, text: str) -> str:
-        text = without_password(text)
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "***")
-        return " ".join(text.removeprefix("ERROR:").split())
+        text = " ".join(without_values(without_password(text), self._secrets).removeprefix("ERROR:").split())
+        return stored_message(text, self._url)
 
     def debug(self, message: str) -> None:
         """Dropped: it can hold the parameters."""
@@ -113,7 +110,7 @@ class Client:
         """The downloaded file, which lasts until the next call, and the seconds that the site states."""
         import yt_dlp
 
-        self.warnings = []
+        self.warnings, self._url = [], url
         self._session.params.update(self._youtube_pace if on_youtube(url) else self._own_pace)
         shutil.rmtree(self.incoming, ignore_errors=True)
         try:

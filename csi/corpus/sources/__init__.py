@@ -10,8 +10,11 @@ from typing import Literal
 from csi.audio import EXTENSIONS
 from csi.corpus.downloading.holdings import VIDEOS
 from csi.corpus.downloading.ledger import read_ledger
+from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.manifest import read_manifest, write_manifest
+from csi.corpus.recordings import recordings_under
 from csi.corpus.rendering import with_casts
+from csi.corpus.sources.folder import outline as folder_outline
 from csi.corpus.sources.manifest import outline
 from csi.corpus.splits import subset
 from csi.corpus.titles import titles, works_titled
@@ -68,18 +71,26 @@ KINDS = {
 
 def read_listed(manifest: Path) -> list[Track]:
     """The tracks that `list_tracks` wrote. Some have neither a path nor a url."""
-    return read_manifest(manifest, need="work")
+    return read_manifest(manifest, need="work", as_written=True)
 
 
-def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path) -> None:
-    """Write a data set's manifest, without the works that share a title with a track of the `exclude` manifests."""
+def source_tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) -> list[Track]:
+    """The tracks as the source itself lists them, with the secrets in their addresses."""
     kind = KINDS[source.kind]
-    excluded = titles(track for manifest in exclude for track in read_listed(manifest))
     list_them = imported(f"{kind.module}:tracks")
-    tracks = list_them(source, cache, excluded) if kind.rendered else list_them(source, cache)
+    return list_them(source, cache, excluded) if kind.rendered else list_them(source, cache)
+
+
+def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path, audio: Path | None = None) -> None:
+    """Write a data set's manifest, without the works that share a title with a track of the `exclude` manifests.
+
+    Videos keep the names that they have in the ledger of the folder `audio`.
+    """
+    excluded = titles(track for manifest in exclude for track in read_listed(manifest))
+    tracks = without_secrets(source_tracks(source, cache, excluded), read_ledger(audio) if audio else {})
     left_out = works_titled(tracks, excluded) if excluded else set()
     kept = [track for track in tracks if track.work not in left_out]
-    if source.works and not kind.rendered:
+    if source.works and not KINDS[source.kind].rendered:
         kept = subset(kept, source.works)
     where = source.path or f"The {source.kind} data set"
     if not kept:
@@ -98,6 +109,8 @@ def listing(source: Source) -> str:
     if path is None:
         return fingerprint(source.kind)
     lists = imported(f"{kind.module}:list_files")(path) if kind.lists else []
+    if source.kind == "folder":
+        return fingerprint(source.kind, False, [], folder_outline(path))
     files = walk(path, kind.extensions) if kind.extensions else ()
     names = [
         (name, size_and_time(entry)) if kind.rendered else name for name, entry in files
@@ -123,11 +136,10 @@ def audio_state(source: Source, audio: Path) -> str:
     kind = KINDS[source.kind]
     if kind.rendered:
         return fingerprint(source.kind)
-    own = source.path if kind.extensions else None
-    folders = [(own, kind.extensions), (source.audio, _AUDIO), (audio / VIDEOS, None)]
-    files = [
-        f"{name} {size_and_time(entry)}" for folder, among in folders if folder for name, entry in walk(folder, among)
-    ]
+    under = recordings_under if source.kind == "folder" else walk
+    folders = [under(source.path, kind.extensions)] if source.path and kind.extensions else []
+    folders += [walk(source.audio, _AUDIO)] if source.audio else []
+    files = [f"{name} {size_and_time(entry)}" for each in (*folders, walk(audio / VIDEOS)) for name, entry in each]
     if source.kind == "manifest" and source.path:
         files += map(size_and_time, outline(source.path).files)
     return fingerprint(files, {video: record.outcome for video, record in read_ledger(audio).items()})

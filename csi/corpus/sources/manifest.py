@@ -18,7 +18,7 @@ _SMALL = 1 << 20  # bytes; such a manifest is parsed in a moment
 
 def tracks(source: Source, cache: Path) -> list[Track]:
     assert source.path
-    return read_manifest(source.path)
+    return read_manifest(source.path, as_written=True)
 
 
 class Outline(NamedTuple):

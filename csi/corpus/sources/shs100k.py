@@ -17,6 +17,7 @@ from csi.corpus.downloading.videos import WEB
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.settings import Source, fingerprint
+from csi.storage.addresses import masked_message
 from csi.storage.delimited import SEPARATORS, cells_of, read_lines
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,8 @@ def official_parts(folder: Path) -> dict[str, list[str]]:
                 if part not in parts:
                     parts.append(part)
             elif re.search(r"\w", line) and (begun or line.lstrip()[0].isdigit()):
-                raise CsiError(f"{folder / name}, line {number}: expected a set_id and a ver_id, not {line[:60]!r}.")
+                start = masked_message(line)[:60]
+                raise CsiError(f"{folder / name}, line {number}: expected a set_id and a ver_id, not {start!r}.")
     return listed
 
 
@@ -100,8 +102,9 @@ def tracks(source: Source, cache: Path) -> list[Track]:
     if path is None:
         url = (source.url or URL).rstrip("/")
         path = cache / fingerprint(url)[:12]
+        folder, mark, query = url.partition("?")
         for name in ("list", *SPLIT_FILES.values()):
-            fetch(f"{url}/{name}", path / name)
+            fetch(f"{folder.rstrip('/')}/{name}{mark}{query}", path / name)
     elif not path.is_file() or path.suffix in (".zip", ".gz", ".tgz"):
         path = as_folder(path, "", cache)
     files = list_files(path)

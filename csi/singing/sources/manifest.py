@@ -8,6 +8,7 @@ from csi.errors import CsiError
 from csi.singing.labels import read_labels
 from csi.singing.settings import SungSource
 from csi.singing.sources import Clip
+from csi.storage.addresses import masked_message
 from csi.storage.delimited import named_rows
 
 
@@ -20,7 +21,8 @@ class ClipRow(NamedTuple):
 
 def clip_rows(path: Path) -> list[ClipRow]:
     locate, found = locator(path.absolute().parent), []
-    for line, cells in named_rows(path, [{"audio", "path"}, {"notes"}]):
+    for line, row in named_rows(path, [{"audio", "path"}, {"notes"}]):
+        cells = {column: masked_message(cell) for column, cell in row.items()}  # an address is no file, but is quoted
         files = cells.get("audio") or cells.get("path", ""), cells.get("notes", "")
         if not all(files):
             raise CsiError(f"{path}, line {line}: the row needs both audio and notes. Fill it in, or delete it.")
