@@ -36,6 +36,11 @@ def test_training_needs_only_torch_numpy_and_h5py():
     assert [len(each) for each in result["maps"].values()] == [2, 2]
 
 
+def test_the_readers_crops_are_those_of_whole_tracks():
+    rows = json.loads(bench("benchmarks.reader", ["--tracks=8", "--epochs=1"], BLOCKED))["rows"]
+    assert [row["condition"].split()[0] for row in rows] == ["identical"] * 2
+
+
 def test_the_plain_scores_are_ours():
     [row] = json.loads(bench("benchmarks.metrics", ["--tracks=300", "--large=300"]))["rows"]
     assert row["condition"].startswith("identical")

@@ -29,12 +29,16 @@ def room_on(device: torch.device) -> int:
 
 
 def cut(bank: Tensor, offsets: np.ndarray, lengths: np.ndarray, draw: Draw) -> tuple[Tensor, Tensor]:
-    """The CQT crops (batch, 84, frames), and the other columns (batch, frames, columns), zero past a track's end."""
+    """The CQT crops (batch, 84, frames), and the other columns (batch, frames, columns), zero past a track's end.
+
+    `bank` holds tracks one after another, and then a row of zeros.
+    """
     first, end = send(np.stack([offsets + draw.start, offsets + lengths])[:, :, None], bank.device)
     steps = torch.arange(draw.frames, device=bank.device)
 
     def rows(later: Tensor) -> Tensor:
-        return bank[torch.minimum(first + later, end - 1)] * (first + later < end)[:, :, None]
+        wanted = torch.where(first + later < end, first + later, len(bank) - 1)
+        return bank.index_select(0, wanted.flatten()).unflatten(0, wanted.shape)
 
     if draw.rate is None:
         crop = rows(steps)
@@ -42,10 +46,10 @@ def cut(bank: Tensor, offsets: np.ndarray, lengths: np.ndarray, draw: Draw) -> t
     else:
         position = steps * send(draw.rate[:, None].astype(np.float32), bank.device)
         crop, following = rows(position.long()), rows(position.long() + 1)
-        cqt = crop[:, :, :BINS].float().lerp(following[:, :, :BINS].float(), position.frac()[:, :, None])
+        cqt = crop[:, :, :BINS].float().lerp_(following[:, :, :BINS].float(), position.frac()[:, :, None])
     if draw.bands is not None:
         inside = (draw.bands[:, :, :1] <= np.arange(BINS)) & (np.arange(BINS) < draw.bands[:, :, 1:])
-        cqt = cqt * send(~np.any(inside, axis=1, keepdims=True), bank.device)
+        cqt *= send(np.all(~inside, axis=1, keepdims=True).astype(np.float32), bank.device)
     return cqt.transpose(1, 2).contiguous(), crop[:, :, BINS:]
 
 
@@ -71,17 +75,18 @@ class Cropper:
             self.spill = Spill(self.read, size)
             log.info("The features take %.1f GB, so they are kept in a temporary file.", size / 1e9)
             return
-        self.bank = torch.empty(frames, self.columns, dtype=torch.float16, device=self.device)
+        self.bank = torch.zeros(frames + 1, self.columns, dtype=torch.float16, device=self.device)
         for track, offset in enumerate(self.offsets):
             self.bank[offset : offset + self.lengths[track]] = torch.from_numpy(self.read(track))
 
     def _gather(self, draw: Draw) -> tuple[Draw, np.ndarray, np.ndarray]:
-        """The frames that the crops are made of, one crop's after another's, and how many each has."""
+        """A bank of just the frames that the crops are made of, and how many each crop has."""
         assert self.spill
         rate = 1 if draw.rate is None else draw.rate
         reach = np.ceil((draw.frames - 1) * rate).astype(int) + 2  # the last to interpolate with, however it rounds
         counts = np.minimum(reach, self.lengths[draw.tracks] - draw.start)
-        frames, end = np.empty((counts.sum(), self.columns), np.float16), 0
+        frames, end = np.empty((counts.sum() + 1, self.columns), np.float16), 0
+        frames[-1] = 0
         for track, start, count in zip(draw.tracks.tolist(), draw.start.tolist(), counts.tolist(), strict=True):
             self.spill.read_into(frames[end : end + count], track, start)
             end += count
