@@ -4,7 +4,7 @@ default-resources:
   # slurm_account: my-lab
   # slurm_partition: batch  # left out, it is the cluster's default
   # gpu_partition: gpu  # for the jobs that ask for a GPU; left out, it is slurm_partition
-  # gpu_gres: "gpu:1"  # asks for the GPU with --gres, which may name a type; left out, it is --gpus=1
+  # gpu_gres: "gpu:v100:1"  # asks for the GPU with --gres, and times are estimated for its type; left out, it is --gpus=1
   # qos: normal
   # constraint: avx2
   max_minutes: 1440  # the longest that a job may ask for; one that is cut off continues in its retry
