@@ -10,7 +10,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from csi.audio.tags import Fields, fields_of, native, tidied
+from csi.audio.tags import Fields, sheet_fields, tidied
 from csi.errors import CsiError
 from csi.storage.encodings import encoding_of
 
@@ -126,12 +126,12 @@ def _time(seconds: float) -> float:
 
 def embedded_songs(path: Path) -> list[Song]:
     """From a sheet in the file's tags, or else from FLAC's own list of tracks. Raises ValueError with the mend."""
-    fields = {name: values for block in reversed(list(fields_of(path))) for name, values in block.items()}
+    fields, flac = sheet_fields(path)
     if text := "\n".join(fields.get("cuesheet", ())).strip():
         songs, *others = parse_sheet(text).values()
         if others:
             return []  # each file of an album may carry the whole album's sheet
-    elif sheet := getattr(flac := native(path), "cuesheet", None):
+    elif sheet := getattr(flac, "cuesheet", None):
         entries = [
             _Entry(track.track_number, not track.type, indexes=indexes)
             for track in sheet.tracks

@@ -8,6 +8,7 @@ from csi.audio import blocks
 from csi.errors import UnusableAudio
 
 UNFINISHED = ".part", ".partial", ".crdownload", ".download"  # a browser or yt-dlp is still writing it
+LEAST = 0.2  # seconds; FFmpeg finds a frame or two of MP3 in many a file
 HEAD = 2_048  # bytes
 TEXT = re.compile(rb"[^\x00-\x08\x0e-\x1a]*")
 # What often lies beside music: pictures, booklets, archives, UTF-16 logs, arrays and databases. FFmpeg would search
@@ -24,5 +25,5 @@ def is_recording(path: Path) -> bool:
         with path.open("rb") as file:
             head = file.read(HEAD)
         if not TEXT.fullmatch(head) and not OTHER.match(head):
-            return next(blocks(path, end=0.1)) is not None
+            return sum(len(samples) / rate for samples, rate in blocks(path, end=2 * LEAST)) > LEAST
     return False

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from csi.audio import opened
 from csi.errors import UnusableAudio
+from csi.storage.encodings import WESTERN, encoding_of
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -43,7 +44,7 @@ def read_tags(path: Path) -> dict[str, str]:
 
 def tags_of(path: Path, container: "InputContainer") -> dict[str, str]:
     """As `read_tags`, for a file that is open."""
-    return tidied([*fields_of(path), _container_fields(container)])
+    return tidied([*_blocks(path), _container_fields(container)])
 
 
 def tidied(blocks: Iterable[Fields]) -> dict[str, str]:
@@ -75,7 +76,7 @@ def _attempt(read: Callable[..., Any], path: Path, **options: Any) -> Any:
     return None
 
 
-def native(path: Path) -> Any:
+def _native(path: Path) -> Any:
     """mutagen's file, if it is of a format that has tags of its own."""
     import mutagen
     from mutagen import aiff, asf, dsdiff, dsf, flac, mp4, oggflac, oggopus, oggspeex, oggvorbis, wave
@@ -85,12 +86,20 @@ def native(path: Path) -> Any:
     return _attempt(mutagen.File, path, options=formats)
 
 
-def fields_of(path: Path) -> Iterator[Fields]:
+def sheet_fields(path: Path) -> tuple[Fields, Any]:
+    """The tags in which programs keep a cue sheet, and mutagen's file, which for FLAC may have one of its own."""
+    from mutagen.apev2 import APEv2
+
+    file = _native(path)
+    return _fields(_attempt(APEv2, path)) | _fields(getattr(file, "tags", None)), file
+
+
+def _blocks(path: Path) -> Iterator[Fields]:
     """Each block of tags, the fullest kind first. Programs add ID3 and APE tags to files of any format."""
     from mutagen.apev2 import APEv2
     from mutagen.id3 import ID3
 
-    yield _fields(getattr(native(path), "tags", None))
+    yield _fields(getattr(_native(path), "tags", None))
     yield _fields(_attempt(ID3, path, load_v1=False))
     yield _fields(_attempt(APEv2, path))
     yield _fields(_attempt(ID3, path))  # with ID3v1, whose values stop at 30 letters
@@ -111,10 +120,11 @@ def _fields(tags: Any) -> Fields:
 
 
 def _old_text(data: bytes) -> str:
-    """Where a format asks for Latin-1, programs write Windows' wider form of it, or UTF-8."""
+    """Where a format asks for Latin-1, programs write UTF-8 or their own code page."""
     with suppress(UnicodeError):
         return data.decode()
-    return data.decode("cp1252", "replace")
+    is_other_script = re.search(rb"[\x80-\xff]{3}", data)  # accents do not come three in a row
+    return data.decode(encoding_of(data) if is_other_script else WESTERN, "replace")
 
 
 def _container_fields(container: "InputContainer") -> Fields:

@@ -26,7 +26,7 @@ COMMON = (
     r"track\d*|piste|spur|pista|titel|bonus|hidden"
 )
 GENERIC = re.compile(rf"(({COMMON})( |$))+")
-MOVEMENT = re.compile(r"[IVX]{1,5}\s?[.:)-]\s")
+MOVEMENT = re.compile(r"([IVX]{1,5})\s?[.:)-]\s")
 
 
 class Filed(NamedTuple):
@@ -60,7 +60,8 @@ def is_album(folder: str, files: Sequence[Tags]) -> bool:
         return False
     album, members = max(grouped(tagged, lambda tags: _words(tags["album"])).items(), key=lambda each: len(each[1]))
     titles = {_words(tags["title"]) for tags in members if "title" in tags}
-    if 2 * len(members) <= len(tagged) or titles == {name}:
+    are_versions = name in titles and all(f" {name} " in f" {title} " for title in titles)
+    if 2 * len(members) <= len(tagged) or are_versions:
         return False
     return len(titles) > 1 or f" {album} " in f" {name} " or bool(DISC.fullmatch(name))
 
@@ -77,7 +78,15 @@ def _titles_differ(folder: str, files: Sequence[Tags]) -> bool:
     return all(2 * sum(one in title for title in titles) <= len(titles) for one in likeliest)
 
 
-def is_generic(title: str) -> bool:
+def _movements_differ(files: Sequence[Tags]) -> bool:
+    """Their numbers do, or one artist plays the same one of two pieces."""
+    movements = [tags for tags in files if _is_generic(tags.get("title", ""))]
+    numbers = {found[1] for tags in movements if (found := MOVEMENT.match(tags["title"]))}
+    played = {(tags.get("artist"), _words(tags["work"])) for tags in movements if "work" in tags}
+    return len(numbers) > 1 or len(played) > len(dict(played))
+
+
+def _is_generic(title: str) -> bool:
     return bool(MOVEMENT.match(title) or GENERIC.fullmatch(_words(title)))
 
 
@@ -88,7 +97,7 @@ def _song(tags: Tags) -> str:
     title, piece = tags["title"], tags.get("work", "")
     if piece and _words(piece) not in _words(title):
         title = piece if _words(title) in _words(piece) else f"{piece}: {title}"
-    if piece and "composer" in tags and is_generic(tags["title"]):
+    if piece and "composer" in tags and _is_generic(tags["title"]):
         title = f"{tags['composer']}: {title}"
     return f"{tags['artist']} - {title}"
 
@@ -100,7 +109,7 @@ def own_works(files: Sequence[Filed]) -> list[str]:
     uses = Counter(songs)
 
     def is_telling(song: str, tags: Tags) -> bool:
-        return bool(song) and (uses[song] == 1 or "work" in tags or not is_generic(tags["title"]))
+        return bool(song) and (uses[song] == 1 or "work" in tags or not _is_generic(tags["title"]))
 
     rows = zip(files, songs, credits, strict=True)
     return [song if is_telling(song, tags) else each.track.track for each, song, tags in rows]
@@ -110,7 +119,8 @@ def holds_songs(folder: Path, files: Sequence[Filed]) -> bool:
     """Whether the tags of a folder's files, or its cue sheet, show different songs and not versions of one."""
     credits = [each.credits for each in files]
     untitled = sum(bool(each.track.start or each.track.end) and "title" not in each.credits for each in files)
-    return is_album(folder.name, credits) or _titles_differ(folder.name, credits) or 2 * untitled > len(files)
+    is_mixed = _titles_differ(folder.name, credits) or _movements_differ(credits) or 2 * untitled > len(files)
+    return is_mixed or is_album(folder.name, credits)
 
 
 def mixed_folders(files: Sequence[Filed], among: Collection[Path]) -> set[Path]:

@@ -80,6 +80,12 @@ def test_id3v1_is_read_behind_an_encoders_name(tmp_path, encoding):
     assert tags_of(file) == {"title": "It\u2019s Oh So Quiet", "artist": "Björk"}
 
 
+def test_id3v1_in_another_script_is_read(tmp_path):
+    file = tagged(tmp_path / "a.mp3", SOUND)
+    file.write_bytes(file.read_bytes() + id3v1("Группа крови".encode("cp1251"), "坂本九".encode("cp932")))
+    assert tags_of(file) == {"title": "Группа крови", "artist": "坂本九"}
+
+
 def test_ape_tags_on_mp3_win_over_id3v1s_thirty_letters(tmp_path):
     file, tags, title = tagged(tmp_path / "a.mp3", SOUND), apev2.APEv2(), "A title that is longer than thirty letters"
     tags.update({"Title": title, "Album Artist": "Band", "Cover Art (Front)": b"\xff\xd8"})

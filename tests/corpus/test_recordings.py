@@ -109,6 +109,7 @@ def test_a_sheet_as_it_was_typed_or_ripped_gives_the_same_songs(caplog, old, new
         ("utf-8-sig", "Ana", '12" mix, "live"'),
         ("utf-16", "Björk", "夜"),
         ("cp1252", "Björk", "Don\u2019t"),
+        ("cp1252", "Ana", "Mañana"),
         ("cp1250", "Dvořák", "Měsíčku na nebi"),
         ("cp1251", "Кино", "Группа крови"),
         ("cp932", "坂本九", "上を向いて歩こう"),
