@@ -113,7 +113,7 @@ def _fields(tags: Any) -> Fields:
         name = key.lower().rpartition(":")[2]  # a user's own name follows ID3's `TXXX:` and MP4's `----:com.apple...:`
         if isinstance(value, id3.TextFrame) and not isinstance(value, id3.COMM):
             is_old = value.encoding == id3.Encoding.LATIN1
-            fields[name] = [_old_text(str(each).encode("latin-1")) if is_old else str(each) for each in value.text]
+            fields[name] = [_old_text(str(each).encode("latin-1")) if is_old else str(each) for each in value]
         elif isinstance(value, list | apev2.APETextValue) and not re.search("cov(r|er)|picture", name):
             fields[name] = [_old_text(each) if isinstance(each, bytes) else str(each) for each in value]
     return fields

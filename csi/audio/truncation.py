@@ -6,7 +6,7 @@ Some formats state their size in bytes, and others their length. A bare stream, 
 import io
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from csi.audio.headers import claimed_sound
 
@@ -30,7 +30,7 @@ def stated_seconds(path: Path, container: "InputContainer") -> float:
 
     if container.format.name == "mp3":
         with suppress(MutagenError):
-            header = mp3.MP3(path).info
+            header: Any = mp3.MP3(path).info
             # Without a Xing or VBRI frame, mutagen too guesses from the bit rate.
             return header.length if header.bitrate_mode != mp3.BitrateMode.UNKNOWN else 0
     return (container.duration or 0) / av.time_base if container.format.name in TIMED else 0
