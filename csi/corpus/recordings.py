@@ -19,6 +19,7 @@ from csi.audio.tags import TAGS, read_tags
 from csi.corpus.tracks import Track, grouped
 from csi.corpus.walk import walk
 from csi.errors import CsiError, UnusableAudio
+from csi.notes import is_midi
 
 SHEET = ".cue"
 # Files with the other usual endings are not opened to look for a sheet in their tags, which keeps listing quick.
@@ -51,10 +52,12 @@ def _stem(name: str) -> str:
     return _loosely(Path(name).stem)
 
 
-def _lasts_beyond(path: Path, seconds: float) -> bool:
-    with suppress(UnusableAudio, OSError), opened(path) as container:
-        return (container.duration or 0) / 1e6 > seconds
-    return False
+def _has_room(path: Path, songs: list[Song]) -> bool:
+    """Whether it lasts until the last song. One that was split off an image may have kept its name or its sheet."""
+    if len(songs) > 1:
+        with suppress(UnusableAudio, OSError), opened(path) as container:
+            return not container.duration or container.duration / 1e6 > songs[-1].start
+    return True
 
 
 def _names_in(folder: Path) -> list[str]:
@@ -122,7 +125,7 @@ class Recordings:
         listed, missing = read_sheet(sheet), []
         found: Images = {}
         for written, songs in listed.items():
-            files = self._meant(sheet, written) or (self._renamed(sheet, songs) if len(listed) == 1 else [])
+            files = self._meant(sheet, written, songs) or (self._renamed(sheet, songs) if len(listed) == 1 else [])
             found |= dict.fromkeys(files, songs)
             if not files:
                 missing.append(written)
@@ -131,14 +134,18 @@ class Recordings:
     def _audio(self, folder: Path, names: Iterable[str]) -> list[Path]:
         return [folder / name for name in names if _is_wanted(folder / name, EXTENSIONS)]
 
-    def _meant(self, sheet: Path, written: str) -> list[Path]:
+    def _meant(self, sheet: Path, written: str, songs: list[Song]) -> list[Path]:
         """An image is often compressed after its sheet was written, and its path may be another computer's."""
         path = Path(written.replace("\\", "/"))
         for folder in sheet.parent / path.parent, sheet.parent:
             alike = self._audio(folder, self._by_stem(folder).get(_stem(path.name), ()))
             same = [each for each in alike if _loosely(each.name) == _loosely(path.name)]
             if alike:
-                return [each for each in same if each.name == path.name] or same or alike
+                return (
+                    [each for each in same if each.name == path.name]
+                    or same
+                    or [each for each in alike if _has_room(each, songs)]
+                )
         return []
 
     def _renamed(self, sheet: Path, songs: list[Song]) -> list[Path]:
@@ -146,19 +153,25 @@ class Recordings:
         folder = sheet.parent
         names = [name for alike in self._by_stem(folder).values() for name in alike]
         files = self._audio(folder, [name for name in names if _is_named_after(sheet, name)])
-        if not files and len(self._sheets(folder)) == 1 and len(every := self._audio(folder, names)) == 1:
+        if (
+            not files
+            and len(songs) > 1
+            and len(self._sheets(folder)) == 1
+            and len(every := self._audio(folder, names)) == 1
+        ):
             files = every
-        return [file for file in files if _lasts_beyond(file, songs[-1].start)]
+        return [file for file in files if _has_room(file, songs)]
 
     def _songs_in_tags(self, path: Path) -> list[Song]:
         ending = path.suffix.lower()
-        if (ending in EXTENSIONS and ending not in IMAGES) or not path.is_file():
+        if (ending in EXTENSIONS and ending not in IMAGES) or is_midi(path) or not path.is_file():
             return []
         try:
-            return embedded_songs(path)
+            songs = embedded_songs(path)
         except ValueError as error:
             self._warn("%s has a cue sheet in its tags, which was passed over: %s", path, error)
             return []
+        return songs if _has_room(path, songs) else []
 
     def _tracks(self, name: str, path: Path, images: Images) -> list[Track]:
         """A sheet's names are columns, which win over the file's tags as a manifest's do."""

@@ -208,6 +208,20 @@ def test_a_sheet_in_the_tags_counts_unless_one_lies_beside_the_file(name, codec)
     assert songs(path) == [("", "Ana", None, 3.2), *SONGS[1:]]
 
 
+def test_a_song_that_kept_its_albums_name_and_sheet_stays_whole(image):
+    tagged(image, SOUND[: 3 * RATE], cuesheet=SHEET)
+    assert songs() == [(None,) * 4]
+    sheet(SHEET.replace(".flac", ".wav"))
+    assert songs() == [(None,) * 4]
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.wv", "wavpack"), ("a.tta", "tta"), ("a.wav", "pcm_s16le")])
+def test_songs_are_cut_at_the_very_sample(name, codec):
+    path = encode(Path("music", name), codec, np.resize(SOUND, 9 * 44_100).astype("f4"), 44_100)
+    sheet(SHEET.replace("Album.flac", name).replace("06:00", "06:74"))
+    np.testing.assert_array_equal(decode(path, *songs(path)[2][2:])[0], decode(path)[0][6 * 44_100 + 74 * 588 :])
+
+
 def test_flacs_own_list_of_tracks_is_a_sheet(image):
     file, block = flac.FLAC(image), flac.CueSheet(None)
     block.media_catalog_number, block.lead_in_samples, block.compact_disc = b"", 0, False
