@@ -34,12 +34,9 @@ def shortest_input(model: Model, wanted: int) -> int:
     return model.test_frames
 
 
-def _with_lengths(model: Model, median: int) -> Run:
+def _for_clips(model: Model, median: int, fitting: bool) -> Run:
     """`median` is in the crops' frames."""
     run, crops = model.run, model.run.training.crops
-    fitting = crops in (CROPS, DEMO_CROPS) and not run.fixed_crops
-    if median >= min(crops if fitting else DEMO_CROPS):  # the demo's tracks are the shortest that count as ordinary
-        return run
     if fitting:
         crops = tuple(max(1, round(median * each / max(crops))) for each in crops)
     shortest = shortest_input(model, min(crops) * 2 // model.pool)
@@ -47,26 +44,34 @@ def _with_lengths(model: Model, median: int) -> Run:
     return replace(run, training=replace(run.training, crops=crops), test_frames=test_frames, looped=fitting)
 
 
-def fitted_to_clips(model: Model, train: Sequence[Entry], features: Path, folder: Path) -> Run:
-    """Give the model the run that suits these training tracks, and return that. For most sets it is the same run."""
-    run, unfitted = model.run, begun_unfitted(folder)
-    if run.training.input == "notes":
-        return run
-    with open_store(features, "cqt", run.recipe) as store:
-        stored = float(np.median([store.length(entry.key, "cqt") for entry in train]))
-    fitted, seconds = _with_lengths(model, max(1, int(stored) // 2)), stored * FRAME_SECONDS
-    if unfitted:
-        if fitted.looped:
-            log.warning("This run began with crops far longer than its clips. To fit them, delete %s.", folder)
-        return run
-    model.run = fitted
-    crops = list(fitted.training.crops)
-    write_json(folder / LENGTHS_NAME, {"median_seconds": round(seconds, 1), "crops": crops, "fitted": fitted.looped})
-    if fitted.looped:
-        said = f"The median track lasts {seconds:.0f} s, so the crops are {crops} frames"
+def _explain(model: Model, usual: tuple[int, ...], seconds: float) -> None:
+    crops = model.run.training.crops
+    if model.run.looped:
+        said = f"The median track lasts {seconds:.0f} s, so the crops are {list(crops)} frames"
         too_short = min(crops) * 2 // model.pool < model.test_frames
         repeats = f" {model.name} takes {model.test_frames} or more, so they are repeated." if too_short else ""
-        log.info("%s in place of %s.%s Set training.crops to choose.", said, list(run.training.crops), repeats)
-    if fitted.test_frames:
+        log.info("%s in place of %s.%s Set training.crops to choose.", said, list(usual), repeats)
+    if model.run.test_frames:
         log.info("In validation and testing, an input has at least %d frames, not %d.", model.test_frames, TEST_FRAMES)
-    return fitted
+
+
+def fitted_to_clips(model: Model, train: Sequence[Entry], features: Path, folder: Path) -> Run:
+    """Give the model the run that suits these training tracks, and return that. For most sets it is the same run."""
+    usual, fixed = model.run.training.crops, model.run.fixed_crops
+    model.run = replace(model.run, fixed_crops=False)  # from here on, the crops are those that are used
+    if model.run.training.input == "notes":
+        return model.run
+    with open_store(features, "cqt", model.run.recipe) as store:
+        stored = float(np.median([store.length(entry.key, "cqt") for entry in train]))
+    median, seconds, is_default = max(1, int(stored) // 2), stored * FRAME_SECONDS, usual in (CROPS, DEMO_CROPS)
+    short = median < min(usual if is_default else DEMO_CROPS)  # the demo's tracks are the shortest ordinary ones
+    if begun_unfitted(folder):
+        if short and is_default and not fixed:
+            log.warning("This run began with crops far longer than its clips. To fit them, delete %s.", folder)
+        return model.run
+    if short:
+        model.run = _for_clips(model, median, is_default and not fixed)
+        _explain(model, usual, seconds)
+    chosen = {"crops": model.run.training.crops, "fixed_crops": fixed, "test_frames": model.test_frames}
+    write_json(folder / LENGTHS_NAME, {"median_seconds": round(seconds, 1), "short": short} | chosen)
+    return model.run
