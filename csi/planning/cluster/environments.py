@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from csi.errors import CsiError
+from csi.planning.cleaning import clean_project
 from csi.planning.cluster.cards import offer_places
 from csi.planning.cluster.locking import join_run
-from csi.planning.cluster.patch import follow_slurm_jobs, hide_config_values, redo_doubtful_jobs
+from csi.planning.cluster.patch import around_run, follow_slurm_jobs, hide_config_values, redo_doubtful_jobs
 from csi.planning.cluster.resources import Sizer
 from csi.planning.config import workflow_root
 from csi.planning.jobs import Jobs
@@ -51,6 +52,7 @@ def start(workflow: Any) -> Jobs:
     if workflow.is_main_process:
         hide_config_values(workflow)
         redo_doubtful_jobs(workflow, jobs.stale_stamps)
+        around_run(workflow, lambda _: clean_project(jobs.config))
         follow_slurm_jobs()
         if not on_slurm(workflow):
             share_cards(workflow, jobs.plan)
