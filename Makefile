@@ -2,8 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TWO_WORKERS := -n 2 --dist loadfile --no-loadscope-reorder  # tests/conftest.py orders the files
+APT_INSTALL := DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends --no-upgrade --no-remove \
+    -o DPkg::Lock::Timeout=300
 
-.PHONY: demo test lint test-slow test-cluster bench bench-gpu env browser
+.PHONY: demo test lint test-slow test-cluster bench bench-gpu env browser latex
 
 demo: env
 	$(BIN)/snakemake --cores all
@@ -25,10 +27,13 @@ test-slow: env
 test-cluster: env
 	tests/cluster/with-slurm $(BIN)/pytest -m cluster tests/cluster
 
-# The review page's test needs a browser. This installs Debian's, and so needs root, unless one is there.
+# The pages' tests need a browser. This installs Debian's, and so needs root, unless one is there.
 browser:
-	command -v chromedriver >/dev/null || { apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq install \
-	    --no-install-recommends --no-upgrade --no-remove -o DPkg::Lock::Timeout=300 chromium chromium-driver >/dev/null; }
+	command -v chromedriver >/dev/null || { apt-get -qq update && $(APT_INSTALL) chromium chromium-driver >/dev/null; }
+
+# The tables' tests need pdflatex with booktabs. It follows the browser, since two apt-gets cannot work at once.
+latex: | $(filter browser,$(MAKECMDGOALS))
+	kpsewhich booktabs.sty >/dev/null 2>&1 || { apt-get -qq update && $(APT_INSTALL) texlive-latex-recommended >/dev/null; }
 
 # AUDIO=FOLDER names recordings to measure on, in place of synthetic ones; SSVD=FOLDER adds transcription.
 # KEEP=FOLDER keeps the large libraries for the next run.

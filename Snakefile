@@ -3,10 +3,15 @@
 from csi.planning import places
 from csi.planning.cluster.environments import arguments, conda_file, fetch_for_singing, start
 from csi.planning.cluster.environments import step_definition, submitted_jobs
+from csi.planning.cluster.patch import around_run
 from csi.planning.cluster.requests import Requests
 from csi.planning.cluster.resources import Needs
+from csi.planning.report_jobs import ReportJobs, running_config
 
 jobs = submitted_jobs() if workflow.remote_exec else start(workflow)
+reports = ReportJobs(jobs.plan, running_config())
+if workflow.is_main_process:
+    around_run(workflow, reports.show)
 needs, ask = Needs(jobs), Requests(workflow)
 STEP = step_definition(workflow)
 shell.prefix("{STEP}")
@@ -32,8 +37,8 @@ onstart:
 
 rule all:
     input:
-        jobs.all_results,
-        places.REPORT,
+        reports.all_results,
+        reports.page,
     resources:
         **ask.names,
 

@@ -17,9 +17,11 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: envs/pinned.txt
+      - run: sudo make latex
       - run: make test
         env:
+          CSI_REQUIRE_LATEX: 1
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu  # the CUDA build takes gigabytes
-      - run: .venv/bin/pytest -m slow tests/report/review  # in the runner's own Chrome
+      - run: .venv/bin/pytest -m slow tests/report  # in the runner's own Chrome
         env:
           CSI_REQUIRE_BROWSER: 1

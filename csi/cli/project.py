@@ -1,5 +1,6 @@
-"""`csi init`, `csi check`, `csi status` and `csi run`."""
+"""`csi init`, `csi check`, `csi status`, `csi report` and `csi run`."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from csi.errors import CsiError
 from csi.planning.config import workflow_root
 from csi.planning.documents import read_yaml
 from csi.planning.forecast import forecast
-from csi.planning.plan import Plan, load_plan
+from csi.planning.plan import Plan, config_file, load_plan
 from csi.planning.progress import progress
 from csi.storage.atomic import write_text
 
@@ -57,6 +58,21 @@ def check(configfile: Path | None, directory: Path | None, as_json: bool) -> int
 
 def status(configfile: Path | None, directory: Path | None, as_json: bool) -> None:
     print_sections(progress(project_plan(configfile, directory)), as_json)
+
+
+def report(configfile: Path | None, directory: Path | None, as_json: bool) -> None:
+    given = configfile and configfile.absolute()
+    plan = project_plan(given, directory)
+
+    from csi.report.so_far import report_so_far  # it loads pandas and matplotlib
+
+    made = report_so_far(plan, config_file(given).absolute())
+    if as_json:
+        print(json.dumps(made, indent=1))
+        return
+    print(f"Wrote {made['page']} and {made['tables']}.")
+    rest = "" if made["finished"] else " The rest is marked as not finished."
+    print(f"Evaluations done: {made['evaluations_done']:,} of {made['evaluations']:,}.{rest}")
 
 
 def run(options: list[str]) -> None:

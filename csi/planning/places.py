@@ -38,6 +38,11 @@ clip_scores = _place("results/runs/<run>/<dataset>.<part>.csv")
 clip_notes = _place("results/runs/<run>/notes/<dataset>.<part>")
 RESULTS = Path("results")
 REPORT = RESULTS / "report.html"
+REPORTS = RESULTS / "reports"  # a folder for each config
+
+
+def page(folder: Path) -> Path:
+    return folder / REPORT.name
 
 
 def table(name: str, folder: Path = RESULTS) -> list[Path]:

@@ -52,9 +52,6 @@ class SingingJobs:
         name = wildcards.transcriber
         return [places.sung_catalogue(each, self.plan.rate(name)) for each in self.plan.runs[name].train]
 
-    def threads(self, wildcards: Any) -> int:
-        return self.plan.runs[wildcards.transcriber].training.threads
-
     def train(self, wildcards: Any) -> dict[str, Any]:
         run = self.plan.runs[wildcards.transcriber]
         data = {"catalogues": self.trained_on(wildcards), "features": list(map(self._features, run.train))}
@@ -75,9 +72,6 @@ class SingingJobs:
         cells = self.plan.studies[wildcards.sung_study][1]
         runs = {run for cell in cells for seeds in (*cell.settings, cell.base) for run in seeds}
         return [places.clip_scores(*each) for each in self.plan.evaluations if each[0] in runs]
-
-    def study(self, wildcards: Any) -> dict[str, Any]:
-        return {"name": wildcards.sung_study}
 
     def cells(self, wildcards: Any) -> str:
         return fingerprint(self.plan.scores, self.plan.studies, self.plan.singing.compare)

@@ -1,8 +1,10 @@
 """`tables/audit`: MAP for each value of a manifest's column, and its gap from the commonest value."""
 
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from csi.corpus.tracks import grouped
 from csi.errors import CsiError
@@ -13,15 +15,16 @@ from csi.planning.schema import Config
 from csi.report.captions import TRUSTED_FROM, caption, is_synthetic, model_label, model_notes, training_record
 from csi.report.columns import Column, change_columns, interval_column, mean_column, subtable
 from csi.report.estimates import keyed, keys_of
-from csi.report.frames import frame_of
+from csi.report.frames import frame_of, rows_of, stacked
+from csi.report.grids import Subtable
 from csi.report.remarks import explanations
 from csi.report.results import HEALTH_COLUMNS, Results, read_rows, read_scores
-from csi.report.tables import Subtable, Table, write_table
+from csi.report.tables import Table, write_table
 from csi.storage.tables import Record
 
 COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "column", "value", "queries", "works"]
 COLUMNS += [*keys_of("map", Estimate), "against", *keys_of("gap", Estimate)]
-COLUMNS += HEALTH_COLUMNS  # of the model on the whole test set
+COLUMNS += [*HEALTH_COLUMNS, "finished"]  # of the model on the whole test set
 SHOWN = 12  # values for a reader; the CSV has them all
 METHOD = (
     "A query counts under its own value, and searches the whole test set. A gap is from the value with most queries. "
@@ -54,41 +57,39 @@ def value_records(results: Results, cell: Cell, column: str) -> list[Record]:
     return records
 
 
-def audit_subtable(title: str, column: str, models: list[list[Record]]) -> Subtable:
-    """The models share a test set, so each has a record for the same values."""
-    records, values = [record for model in models for record in model[:SHOWN]], models[0]
-    notes = explanations(records)
-    if not records:
+def audit_subtable(title: str, column: str, frame: pd.DataFrame) -> Subtable:
+    """The models share a test set, so each has a row for the same values."""
+    values, shown = frame.drop_duplicates("value"), frame.groupby("runs", sort=False).head(SHOWN)
+    notes = explanations(rows_of(shown))
+    if frame.empty:
         notes.append(f"No query has a column {column}.")
-    if few := [record["value"] for record in values[:SHOWN] if record["works"] < TRUSTED_FROM]:
+    if few := values.head(SHOWN).query(f"works < {TRUSTED_FROM}")["value"].tolist():
         notes.append(f"Fewer than {TRUSTED_FROM} works, too few to trust the intervals: {', '.join(few)}.")
     if len(values) > SHOWN:
         notes.append(f"The {SHOWN} commonest values are shown; audit.csv has them all.")
-    numbers = [
-        Column("Queries", "queries", ","),
-        mean_column("MAP", "map", ".3f"),
-        interval_column("MAP", "map", ".3f"),
-    ]
-    numbers += change_columns("Gap", "gap", ".3f")
-    return subtable(title, [Column("Model", "model"), Column(column, "value")], numbers, frame_of(records), notes)
+    numbers = [Column("Queries", "queries", ","), mean_column("MAP", "map", ".3f")]
+    numbers += [interval_column("MAP", "map", ".3f"), *change_columns("Gap", "gap", ".3f")]
+    return subtable(title, [Column("Model", "model"), Column(column, "value")], numbers, shown, notes)
 
 
-def write_audit(config: Config) -> None:
-    plan, column = Plan(config), (config.evaluation.audit or "").strip()
-    results = Results(plan)
+def audit_table(results: Results) -> Table:
+    plan, column = results.plan, (results.config.evaluation.audit or "").strip()
     cells: dict[tuple, Cell] = {}  # the first for each set of runs on each test set
     for cell in plan.cells:
         if cell.runs:
             cells.setdefault((cell.runs, cell.split, cell.holdout), cell)
-    captioned = []
+    frames, shown = [], []
     for within in grouped(cells.values(), lambda cell: (cell.train, cell.split, cell.test)).values():
         if "problem" not in (scores := read_scores(within[0].runs[0], within[0])):
-            captioned.append((caption(plan, within, scores), [value_records(results, cell, column) for cell in within]))
-    records = [record for _, models in captioned for model in models for record in model]
-    if not records:
+            frames.append(frame_of((each for cell in within for each in value_records(results, cell, column)), COLUMNS))
+            shown.append(audit_subtable(caption(plan, within, scores), column, frames[-1]))
+    if all(frame.empty for frame in frames):
         known = {name for cell in cells.values() for entry in results.scored(cell) for name in entry.track.columns}
         theirs = ", ".join(sorted(known)) or "none"
         raise CsiError(f"evaluation.audit: no query has a column {column}. Theirs are: {theirs}.")
-    shown = [audit_subtable(title, column, models) for title, models in captioned]
     notes = [METHOD, *plan.omitted, *model_notes(plan, plan.cells)]
-    write_table("audit", Table(f"Audit by {column}", frame_of(records, COLUMNS)[COLUMNS], shown, notes))
+    return Table(f"Audit by {column}", stacked(frames, COLUMNS), shown, notes)
+
+
+def write_audit(config: Config, folder: Path = places.RESULTS) -> None:
+    write_table("audit", audit_table(Results(Plan(config))), folder)

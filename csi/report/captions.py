@@ -23,8 +23,11 @@ def is_synthetic(config: Config, dataset: str | None) -> bool:
     return bool(dataset and KINDS[config.datasets[dataset.partition(":")[0]].kind].rendered)
 
 
-def dataset_label(config: Config, dataset: str) -> str:
-    return f"{dataset} (synthetic)" if is_synthetic(config, dataset) else dataset
+def dataset_label(config: Config, dataset: str, brief: bool = False) -> str:
+    if is_synthetic(config, dataset):
+        return f"{dataset} (synthetic)"
+    works = config.datasets[dataset.partition(":")[0]].works
+    return f"{dataset} ({'' if brief else 'a subset of '}{works:,} works)" if works else dataset
 
 
 def few_works(count: int) -> str:

@@ -1,16 +1,23 @@
-"""What studies of scores and of probes share: a record for each cell, and a subtable for each scenario and test set."""
+"""What studies of scores and of probes share: a row for each cell, a summary, and the details of each scenario."""
 
-from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
+import pandas as pd
+
+from csi.metrics.chance import FEW_WORKS
 from csi.models.encoders import encoder_spec
 from csi.planning.plan import Cell, PlannedStudy
-from csi.report.captions import ONE_SEED, caption, is_synthetic, model_notes, training_record
-from csi.report.columns import Column, filled, subtable
-from csi.report.frames import frame_of
-from csi.report.remarks import explanations, failed, remarks
+from csi.planning.schema import Config
+from csi.report.captions import ONE_SEED, caption, dataset_label, few_works, is_synthetic, model_notes, training_record
+from csi.report.columns import Best, Column, filled, subtable
+from csi.report.frames import frame_of, rows_of
+from csi.report.grids import Subtable, Summary
+from csi.report.remarks import NOT_FINISHED, explanations, failed, remarks
 from csi.report.results import HEALTH_COLUMNS, Results, read_scores
-from csi.report.tables import Subtable, Table
+from csi.report.summaries import FAILED, LEVEL, SIGNIFICANT, UNFITTED, summary
+from csi.report.tables import Table
+from csi.report.unfinished import progress_of
 from csi.storage.tables import Record
 
 Measure = Callable[[Cell], Record]  # a study's own numbers and `notes`, or the `reason` why it has none
@@ -18,13 +25,29 @@ Measure = Callable[[Cell], Record]  # a study's own numbers and `notes`, or the 
 NAMES = ("encoder", "model", "train", "split", "test")
 SIZES = ("tracks", "queries", "coverage", "leaked_works")
 LEADING = (*NAMES, "synthetic", "train_synthetic", "seeds", "runs", *SIZES)
-TRAILING = ("base_runs", "reason", "notes", *HEALTH_COLUMNS, "base")
+TRAILING = ("base_runs", "reason", "notes", *HEALTH_COLUMNS, "base", "finished")
+SCENARIO = ["scenario_train", "split", "test"]
 FOLD_AT = ("published_map", "timbre_accuracy")
 METHOD = (
     "Mean ± standard deviation over seeds. A score's 95% interval comes from resampling works. A difference is from "
     "the base, on the same works; its interval and p allow for both works and seeds. No p is corrected for "
     "the number of comparisons."
 )
+MARKS = {
+    SIGNIFICANT: f"Better than its base model, with p < {LEVEL} in a paired t test over works and seeds.",
+    FAILED: "A failed run: it collapsed, or cannot be told from chance.",
+    UNFITTED: "It did not fit its training set.",
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the numbers of a `Measure` are shown."""
+
+    keys: list[str]  # in the CSV
+    details: list[Column]
+    summary: list[Column]
+    changes: dict[str, str]  # for a key of the summary, that of its difference from the base
 
 
 def cell_record(results: Results, planned: PlannedStudy, cell: Cell, measure: Measure) -> Record:
@@ -32,6 +55,7 @@ def cell_record(results: Results, planned: PlannedStudy, cell: Cell, measure: Me
     encoder = encoder_spec(cell.encoder)
     record = {name: getattr(cell, name) for name in NAMES} | training_record(results.plan, cell)
     record |= {"base": cell.title, "reason": reason, "notes": notes, "runs": " ".join(cell.runs)}
+    record |= {"scenario_train": cell.train} | progress_of(cell)
     if cell.train:
         record["synthetic"] = is_synthetic(results.config, cell.test)
     if reason:
@@ -40,55 +64,104 @@ def cell_record(results: Results, planned: PlannedStudy, cell: Cell, measure: Me
     record |= {name: scores[name] for name in SIZES} | results.health(cell.runs, cell) | measured
     record |= {"base_runs": " ".join(cell.base), "seeds": len(cell.runs) if encoder.trainable else None}
     if cell.base and not record["reason"] and failed(base := results.health(cell.base, cell)):
-        marked = remarks(base)
+        record["base_failed"], marked = True, remarks(base | {"finished": True})
         notes.append(f'A comparison with the base, {cell.title}, says nothing, since that is marked "{marked}".')
     return record | {"notes": notes + measured.get("notes", [])}
 
 
-def scenario_subtable(results: Results, cells: list[Cell], records: list[Record], numbers: list[Column]) -> Subtable:
+def scenario_subtable(results: Results, frame: pd.DataFrame, numbers: list[Column]) -> Subtable:
     """Of cells that share a scenario and a test set."""
-    cell = cells[0]
-    if cell.train:
-        title = caption(results.plan, cells, next((record for record in records if "tracks" in record), None))
+    cells, rows = frame["cell"].tolist(), rows_of(frame)
+    if (cell := cells[0]).train:
+        title = caption(results.plan, cells, next((row for row in rows if row["tracks"] is not None), None))
     else:
         title = f"{'Your collection' if cell.test == 'collection' else 'The training set'}, {cell.split} split"
-    reasons = list(dict.fromkeys(record["reason"] for record in records if record["reason"]))
-    if all(record["reason"] for record in records):
+    reasons = list(filter(None, frame["reason"].unique()))
+    if frame["reason"].ne("").all():
         return Subtable(title, [], [], [f"No numbers: {reason}." for reason in reasons])
 
-    notes = [f"({number}) No numbers: {reason}." for number, reason in enumerate(reasons, 1)] + explanations(records)
-    notes += dict.fromkeys(note for record in records for note in record["notes"])
-    if leaked := max(record.get("leaked_works") or 0 for record in records):
-        notes.append(f"Test works that training also saw: {leaked:,}.")
+    reasons = [reason for reason in reasons if reason != NOT_FINISHED]
+    notes = [f"({number}) No numbers: {reason}." for number, reason in enumerate(reasons, 1)] + explanations(rows)
+    notes += frame["notes"].explode().dropna().unique().tolist()
+    if len(leaked := frame["leaked_works"].dropna()) and leaked.max():
+        notes.append(f"Test works that training also saw: {leaked.max():,}.")
     labels, best_of_each = [Column("Model", "model")], None
-    if any(record["base"] not in record["model"] for record in records):
+    if not names_its_base(frame).all():
         labels.insert(0, Column("Base", "base"))
-    if len({record["model"] for record in records}) < len(records):
+    if frame["model"].duplicated().any():
         best_of_each = "base"
         notes.append("Bold is the best for each base.")
-    shown = subtable(title, labels, filled(numbers, frame_of(records)), frame_of(records), notes, FOLD_AT, best_of_each)
-    for record, row in zip(records, shown.rows, strict=True):
-        if record["reason"]:
-            row[shown.labels] = f"none ({reasons.index(record['reason']) + 1})"
+    shown = subtable(title, labels, filled(numbers, frame), frame, notes, FOLD_AT, best_of_each)
+    for reason, row in zip(frame["reason"], shown.rows, strict=True):
+        if reason in reasons:
+            row[shown.labels] = f"none ({reasons.index(reason) + 1})"
     return shown
 
 
-def cell_table(
-    results: Results, planned: PlannedStudy, measure: Measure, keys: list[str], numbers: list[Column], *notes: str
-) -> Table:
-    """Of what `measure` gives, the CSV has the `keys`, and readers see the `numbers`."""
-    records = [cell_record(results, planned, cell, measure) for cell in planned.cells]
-    scenarios, cells = defaultdict(list), defaultdict(list)
-    for cell, record in zip(planned.cells, records, strict=True):
-        scenarios[cell.train, cell.split, cell.test].append(record)
-        cells[cell.train, cell.split, cell.test].append(cell)
-    subtables = [scenario_subtable(results, cells[key], within, numbers) for key, within in scenarios.items()]
-    footnotes = []
-    if not all(record["reason"] for record in records):
-        footnotes += [*notes, METHOD]
-        if any(record.get("seeds") == 1 for record in records):
-            footnotes.append(ONE_SEED)
-        footnotes += model_notes(results.plan, planned.cells)
-    rows = [record | {"notes": " ".join(record["notes"])} for record in records]
-    header = [*LEADING, *keys, *TRAILING]
-    return Table(planned.study.title, frame_of(rows, header)[header], subtables, footnotes)
+def names_its_base(frame: pd.DataFrame) -> pd.Series:
+    return pd.Series([base in model for base, model in zip(frame["base"], frame["model"], strict=True)], frame.index)
+
+
+def scenario_names(config: Config, frame: pd.DataFrame) -> list[str]:
+    """Only what tells apart the scenarios of one test set."""
+    differ = frame.groupby("test")[["scenario_train", "split"]].transform("nunique") > 1
+    names = []
+    for cell, (trains, splits) in zip(frame["cell"], differ.itertuples(index=False), strict=True):
+        trained = f"trained on {dataset_label(config, cell.train)}" if trains and cell.train else ""
+        names.append(", ".join(filter(None, [trained, f"{cell.split} split" if splits else ""])))
+    return names
+
+
+def is_significant(row: Record, change: str, better: Best | None) -> bool:
+    """Whether a row is surely better than its base. Both must have finished and worked."""
+    if row.get(f"{change}_p") is None or failed(row) or row["base_failed"] or not row["finished"]:
+        return False
+    return row[f"{change}_p"] < LEVEL and (row[change] < 0 if better == "min" else row[change] > 0)
+
+
+def cell_summary(config: Config, frame: pd.DataFrame, numbers: list[Column], changes: dict[str, str]) -> Summary:
+    """As in the paper, rows whose labels come again for each base stand in a section for each."""
+    if frame.empty:
+        return summary(frame, [Column("Model", "model")], numbers, {})
+    frame = frame.drop_duplicates(["base", "model", "runs", *SCENARIO])
+    rows = rows_of(frame)
+    for column in numbers:
+        gained = [column.key in changes and is_significant(row, changes[column.key], column.best) for row in rows]
+        marks = [SIGNIFICANT if each else "" for each in gained]
+        if column is numbers[0]:
+            health = [FAILED if failed(row) else UNFITTED if row["fitted"] is False else "" for row in rows]
+            marks = [first + second for first, second in zip(marks, health, strict=True)]
+        frame = frame.assign(**{f"{column.key}_marks": marks})
+    frame = frame.assign(
+        across=[dataset_label(config, cell.test, brief=True) if cell.train else cell.test for cell in frame["cell"]],
+        scenario=scenario_names(config, frame),
+        section=frame["base"] if (frame.groupby("model")["base"].nunique() > 1).any() else "",
+    )
+    labels = [Column("Model", "model")]
+    if not names_its_base(frame).groupby(frame["base"]).any().all():
+        labels = [Column("Model", "base"), Column("Variant", "model")]
+    elif names_its_base(frame).all():  # all the plain models first, then all of each other kind
+        kind = frame.groupby(["base", *SCENARIO], dropna=False).cumcount()
+        frame = frame.loc[kind.sort_values(kind="stable").index]
+    return summary(frame, labels, numbers, MARKS)
+
+
+def cell_table(results: Results, planned: PlannedStudy, measure: Measure, layout: Layout, *notes: str) -> Table:
+    header = [*LEADING, *layout.keys, *TRAILING]
+    records = (cell_record(results, planned, cell, measure) for cell in planned.cells)
+    frame = frame_of(records, [*header, "scenario_train", "base_failed"]).assign(cell=planned.cells)
+    scenarios = frame.groupby(SCENARIO, sort=False, dropna=False)
+    subtables = [scenario_subtable(results, within, layout.details) for _, within in scenarios]
+    footnotes, caveats, seeds = [], [], len(results.config.seeds)
+    if frame["reason"].eq("").any():
+        caveats = model_notes(results.plan, planned.cells)
+        if frame["seeds"].notna().any() and seeds == 1:
+            caveats.insert(0, ONE_SEED)
+        footnotes = [*notes, METHOD, *caveats]
+        if frame["seeds"].notna().any() and seeds > 1:
+            caveats.insert(0, f"A trained model's numbers are means over {seeds} seeds.")
+        if (works := frame["query_works"].min()) < FEW_WORKS:
+            caveats.append(few_works(works))
+    details = frame[header].assign(notes=frame["notes"].map(" ".join))
+    short = cell_summary(results.config, frame, layout.summary, layout.changes)
+    return Table(planned.study.title, details, subtables, footnotes, summary=replace(short, caveats=caveats))

@@ -1,19 +1,19 @@
 """From a frame to the subtable that a reader sees."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import pandas as pd
 
 from csi.report.frames import has_values, rows_of
+from csi.report.grids import Bold, Subtable
 from csi.report.remarks import failed, marks, remarks
-from csi.report.tables import Bold, Subtable
 from csi.storage.tables import Record
 
 Best = Literal["max", "min"]
 
-LETTERS_ACROSS = 105  # of numbers and the gaps between them, which fit a laptop's screen beside the labels
+LETTERS_ACROSS = 115  # of numbers and the gaps between them, which fit a laptop's screen beside the labels
 GAP = 3  # letters
 
 
@@ -33,7 +33,7 @@ class Column:
         return self.write(row) if self.write else format(row[self.key], self.form)
 
     def winners(self, frame: pd.DataFrame, within: Sequence[str] = ()) -> pd.Series:
-        """Whether each row's runs worked and none of several rivals prints better. Rivals agree in `within`.
+        """Whether each row prints best among several rivals, which agree in `within`. A failed run cannot win.
 
         While one of them is not finished, none is the best.
         """
@@ -46,11 +46,11 @@ class Column:
             everyone=True,
             printed=printed.astype(float),
             finished=[row.get("finished") is not False for row in rows],
-            worked=[not failed(row) for row in rows],
+            sound=printed.astype(float).mask([failed(row) for row in rows]),
         )
         rivals = race.groupby(["everyone", *within], dropna=False, sort=False)
         decided = rivals["finished"].transform("all") & (rivals["printed"].transform("count") > 1)
-        return decided & race["worked"] & (race["printed"] == rivals["printed"].transform(self.best))
+        return decided & (race["sound"] == rivals["sound"].transform(self.best))
 
     def texts(self, frame: pd.DataFrame, within: Sequence[str] = ()) -> list[str | Bold]:
         texts = map(self.text, rows_of(frame))
@@ -86,6 +86,11 @@ def p_column(key: str) -> Column:
 def paper_columns(heading: str, key: str, form: str, difference_form: str = "") -> list[Column]:
     difference = Column(f"{heading} diff.", f"{key}_minus_published", f"+{difference_form or form}", follows=True)
     return [Column(f"Paper {heading}", f"published_{key}", form), difference]
+
+
+def with_arrow(column: Column) -> Column:
+    """Its heading shows which way is better."""
+    return replace(column, heading=column.heading + ("↓" if column.best == "min" else "↑"))
 
 
 def filled(columns: list[Column], frame: pd.DataFrame) -> list[Column]:

@@ -7,7 +7,7 @@ from csi.metrics.intervals import Difference, Estimate, difference
 from csi.planning.plan import Cell, PlannedStudy
 from csi.report import columns
 from csi.report.captions import few_works
-from csi.report.cells import cell_table
+from csi.report.cells import Layout, cell_table
 from csi.report.estimates import keyed, keys_of
 from csi.report.results import PER_QUERY, Results
 from csi.report.results import query_samples as query_samples  # the manual offers it from here
@@ -49,4 +49,5 @@ def comparison_table(results: Results, planned: PlannedStudy) -> Table:
     numbers += [*columns.change_columns("MAP gain", "gain", ".3f"), columns.p_column("gain"), *papers]
     keys = [key for metric in PER_QUERY for key in keys_of(metric, Estimate)]
     keys += keys_of("gain", Difference) + [column.key for column in papers]
-    return cell_table(results, planned, partial(retrieval, results), keys, numbers)
+    layout = Layout(keys, numbers, list(map(columns.with_arrow, shown)), {"map": "gain"})
+    return cell_table(results, planned, partial(retrieval, results), layout)

@@ -1,6 +1,7 @@
 """`tables/excerpts` and `figures/excerpts`: each model's retrieval by the length of the query."""
 
 import math
+from pathlib import Path
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -17,15 +18,15 @@ from csi.planning.schema import Config
 from csi.report import captions, figures
 from csi.report.columns import Column, interval_column, mean_column, subtable
 from csi.report.estimates import keyed, keys_of
-from csi.report.frames import frame_of
-from csi.report.remarks import explanations, who_is_marked
+from csi.report.frames import frame_of, stacked
+from csi.report.remarks import NOT_FINISHED, explanations, who_is_marked
 from csi.report.results import HEALTH_COLUMNS, PER_QUERY, Results, read_rows, read_scores, samples_of
 from csi.report.scores import CHANCE, MAP, MR1, P10
 from csi.report.tables import Table, write_table
 from csi.storage.tables import Record
 
 COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "train_synthetic", "seeds", "seconds", "queries"]
-COLUMNS += [*(key for metric in PER_QUERY for key in keys_of(metric, Estimate)), *HEALTH_COLUMNS]
+COLUMNS += [*(key for metric in PER_QUERY for key in keys_of(metric, Estimate)), *HEALTH_COLUMNS, "finished"]
 LABELS = [
     Column("Model", "model"),
     Column("Query", "seconds", write=lambda row: f"{row['seconds']:g} s", missing="whole"),
@@ -113,9 +114,8 @@ def draw_curve(plan: Plan, panels: dict[str, list[Record]], notes: list[str]) ->
     return chart
 
 
-def write_excerpts(config: Config) -> None:
-    results = Results(plan := Plan(config))
-    panels, shown = {}, []
+def save_excerpts(results: Results, folder: Path) -> None:
+    plan, panels, shown = results.plan, {}, []
     for cells in grouped(plan.scores, lambda cell: cell.test).values():
         if "problem" in (scores := read_scores(cells[0].runs[0], cells[0])):
             continue
@@ -125,16 +125,20 @@ def write_excerpts(config: Config) -> None:
             notes.append(captions.few_works(scores["query_works"]))
         title = captions.caption(plan, cells, scores)
         shown.append(subtable(title, LABELS, NUMBERS, frame_of(rows), notes, best_of_each="seconds"))
-        panels[captions.holdout_label(config, cells[0])] = rows
-    records, missing = [record for rows in panels.values() for record in rows], []
+        panels[captions.holdout_label(plan.config, cells[0])] = rows
+    frame, missing = stacked(map(frame_of, panels.values()), COLUMNS), []
     if outside := dict.fromkeys(cell.model for cell in plan.scores if cell.encoder == OUTSIDE):
         missing.append(
             f"Another system's results are of whole tracks, so these have no excerpts: {', '.join(outside)}."
         )
     notes = [METHOD, READING, *missing, *plan.omitted, *captions.model_notes(plan, plan.scores)]
-    write_table("excerpts", Table("Excerpts as queries", frame_of(records, COLUMNS)[COLUMNS], shown, notes))
-    drawn = (
-        who_is_marked(each for each in records if not each["seconds"]) + missing + captions.reconstructions(plan.scores)
-    )
+    write_table("excerpts", Table("Excerpts as queries", frame, shown, notes), folder)
+    whole = (record for rows in panels.values() for record in rows if not record["seconds"])
+    drawn = [*who_is_marked(whole), *missing, *captions.reconstructions(plan.scores)]
+    drawn += [note for note in plan.omitted if NOT_FINISHED in note]
     with figures.plain_text():
-        figures.save_chart("excerpts", draw_curve(plan, panels, drawn), COLUMNS, records)
+        figures.save_chart("excerpts", draw_curve(plan, panels, drawn), frame, folder)
+
+
+def write_excerpts(config: Config, folder: Path = places.RESULTS) -> None:
+    save_excerpts(Results(Plan(config)), folder)

@@ -14,6 +14,7 @@ from csi.planning import places
 from csi.planning.singing_plan import Seeds, SingingPlan, SungCell
 from csi.report.estimates import keyed
 from csi.report.results import read_rows
+from csi.report.unfinished import progress_of
 from csi.singing.catalogue import compared_groups, read_sung_catalogue
 from csi.singing.sources import KINDS
 from csi.storage.tables import Record
@@ -103,22 +104,26 @@ class SungResults:
         sets = {name: self.catalogue(name, self.plan.rate(seeds[0])) for name in (*run.train, cell.test)}
         mixed = [name for name, catalogue in sets.items() if any(clip.mixed and clip.key for clip in catalogue.clips)]
         listed = sets[cell.test].within(cell.part)
-        record = facts | {
-            "model": cell.model,
-            "run": " ".join(seeds),
-            "train": " ".join(run.train),
-            "test": cell.test,
-            "synthetic": bool(self.plan.label(cell.test)),
-            "train_synthetic": run.synthetic,
-            "metric": metric,
-            "coverage": sum(1 for clip in listed if clip.key) / len(listed),
-            "unseparated": " ".join(mixed),
-            "encoder": run.encoder,
-            "method": run.method,
-            "lambda": run.lambda_,
-            "eta3": run.eta3,
-            "pitch_shift": run.pitch_shift,
-        }
+        record = (
+            facts
+            | progress_of(cell)
+            | {
+                "model": cell.model,
+                "run": " ".join(seeds),
+                "train": " ".join(run.train),
+                "test": cell.test,
+                "synthetic": bool(self.plan.label(cell.test)),
+                "train_synthetic": run.synthetic,
+                "metric": metric,
+                "coverage": sum(1 for clip in listed if clip.key) / len(listed),
+                "unseparated": " ".join(mixed),
+                "encoder": run.encoder,
+                "method": run.method,
+                "lambda": run.lambda_,
+                "eta3": run.eta3,
+                "pitch_shift": run.pitch_shift,
+            }
+        )
         for key, sample in samples.items():
             record |= keyed(key, estimate(sample))
         if base:
@@ -130,7 +135,8 @@ class SungResults:
     def setting_records(self, cell: SungCell, whole_sweep: bool) -> list[Record]:
         """Over seeds. Only the setting that was chosen stands beside the paper's figures."""
         if cell.reason:
-            return [{"model": cell.model, "train": " ".join(cell.train), "test": cell.test, "reason": cell.reason}]
+            names = {"model": cell.model, "train": " ".join(cell.train), "test": cell.test}
+            return [names | {"reason": cell.reason} | progress_of(cell)]
         records = []
         for seeds, chosen in self.chosen(cell).items():
             if chosen is False and not whole_sweep:
@@ -141,6 +147,8 @@ class SungResults:
         return records
 
     def run_records(self, cell: SungCell) -> list[Record]:
+        if cell.reason:
+            return self.setting_records(cell, whole_sweep=False)
         return [
             self.record(cell, (run,), metric) | {"seed": self.plan.runs[run].seed, "chosen": chosen}
             for seeds, chosen in self.chosen(cell).items()

@@ -25,5 +25,11 @@ def rows_of(frame: pd.DataFrame) -> list[Record]:
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
+def stacked(frames: Iterable[pd.DataFrame], columns: Sequence[str]) -> pd.DataFrame:
+    """Some columns of any number of frames, one below the other."""
+    parts = [frame.reindex(columns=columns).astype(object) for frame in frames if len(frame)]
+    return pd.concat(parts, ignore_index=True) if parts else frame_of([], columns)
+
+
 def has_values(frame: pd.DataFrame, column: str) -> bool:
     return column in frame and bool(frame[column].notna().any())

@@ -8,9 +8,9 @@ from csi.corpus.tracks import Track
 from csi.planning import places
 from csi.planning.plan import Cell
 from csi.report.captions import model_label, tested_on, training_record
+from csi.report.grids import Subtable
 from csi.report.remarks import explanations
 from csi.report.results import Results, read_rows, read_scores
-from csi.report.tables import Subtable
 from csi.storage.tables import unguarded
 
 MODELS, QUERIES, RIVALS = 4, 8, 3  # shown for each test set, model and query

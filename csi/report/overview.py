@@ -3,6 +3,7 @@
 import itertools
 import textwrap
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -13,18 +14,20 @@ from matplotlib.lines import Line2D
 from csi.corpus.tracks import grouped
 from csi.metrics.chance import FEW_WORKS
 from csi.metrics.intervals import Estimate
+from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report import figures
 from csi.report.captions import holdout_label, is_synthetic, model_label, reconstructions, training_record
 from csi.report.estimates import keyed, keys_of
+from csi.report.frames import frame_of
 from csi.report.remarks import failed, who_is_marked
 from csi.report.results import HEALTH_COLUMNS, Results, read_scores
 from csi.report.scores import base_cell
 from csi.storage.tables import Record
 
 COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "train_synthetic", "seeds", "queries"]
-COLUMNS += [*keys_of("map", Estimate), *HEALTH_COLUMNS]
+COLUMNS += [*keys_of("map", Estimate), *HEALTH_COLUMNS, "finished"]
 MOST_ROWS = 40  # beyond these, the studies' models are left to their tables
 ACROSS = 3  # panels
 LINE, BETWEEN = 0.14, 0.1  # inches: a line of a name, and the space between two names
@@ -154,7 +157,13 @@ def draw_chart(points: list[Record], notes: list[str]) -> Figure:
     return chart
 
 
-def write_chart(config: Config) -> None:
-    points, notes = chart_points(Results(Plan(config)))
+def save_overview(results: Results, folder: Path, *warnings: str) -> None:
+    points, notes = chart_points(results)
     with figures.plain_text():
-        figures.save_chart("scores", draw_chart(points, notes), COLUMNS, points)
+        figures.save_chart(
+            "scores", draw_chart(points, [*warnings, *notes]), frame_of(points, COLUMNS)[COLUMNS], folder
+        )
+
+
+def write_chart(config: Config, folder: Path = places.RESULTS) -> None:
+    save_overview(Results(Plan(config)), folder)

@@ -6,6 +6,7 @@ import platform
 import re
 from importlib import metadata
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -19,6 +20,7 @@ from csi.planning.plan import Plan
 from csi.planning.schema import FIGURES, USERS_KEYS, Config
 from csi.report import curves, figures, misses
 from csi.report.datasets import DATASET_TABLES
+from csi.report.grids import bands
 from csi.report.results import Results
 from csi.report.tables import read_table
 from csi.settings import to_json
@@ -73,8 +75,9 @@ def embedded(picture: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
 
 
-def shown_chart(name: str) -> str:
-    return embedded(places.chart(name)[-1].read_bytes(), "svg+xml")
+def shown_picture(path: Path) -> str | None:
+    """A figure of which nothing has finished has no file."""
+    return embedded(path.read_bytes(), "svg+xml" if path.suffix == ".svg" else "png") if path.exists() else None
 
 
 def shown_curves(trained: curves.Curves) -> dict[str, Any]:
@@ -91,30 +94,39 @@ def shown_curves(trained: curves.Curves) -> dict[str, Any]:
     return vars(trained) | {"first": first, "others": others, "notes": curves.curve_notes(trained)}
 
 
-def shown_study(name: str, title: str, drawn: bool) -> dict[str, Any]:
+def shown_study(name: str, title: str, drawn: bool, folder: Path) -> dict[str, Any]:
     if drawn:
-        return {"title": title, "picture": embedded(places.figure(name)[1].read_bytes(), "png")}
-    return {"title": title, "table": read_table(name)}
+        return {"title": title, "picture": shown_picture(places.figure(name, folder)[1])}
+    return {"title": title, "table": read_table(name, folder)}
 
 
-def write_page(config: Config) -> None:
-    plan = Plan(config)
-    studies = {name: shown_study(name, each.title, each.kind in FIGURES) for name, each in plan.all_studies.items()}
-    tables = {name: read_table(name) for name in plan.tables}
+def save_page(results: Results, table_names: list[str], folder: Path, warning: str = "") -> None:
+    plan = results.plan
+    studies = {
+        name: shown_study(name, each.title, each.kind in FIGURES, folder) for name, each in plan.all_studies.items()
+    }
+    tables = {name: read_table(name, folder) for name in table_names}
     source = files("csi.report").joinpath("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = template.render(
+        warning=warning,
+        bands=bands,
         notices=[notice for table in tables.values() for notice in table["notices"]],
-        chart=shown_chart("scores") if plan.evaluations else None,
+        chart=shown_picture(places.chart("scores", folder)[-1]) if plan.evaluations else None,
         differences=tables.get("differences"),
         studies=studies,
         scores={name: table for name, table in tables.items() if name not in ("differences", *DATASET_TABLES)},
-        excerpts=shown_chart("excerpts") if plan.excerpt_cells else None,
+        excerpts=shown_picture(places.chart("excerpts", folder)[-1]) if plan.excerpt_cells else None,
         datasets={name: table for name, table in tables.items() if name in DATASET_TABLES},
         curves=list(map(shown_curves, curves.cover_curves(plan) + curves.singing_curves(plan.singing))),
-        misses=misses.misses(Results(plan)),
+        misses=misses.misses(results),
         most_models=misses.MODELS,
         config=shown_config(plan),
         versions=versions(),
     )
-    write_text(places.REPORT, page)
+    write_text(places.page(folder), page)
+
+
+def write_page(config: Config, folder: Path = places.RESULTS) -> None:
+    plan = Plan(config)
+    save_page(Results(plan), plan.tables, folder)

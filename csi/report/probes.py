@@ -9,8 +9,8 @@ from csi.features.layout import open_store
 from csi.metrics.intervals import Difference, Estimate, Sample, difference, estimate
 from csi.planning import places
 from csi.planning.plan import Cell, PlannedStudy
-from csi.report.cells import cell_table
-from csi.report.columns import Column, change_columns, interval_column, mean_column, p_column
+from csi.report.cells import Layout, cell_table
+from csi.report.columns import Column, change_columns, interval_column, mean_column, p_column, with_arrow
 from csi.report.estimates import keyed, keys_of
 from csi.report.probing import FOLDS, accuracy, explained
 from csi.report.results import Results, read_scores
@@ -103,4 +103,7 @@ def probes_table(results: Results, planned: PlannedStudy) -> Table:
         numbers += [mean_column(heading, key, ".3f", "min"), interval_column(heading, key, ".3f")]
         numbers += [*change_columns(f"Change in {short}", f"{key}_change", ".3f"), p_column(f"{key}_change")]
     numbers += [Column("Majority", "timbre_majority", ".3f"), Column("k", "timbre_clusters")]
-    return cell_table(results, planned, measure, keys, numbers, NOTE)
+    probed = [Column("F0 R²", "f0_r2", ".3f", "min"), Column("Timbre", "timbre_accuracy", ".3f", "min")]
+    short = [with_arrow(column) for column in (Column("MAP", "map", ".3f", "max"), *probed)]
+    layout = Layout(keys, numbers, short, {column.key: f"{column.key}_change" for column in probed})
+    return cell_table(results, planned, measure, layout, NOTE)

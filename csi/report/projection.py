@@ -6,6 +6,7 @@ The works and versions are drawn by a hash of their names, so every panel of a t
 import math
 import textwrap
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
@@ -14,11 +15,13 @@ from matplotlib.figure import Figure
 
 from csi.corpus.tracks import grouped
 from csi.metrics.ranking import unit_rows
+from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config, Study
 from csi.report.captions import dataset_label, is_synthetic, model_label, model_notes, trained_on
 from csi.report.cells import NAMES
 from csi.report.figures import plain_text, save_figure
+from csi.report.frames import frame_of
 from csi.report.remarks import explanations, remarks
 from csi.report.results import Results
 from csi.settings import fingerprint
@@ -65,7 +68,7 @@ def panel(results: Results, study: Study, cell: Cell) -> Panel:
     start = {name: getattr(cell, name) for name in NAMES}
     start |= {"train": trained_on(results.plan, cell), "base": cell.title}
     start |= {"run": cell.runs[0], "synthetic": is_synthetic(results.config, cell.test)}
-    start |= results.health(cell.runs[:1], cell)
+    start |= results.health(cell.runs[:1], cell) | {"finished": True}  # a panel needs no other seed
     points = [
         start | {"track": tracks[row].track, "work": tracks[row].work, "x": x, "y": y}
         for row, (x, y) in zip(rows, project(results.embeddings(cell.runs[0], cell)[rows]).tolist(), strict=True)
@@ -108,10 +111,13 @@ def draw_projections(plan: Plan, title: str, panels: list[Panel]) -> Figure:
     return figure
 
 
-def write_figure(config: Config, name: str) -> None:
-    results = Results(Plan(config))
+def save_projections(results: Results, name: str, folder: Path) -> None:
     planned = results.plan.studies[name]
     panels = [panel(results, planned.study, cell) for cell in planned.cells]
-    points = [point for each in panels for point in each.points]
+    points = frame_of((point for each in panels for point in each.points), COLUMNS)[COLUMNS]
     with plain_text():
-        save_figure(name, draw_projections(results.plan, planned.study.title, panels), COLUMNS, points)
+        save_figure(name, draw_projections(results.plan, planned.study.title, panels), points, folder)
+
+
+def write_figure(config: Config, name: str, folder: Path = places.RESULTS) -> None:
+    save_projections(Results(Plan(config)), name, folder)

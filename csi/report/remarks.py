@@ -13,6 +13,7 @@ COLLAPSED = "collapsed"
 NOT_ABOVE_CHANCE = "does not beat chance"
 TOO_FEW_WORKS = "too few works to tell from chance"
 NOT_FITTED = "did not fit its training set"
+NOT_FINISHED = "not finished"
 MEANINGS = {
     COLLAPSED: (
         "nearly all tracks get the same embedding, so the scores mean nothing. Train for longer or with a lower "
@@ -29,6 +30,7 @@ MEANINGS = {
         "the last epoch's task loss is still above half the loss of guessing, so the scores do not show what the "
         "method can do. Train for more epochs."
     ),
+    NOT_FINISHED: "some runs of the model or of its base are still to come, so the numbers may change.",
 }
 
 
@@ -40,22 +42,24 @@ def marks(record: dict[str, Any]) -> list[str]:
         found.append(TOO_FEW_WORKS if record["query_works"] < FEWEST_WORKS else NOT_ABOVE_CHANCE)
     if record.get("fitted") is False:
         found.append(NOT_FITTED)
+    if record.get("finished") is False:
+        found.append(NOT_FINISHED)
     return found
 
 
 def failed(record: dict[str, Any]) -> bool:
     """Whether the scores cannot be told from luck. Such a row is never the best, and no base for a comparison."""
-    return any(mark != NOT_FITTED for mark in marks(record))
+    return any(mark not in (NOT_FITTED, NOT_FINISHED) for mark in marks(record))
 
 
 def remarks(record: dict[str, Any]) -> str:
     """A row's marks as one cell. With several seeds, it says how many of them a mark is about."""
     seeds = record.get("seeds") or 1
     affected = {COLLAPSED: record.get("collapsed_seeds"), NOT_FITTED: record.get("unfitted_seeds")}
-    return "; ".join(
-        f"{mark} ({affected[mark]} of {seeds} seeds)" if seeds > 1 and mark in affected else mark
-        for mark in marks(record)
-    )
+    counts = {mark: f" ({count} of {seeds} seeds)" for mark, count in affected.items() if seeds > 1}
+    if record.get("seeds") and seeds < (record.get("planned_seeds") or 0):
+        counts[NOT_FINISHED] = f" ({seeds} of {record['planned_seeds']} seeds done)"
+    return "; ".join(mark + counts.get(mark, "") for mark in marks(record))
 
 
 def explanations(records: Iterable[dict[str, Any]]) -> list[str]:

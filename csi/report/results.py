@@ -19,6 +19,7 @@ from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Study
+from csi.report.unfinished import progress_of
 from csi.settings import Selection
 from csi.storage.tables import Record, unguarded
 
@@ -101,10 +102,11 @@ class Results:
             "query_works": works,
             "fitted": all(fits) if fits else None,
             "unfitted_seeds": fits.count(False) if fits else None,
-        }
+        } | progress_of(cell)
 
     def is_papers(self, dataset: str) -> bool:
-        return len(self.entries(dataset)) in PAPER_TRACKS.get(self.config.datasets[dataset].kind, ())
+        settings = self.config.datasets[dataset]
+        return not settings.works and len(self.entries(dataset)) in PAPER_TRACKS.get(settings.kind, ())
 
     def published(self, cell: Cell) -> tuple[float, ...]:
         """The paper's figures for a cell, if it was trained and tested on the paper's sets."""

@@ -1,18 +1,23 @@
 """`tables/scores`: one row for each run on each test set."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
 
 from csi.errors import CsiError
 from csi.models.encoders import encoder_spec
 from csi.objectives import clusters_needed
+from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report.captions import caption, is_synthetic, model_label, model_notes, training_record
 from csi.report.columns import Column, interval_column, subtable
-from csi.report.frames import frame_of
+from csi.report.frames import frame_of, rows_of, stacked
+from csi.report.grids import Subtable
 from csi.report.remarks import explanations, marks
 from csi.report.results import fitted, read_scores, read_training
 from csi.report.tables import Table, markdown, write_table
@@ -20,7 +25,7 @@ from csi.storage.tables import Record
 
 COLUMNS = ["model", "run", "train", "split", "test", "seed", "matching", "synthetic", "train_synthetic"]
 COLUMNS += ["tracks", "queries", "coverage", "leaked_works", "map", "p10", "mr1", "nar"]
-COLUMNS += ["chance", "collapsed", "map_low", "map_high", "beats_chance", "query_works", "fitted"]
+COLUMNS += ["chance", "collapsed", "map_low", "map_high", "beats_chance", "query_works", "fitted", "finished"]
 MAP, P10, MR1 = (
     Column("MAP", "map", ".3f", "max"),
     Column("P@10", "p10", ".3f", "max"),
@@ -60,57 +65,56 @@ def listed_runs(plan: Plan) -> Iterator[tuple[Cell, str]]:
                     yield owner, run
 
 
-def score_record(plan: Plan, cell: Cell, name: str) -> Record:
+def score_record(plan: Plan, cell: Cell, name: str, finished: bool) -> Record:
     run = plan.runs[name]
-    return (
-        {
-            "model": model_label(plan, cell),
-            "run": name,
-            "split": cell.split,
-            "test": cell.test,
-            "seed": run.seed if encoder_spec(run.encoder).trainable else None,
-            "synthetic": is_synthetic(plan.config, cell.test),
-            "fitted": fitted(plan, name),
-        }
-        | training_record(plan, cell)
-        | read_scores(name, cell)
-    )
+    record = training_record(plan, cell) | {
+        "model": model_label(plan, cell),
+        "run": name,
+        "split": cell.split,
+        "test": cell.test,
+        "seed": run.seed if encoder_spec(run.encoder).trainable else None,
+        "synthetic": is_synthetic(plan.config, cell.test),
+        "finished": finished,
+    }
+    return record | {"fitted": fitted(plan, name)} | read_scores(name, cell) if finished else record
 
 
-def cluster_notes(plan: Plan) -> list[str]:
-    wanted = {name: clusters_needed(run) for name, run in plan.runs.items()}
+def cluster_notes(plan: Plan, names: Iterable[str]) -> list[str]:
+    wanted = {name: clusters_needed(plan.runs[name]) for name in names}
     counts = {(asked, read_training(name)["clusters"]) for name, asked in wanted.items() if asked}
     lowered = ", ".join(f"{asked:,} to {used:,}" for asked, used in sorted(counts) if used < asked)
     return [f"Timbre clusters were lowered for want of training tracks: {lowered}."] if lowered else []
 
 
-def scores_table(plan: Plan) -> Table:
-    scenarios, cells = defaultdict(list), defaultdict(list)
+def scores_subtable(plan: Plan, frame: pd.DataFrame) -> Subtable:
+    rows = rows_of(frame)
+    title = caption(plan, frame["cell"], next((row for row in rows if row["finished"]), None))
+    numbers = NUMBERS if frame["finished"].any() else []
+    return subtable(title, LABELS, numbers, frame, explanations(rows))
+
+
+def scores_table(plan: Plan, done: Container[Path] | None = None) -> Table:
+    """With `done`, a run whose scores are not among those files has a row that says so."""
+    records, cells = [], []
     for cell, run in listed_runs(plan):
-        record, scenario = score_record(plan, cell, run), (cell.train, cell.split, cell.holdout)
+        assert cell.holdout
+        record = score_record(plan, cell, run, done is None or places.scores(run, cell.holdout.name) in done)
         if "problem" not in record:
-            scenarios[scenario].append(record)
-            cells[scenario].append(cell)
+            records.append(record | {"scenario": (cell.train, cell.split, cell.holdout.name)})
+            cells.append(cell)
         elif cell in plan.scores:
             raise CsiError(f"The test set {cell.test} cannot be scored: {record['problem']}. See `csi status`.")
-    shown = [
-        subtable(caption(plan, cells[key], rows[0]), LABELS, NUMBERS, frame_of(rows), explanations(rows))
-        for key, rows in scenarios.items()
-    ]
-    records = [record for rows in scenarios.values() for record in rows]
-    counts = Counter(mark for record in records for mark in marks(record))
-    failures = [f'Rows of the Scores table marked "{mark}": {rows} of {len(records)}.' for mark, rows in counts.items()]
+    frame = frame_of(records, [*COLUMNS, "scenario"]).assign(cell=cells)
+    scenarios = [within for _, within in frame.groupby(pd.factorize(frame["scenario"])[0])]
+    counts = Counter(mark for row in rows_of(frame) for mark in marks(row))
+    failures = [f'Rows of the Scores table marked "{mark}": {rows} of {len(frame)}.' for mark, rows in counts.items()]
     caveats = [*plan.omitted, *model_notes(plan, plan.cells)]
-    return Table(
-        "Scores",
-        frame_of(records, COLUMNS)[COLUMNS],
-        shown,
-        [INTERVAL, *cluster_notes(plan), *caveats],
-        failures + caveats,
-    )
+    notes = [INTERVAL, *cluster_notes(plan, frame.loc[frame["finished"].astype(bool), "run"]), *caveats]
+    details = stacked(scenarios, COLUMNS)
+    return Table("Scores", details, [scores_subtable(plan, each) for each in scenarios], notes, failures + caveats)
 
 
-def write_scores(config: Config) -> None:
+def write_scores(config: Config, folder: Path = places.RESULTS) -> None:
     table = scores_table(Plan(config))
-    write_table("scores", table)
+    write_table("scores", table, folder)
     log.info("\n%s", markdown(table))

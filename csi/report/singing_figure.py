@@ -2,6 +2,7 @@
 
 import textwrap
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +14,7 @@ from csi.planning.schema import Config
 from csi.planning.singing_plan import SingingPlan
 from csi.report.fairness import SungResults
 from csi.report.figures import plain_text, save_figure
+from csi.report.frames import frame_of
 from csi.report.singing_tables import UNREAL_VOICES
 from csi.singing.catalogue import stored_clips
 from csi.storage.tables import Record
@@ -101,13 +103,15 @@ def draw_poster(plan: SingingPlan, pitches: dict[str, list[Record]], records: li
     return figure
 
 
-def write_figure(config: Config, name: str) -> None:
-    plan = Plan(config).singing
+def save_poster(plan: SingingPlan, name: str, folder: Path, *warnings: str) -> None:
     (study, cells), results = plan.studies[name], SungResults(plan)
     every = (record for cell in cells for record in results.setting_records(cell, whole_sweep=True))
     records = [record | {"panel": "scores"} for record in every if record.get("metric") == "COnPOff"]
     pitches = {test: pitch_points(plan, test) for test in dict.fromkeys(record["test"] for record in records)}
-    notes = ["Bars are 95% intervals over singers. Small dots are the settings of a sweep that were not chosen."]
+    notes = [
+        *warnings,
+        "Bars are 95% intervals over singers. Small dots are the settings of a sweep that were not chosen.",
+    ]
     notes += [note for label, note in UNREAL_VOICES.items() if label in map(plan.label, pitches)]
     notes += [f"Not separated: {mixed}." for mixed in dict.fromkeys(each["unseparated"] for each in records) if mixed]
     if why := next((cell.reason for cell in cells if cell.reason), None):
@@ -116,4 +120,9 @@ def write_figure(config: Config, name: str) -> None:
         figure = draw_poster(plan, pitches, records)
         figure.suptitle(study.title)
         figure.supxlabel(textwrap.fill(" ".join(notes), 210), fontsize=8)
-        save_figure(name, figure, COLUMNS, [point for each in pitches.values() for point in each] + records)
+        points = frame_of([point for each in pitches.values() for point in each] + records, COLUMNS)
+        save_figure(name, figure, points[COLUMNS], folder)
+
+
+def write_figure(config: Config, name: str, folder: Path = places.RESULTS) -> None:
+    save_poster(Plan(config).singing, name, folder)

@@ -6,11 +6,14 @@ setting has a record for each metric. U is utility and F is fairness, as `fairne
 
 import logging
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
 from csi.metrics.intervals import Difference
 from csi.metrics.transcription import METRICS
+from csi.planning import places
 from csi.planning.plan import Plan
 from csi.planning.schema import Config
 from csi.planning.singing_plan import SingingPlan, SungCell, why_empty
@@ -18,8 +21,11 @@ from csi.report import columns
 from csi.report.captions import ONE_SEED, TRUSTED_FROM
 from csi.report.estimates import keys_of
 from csi.report.fairness import PUBLISHED, SungResults, group_key
-from csi.report.frames import frame_of
-from csi.report.tables import Subtable, Table, markdown, write_table
+from csi.report.frames import frame_of, rows_of
+from csi.report.grids import Subtable, Summary
+from csi.report.remarks import NOT_FINISHED, explanations
+from csi.report.summaries import LEVEL, SIGNIFICANT, summary
+from csi.report.tables import Table, markdown, write_table
 from csi.singing.catalogue import SIMULATED
 from csi.storage.tables import Record
 
@@ -30,12 +36,13 @@ TRAILING += ["coverage", "train_synthetic", "unseparated"]
 TRAILING += ["encoder", "method", "lambda", "eta3", "pitch_shift", "chosen"]
 STUDY_TRAILING = [*TRAILING, "seeds", "utility_sd", "fairness_sd"]
 STUDY_TRAILING += [*keys_of("utility_change", Difference), *keys_of("fairness_change", Difference)]
-STUDY_TRAILING += [*PUBLISHED, "utility_minus_published", "fairness_minus_published", "reason"]
+STUDY_TRAILING += [*PUBLISHED, "utility_minus_published", "fairness_minus_published", "reason", "finished"]
 METHOD = (
     "Scores are F-measures in percent, averaged over clips: mean ± standard deviation over seeds, and a 95% interval "
     "from resampling singers, or clips where singers are unknown. U is the mean over all groups. A change is from "
     "plain ERM on the same clips, and its interval allows for both singers and seeds."
 )
+BETTER = f"A higher U than plain ERM's, or an F nearer to 0, with p < {LEVEL} over singers and seeds."
 CHOSEN = "Chosen: on validation clips, the fairest setting of a sweep whose COnPOff is near enough to ERM's."
 UNREAL_VOICES = {  # by a data set's label
     "synthetic": "Synthetic voices are rendered from notes. Scores on them say nothing of how a model does on singers.",
@@ -83,18 +90,23 @@ def fairness_notes(plan: SingingPlan, frame: pd.DataFrame) -> list[str]:
     return notes
 
 
-def sung_subtable(plan: SingingPlan, train: tuple[str, ...], test: str, part: str, frame: pd.DataFrame) -> Subtable:
-    def setting_label(record: Record) -> str:
-        title = plan.titled(record["model"], record["run"].split())
-        return f"{title}, chosen" if record["chosen"] else title
+def setting_label(plan: SingingPlan, record: Record) -> str:
+    title = plan.titled(record["model"], record["run"].split()) if record["run"] else record["model"]
+    return f"{title}, chosen" if record["chosen"] else title
 
+
+def holdout_label(plan: SingingPlan, test: str, part: str) -> str:
+    return plan.labelled(test) if part in ("test", "own") else f"{plan.labelled(test)}:{part}"
+
+
+def sung_subtable(plan: SingingPlan, train: tuple[str, ...], test: str, part: str, frame: pd.DataFrame) -> Subtable:
     trained = f"Trained on {plan.labelled(*train)}; tested" if frame["train"].ne("").any() else "Tested"
-    tested = plan.labelled(test) if part in ("test", "own") else f"{plan.labelled(test)}:{part}"
+    tested = holdout_label(plan, test, part)
     caption = f"{trained} on {tested}: {frame['clips'].iloc[0]:,} clips, coverage {frame['coverage'].iloc[0]:.1%}"
-    labels = [columns.Column("Model", "model", write=setting_label), columns.Column("Metric", "metric")]
+    labels = [columns.Column("Model", "model", write=partial(setting_label, plan)), columns.Column("Metric", "metric")]
     numbers = columns.filled(number_columns(groups_in(frame)), frame)
     by_metric = frame.sort_values("metric", key=lambda names: names.map(METRICS.index), kind="stable")
-    notes = fairness_notes(plan, frame)
+    notes = fairness_notes(plan, frame) + explanations(rows_of(frame))
     return columns.subtable(caption, labels, numbers, by_metric, notes, fold_at=("utility_change", "published_utility"))
 
 
@@ -106,31 +118,69 @@ def csv_layout(frame: pd.DataFrame, ends: list[str], trailing: list[str]) -> pd.
     return chosen.set_axis([*LEADING, *keys, *trailing], axis="columns")
 
 
+def significance(row: Record) -> Record:
+    """The marks of a U that is surely above plain ERM's, and of an F that is surely nearer to 0."""
+
+    def is_sure(key: str) -> bool:
+        return bool(row["finished"]) and row.get(f"{key}_change_p") is not None and row[f"{key}_change_p"] < LEVEL
+
+    better = is_sure("utility") and row["utility_change"] > 0
+    fairer = is_sure("fairness") and abs(row["fairness"]) < abs(row["fairness"] - row["fairness_change"])
+    return {"utility_marks": SIGNIFICANT if better else "", "fairness_marks": SIGNIFICANT if fairer else ""}
+
+
+def sung_summary(plan: SingingPlan, frame: pd.DataFrame) -> Summary:
+    """A section for each training set. Models that the config has no data for are left to the notes."""
+    frame = frame[frame["scenario"].notna() | frame["reason"].eq(NOT_FINISHED)]
+    frame = frame.assign(metric=[[each] if each in METRICS else list(METRICS) for each in frame["metric"].fillna("")])
+    shown = frame_of(
+        row
+        | significance(row)
+        | {"label": setting_label(plan, row), "across": holdout_label(plan, row["test"], row["part"])}
+        | {"scenario": row["metric"], "section": plan.labelled(*row["train"].split()) or "not trained here"}
+        for row in rows_of(frame.explode("metric"))
+    )
+    labels = [columns.Column("Model", "label")]
+    if len(shown) and shown["section"].nunique() > 1:
+        labels.insert(0, columns.Column("Training", "section"))
+    numbers = [
+        columns.Column("U", "utility", ".1f", "max"),
+        *columns.filled([columns.Column("F", "fairness", ".1f")], shown),
+    ]
+    return summary(shown, labels, numbers, {SIGNIFICANT: BETTER})
+
+
 def settings_table(results: SungResults, title: str, cells: list[SungCell], whole_sweep: bool) -> Table:
     plan = results.plan
     records = (
-        record | {"scenario": None if cell.reason else (cell.train, cell.test, cell.part)}
+        record | {"part": cell.part, "scenario": None if cell.reason else (cell.train, cell.test, cell.part)}
         for cell in cells
         for record in results.setting_records(cell, whole_sweep)
     )
-    frame = frame_of(records, ["scenario", "seeds", "train"])
+    frame = frame_of(records, ["scenario", "seeds", "train", "reason", "metric", "run", "chosen"])
     scenarios = dict(iter(frame.groupby("scenario", sort=False)))
     subtables = [sung_subtable(plan, *scenario, within) for scenario, within in scenarios.items()]
     notes = [f"No numbers for some rows: {why}." for why in why_empty(cells)]
+    waiting = (cell for cell in cells if cell.reason == NOT_FINISHED)
+    notes += dict.fromkeys(f"{cell.model} on {cell.test} is {NOT_FINISHED}." for cell in waiting)
     if subtables:
         notes.append(METHOD)
     labels = {plan.label(name) for train, test, _ in scenarios for name in (*train, test)}
     notes += [note for label, note in UNREAL_VOICES.items() if label in labels]
-    if (frame["seeds"].eq(1) & frame["train"].ne("")).any():
+    if len(plan.config.seeds) == 1 and (frame["seeds"].eq(1) & frame["train"].ne("")).any():
         notes.append(ONE_SEED)
     details = csv_layout(frame, ["", "_sd", "_low", "_high"], STUDY_TRAILING).drop(columns="seed")
-    return Table(title, details, subtables, notes)
+    short = replace(sung_summary(plan, frame), caveats=[note for note in notes if note != METHOD])
+    return Table(title, details, subtables, notes, summary=short)
 
 
-def write_study(config: Config, name: str) -> None:
-    plan = Plan(config).singing
+def sung_study_table(plan: SingingPlan, name: str) -> Table:
     study, cells = plan.studies[name]
-    write_table(name, settings_table(SungResults(plan), study.title, cells, whole_sweep=study.kind == "tradeoff"))
+    return settings_table(SungResults(plan), study.title, cells, whole_sweep=study.kind == "tradeoff")
+
+
+def write_study(config: Config, name: str, folder: Path = places.RESULTS) -> None:
+    write_table(name, sung_study_table(Plan(config).singing, name), folder)
 
 
 def distinct_cells(plan: SingingPlan) -> list[SungCell]:
@@ -148,11 +198,16 @@ def distinct_cells(plan: SingingPlan) -> list[SungCell]:
     return cells
 
 
-def write_singing(config: Config) -> None:
+def singing_table(plan: SingingPlan) -> Table:
     """Readers see each model's chosen setting over its seeds. The CSV has every run."""
-    results = SungResults(Plan(config).singing)
+    results = SungResults(plan)
     cells = distinct_cells(results.plan)
     runs = frame_of(record for cell in cells for record in results.run_records(cell))
     table = settings_table(results, "Singing transcription", cells, whole_sweep=False)
-    write_table("singing", replace(table, frame=csv_layout(runs, ["", "_low", "_high"], TRAILING)))
+    return replace(table, frame=csv_layout(runs, ["", "_low", "_high"], [*TRAILING, "finished"]), summary=None)
+
+
+def write_singing(config: Config, folder: Path = places.RESULTS) -> None:
+    table = singing_table(Plan(config).singing)
+    write_table("singing", table, folder)
     log.info("\n%s", markdown(table))

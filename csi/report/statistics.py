@@ -1,11 +1,15 @@
 """A study of kind `statistics`: the size of each data set, as listed and as obtained."""
 
+import pandas as pd
+
 from csi.corpus.tracks import Entry
 from csi.planning.plan import PlannedStudy
 from csi.report.captions import SYNTHETIC, dataset_label, is_synthetic
 from csi.report.columns import Column, paper_columns, subtable
 from csi.report.frames import frame_of
+from csi.report.grids import Summary
 from csi.report.results import Results
+from csi.report.summaries import summary
 from csi.report.tables import Table
 from csi.storage.tables import Record
 
@@ -36,6 +40,16 @@ def dataset_record(results: Results, planned: PlannedStudy, dataset: str) -> Rec
     return record
 
 
+def size_summary(frame: pd.DataFrame, labels: list[Column]) -> Summary:
+    states = [
+        frame.rename(columns={f"{state}_{name}": name for name in SIZES}).assign(across=f"As {state}")
+        for state in ("listed", "obtained")
+    ]
+    both = pd.concat([each[["dataset", "across", *SIZES]] for each in states], ignore_index=True)
+    numbers = [Column(name.title(), name, form) for name, form in SIZES.items()]
+    return summary(both.assign(scenario="", section="", reason=""), labels, numbers, {})
+
+
 def statistics_table(results: Results, planned: PlannedStudy) -> Table:
     config = results.config
     named = (name.partition(":")[0] for name in (config.train, config.collection, *results.plan.tests) if name)
@@ -50,4 +64,4 @@ def statistics_table(results: Results, planned: PlannedStudy) -> Table:
         note = "Diff.: as listed, minus the paper's. The paper's lists and splits cannot be rebuilt exactly."
         shown.append(subtable("As the paper prints them", labels, papers, compared, [note]))
     notes = [SYNTHETIC] if frame["synthetic"].any() else []
-    return Table(planned.study.title, frame[header], shown, notes)
+    return Table(planned.study.title, frame[header], shown, notes, summary=size_summary(frame, labels))

@@ -4,59 +4,19 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import pandas as pd
 
 from csi.planning import places
 from csi.report.frames import rows_of
+from csi.report.grids import Bold, Box, Subtable, Summary
+from csi.report.latex import floats, tabular
 from csi.storage.atomic import check_format, write_json, write_text
 from csi.storage.tables import write_csv
 
 FORMAT = 1  # of the JSON
-LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "±": r"$\pm$",
-    "[": "{[}",  # or a row that starts with one would be an argument of the \\ before it
-    "]": "{]}",
-    "*": "{*}",
-    "`": "{`}",  # after ! or ? it would make a ligature
-} | {sign: f"\\{sign}" for sign in "&%$#_{}"}
-# What pdflatex can set with its default fonts. Other letters need LuaLaTeX or XeLaTeX, and show their number without.
-PDFLATEX = re.compile("(?![ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų])[ -~²À-ž\u2013\u2014\u2018\u2019“”…]")
-ROWS_A_PAGE = 40
-
-
-@dataclass(frozen=True)
-class Bold:
-    text: str
-
-
-@dataclass(frozen=True)
-class Subtable:
-    """One grid of a table, as a reader sees it."""
-
-    caption: str
-    headings: Sequence[str]
-    rows: list[list[str | Bold]]
-    notes: Sequence[str] = ()
-    labels: int = 1  # leading columns of text; the rest are numbers
-    folds: Sequence[int] = ()  # from each of these columns on, the numbers go in another grid below
-
-    @property
-    def bands(self) -> list[list[int]]:
-        """The columns of each grid. All have the labels."""
-        edges = [self.labels, *self.folds, len(self.headings)]
-        return [[*range(self.labels), *range(start, stop)] for start, stop in pairwise(edges)]
 
 
 @dataclass(frozen=True)
@@ -66,6 +26,7 @@ class Table:
     subtables: Sequence[Subtable]
     notes: Sequence[str] = ()
     notices: Sequence[str] = ()  # for the top of the page, since the table may stand far down
+    summary: Summary | None = None  # of a study
 
 
 def markdown_text(text: str | Bold) -> str:
@@ -74,65 +35,48 @@ def markdown_text(text: str | Bold) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^#", r"\\\g<0>", " ".join(text.split()))
 
 
+def markdown_grid(head: list[str], body: list[list[str]], labels: int) -> str:
+    rule = ["---" if column < labels else "---:" for column in range(len(head))]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
+
+
+def markdown_box(box: Box) -> str:
+    text = markdown_text(box.text)
+    text = f"**{text}**" if box.bold else f"*{text}*" if box.unfinished else text
+    return f"{text} {markdown_text(box.marks)}".strip()
+
+
+def markdown_summary(summary: Summary) -> list[str]:
+    """Markdown has one row of headings and no spans, so each column's heading is whole."""
+    levels = ([box.text for box in row for _ in range(box.span)] for row in summary.headings)
+    head, body = [markdown_text(" ".join(words)) for words in zip(*levels, strict=True)], []
+    for block in summary.blocks:
+        titled = [[Box(block.title, len(head), bold=True)]] if block.title else []
+        for row in titled + block.rows:
+            body.append([text for box in row for text in (markdown_box(box), *[""] * (box.span - 1))])
+    notes = filter(None, (summary.warning, " ".join(summary.legend)))
+    return [markdown_grid(head, body, summary.labels), *map(markdown_text, notes)]
+
+
 def markdown(table: Table) -> str:
     parts = [f"# {markdown_text(table.title)}"]
+    if table.summary:
+        parts += markdown_summary(table.summary)
     for subtable in table.subtables:
         if subtable.caption:
             parts.append(f"## {markdown_text(subtable.caption)}")
         if subtable.rows:
             head, *body = ([markdown_text(text) for text in row] for row in (subtable.headings, *subtable.rows))
-            rule = ["---" if column < subtable.labels else "---:" for column in range(len(head))]
-            parts.append("\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body)))
+            parts.append(markdown_grid(head, body, subtable.labels))
         parts += map(markdown_text, subtable.notes)
     return "\n\n".join([*parts, *map(markdown_text, table.notes)]) + "\n"
 
 
-def latex_letter(letter: str) -> str:
-    if letter in LATEX or PDFLATEX.match(letter):
-        return LATEX.get(letter, letter)
-    number = f"{{[}}U+{ord(letter):04X}{{]}}"
-    return rf"\ifdefined\Umathchar{{{letter}}}\else{number}\fi{{}}" if letter.isprintable() else number
-
-
-def latex_text(text: str | Bold) -> str:
-    if isinstance(text, Bold):
-        return rf"\textbf{{{latex_text(text.text)}}}"
-    letters = " ".join(normalize("NFC", text).split())
-    return re.sub("-(?=-)", "-{}", "".join(map(latex_letter, letters)))  # two hyphens would make a dash
-
-
-def pages(subtable: Subtable) -> list[Subtable]:
-    """Pieces that each fit a page, since a float cannot break. The last has the notes."""
-    most = max(1, ROWS_A_PAGE // len(subtable.bands))
-    pieces = []
-    for start in range(0, max(1, len(subtable.rows)), most):
-        caption = f"{subtable.caption} (continued)" if start else subtable.caption
-        pieces.append(replace(subtable, caption=caption, rows=subtable.rows[start : start + most], notes=()))
-    return [*pieces[:-1], replace(pieces[-1], notes=subtable.notes)]
-
-
-def tabular(page: Subtable, band: list[int]) -> list[str]:
-    """The labels and some columns of numbers, shrunk if they are wider than the page."""
-    rows = [[row[column] for column in band] for row in (page.headings, *page.rows)]
-    head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
-    return [
-        r"\par\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{'l' * page.labels}{'r' * (len(rows[0]) - page.labels)}}}",
-        *(r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}"),
-    ]
-
-
 def latex(table: Table) -> str:
-    floats = [page for subtable in table.subtables for page in pages(subtable)]
-    lines = [r"% \input this in a document that has \usepackage{booktabs,graphicx}."]
-    for page in floats:
-        caption = ". ".join(part for part in (table.title, page.caption) if part)
-        lines += [r"\begin{table*}[!htbp]", r"\centering\small", rf"\caption{{{latex_text(caption)}}}"]
-        if page.rows:
-            lines += [line for band in page.bands for line in tabular(page, band)]
-        notes = [*page.notes, *table.notes] if page is floats[-1] else page.notes
-        lines += [rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}" for note in notes] + [r"\end{table*}"]
-    return "\n".join(lines) + "\n"
+    if not table.summary:
+        return floats(table.title, table.subtables, table.notes)
+    captions = [f"{subtable.caption}." for subtable in table.subtables if subtable.rows]
+    return tabular(table.title, table.summary, [*captions, *table.summary.caveats])
 
 
 def write_table(name: str, table: Table, folder: Path = places.RESULTS) -> None:

@@ -97,11 +97,16 @@ class Made:
             vector[:8] += np.random.default_rng(zlib.crc32(entry.track.work.encode())).normal(size=8)
             if run.objective != "discover":
                 vector[8:] = self.factors(entry)
+        if run.encoder != OUTSIDE and not places.training(name).exists():
+            self.training(name, random)
         self.score(name, holdout, vectors)
         if run.encoder == OUTSIDE:
             self.keep_only_scores(name, holdout)
-            return
-        self.excerpts(name, holdout, vectors, [entry.track for entry in entries])
+        else:
+            self.excerpts(name, holdout, vectors, [entry.track for entry in entries])
+
+    def training(self, name, random):
+        run = self.plan.runs[name]
         epochs = range(1, run.training.epochs + 1) if run.train else ()
         history = [{"epoch": n, "validation": 1 - 0.9 / n**0.3 + random.normal(0, 0.01), "task": 5 / n} for n in epochs]
         facts = (

@@ -68,6 +68,7 @@ def test_the_main_table_marks_each_kind_of_failure(made):
     ]
     assert [row["Remarks"] for row in rows] == ["collapsed", "does not beat chance", "did not fit its training set", ""]
     assert rows[0]["MAP"] == "1.000" and not has_bold(rows[0])
+    assert sum(isinstance(row["MAP"], dict) for row in rows[2:]) == 1  # the best of those that worked
     low, high = (float(records[3][key]) for key in ("map_low", "map_high"))
     assert (rows[3]["Queries"], rows[3]["MAP, 95%"]) == ("40", f"({low:.3f}, {high:.3f})")
     write_differences(config)

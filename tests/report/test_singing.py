@@ -5,32 +5,38 @@ from dataclasses import replace
 
 import pytest
 import yaml
+from typesetting import compiled
 
+from csi.cli.project import report
 from csi.metrics.transcription import METRICS
 from csi.planning import places
 from csi.planning.plan import load_plan
 from csi.report.fairness import best_setting
 from csi.report.singing_tables import write_singing, write_study
 from csi.singing.catalogue import Catalogue, Listed, write_sung_catalogue
+from csi.storage.atomic import write_json
 from csi.storage.tables import write_csv
 
 GROUPS = ["female"] * 6 + ["male"] * 2 + ["child"]
 
 
-def made(folder, monkeypatch, singing, studies, score, mixed=False):
+def made(folder, monkeypatch, singing, studies, score, mixed=False, seeds=(0,)):
     monkeypatch.chdir(folder)
-    (folder / "config.yaml").write_text(yaml.safe_dump({"singing": singing, "studies": studies}))
+    (folder / "config.yaml").write_text(yaml.safe_dump({"singing": singing, "studies": studies, "seeds": [*seeds]}))
     plan = load_plan(folder / "config.yaml").singing
     clips = [Listed(str(at), str(at), group, "test", "key", mixed=mixed) for at, group in enumerate(GROUPS)]
     for name, rate in plan.prepared:
         listed = (*clips, replace(clips[0], key="", problem="gone"))
         write_sung_catalogue(places.sung_catalogue(name, rate), Catalogue(listed, True))
+    for run in plan.runs:
+        write_json(places.training(run), {"best_epoch": 1, "history": [], "clips": 9, "device": "cpu"})
     for run, name, part in plan.evaluations:
         rows = [vars(clip) | dict.fromkeys(METRICS, score(plan.runs[run], part)[clip.group]) for clip in clips]
         write_csv(places.clip_scores(run, name, part), ["clip", "singer", "group", *METRICS], rows)
     write_singing(plan.config)
     for name in studies:
         write_study(plan.config, name)
+    return plan
 
 
 def rows_of(name):
@@ -90,3 +96,25 @@ def test_the_papers_figures_stand_apart_and_a_mix_shows_no_difference(tmp_path, 
     assert (row["clips"], row["utility"], row["published_utility"]) == ("8", "55.0", "52.58")  # without the child
     assert row["fairness_minus_published"] == "" if mixed else float(row["fairness_minus_published"]) == -20 + 15.94
     assert ("Not separated" in places.table("ncal-table1")[1].read_text()) == mixed
+
+
+def test_the_posters_table_is_a_tabular_also_while_it_is_not_finished(tmp_path, monkeypatch):
+    def score(run, part):
+        return {"female": 60, "male": 58 if run.lambda_ else 40, "child": 10}
+
+    models = [{"name": "plain", "encoder": "compact"}, {"name": "fair", "encoder": "compact", "method": "ncal2"}]
+    singing = {"datasets": {"mine": {"kind": "demo"}}, "train": ["mine"], "models": models}
+    plan = made(tmp_path, monkeypatch, singing, ["ncal-table2"], score, seeds=(0, 1))
+    tex = places.table("ncal-table2")[2]
+    assert r"plain & 50.0 & $-$20.0 & 50.0 &" in tex.read_text()
+    assert r"fair (lambda 1, eta3 0.1) & \textbf{54.0} & $-$2.0 &" in tex.read_text()
+    compiled(tmp_path, rf"\input{{{tex}}}", "booktabs")
+
+    plain, fair = (cell.settings[0] for cell in plan.scores)
+    for run in (plain[1], *fair):
+        places.clip_scores(run, "mine", "test").unlink()
+    report(None, None, as_json=False)
+    assert r"plain & \textit{50.0}\rlap{$^{1/2}$} &" in tex.read_text()
+    assert r"fair & \multicolumn{2}{c}{\textit{not finished}} &" in tex.read_text()
+    assert [(row["seeds"], row["finished"]) for row in rows_of("ncal-table2")] == [("1", "False")]
+    assert "fair on mine is not finished" in places.REPORT.read_text()

@@ -71,10 +71,20 @@ def test_published_figures_stand_only_beside_the_papers_sets(made, monkeypatch, 
         assert float(row["map_minus_published"]) == pytest.approx(float(row["map"]) - paper)
     blocks = made.text("discover-table2").count("| Paper MAP |")
     assert blocks == len({(row["split"], row["test"]) for row in rows})
-    assert "cannot be rebuilt exactly" in made.text("discover-table2", "tex")
-    assert made.text("discover-table2", "tex").count("Model & Training & Paper MAP & MAP diff. &") == blocks
+    assert "cannot be rebuilt exactly" in made.text("discover-table2")
+    assert "Paper" not in made.text("discover-table2", "tex")
     write_study(config, "discover-table1")
     assert [bool(row["published_tracks"]) for row in made.rows("discover-table1")] == [shs100k == 100, covers80 == 80]
+
+
+def test_a_subset_says_so_and_has_no_published_figures(made, monkeypatch):
+    monkeypatch.setitem(results.PAPER_TRACKS, "shs100k", range(400, 1000))
+    datasets = {"shs100k": {"kind": "shs100k", "works": 100}}
+    config = made(train="shs100k", datasets=datasets, studies=[*one("discover-table7"), "discover-table1"])
+    for name, column in (("discover-table7", "published_map"), ("discover-table1", "published_works")):
+        write_study(config, name)
+        assert not any(row[column] for row in made.rows(name))
+        assert "shs100k (a subset of 100 works)" in made.text(name, "tex")
 
 
 def test_a_tenth_of_covers80_is_not_the_papers_covers80(made):
@@ -131,7 +141,7 @@ def test_lowered_clusters_void_only_the_rows_that_are_about_them(made):
 def test_a_block_with_no_numbers_gives_every_reason(made):
     rows = [{"label": str(count), "objective": "discover", "discover": {"clusters": count}} for count in (600, 700)]
     write_study(made(studies=[made.study("many", title="Many", encoders=["cqtnet"], rows=rows)]), "many")
-    assert made.text("many").count("No numbers: 1,000 training tracks are too few") == 2
+    assert made.text("many").partition("##")[2].count("No numbers: 1,000 training tracks are too few") == 2
 
 
 def test_reconstructions_and_tiny_test_sets_say_so(made):

@@ -1,12 +1,14 @@
-import shutil
 import subprocess
+import sys
 
 import pytest
+from typesetting import compiled
 
 from csi.errors import CsiError
 from csi.planning import places
 from csi.report.frames import frame_of
-from csi.report.tables import Bold, Subtable, Table, latex, read_table, write_table
+from csi.report.grids import Bold, Subtable
+from csi.report.tables import Table, latex, read_table, write_table
 
 
 def everywhere(text):
@@ -44,14 +46,25 @@ def test_a_markdown_renderer_shows_text_as_text(made, hostile):
     assert ["".join(child.content for child in children) for children in inline].count(hostile) == 6
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles_with_any_text_and_any_length(tmp_path, hostile):
     letters = "".join(map(chr, [*range(1, 0x250), *range(0x2010, 0x2030)]))
     rows = [[letters[at : at + 5], "1"] for at in range(0, len(letters), 5)]
     tables = everywhere(hostile + r" \input{missing}"), Table("Long", frame_of([]), [Subtable("All", ["a", "b"], rows)])
-    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
-    (tmp_path / "t.tex").write_text("\n".join([start, *map(latex, tables), r"\end{document}"]), encoding="utf-8")
-    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=tmp_path, capture_output=True)
-    log = done.stdout.decode(errors="replace")
-    assert done.returncode == 0, log
+    log = compiled(tmp_path, "\n".join(map(latex, tables)), "booktabs,graphicx")
     assert "Float too large" not in log
+
+
+def test_no_float_is_empty():
+    assert latex(everywhere("text")).count(r"\begin{table*}") == 1 and "why" in latex(everywhere("text"))
+
+
+def test_a_frame_keeps_counts_whole_and_text_as_it_was(made):
+    rows = [{"count": 3, "mean": 4.0, "ok": True, "name": "caf\udce9"}, {"name": "007"}, {"count": None, "name": ""}]
+    write_table("t", Table("", frame_of(rows, ["absent"]), []))
+    assert made.text("t", "csv") == "absent,count,mean,ok,name\n,3,4.0,True,caf%E9\n,,,,007\n,,,,\n"
+
+
+def test_training_and_searching_do_not_load_pandas():
+    modules = "csi.api, csi.cli.main, csi.cli.commands, csi.cli.project, csi.cli.step, csi.training.covers"
+    program = f"import sys, {modules}, csi.singing.training; sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -1,9 +1,9 @@
 rule scores:
     """One row for each run on each test set."""
     input:
-        jobs.all_scores,
+        reports.all_scores,
     output:
-        places.table("scores"),
+        reports.table("scores"),
     log:
         "logs/scores.log",
     conda:
@@ -11,8 +11,8 @@ rule scores:
     resources:
         **ask.resources(needs.report),
     params:
-        cells=jobs.cells,
-        arguments=arguments(),
+        cells=reports.cells,
+        arguments=arguments(reports.destination),
     shell:
         "step scores {params.arguments:q} {log:q}"
 
@@ -20,9 +20,9 @@ rule scores:
 rule chart:
     """Every model's MAP in one figure."""
     input:
-        jobs.all_scores,
+        reports.all_scores,
     output:
-        places.chart("scores"),
+        reports.chart("scores"),
     log:
         "logs/chart.log",
     conda:
@@ -30,8 +30,8 @@ rule chart:
     resources:
         **ask.resources(needs.report),
     params:
-        cells=jobs.cells,
-        arguments=arguments(),
+        cells=reports.cells,
+        arguments=arguments(reports.destination),
     shell:
         "step chart {params.arguments:q} {log:q}"
 
@@ -42,9 +42,9 @@ if "differences" in jobs.plan.tables:
     rule differences:
         """The paired test for each pair of models."""
         input:
-            jobs.all_scores,
+            reports.all_scores,
         output:
-            places.table("differences"),
+            reports.table("differences"),
         log:
             "logs/differences.log",
         conda:
@@ -52,8 +52,8 @@ if "differences" in jobs.plan.tables:
         resources:
             **ask.resources(needs.report),
         params:
-            cells=jobs.cells,
-            arguments=arguments(),
+            cells=reports.cells,
+            arguments=arguments(reports.destination),
         shell:
             "step differences {params.arguments:q} {log:q}"
 
@@ -63,11 +63,11 @@ if "excerpts" in jobs.plan.tables:
     rule excerpt_table:
         """MAP by the length of the query, as a table and a curve."""
         input:
-            jobs.all_scores,
-            jobs.all_excerpts,
+            reports.all_scores,
+            reports.all_excerpts,
         output:
-            places.table("excerpts"),
-            places.chart("excerpts"),
+            reports.table("excerpts"),
+            reports.chart("excerpts"),
         log:
             "logs/excerpt_table.log",
         conda:
@@ -75,8 +75,8 @@ if "excerpts" in jobs.plan.tables:
         resources:
             **ask.resources(needs.report),
         params:
-            cells=jobs.cells,
-            arguments=arguments(),
+            cells=reports.cells,
+            arguments=arguments(reports.destination),
         shell:
             "step excerpt_table {params.arguments:q} {log:q}"
 
@@ -84,9 +84,9 @@ if "excerpts" in jobs.plan.tables:
 rule audit:
     """MAP for each value of a manifest's column."""
     input:
-        jobs.all_scores,
+        reports.all_scores,
     output:
-        places.table("audit"),
+        reports.table("audit"),
     log:
         "logs/audit.log",
     conda:
@@ -94,9 +94,9 @@ rule audit:
     resources:
         **ask.resources(needs.report),
     params:
-        cells=jobs.cells,
+        cells=reports.cells,
         column=jobs.config.evaluation.audit,
-        arguments=arguments(),
+        arguments=arguments(reports.destination),
     shell:
         "step audit {params.arguments:q} {log:q}"
 
@@ -104,9 +104,9 @@ rule audit:
 rule datasets:
     """Coverage, leaks and title overlap."""
     input:
-        jobs.all_catalogues,
+        reports.all_catalogues,
     output:
-        [places.table(name) for name in ("coverage", "leaks", "overlap")],
+        [reports.table(name) for name in ("coverage", "leaks", "overlap")],
     log:
         "logs/datasets.log",
     conda:
@@ -114,8 +114,8 @@ rule datasets:
     resources:
         **ask.resources(needs.report),
     params:
-        cells=jobs.cells,
-        arguments=arguments(),
+        cells=reports.cells,
+        arguments=arguments(reports.destination),
     shell:
         "step datasets {params.arguments:q} {log:q}"
 
@@ -123,9 +123,9 @@ rule datasets:
 rule study:
     """One study's table."""
     input:
-        jobs.study_inputs,
+        reports.study_inputs,
     output:
-        places.table("{study}"),
+        reports.table("{study}"),
     log:
         "logs/study/{study}.log",
     conda:
@@ -133,8 +133,8 @@ rule study:
     resources:
         **ask.resources(needs.report),
     params:
-        planned=jobs.planned_study,
-        arguments=arguments(jobs.study),
+        planned=reports.planned_study,
+        arguments=arguments(reports.study),
     shell:
         "step study {params.arguments:q} {log:q}"
 
@@ -142,9 +142,9 @@ rule study:
 rule figure:
     """One study's figure."""
     input:
-        jobs.study_inputs,
+        reports.study_inputs,
     output:
-        places.figure("{study}"),
+        reports.figure("{study}"),
     log:
         "logs/figure/{study}.log",
     conda:
@@ -152,8 +152,8 @@ rule figure:
     resources:
         **ask.resources(needs.report),
     params:
-        planned=jobs.planned_study,
-        arguments=arguments(jobs.study),
+        planned=reports.planned_study,
+        arguments=arguments(reports.study),
     shell:
         "step figure {params.arguments:q} {log:q}"
 
@@ -161,9 +161,9 @@ rule figure:
 rule page:
     """Every result on one page."""
     input:
-        jobs.all_results,
+        reports.all_results,
     output:
-        places.REPORT,
+        reports.page,
     log:
         "logs/page.log",
     conda:
@@ -171,7 +171,26 @@ rule page:
     resources:
         **ask.resources(needs.report),
     params:
-        cells=jobs.cells,
-        arguments=arguments(),
+        cells=reports.cells,
+        arguments=arguments(reports.destination),
     shell:
         "step page {params.arguments:q} {log:q}"
+
+
+rule latest:
+    """For a target or a rule that names a copy in results/. Any run ends by making all the copies."""
+    input:
+        reports.folder / "{name}",
+    output:
+        places.RESULTS / "{name}",
+    log:
+        "logs/latest/{name}.log",
+    wildcard_constraints:
+        name=reports.any_name,
+    localrule: True
+    conda:
+        conda_file(workflow, needs.report)
+    resources:
+        **ask.names,
+    shell:
+        "cp {input:q} {output:q} 2> {log:q}"

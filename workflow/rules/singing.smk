@@ -55,7 +55,7 @@ rule singing_train:
         "logs/benchmarks/singing_train/{transcriber}.tsv"
     conda:
         conda_file(workflow, needs.singing_train)
-    threads: jobs.singing.threads
+    threads: ask.threads(needs.singing_train)
     resources:
         **ask.resources(needs.singing_train),
     params:
@@ -78,7 +78,7 @@ rule singing_score:
         "logs/benchmarks/singing_score/{transcriber}.{dataset}.{part}.tsv"
     conda:
         conda_file(workflow, needs.singing_score)
-    threads: jobs.singing.threads
+    threads: ask.threads(needs.singing_score)
     resources:
         **ask.resources(needs.singing_score),
     params:
@@ -92,7 +92,7 @@ rule singing_table:
     input:
         jobs.singing.all_scores,
     output:
-        places.table("singing"),
+        reports.table("singing"),
     log:
         "logs/singing.log",
     conda:
@@ -101,7 +101,7 @@ rule singing_table:
         **ask.resources(needs.report),
     params:
         cells=jobs.singing.cells,
-        arguments=arguments(),
+        arguments=arguments(reports.destination),
     shell:
         "step singing_table {params.arguments:q} {log:q}"
 
@@ -111,7 +111,7 @@ rule singing_study:
     input:
         jobs.singing.study_inputs,
     output:
-        places.table("{sung_study}"),
+        reports.table("{sung_study}"),
     log:
         "logs/study/{sung_study}.log",
     conda:
@@ -120,7 +120,7 @@ rule singing_study:
         **ask.resources(needs.report),
     params:
         cells=jobs.singing.cells,
-        arguments=arguments(jobs.singing.study),
+        arguments=arguments(reports.sung_study),
     shell:
         "step singing_study {params.arguments:q} {log:q}"
 
@@ -130,7 +130,7 @@ rule singing_figure:
     input:
         jobs.singing.study_inputs,
     output:
-        places.figure("{sung_study}"),
+        reports.figure("{sung_study}"),
     log:
         "logs/figure/{sung_study}.log",
     conda:
@@ -139,6 +139,6 @@ rule singing_figure:
         **ask.resources(needs.report),
     params:
         cells=jobs.singing.cells,
-        arguments=arguments(jobs.singing.study),
+        arguments=arguments(reports.sung_study),
     shell:
         "step singing_figure {params.arguments:q} {log:q}"

@@ -1,0 +1,57 @@
+"""Which of a plan's results a working directory holds, whole and up to date. It takes no lock and changes nothing.
+
+Files are written atomically, and a test set's `scores.json` last, so one that exists is whole.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from csi.corpus.tracks import select
+from csi.models.encoders import OUTSIDE
+from csi.planning import places
+from csi.planning.plan import Holdout, Plan
+
+
+def made_after(output: Path, inputs: Iterable[Path]) -> bool:
+    try:
+        return all(output.stat().st_mtime >= each.stat().st_mtime for each in (output, *inputs))
+    except FileNotFoundError:
+        return False
+
+
+def _tracks_of(holdout: Holdout) -> int:
+    return sum(bool(entry.key) for entry in select(places.catalogue(holdout.dataset), holdout.selection))
+
+
+def _scored(plan: Plan) -> Iterator[Path]:
+    tracks_of = cache(_tracks_of)
+    for name, holdout in plan.evaluations:
+        run, scores = plan.runs[name], places.scores(name, holdout.name)
+        needed = [places.queries(name, holdout.name), places.neighbours(name, holdout.name)]
+        needed += [places.catalogue(holdout.dataset), *([places.catalogue(run.train)] if run.trains else [])]
+        trained = [] if run.encoder == OUTSIDE else [places.training(name)]
+        if not (made_after(scores, trained) and all(map(Path.exists, needed))):
+            continue
+        try:
+            tracks = json.loads(scores.read_bytes()).get("tracks")
+        except (FileNotFoundError, ValueError):  # a job has just begun to make it again, or will
+            continue
+        if tracks in (None, tracks_of(holdout)):  # else tracks have come or gone since
+            yield scores
+            if made_after(excerpts := places.excerpts(name, holdout.name), trained):
+                yield excerpts
+
+
+def _transcribed(plan: Plan) -> Iterator[Path]:
+    singing = plan.singing
+    for name, dataset, part in singing.evaluations:
+        sets = [places.sung_catalogue(each, singing.rate(name)) for each in (dataset, *singing.runs[name].train)]
+        if made_after(scores := places.clip_scores(name, dataset, part), [places.training(name), *sets]):
+            yield scores
+
+
+def finished_results(plan: Plan) -> set[Path]:
+    """The files of scores, of excerpts and of clips' scores that need not be made again."""
+    return {*_scored(plan), *_transcribed(plan)}

@@ -1,0 +1,96 @@
+"""A plan cut down to the runs that have finished, in which each cell knows what it still waits for."""
+
+import copy
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from csi.planning import places
+from csi.planning.plan import Cell, Plan
+from csi.planning.singing_plan import Seeds, SingingPlan, SungCell
+from csi.report.remarks import NOT_FINISHED
+from csi.storage.tables import Record
+
+
+@dataclass(frozen=True)
+class UnfinishedCell(Cell):
+    """Its `runs` and `base` are only those that have finished."""
+
+    planned_seeds: int = 0
+
+
+@dataclass(frozen=True)
+class UnfinishedSungCell(SungCell):
+    """It has only the seeds that have finished for all its settings and its base."""
+
+    planned_seeds: int = 0
+
+    @property
+    def reason(self) -> str:
+        return "" if self.settings else NOT_FINISHED
+
+
+def progress_of(cell: Cell | SungCell) -> Record:
+    if isinstance(cell, UnfinishedCell | UnfinishedSungCell):
+        return {"finished": False, "planned_seeds": cell.planned_seeds}
+    return {"finished": True}
+
+
+def cell_so_far(cell: Cell, done: Container[Path], needed: tuple = (places.scores,)) -> Cell:
+    """`needed` are the places of the files that a run must have."""
+    if not (holdout := cell.holdout):
+        return cell
+
+    def finished(runs: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(run for run in runs if all(place(run, holdout.name) in done for place in needed))
+
+    runs, base = finished(cell.runs), finished(cell.base)
+    if (runs, base) == (cell.runs, cell.base):
+        return cell
+    left = {"runs": runs, "base": base} if runs else {"runs": (), "base": (), "reason": NOT_FINISHED}
+    return UnfinishedCell(**vars(cell) | left, planned_seeds=len(cell.runs))
+
+
+def sung_cell_so_far(cell: SungCell, done: Container[Path]) -> SungCell:
+    if cell.reason:
+        return cell
+    parts = [(cell.test, cell.part)] + [(name, "val") for name in cell.train if len(cell.settings) > 1]
+    by_seed = list(zip(*filter(None, (*cell.settings, cell.base)), strict=False))
+    ready = [all(places.clip_scores(run, *part) in done for run in runs for part in parts) for runs in by_seed]
+    if all(ready):
+        return cell
+
+    def finished(seeds: Seeds) -> Seeds:
+        return tuple(run for run, is_ready in zip(seeds, ready, strict=False) if is_ready)
+
+    left = {"settings": tuple(filter(None, map(finished, cell.settings))), "base": finished(cell.base)}
+    return UnfinishedSungCell(**vars(cell) | left, planned_seeds=len(ready))
+
+
+def singing_so_far(plan: SingingPlan, done: Container[Path]) -> SingingPlan:
+    part = copy.copy(plan)
+    part.scores = [sung_cell_so_far(cell, done) for cell in plan.scores]
+    part.studies = {
+        name: (study, [sung_cell_so_far(cell, done) for cell in cells]) for name, (study, cells) in plan.studies.items()
+    }
+    names = {run: name for seeds, name in plan.models.items() for run in seeds}
+    part.models = {seeds: names[seeds[0]] for cell in part.cells for seeds in (*cell.settings, cell.base) if seeds}
+    return part
+
+
+def plan_so_far(plan: Plan, done: Container[Path], with_excerpts: bool = False) -> Plan:
+    """A study keeps a cell that has no run yet. One of the config's own models is left out, with a note."""
+    part = copy.copy(plan)
+    cut = plan.excerpt_cells if with_excerpts else []
+    own = [
+        cell_so_far(cell, done, (places.scores, places.excerpts) if cell in cut else (places.scores,))
+        for cell in plan.scores
+    ]
+    part.scores = [cell for cell in own if cell.runs]
+    part.omitted = plan.omitted + [f"{cell.model} on {cell.test} is {NOT_FINISHED}." for cell in own if not cell.runs]
+    part.studies = {
+        name: replace(planned, cells=[cell_so_far(cell, done) for cell in planned.cells])
+        for name, planned in plan.studies.items()
+    }
+    part.singing = singing_so_far(plan.singing, done)
+    return part
