@@ -7,10 +7,13 @@ import json
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 from csi.corpus.tracks import select
+from csi.features.prepared import read_prepared
 from csi.models.encoders import OUTSIDE
 from csi.planning import places
+from csi.planning.jobs import Jobs
 from csi.planning.plan import Holdout, Plan
 
 
@@ -21,16 +24,26 @@ def made_after(output: Path, inputs: Iterable[Path]) -> bool:
         return False
 
 
+def prepared_otherwise(plan: Plan) -> list[str]:
+    """The data sets whose catalogues were made for other settings of the same name, such as another config's."""
+    jobs = Jobs(plan)
+    meanings = {name: jobs.collect(SimpleNamespace(dataset=name))["prepared"].meaning for name in plan.needs}
+    recorded = [name for name in plan.needs if places.prepared(name).exists()]
+    return [name for name in recorded if not read_prepared(places.prepared(name), meanings[name]).families]
+
+
 def _tracks_of(holdout: Holdout) -> int:
     return sum(bool(entry.key) for entry in select(places.catalogue(holdout.dataset), holdout.selection))
 
 
 def _scored(plan: Plan) -> Iterator[Path]:
-    tracks_of = cache(_tracks_of)
+    tracks_of, foreign = cache(_tracks_of), prepared_otherwise(plan)
     for name, holdout in plan.evaluations:
         run, scores = plan.runs[name], places.scores(name, holdout.name)
+        if holdout.dataset in foreign or run.train in foreign:
+            continue
         needed = [places.queries(name, holdout.name), places.neighbours(name, holdout.name)]
-        needed += [places.catalogue(holdout.dataset), *([places.catalogue(run.train)] if run.trains else [])]
+        needed += [places.catalogue(holdout.dataset), *filter(None, [places.trained_on(run)])]
         trained = [] if run.encoder == OUTSIDE else [places.training(name)]
         if not (made_after(scores, trained) and all(map(Path.exists, needed))):
             continue

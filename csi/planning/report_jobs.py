@@ -44,7 +44,7 @@ class ReportJobs:
 
     def all_catalogues(self, wildcards: Any = None) -> list[Path]:
         trained = filter(None, map(places.trained_on, self.plan.runs.values()))
-        return list(dict.fromkeys([*map(places.catalogue, self.plan.needs), *trained]))
+        return list(dict.fromkeys([*map(places.catalogue, self.plan.needs), *trained, *self.plan.leaks_files]))
 
     def study_inputs(self, wildcards: Any) -> list[Path]:
         cells = self.plan.studies[wildcards.study].cells

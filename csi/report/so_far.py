@@ -12,7 +12,7 @@ from pathlib import Path
 
 from csi.errors import CsiError
 from csi.planning import places
-from csi.planning.finished import finished_results, made_after
+from csi.planning.finished import finished_results, made_after, prepared_otherwise
 from csi.planning.latest import show, showing
 from csi.planning.plan import Plan
 from csi.planning.report_jobs import ReportJobs
@@ -46,7 +46,9 @@ class Draft:
 
     def __init__(self, jobs: ReportJobs, folder: Path) -> None:
         self.whole, self.folder = jobs.plan, folder
-        self.has_data = all(map(Path.exists, jobs.all_catalogues()))
+        self.foreign = prepared_otherwise(jobs.plan)
+        lists = set(jobs.all_catalogues()) - set(jobs.plan.leaks_files)  # the table of leaks says if those are to come
+        self.has_data = not self.foreign and all(map(Path.exists, lists))
         sung = [places.clip_scores(*each) for each in jobs.plan.singing.evaluations]
         self.due = [*jobs.all_scores(), *jobs.all_excerpts(), *sung]
         self.done = finished_results(jobs.plan).intersection(self.due)
@@ -127,6 +129,12 @@ def _write_and_show(jobs: ReportJobs) -> Draft:
                 if (source := final if made_after(final, [begun]) else draft.folder / name).exists():
                     sources[places.RESULTS / name] = source
             show(jobs.folder, sources)
+    if draft.foreign:
+        kept = f" Its last finished report is {jobs.page}." if jobs.page.exists() else ""
+        sets = ", ".join(draft.foreign)
+        log.warning(
+            "%s was last prepared with other settings, and has no results until this config runs.%s", sets, kept
+        )
     return draft
 
 

@@ -107,7 +107,7 @@ def test_the_posters_table_is_a_tabular_also_while_it_is_not_finished(tmp_path, 
     plan = made(tmp_path, monkeypatch, singing, ["ncal-table2"], score, seeds=(0, 1))
     tex = places.table("ncal-table2")[2]
     assert r"plain & 50.0 & $-$20.0 & 50.0 &" in tex.read_text()
-    assert r"fair (lambda 1, eta3 0.1) & \textbf{54.0} & $-$2.0 &" in tex.read_text()
+    assert r"fair (lambda 1, eta3 0.001) & \textbf{54.0} & $-$2.0 &" in tex.read_text()
     compiled(tmp_path, rf"\input{{{tex}}}", "booktabs")
 
     plain, fair = (cell.settings[0] for cell in plan.scores)

@@ -9,10 +9,12 @@ import pytest
 from typesetting import compiled
 
 from csi.cli import project
+from csi.features.prepared import Prepared, write_prepared
 from csi.planning import places
 from csi.report import so_far
 from csi.report.scores import write_scores
 from csi.report.studies import write_study
+from csi.settings import Selection
 
 PAIR = [{"label": "{encoder}"}, {"label": "{encoder}-Dis", "objective": "discover"}]
 
@@ -106,6 +108,13 @@ def test_scores_of_an_earlier_training_or_of_other_tracks_do_not_count(made, rep
     assert report()["evaluations_done"] == 1
     made.catalogue("demo", 100, 4, "song", dead=lambda track: track.track.endswith("/3"))
     assert report()["evaluations_done"] == 0
+
+
+def test_another_configs_set_of_the_same_name_is_not_mixed_in(made, report, caplog):
+    pair(made)
+    write_prepared(places.prepared("demo"), Prepared("another", {"cqt": [Selection("unseen", "all")]}))
+    assert report()["evaluations_done"] == 0 and "demo was last prepared with other settings" in caplog.text
+    assert made.rows("coverage") == [{"finished": "False"}]
 
 
 def test_a_job_that_starts_or_ends_meanwhile_does_no_harm(made, report, monkeypatch):

@@ -55,6 +55,7 @@ rule singing_train:
         "logs/benchmarks/singing_train/{transcriber}.tsv"
     conda:
         conda_file(workflow, needs.singing_train)
+    priority: lambda wildcards: jobs.seed_priority(jobs.plan.singing.runs[wildcards.transcriber].seed)
     threads: ask.threads(needs.singing_train)
     resources:
         **ask.resources(needs.singing_train),
@@ -78,6 +79,7 @@ rule singing_score:
         "logs/benchmarks/singing_score/{transcriber}.{dataset}.{part}.tsv"
     conda:
         conda_file(workflow, needs.singing_score)
+    priority: SOONER
     threads: ask.threads(needs.singing_score)
     resources:
         **ask.resources(needs.singing_score),
