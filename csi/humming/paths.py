@@ -7,7 +7,7 @@ there. A path may leave the hum's beginning or its end unmatched, as when someon
 import numpy as np
 from numpy import ndarray
 
-from csi.matching.compiling import compiled
+from csi.storage.compiling import compiled
 
 NOTHING = np.float32(-1e9)
 LONGEST = 96  # frames of a note

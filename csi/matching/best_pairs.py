@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from csi.errors import CsiError
-from csi.matching.compiling import compiled
+from csi.storage.compiling import compiled
 
 PAIRS = 10
 NO_MUSIC = float(np.finfo(np.float32).min)  # the score where either track has none: last, and still a number

@@ -10,7 +10,7 @@ lengths and not with their product, and a song's arrays stay in the processor's 
 import numpy as np
 
 from csi.features.chroma import CLASSES, LEVELS
-from csi.matching.compiling import compiled
+from csi.storage.compiling import compiled
 
 STACKED = 10  # the paper's m, with a delay of one frame
 NEIGHBOURS = 0.1  # its kappa: the share of the other track's states that are a state's neighbours

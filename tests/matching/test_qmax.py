@@ -105,7 +105,7 @@ def test_a_limit_of_one_thread_is_kept(monkeypatch):
 
 def test_loops_compile_where_nothing_can_be_cached():
     """A function with no file has no place for a cache either, and numba refuses it in the same way."""
-    script = "from csi.matching.compiling import compiled; assert compiled(lambda x: x + 1)(1) == 2"
+    script = "from csi.storage.compiling import compiled; assert compiled(lambda x: x + 1)(1) == 2"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
