@@ -26,7 +26,7 @@ from csi.report.tables import read_table
 from csi.settings import to_json
 from csi.storage.atomic import write_text
 
-SAY_NOTHING: dict[str, Any] = {"chroma": False, "base": [], "encoders": [], "query_seconds": []}
+SAY_NOTHING: dict[str, Any] = {"chroma": False, "base": [], "encoders": [], "query_seconds": [], "split": []}
 
 
 def public(value: Any, verbatim: bool = False) -> Any:
@@ -52,6 +52,7 @@ def shown_config(plan: Plan) -> str:
     settings = json.loads(to_json(plan.config))
     used = {*plan.needs, *(other for name in plan.needs for other in plan.config.datasets[name].exclude)}
     settings["datasets"] = {name: each for name, each in settings["datasets"].items() if name in used}
+    del settings["marks"]  # no key of a config file
     if not plan.config.singing.datasets:
         del settings["singing"]
     if settings["download"]["options"]:

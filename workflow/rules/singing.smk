@@ -1,3 +1,6 @@
+from csi.planning.jobs import SOONER
+
+
 rule singing_download:
     """Fetch the mixes of the clips that have no local audio."""
     output:
@@ -53,9 +56,9 @@ rule singing_train:
         "logs/train/{transcriber}.log",
     benchmark:
         "logs/benchmarks/singing_train/{transcriber}.tsv"
+    priority: lambda wildcards: jobs.seed_priority(jobs.plan.singing.runs[wildcards.transcriber].seed)
     conda:
         conda_file(workflow, needs.singing_train)
-    priority: lambda wildcards: jobs.seed_priority(jobs.plan.singing.runs[wildcards.transcriber].seed)
     threads: ask.threads(needs.singing_train)
     resources:
         **ask.resources(needs.singing_train),
@@ -77,9 +80,9 @@ rule singing_score:
         "logs/singing_score/{transcriber}.{dataset}.{part}.log",
     benchmark:
         "logs/benchmarks/singing_score/{transcriber}.{dataset}.{part}.tsv"
+    priority: SOONER
     conda:
         conda_file(workflow, needs.singing_score)
-    priority: SOONER
     threads: ask.threads(needs.singing_score)
     resources:
         **ask.resources(needs.singing_score),
