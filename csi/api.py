@@ -9,10 +9,19 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 from tqdm import tqdm
 
-from csi.corpus.inputs import Names, as_path, existing, labelled_tracks, listed, named_tracks
+from csi.corpus.inputs import (
+    Names,
+    as_path,
+    existing,
+    file_named,
+    labelled_tracks,
+    listed,
+    one_track,
+    tracks_with_works,
+)
 from csi.corpus.manifest import read_manifest
 from csi.corpus.outputs import check_manifest_beside, check_output, write_manifest_beside
-from csi.corpus.tracks import Entry, Track
+from csi.corpus.tracks import Entry
 from csi.embedding.embedded import EmbeddedSet
 from csi.errors import CsiError
 from csi.library.columns import SETLIST
@@ -141,13 +150,13 @@ def embed(
     Here and elsewhere, `force` lets an output replace a file of the user's.
     """
     names = listed(audio)
-    tracks, target = named_tracks(names), Path(output).expanduser() if output else None
+    tracks, target = tracks_with_works(names), Path(output).expanduser() if output else None
     if target:
         if target.suffix != ".npy":
             raise CsiError(f"{target} must end in .npy.")
         tracks = list({track.track: track for track in tracks}.values())
         check_output(target, (track.path for track in tracks), force)
-        check_manifest_beside(target, tracks, map(existing, names), force)
+        check_manifest_beside(target, tracks, map(file_named, names), force)
 
     from csi.embedding.recordings import embed_tracks
 
@@ -267,7 +276,7 @@ def compare(
 ) -> dict[str, Any]:
     """Whether two tracks are one song: `score`, `match`, `semitones`, `tempo_ratio`, `passages`, `relation`.
 
-    Each is a recording or a MIDI file.
+    Each is a recording, a MIDI file, or one song of an album with a cue sheet, named as `Album.flac#2`.
     `match` is true where unrelated songs would do as well less often than `rate`, and None if the model has no
     calibration. Unless it is false, the rest say how `b` differs from `a`, and where, in seconds, the two match.
     `relation` is "same-recording" for a copy or an excerpt, and "version" for any other match.
@@ -279,14 +288,14 @@ def compare(
     check_rate(rate)
     if plot and Path(plot).suffix.lower() not in FORMATS:
         raise CsiError(f"{plot} must end in one of {', '.join(FORMATS)}.")
-    if folders := [name for name in (a, b) if existing(name).is_dir()]:
+    if folders := [name for name in (a, b) if file_named(name).is_dir()]:
         raise CsiError(
             f"{folders[0]} is a folder. Name two recordings, or search many with `csi index` and `csi query`."
         )
     if plot:
-        check_output(Path(plot).expanduser(), map(existing, (a, b)), force)
+        check_output(Path(plot).expanduser(), map(file_named, (a, b)), force)
     page = page_for("compare", html, force=force)
-    tracks, loaded = [Track(str(name), "", existing(name)) for name in (a, b)], load_model(model)
+    tracks, loaded = [one_track(a), one_track(b)], load_model(model)
     found, result = compare_tracks(loaded, *tracks, rate=rate)
     if plot:
         names = [printable(Path(name).name) for name in (a, b)]
@@ -294,7 +303,7 @@ def compare(
     if page:
         first, second = map(file_side, tracks)
         page.add([Pair(first, second, found, result.score, result.match, result.relation)])
-        page.write(existing(a), loaded.name, rate)
+        page.write(file_named(a), loaded.name, rate)
     return result.record()
 
 

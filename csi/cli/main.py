@@ -94,7 +94,7 @@ def build_parser() -> argparse.ArgumentParser:
     add_rate(sub, "minutes of talk and unknown songs")
 
     sub = command("commands", "compare", "say whether two recordings are one song, and how they differ")
-    sub.add_argument("a", metavar="A", help="a recording or a MIDI file")
+    sub.add_argument("a", metavar="A", help="a recording, a MIDI file, or a cue sheet's song as Album.flac#2")
     sub.add_argument("b", metavar="B", help="another; key and tempo are B's, relative to A's")
     sub.add_argument("--plot", metavar="FILE", help="draw the matching passages as .png, .pdf or .svg")
     add_page(sub)

@@ -1,5 +1,6 @@
 """What indexing would change in a library. Working that out writes nothing, and needs no model."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -7,11 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from csi.corpus.inputs import AUDIO_OR_MIDI, MANIFEST_SUFFIXES, Names, as_path, listed, named_tracks
-from csi.corpus.tracks import grouped
+from csi.audio.contents import READER
+from csi.corpus.inputs import AUDIO_OR_MIDI, MANIFEST_SUFFIXES, Names, as_path, listed, tracks_by_name
+from csi.corpus.recordings import recordings_under
+from csi.corpus.tracks import Track, grouped
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError, UnusableAudio
-from csi.library.albums import is_album, work_on_album
+from csi.library.albums import with_works
 from csi.library.identities import audio_of, identify, read_files
 from csi.library.store import Listing, place
 from csi.notes import is_midi
@@ -35,15 +38,15 @@ class Changes:
     arrivals: list[Arrival] = field(default_factory=list)
     unusable: list[tuple[Arrival, UnusableAudio]] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # of the tracks that are no arrivals
-    folders: Counter[str] = field(default_factory=Counter)  # how many were taken for an album, and for a work
+    folders: Counter[str] = field(default_factory=Counter)  # how many were taken for different songs, and for one work
 
 
 def named_listings(audio: Names, may_be_empty: bool, solo: bool) -> tuple[Named, Collection[str]]:
     """The tracks, and the files, folders and manifests that named them."""
     named: Named = {}
     sources = {str(as_path(name).resolve()): name for name in listed(audio)}
-    for source, name in sources.items():
-        for track in named_tracks([name], may_be_empty, AUDIO_OR_MIDI):
+    for source, tracks in zip(sources, tracks_by_name(sources.values(), may_be_empty, AUDIO_OR_MIDI), strict=True):
+        for track in tracks:
             assert track.path
             track = replace(track, path=settled(track.path))
             stamp = size_and_time(track.path or "")
@@ -64,8 +67,9 @@ def continued(old: Listing, new: Listing) -> Listing:
     """An entry's listing once its audio is found as `new`. A folder around a manifest's files relabels nothing."""
     moved = place(old.track) != place(new.track)
     if not _from_manifest(new) and (_from_manifest(old) or not moved):
-        work = old.track.work if _from_manifest(old) else new.track.work
-        new = new._replace(track=replace(old.track, path=new.track.path, work=work), source=old.source)
+        labels = old.track if _from_manifest(old) else new.track
+        track = replace(old.track, path=new.track.path, work=labels.work, columns=labels.columns)
+        new = new._replace(track=track, source=old.source)
     first_place = old.first_place or (place(old.track) if moved else "")
     return new._replace(seconds=old.seconds, first_place=first_place, solo=old.solo or new.solo)
 
@@ -76,7 +80,7 @@ def _missing_folder(source: Path | None, files: list[Path]) -> Path | None:
     A manifest or a link may lead anywhere, so there it takes most of the files. Fewer are a deleted album, and so is a
     folder beside which files remain.
     """
-    if any(source in file.parents for file in files) and source and not any(walk(source, AUDIO_OR_MIDI)):
+    if any(source in file.parents for file in files) and source and not any(recordings_under(source, AUDIO_OR_MIDI)):
         return source
     elsewhere = [file.parent for file in files if source not in file.parents]
     remaining = {folder for file in files if file.exists() for folder in file.parents}
@@ -97,7 +101,7 @@ def _check_folders(old: Mapping[int, Listing], moved: Collection[int], named: Co
     """Before pruning, which would take an unplugged disk, or a folder that moved out of sight, for deleted music."""
     sources = grouped(old, lambda number: _source(old[number]))
     indexed = [Path(source) for source in (*sources, *named) if source]
-    holding_music = {source for source in indexed if any(walk(source, AUDIO_OR_MIDI))}
+    holding_music = {source for source in indexed if any(recordings_under(source, AUDIO_OR_MIDI))}
     for source, ids in sources.items():
         files = [old[number].path for number in ids if number not in moved]
         if 2 * len(files) < len(ids) or all(file.exists() for file in files):
@@ -112,16 +116,17 @@ def _check_folders(old: Mapping[int, Listing], moved: Collection[int], named: Co
 
 def _identified(named: Named, known: Mapping[str, Listing]) -> tuple[Named, dict[str, UnusableAudio]]:
     """The tracks with their audio and tags, and why the others cannot be used. Only new and changed files are read."""
-    same = {where for where in named.keys() & known if known[where].audio and known[where].stamp == named[where].stamp}
+    read = {where for where in named.keys() & known if known[where].audio and known[where].reader == READER}
+    same = {where for where in read if known[where].stamp == named[where].stamp}
     files = read_files(new.path for where, new in named.items() if where not in same)
     found, unusable = {}, {}
     for where, new in named.items():
         if where in same:
-            found[where] = new._replace(audio=known[where].audio, tags=known[where].tags)
+            found[where] = new._replace(audio=known[where].audio, tags=known[where].tags, reader=READER)
         elif isinstance(contents := files[new.path], UnusableAudio):
             unusable[where] = contents
         else:
-            found[where] = new._replace(audio=audio_of(new.track, contents), tags=contents.tags)
+            found[where] = new._replace(audio=audio_of(new.track, contents), tags=contents.tags, reader=READER)
     return found, unusable
 
 
@@ -156,22 +161,25 @@ def _moves(old: Mapping[int, Listing], found: Named, staying: Collection[str], d
     return moves
 
 
+def _superseded(old: Mapping[int, Listing], named: Named) -> set[int]:
+    """Entries that a cue sheet now divides otherwise, such as an album that was indexed whole."""
+    files = grouped((each for each in named.values() if not _from_manifest(each)), lambda each: each.path)
+
+    def overlap(one: Track, other: Track) -> bool:
+        return max(one.start or 0, other.start or 0) < min(one.end or math.inf, other.end or math.inf)
+
+    return {
+        number
+        for number, each in old.items()
+        if each.path in files and not _from_manifest(each) and place(each.track) not in named
+        if any(overlap(each.track, new.track) for new in files[each.path])
+    }
+
+
 def _with_works(listings: Named, others: Collection[Listing], folders: Counter[str]) -> Named:
     """These, and the `others` in their folders, with the work that each folder gives. A manifest's works stay."""
-    touched = {each.path.parent for each in listings.values() if not _from_manifest(each)}
-    listings = listings | {place(each.track): each for each in others if each.path.parent in touched}
-    unlabelled = [where for where, each in listings.items() if not _from_manifest(each)]
-    for folder, places in grouped(unlabelled, lambda where: listings[where].path.parent).items():
-        album = is_album(folder.name, [listings[where].tags or {} for where in places])
-        folders["album" if album else "work"] += 1
-        for where in places:
-            track, tags = listings[where].track, listings[where].tags or {}
-            if album:
-                track = replace(track, work=work_on_album(tags, track.track))
-            elif track.work == work_on_album(tags, track.track):  # it was taken for an album before
-                track = replace(track, work=folder.name)
-            listings[where] = listings[where]._replace(track=track)
-    return listings
+    unlabelled = {where: each for where, each in listings.items() if not _from_manifest(each)}
+    return listings | with_works(unlabelled, [each for each in others if not _from_manifest(each)], folders)
 
 
 def changes_for(
@@ -184,10 +192,13 @@ def changes_for(
         for where, number in (ids.items() if prune else ())
         if (old[number].source in sources and where not in named) or not old[number].path.exists()
     }
-    present = [old[number] for number in sorted(outdated - doomed) if old[number].path.is_file()]
+    superseded = _superseded(old, named)
+    present = [old[number] for number in sorted(outdated - doomed - superseded) if old[number].path.is_file()]
     unnamed = {place(each.track): each._replace(stamp=size_and_time(each.path)) for each in present}
     named = named | {where: each for where, each in unnamed.items() if where not in named}
     found, unusable = _identified(named, {where: old[number] for where, number in ids.items()})
+    unread = {named[where].path for where in unusable}
+    doomed |= {number for number in superseded if old[number].path not in unread}
 
     staying = {where: ids[where] for where, new in found.items() if where in ids and _holds(old[ids[where]], new)}
     moves = _moves(old, found, staying, doomed)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from csi.audio.contents import TAGS
+from csi.audio.tags import TAGS
 from csi.library.store import Listing
 
 ABOUT = [*TAGS, "missing"]

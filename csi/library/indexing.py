@@ -40,10 +40,13 @@ log = logging.getLogger(__name__)
 
 def _begin(changes: Changes, dropping: str) -> Counter[str]:
     """Says how folders were read and what is dropped. Returns the counts so far."""
-    if albums := changes.folders["album"]:
-        log.info("Folders whose tags show an album: %d. Each of their tracks counts as its own song.", albums)
+    if mixed := changes.folders["songs"]:
+        log.info("Albums and other folders of different songs: %d. Each of their tracks is its own work.", mixed)
     if works := changes.folders["work"]:
-        log.info("Folders with no album tags: %d. Their names fill the column `work`, a label for the song.", works)
+        log.info(
+            "Folders taken for one song's versions: %d. Their names fill the column `work`, a label for the song.",
+            works,
+        )
     for number in changes.dropped:
         log.info("%s %s", dropping, changes.old[number].path)
     counts = Counter(dict.fromkeys(COUNTS, 0))

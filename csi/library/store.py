@@ -73,6 +73,7 @@ class Listing(NamedTuple):
     tags: Mapping[str, str] | None = None  # its file's
     first_place: str = ""  # if it has moved since
     solo: bool = False  # the user said that it is one voice or instrument
+    reader: int = 0  # the `READER` that gave its audio and tags
 
     @property
     def path(self) -> Path:

@@ -12,8 +12,8 @@ from release.program import as_json, command
 from songs import song, write
 
 import csi
+from csi.corpus.albums import is_album
 from csi.embedding import reading, recordings
-from csi.library.albums import is_album
 from csi.library.store import Store
 
 
@@ -120,8 +120,8 @@ def test_two_bands_greatest_hits_are_not_one_song(library, caplog):
         tagged(file, song(number, 6), title=title, artist=band, album="Greatest Hits")
     library.index(["albums", "music"])
     assert [row["work"] for row in library.list()] == ["w0", "w0", "w1", "w1", "A - Intro", "A - Rain", "B - Intro"]
-    assert "Folders whose tags show an album: 2." in caplog.text
-    assert "Folders with no album tags: 2." in caplog.text
+    assert "folders of different songs: 2." in caplog.text
+    assert "one song's versions: 2." in caplog.text
 
 
 @pytest.mark.parametrize(
