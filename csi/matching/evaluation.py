@@ -1,5 +1,6 @@
 """A test set to its scores. The workflow, `evaluate` and `score` all come through `evaluate_similarity`."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,8 @@ from csi.storage.tables import write_csv
 
 NEIGHBOURS = 10
 QUERY_COLUMNS = ["track", "work", "ap", "p10", "first_rank", "nar"]
+
+log = logging.getLogger(__name__)
 
 
 class Evaluated(NamedTuple):
@@ -51,10 +54,10 @@ def evaluate_similarity(
     works, roles = [track.work for track in tracks], [track.role for track in tracks]
     references, neighbours = np.flatnonzero(np.array(roles) != "query"), []
     if relevant_rows(works, roles) and is_one_work(works, roles):
-        raise CsiError(
-            f"All {len(references)} tracks to search among are of one work, {works[references[0]]!r}, so any model "
-            "would score a MAP of 1. Give each song its own `work`, or its own folder."
-        )
+        fault = f"All {len(references)} tracks to search among are of one work, {works[references[0]]!r}, so any model"
+        if not tracks[0].split:
+            raise CsiError(f"{fault} would score a MAP of 1. Give each song its own `work`, or its own folder.")
+        log.warning("%s scores a MAP of 1. Put more works in this part.", fault)  # the list's other parts may have them
 
     def keeping_neighbours(queries: np.ndarray) -> np.ndarray:
         block = similarity(queries)

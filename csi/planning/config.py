@@ -8,7 +8,6 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from csi.corpus.downloading.fetch import without_password
 from csi.corpus.downloading.ytdlp import parse_flags
 from csi.corpus.sources import KINDS
 from csi.corpus.tracks import portable
@@ -21,6 +20,7 @@ from csi.planning.documents import checked, read_yaml, suggestion
 from csi.planning.schema import USERS_KEYS, Config, Dataset, Paths
 from csi.settings import Run, Source, Training
 from csi.singing.settings import TRANSCRIBERS
+from csi.storage.addresses import masked_message, without_password
 
 DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
 # Keys whose values are our own words, and so are read in lower case.
@@ -42,7 +42,7 @@ def mistakes_in(path: Path) -> Iterator[None]:
     try:
         yield
     except CsiError as error:
-        message = without_password(str(error))
+        message = masked_message(without_password(str(error)))
         raise CsiError(message if message.startswith(str(path)) else f"{path}: {message}") from None
 
 

@@ -19,7 +19,6 @@ from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.meanings import meanings
 from csi.planning.plan import Plan
-from csi.planning.schema import FIGURES
 from csi.planning.singing_jobs import SingingJobs
 from csi.settings import Run, Selection, Source, fingerprint
 from csi.singing.catalogue import worth_retrying
@@ -229,41 +228,6 @@ class Jobs:
         """Of the file and the manifest beside it. As inputs they would be missed if replaced by older files."""
         given = self.plan.outside[wildcards.outside, wildcards.holdout]
         return fingerprint(given.kind, [content(file) for file in (given.file, given.file.with_suffix(".csv"))])
-
-    def all_excerpts(self, wildcards: Any) -> list[Path]:
-        cells = self.plan.excerpt_cells
-        return [places.excerpts(run, cell.holdout.name) for cell in cells if cell.holdout for run in cell.runs]
-
-    def all_scores(self, wildcards: Any) -> list[Path]:
-        return [places.scores(run, holdout.name) for run, holdout in self.plan.evaluations]
-
-    def all_catalogues(self, wildcards: Any) -> list[Path]:
-        trained = filter(None, map(places.trained_on, self.plan.runs.values()))
-        return list(dict.fromkeys([*map(places.catalogue, self.plan.needs), *trained, *self.plan.leaks_files]))
-
-    def study_inputs(self, wildcards: Any) -> list[Path]:
-        cells = self.plan.studies[wildcards.study].cells
-        scores = [places.scores(run, c.holdout.name) for c in cells if c.holdout for run in c.runs + c.base]
-        return [*dict.fromkeys(scores), *self.all_catalogues(wildcards)]
-
-    def study(self, wildcards: Any) -> Arguments:
-        return {"name": wildcards.study}
-
-    def planned_study(self, wildcards: Any) -> str:
-        return fingerprint(self.plan.studies[wildcards.study], self.config.datasets)
-
-    def all_results(self, wildcards: Any) -> list[Path]:
-        files = [path for name in self.plan.tables for path in places.table(name)]
-        if self.plan.evaluations:
-            files += places.chart("scores")
-        if self.plan.excerpt_cells:
-            files += places.chart("excerpts")
-        for name, study in self.plan.all_studies.items():
-            files += places.figure(name) if study.kind in FIGURES else places.table(name)
-        return files
-
-    def cells(self, wildcards: Any) -> str:
-        return fingerprint(self.plan.cells, self.config.datasets, self.plan.omitted)
 
     def stale_stamps(self) -> set[Path]:
         """The stamps of audio that has gone, and of shards that have changed or lack a feature now needed."""

@@ -65,7 +65,6 @@ def run_name(run: Run) -> str:
         words.append(f"seed{run.seed}")
     changed = changes(settings_of(run)) | changes(unplaced(run.training)) | changes(run.recipe)
     changed |= {"leaks": run.leaks} if run.leaks == "keep" else {}
-    changed |= {"fixed_crops": True} if run.fixed_crops else {}
     own_objective = None if run.objective in OBJECTIVES else (run.objective, run.objective_args)
     parts = [part for part in (own_objective, run.task, run.encoder_args, run.augmentation) if part]
     words.append(spelt(shown_arguments(run) | changed))

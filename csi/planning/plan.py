@@ -19,8 +19,8 @@ from csi.planning.checks import check_model_names, check_paths, set_and_part
 from csi.planning.config import listed, load_config, mistakes_in, users_values, workflow_root
 from csi.planning.documents import checked, read_yaml, suggestion
 from csi.planning.meanings import MATCHING, with_marks
-from csi.planning.names import outside_name, run_name
-from csi.planning.runs import added_to, init_file, outside_run, resolve
+from csi.planning.names import outside_name
+from csi.planning.runs import added_to, folder_name, init_file, outside_run, resolve
 from csi.planning.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
 from csi.planning.singing_plan import SingingPlan
 from csi.planning.variants import on_base, swept
@@ -209,7 +209,7 @@ class Plan:
         for dataset in filter(None, (runs[0].train if runs[0].trains else None, holdout.dataset)):
             if KINDS[self.config.datasets[dataset].kind].chroma and not reads_chroma(choice):
                 return replace(cell, reason=f"{choice.encoder} reads the CQT, and {dataset} has only chroma")
-        named = {run_name(run): run for run in runs}
+        named = {folder_name(run, self.runs): run for run in runs}
         for name, run in named.items():
             self.runs.setdefault(name, run)
             self.inits[name] = init_file(choice)

@@ -5,7 +5,7 @@ Settings that cannot change the weights are reset to their defaults first, so st
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ from csi.planning.schema import Config, Dataset, ModelChoice
 from csi.planning.user_code import module_file, own_imports
 from csi.settings import CROPS, DEMO_CROPS, Component, Recipe, Run, Split, Training, fingerprint, to_json
 from csi.storage.atomic import file_digest
-from csi.training.lengths import begun_unfitted
+from csi.training.lengths import begun_unfitted, trained_as_fixed
 
 # What a set of kind demo is trained with unless the config says otherwise: minutes on two cores.
 DEMO_TRAINING = {
@@ -190,7 +190,16 @@ def with_given_crops(run: Run, config: Config, choice: ModelChoice) -> Run:
     """Training fits the default crops to short clips, so a run says when the user asked for those very lengths."""
     levels = (config.training, config.datasets[run.train].training, choice.training) if run.train else ()
     given = run.trains and run.training.crops in (CROPS, DEMO_CROPS) and any("crops" in level for level in levels)
-    return replace(run, fixed_crops=True) if given and not begun_unfitted(places.run(run_name(run))) else run
+    return replace(run, fixed_crops=given)
+
+
+def folder_name(run: Run, planned: Mapping[str, Run]) -> str:
+    """Runs that differ only in `fixed_crops` have one name. On short clips they differ, so the second gets a suffix."""
+    name = run_name(run)
+    holders = {planned[name].fixed_crops} if name in planned else set()
+    if begun_unfitted(places.run(name)) or (holders | trained_as_fixed(places.run(name))) <= {run.fixed_crops}:
+        return name
+    return f"{name}.{'fixed' if run.fixed_crops else 'fitted'}-crops"
 
 
 def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split | None, seed: int, key: str) -> Run:

@@ -64,6 +64,7 @@ def around_run(workflow: Any, action: Callable[[set[Path]], None]) -> None:
         build_dag()
         if workflow.executor_plugin and not workflow.dryrun:
             act()
+            workflow.iocache.clear()  # or a file that the action removed would pass for write-protected
             started = True
 
     def execute_and_act(*arguments: Any, **options: Any) -> None:
