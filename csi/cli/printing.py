@@ -2,13 +2,15 @@
 
 import json
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from csi.storage.tables import Record, stream_csv
 
 MEASURED = 500  # rows of a stream that set its columns' widths
+NARROWEST = 12  # letters in a line of wrapped text
 
 
 def shown(value: Any) -> str:
@@ -27,6 +29,21 @@ def _print_columns(columns: Sequence[str], records: Iterable[Record], measured: 
     widths = [max(map(len, column)) for column in zip(*first, strict=True)]
     for row in chain(first, rows):
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_fitted(records: Sequence[Record], width: int) -> None:
+    """Aligned, with the widest columns narrowed until a line fits. Their text goes on in the lines below."""
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    rows = [columns, *([shown(record.get(column)) for column in columns] for record in records)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    words = [max(len(word) for cell in column for word in (*cell.split(), "")) for column in zip(*rows, strict=True)]
+    least = [max(NARROWEST, word if word <= width * 2 // 3 else 0) for word in words]  # so that names stay whole
+    for _ in range(sum(widths) + 2 * (len(widths) - 1) - width):
+        widths[max(range(len(widths)), key=lambda at: (widths[at] > least[at], widths[at]))] -= 1
+    for row in rows:
+        wrapped = [textwrap.wrap(cell, each, break_on_hyphens=False) for cell, each in zip(row, widths, strict=True)]
+        for line in zip_longest(*wrapped, fillvalue=""):
+            print("  ".join(cell.ljust(each) for cell, each in zip(line, widths, strict=True)).rstrip())
 
 
 def _within_a_screen(records: Sequence[Record], wanted: Sequence[str]) -> list[Record]:

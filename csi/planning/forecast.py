@@ -1,20 +1,16 @@
 """What a run will download, compute and store, and what is wrong with its data: the content of `csi check`.
 
-It uses no network and opens no audio. A list that has yet to be fetched or rendered is estimated from its usual size.
+It uses no network and opens no audio. Its counts, sizes and hours are of the tracks that are on disk or obtainable.
 """
 
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
+from typing import get_args
 
-from csi.corpus.downloading.holdings import holdings, locate
-from csi.corpus.downloading.ledger import read_ledger
-from csi.corpus.downloading.videos import video_id
-from csi.corpus.inventory import listed_entries
+from csi.corpus.downloading.videos import on_youtube, video_id, without_secrets
 from csi.corpus.leaks import leaks
-from csi.corpus.sources import KINDS, list_tracks
+from csi.corpus.sources import needs_download
 from csi.corpus.tracks import Entry, Track, read_catalogue
 from csi.errors import CsiError
 from csi.matching.outside import check_outside
@@ -23,32 +19,15 @@ from csi.planning import costs, places
 from csi.planning.plan import Plan
 from csi.planning.progress import SHOWN
 from csi.planning.singing_plan import SingingPlan, why_empty
-from csi.settings import CROPS_A_SONG, Selection, fingerprint
+from csi.planning.supply import Shelf, Standing, Supply, local_entries, supply_of, training_tracks, usual_entries
+from csi.planning.time_left import extraction_core_hours, track_seconds
+from csi.settings import Selection, Source, fingerprint
 from csi.singing.catalogue import SIMULATED, Catalogue, Listed, compared_groups, required_groups
 from csi.singing.checkpoints import check_folder, check_name, is_fetched
 from csi.singing.listing import list_clips
 from csi.singing.settings import COMPACT, SHIPPED, TRANSCRIBERS
 from csi.singing.sources import Clip
 from csi.storage.tables import Record
-
-USUAL_PARTS = ("train",) * 8 + ("val", "test")
-
-
-def local_entries(plan: Plan, name: str) -> list[Entry] | None:
-    """The set's tracks, where they can be listed at once."""
-    dataset = plan.config.datasets[name]
-    if dataset.path and not KINDS[dataset.kind].rendered:
-        exclude = [path for path in map(places.manifest, dataset.exclude) if path.exists()]
-        with tempfile.TemporaryDirectory() as scratch:
-            list_tracks(dataset.source, places.cache(name), exclude, Path(scratch, "manifest.csv"))
-            return listed_entries(Path(scratch, "manifest.csv"))
-    return listed_entries(places.manifest(name)) if places.manifest(name).exists() else None
-
-
-def usual_entries(plan: Plan, name: str) -> list[Entry]:
-    size = plan.config.datasets[name].usual_size or 0
-    ten = [Entry(Track("", ""), dict.fromkeys(("official", "unseen", "seen"), part)) for part in USUAL_PARTS]
-    return ten * round(size / 10)
 
 
 def within(entries: list[Entry], *selections: Selection) -> list[Entry]:
@@ -59,25 +38,57 @@ def problem(dataset: str, text: str, stops: bool) -> Record:
     return {"dataset": dataset, "problem": text, "stops_the_run": stops}
 
 
-def data_problems(plan: Plan, name: str, entries: list[Entry]) -> Iterator[Record]:
-    needed = within(entries, *plan.wanted(name))
-    files = [entry.track.path for entry in needed if entry.track.path and not entry.track.url]
-    if missing := [path for path in files if not path.is_file()]:
+def why_unobtainable(plan: Plan, name: str, supply: Supply, selection: Selection) -> str:
+    """The cause and the mend, where nothing of a part that has tracks can be had. Else it is empty."""
+    lacking = supply.within(selection, standing="unobtainable")
+    if not lacking or supply.within(selection):
+        return ""
+    said = f"none of its {len(lacking)} tracks is on disk" if supply.listed else "none of its tracks is on disk"
+    if supply.listed and not any(entry.track.url for entry in lacking):
+        return said
+    if not plan.config.download.enabled:
+        return f"{said}, and download.enabled is false"
+    return f"{said}, and their videos were given up; see `csi status`, and download.retry"
+
+
+def file_problems(plan: Plan, name: str, supply: Supply) -> Iterator[Record]:
+    needed = within(supply.entries, *plan.wanted(name))
+    lacking = (entry.track for entry in supply.within(*plan.wanted(name), standing="unobtainable"))
+    if missing := [track.path for track in lacking if track.path and not track.url]:
         too_many = len(missing) > plan.config.features.max_lost * len(needed)
         yield problem(name, f"{len(missing)} of {len(needed)} files are missing, such as {missing[0]}", too_many)
-    for holdout in {cell.holdout for cell in plan.scores if cell.holdout and cell.holdout.dataset == name}:
-        tracks = [entry.track for entry in within(entries, holdout.selection)]
+    if (folder := plan.config.datasets[name].audio) and not supply.own_files:
+        yield problem(name, f"audio: {folder} holds no recordings", False)
+    elif folder and supply.matched == 0:
+        track = next((entry.track for entry in supply.entries if entry.track.url), supply.entries[0].track)
+        ids = f"{video_id(track.url)} or {track.track}" if on_youtube(track.url) else track.track
+        said = f"audio: none of the {len(supply.own_files)} files, such as {supply.own_files[0]}, matches a track"
+        yield problem(name, f"{said}; name each by its video's or its track's id, such as {ids}", False)
+
+
+def holdout_problems(plan: Plan, name: str, supply: Supply) -> Iterator[Record]:
+    for holdout in (each for each in plan.holdouts.values() if each.dataset == name):
+        tracks = [entry.track for entry in supply.within(holdout.selection)]
         works, roles = [track.work for track in tracks], [track.role for track in tracks]
-        if not relevant_rows(works, roles):
-            yield problem(name, f"no track of {holdout.name} has another version to find", True)
-        elif is_one_work(works, roles):
-            yield problem(name, f"all tracks of {holdout.name} are of one work; give each song its own", True)
-    for split in sorted({run.split for run in plan.runs.values() if run.train == name and run.split}):
-        if len({entry.track.work for entry in within(entries, Selection(split, "train"))}) < 2:
-            yield problem(
-                name, f"the train part of the {split} split has fewer than two works; list at least six", True
-            )
-        if leaked := leaks(entries, split):
+        if why := why_unobtainable(plan, name, supply, holdout.selection):
+            yield problem(name, f"{holdout.name} has no track with another version to find: {why}", True)
+        elif supply.listed and not relevant_rows(works, roles):
+            among = " that can be had" if supply.within(holdout.selection, standing="unobtainable") else ""
+            yield problem(name, f"no track of {holdout.name}{among} has another version to find", True)
+        elif supply.listed and is_one_work(works, roles):
+            trained_for = any(plan.runs[run].trains for run, tested in plan.evaluations if tested == holdout)
+            yield problem(name, f"all tracks of {holdout.name} are of one work; give each song its own", trained_for)
+
+
+def training_problems(plan: Plan, name: str, supply: Supply) -> Iterator[Record]:
+    for split in sorted({run.split for run in plan.runs.values() if run.train == name and run.split and run.trains}):
+        part, called = Selection(split, "train"), f"the train part of the {split} split"
+        if why := why_unobtainable(plan, name, supply, part):
+            yield problem(name, f"{called} is empty: {why}", True)
+        elif supply.listed and len({entry.track.work for entry in supply.within(part)}) < 2:
+            mend = "add audio to it" if supply.within(part, standing="unobtainable") else "list at least six"
+            yield problem(name, f"{called} has fewer than two works; {mend}", True)
+        if supply.listed and (leaked := leaks(supply.within(Selection(split, "all")), split)):
             example = f"{leaked[0].kind} {leaked[0].name}"
             yield problem(name, f"{len(leaked)} leaks in the {split} split, such as {example}", False)
 
@@ -125,34 +136,27 @@ def code_problems(plan: Plan) -> Iterator[Record]:
         yield problem("", f"{text} In: {', '.join(named)}." if len(trials) > 1 and named else text, True)
 
 
-def videos_to_download(plan: Plan, name: str, needed: list[Entry], listed: bool) -> int:
-    source, audio = plan.config.datasets[name].source, places.audio(plan.config, name)
-    if not plan.config.download.enabled:
-        return 0
-    if not listed:
-        return len(needed) if KINDS[source.kind].downloads else 0
-    held = holdings(source, audio)
-    given_up = {video for video, record in read_ledger(audio).items() if record.given_up}
-    return len({video_id(e.track.url) for e in needed if e.track.url and not locate(e.track, held)} - given_up)
+def audio_forecast(plan: Plan, name: str, supply: Supply) -> Record:
+    """Where the tracks that the plan needs come from, and how many files of the set's `audio` are a listed track's."""
+    counts = {each: len(supply.within(*plan.wanted(name), standing=each)) for each in get_args(Standing)}
+    has_own = bool(plan.config.datasets[name].audio)
+    own = {"audio_files": len(supply.own_files), "audio_matched": supply.matched}
+    return {"dataset": name, "needed": sum(counts.values())} | counts | (own if has_own else dict.fromkeys(own))
 
 
-def dataset_forecast(plan: Plan, name: str, entries: list[Entry], listed: bool) -> Record:
-    dataset, features = plan.config.datasets[name], plan.needs.get(name, {})
-    needed = within(entries, *plan.wanted(name)) if features else []
-    seconds = dataset.seconds or (95 if dataset.kind == "demo" else costs.TRACK_SECONDS)
-    amounts = {feature: seconds * len(within(entries, *plan.wanted(name, feature))) for feature in features}
-    work = sum(amount / costs.SPEED[each, getattr(plan.config.features, each)] for each, amount in amounts.items())
-    videos = videos_to_download(plan, name, needed, listed)
+def dataset_forecast(plan: Plan, name: str, supply: Supply) -> Record:
+    tracks = {feature: len(supply.within(*plan.wanted(name, feature))) for feature in plan.needs.get(name, ())}
+    seconds, videos = track_seconds(plan, name), supply.videos_to_download(*plan.wanted(name))
     return {
         "dataset": name,
-        "tracks": len(needed),
-        "counted": "listed" if listed else "estimated",
+        "tracks": tracks.get("cqt", 0),
+        "counted": "listed" if supply.listed else "estimated",
         "videos_to_download": videos,
         "download_days": round(videos / costs.VIDEOS_AN_HOUR / 24, 1),
         "download_gb": round(videos * seconds * costs.AUDIO_BYTES_A_SECOND / 1e9, 1),
-        "features": " ".join(sorted(amounts)),
-        "extraction_core_hours": round(work / 3600, 2),
-        "features_gb": round(sum(amount * costs.BYTES_A_SECOND[each] for each, amount in amounts.items()) / 1e9, 2),
+        "features": " ".join(sorted(tracks)),
+        "extraction_core_hours": round(extraction_core_hours(plan, name, tracks), 2),
+        "features_gb": round(seconds * sum(costs.BYTES_A_SECOND[each] * tracks[each] for each in tracks) / 1e9, 2),
     }
 
 
@@ -167,36 +171,44 @@ def covers_forecast(plan: Plan) -> dict[str, list[Record]]:
     lists = {name: local_entries(plan, name) for name in plan.needs}
     datasets, problems = [], [*audit_problems(plan, lists), *outside_problems(plan, lists), *code_problems(plan)]
     problems += [problem("", sentence, False) for sentence in plan.omitted]
-    entries = {name: listed or usual_entries(plan, name) for name, listed in lists.items()}
-    for name, listed in lists.items():
-        datasets.append(dataset_forecast(plan, name, entries[name], bool(listed)))
-        if listed:
-            problems += data_problems(plan, name, listed)
-    hours, from_notes = {}, set()
-    for name, run in plan.runs.items():
-        if run.train and run.split and run.trains:
-            if run.training.input == "notes":
-                from_notes.add(run.train)
-                tracks = CROPS_A_SONG * len(within(usual_entries(plan, run.train), Selection(run.split, "train")))
-            else:
-                tracks = len(within(entries[run.train], Selection(run.split, "train")))
-            hours[name] = [costs.training_hours(run, tracks, speed) for speed in (costs.GPU_CROPS, costs.CORE_CROPS)]
+    supplies = {name: supply_of(plan, name, listed) for name, listed in lists.items()}
+    audio = []
+    for name, supply in supplies.items():
+        datasets.append(dataset_forecast(plan, name, supply))
+        source = plan.config.datasets[name].source
+        if source.audio or needs_download(source) or "unobtainable" in supply.standings:
+            audio.append(audio_forecast(plan, name, supply))
+        for find in (file_problems, holdout_problems, training_problems):
+            problems += find(plan, name, supply)
+    card = costs.expected_card()
+    hours = {
+        name: [costs.gpu_hours(plan.runs[name], tracks, card), costs.core_hours(plan.runs[name], tracks)]
+        for name, tracks in training_tracks(plan, supplies).items()
+    }
+    from_notes = {run.train for run in plan.runs.values() if run.train and run.trains and run.training.input == "notes"}
     for name in sorted(from_notes - lists.keys()):  # nothing of these is rendered or extracted
-        songs = len(usual_entries(plan, name))
-        datasets.append(dataset_forecast(plan, name, [], False) | {"tracks": songs, "features": "notes"})
+        songs = {"tracks": len(usual_entries(plan, name)), "features": "notes"}
+        datasets.append(dataset_forecast(plan, name, Supply([], False, [])) | songs)
     for name, why in dict.fromkeys((cell.train or "", cell.reason) for cell in plan.cells if cell.reason):
         problems.append(problem(name, f"empty cells: {why}", False))
-    return {"datasets": datasets, "training": [training_forecast(hours)] if plan.runs else [], "problems": problems}
+    training = [training_forecast(hours) | {"gpu": card.name}] if plan.runs else []
+    return {"datasets": datasets, "audio": audio, "training": training, "problems": problems}
 
 
 def has_audio(clip: Clip) -> bool:
     return bool(clip.voice or clip.url or (clip.audio and clip.audio.is_file()))
 
 
+def clip_standings(plan: SingingPlan, name: str, clips: list[Clip]) -> list[Standing]:
+    shelf = Shelf(Source("manifest"), places.audio(plan.config, places.sung(name)), plan.config.download)
+    tracks = without_secrets([Track(clip.name, "", clip.audio, clip.url) for clip in clips], shelf.ledger)
+    return ["on_disk" if clip.voice else shelf.standing(track) for clip, track in zip(clips, tracks, strict=True)]
+
+
 def clips_in_use(plan: SingingPlan, name: str, clips: list[Clip], official: bool) -> Record:
     """How many are trained on, validated on and scored, whatever part those are from. None stands for none."""
     copies = SIMULATED if plan.singing.datasets[name].simulate else ("",)
-    usable = [clip for clip in clips if has_audio(clip) and len(clip.labels.notes)]
+    usable = [clip for clip in clips if len(clip.labels.notes)]
     listed = tuple(Listed(clip.name, clip.singer, copy, clip.split) for clip in usable for copy in copies)
     catalogue, trained = Catalogue(listed, official), any(name in run.train for run in plan.runs.values())
     counts = {part: len(catalogue.within(part)) if trained else 0 for part in ("train", "val")}
@@ -233,8 +245,13 @@ def singing_forecast(plan: SingingPlan) -> dict[str, list[Record]]:
         clips, official = ([], False) if source.kind == "midi" else list_clips(source, places.cache(places.sung(name)))
         groups = set(SIMULATED) if source.simulate else {clip.group for clip in clips} - {""}
         trainable[name] = groups if source.simulate else {clip.group for clip in clips if clip.split == "train"}
-        record: Record = {"dataset": plan.labelled(name)} | clips_in_use(plan, name, clips, official)
-        sets.append(record | {"groups": " ".join(sorted(groups)), "videos": sum(bool(clip.url) for clip in clips)})
+        standings = clip_standings(plan, name, clips)
+        obtainable = [clip for clip, its in zip(clips, standings, strict=True) if its != "unobtainable"]
+        listed, counts = (clips_in_use(plan, name, each, official) for each in (clips, obtainable))
+        for use in (use for use in ("train", "test") if listed[use] and not counts[use]):
+            problems.append(problem(name, f"none of its {listed[use]} clips to {use} on can be had", True))
+        record: Record = {"dataset": plan.labelled(name)} | counts
+        sets.append(record | {"groups": " ".join(sorted(groups)), "videos": standings.count("to_download")})
         problems += clip_problems(plan, name, clips)
         if groups and not compared_groups(groups, plan.singing.compare):
             problems.append(problem(name, "it will have no F: singing.compare must name two of its groups", False))
@@ -251,9 +268,13 @@ def singing_forecast(plan: SingingPlan) -> dict[str, list[Record]]:
     pretrained = sorted(left - TRANSCRIBERS.keys())
     problems += pretrained_problems(pretrained)
     problems += [problem("", f"empty cells: {why}", False) for why in why_empty(plan.cells)]
-    core = {name: costs.sung_core_hours(run, plan.singing) for name, run in plan.runs.items() if run.train}
-    hours = {name: [each / costs.CORES_A_GPU, each] for name, each in core.items()}
-    transcribers = training_forecast(hours) | {"from_hugging_face": " ".join(filter(is_fetched, pretrained))}
+    card, trained = costs.expected_card(), {name: run for name, run in plan.runs.items() if run.train}
+    hours = {
+        name: [costs.sung_gpu_hours(run, plan.singing, card), costs.sung_core_hours(run, plan.singing)]
+        for name, run in trained.items()
+    }
+    fetched = " ".join(filter(is_fetched, pretrained))
+    transcribers = training_forecast(hours) | {"from_hugging_face": fetched, "gpu": card.name}
     return {"singing": sets, "transcribers": [transcribers], "problems": problems}
 
 

@@ -1,21 +1,26 @@
-"""What a working directory holds of a plan, and what failed: the content of `csi status`. It changes nothing."""
+"""What a working directory holds of a plan, what failed and what is left: `csi status`. It changes nothing."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from csi.corpus.downloading import ledger
 from csi.corpus.downloading.videos import stored_message
 from csi.corpus.tracks import Entry, read_catalogue
+from csi.errors import CsiError
 from csi.features.layout import open_store
 from csi.features.stamps import wanted
 from csi.models.encoders import OUTSIDE
 from csi.planning import places
 from csi.planning.plan import Plan
+from csi.planning.supply import Supply, local_entries, stored_entries, supply_of
+from csi.planning.time_left import pace_of, time_left, training_log
 from csi.singing.catalogue import read_sung_catalogue
 from csi.storage.tables import Record
 
 SHOWN = 20  # lost tracks, or faulty notes, of one data set
+ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")
 
 
 def dataset_progress(plan: Plan, name: str) -> tuple[Record, list[Record]]:
@@ -49,15 +54,59 @@ def last_line(path: Path) -> str:
     return lines[-1].split(" ", 2)[-1] if lines else ""
 
 
-def run_progress(name: str) -> Record:
+def run_state(name: str) -> Record:
     if name.startswith(f"{OUTSIDE}."):
         return {"run": name, "state": "ready", "detail": "another system's results"}
     if places.model(name).exists() and places.training(name).exists():
         best = json.loads(places.training(name).read_bytes())["best_epoch"]
         return {"run": name, "state": "ready", "detail": f"best epoch {best}" if best else ""}
-    log = Path("logs", "train", f"{name}.log")
+    log = training_log(name)
     started = log.exists() or places.run(name).exists()
     return {"run": name, "state": "unfinished" if started else "not started", "detail": last_line(log)}
+
+
+def model_names(plan: Plan) -> dict[str, str]:
+    """What the first table that shows each run calls it."""
+    cells = [(cell.model, cell.runs) for cell in plan.cells] + [(cell.title, cell.base) for cell in plan.cells]
+    cells += [(cell.model, seeds) for cell in plan.singing.cells for seeds in cell.settings]
+    return {run: model for model, runs in reversed(cells) for run in runs}
+
+
+def mean_average_precisions(plan: Plan) -> dict[str, dict[str, float | None]]:
+    """Of each run, on the test sets on which it has been scored since it was trained. None if nothing could be."""
+    found: dict[str, dict[str, float | None]] = defaultdict(dict)
+    for run, holdout in plan.evaluations:
+        with suppress(OSError, ValueError):  # not yet written, or damaged and due to be rebuilt
+            scores = places.scores(run, holdout.name)
+            if run.startswith(f"{OUTSIDE}.") or places.model(run).stat().st_mtime <= scores.stat().st_mtime:
+                found[run][holdout.name] = json.loads(scores.read_bytes()).get("map")
+    return found
+
+
+def known_supply(plan: Plan, name: str) -> Supply:
+    """From the stored list if there is one. An archive of the user's is not unpacked just to count it."""
+    entries, path = stored_entries(name), plan.config.datasets[name].path
+    if not entries and path and (path.is_dir() or path.suffix.lower() not in ARCHIVES):
+        with suppress(CsiError):  # `csi check` and the run say what is wrong with it
+            entries = local_entries(plan, name)
+    return supply_of(plan, name, entries)
+
+
+def runs_progress(plan: Plan, datasets: dict[str, Record]) -> dict[str, list[Record]]:
+    paces = {name: pace_of(name) for name in (*plan.runs, *plan.singing.runs)}
+    stages, hours = time_left(plan, {name: known_supply(plan, name) for name in plan.needs}, datasets, paces)
+    models, scores = model_names(plan), mean_average_precisions(plan)
+    runs = [
+        run_state(name) | {"model": models.get(name, ""), "map": scores[name], "hours_left": hours.get(name)}
+        for name in paces
+    ]
+    summary = {
+        "runs": len(runs),
+        "done": sum(run["state"] == "ready" for run in runs),
+        "unscored": len(plan.evaluations) - sum(map(len, scores.values())),
+        "hours_left": sum(stage["hours"] for stage in stages),
+    }
+    return {"runs": runs, "failures": failures(), "time_left": stages, "summary": [summary]}
 
 
 def failures() -> list[Record]:
@@ -85,6 +134,5 @@ def progress(plan: Plan) -> dict[str, list[Record]]:
         "datasets": [record for record, _ in datasets],
         "downloads": downloads,
         "lost": [row for _, rows in datasets for row in rows[:SHOWN]],
-        "runs": [run_progress(name) for name in (*plan.runs, *plan.singing.runs)],
-        "failures": failures(),
+        **runs_progress(plan, {record["dataset"]: record for record, _ in datasets}),
     }

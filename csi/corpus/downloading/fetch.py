@@ -7,7 +7,8 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path, PurePosixPath
 from typing import IO
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -19,6 +20,21 @@ from csi.storage.addresses import masked, secrets_of, without_credentials, witho
 from csi.storage.atomic import file_digest, locked, publish
 
 _MEND = "Run again to go on, or give the data set a `url` that mirrors it or the `path` of a local copy."
+_offline = ContextVar("offline", default=False)
+
+
+class NotFetched(Exception):
+    """A file is not on disk, and may not be fetched now."""
+
+
+@contextmanager
+def offline() -> Iterator[None]:
+    """Within it, `fetch` raises NotFetched in place of using the network."""
+    token = _offline.set(True)
+    try:
+        yield
+    finally:
+        _offline.reset(token)
 
 
 def _shown(url: str) -> str:
@@ -29,6 +45,8 @@ def fetch(url: str, target: Path) -> Path:
     """Download `url` to `target`, unless that exists. A `user:password@` in it goes to that host alone."""
     if target.exists():
         return target
+    if _offline.get():
+        raise NotFetched(target)
     import ftplib
 
     try:

@@ -6,8 +6,10 @@ A video's last line counts. A line that a kill or a full disk tore is passed ove
 import json
 import os
 import time
-from collections import Counter
+from collections import Counter, deque
 from contextlib import AbstractContextManager, suppress
+from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,8 @@ from csi.storage.atomic import check_format, locked
 
 FORMAT = 1
 NAME = "ledger.jsonl"
+_FEWEST_TIMED, _TIMED = 10, 1_000  # attempts from which the pace is measured
+_BREAK = 3_600  # seconds
 
 
 class Attempt(NamedTuple):
@@ -60,6 +64,17 @@ def append(audio: Path, video: str, record: Attempt) -> None:
         file.write(json.dumps(row).encode() + b"\n")
         file.flush()
         os.fsync(file.fileno())
+
+
+def seconds_a_video(audio: Path) -> float | None:
+    """The pace of the latest attempts, if there are enough. A long gap is a break between two runs."""
+    times = []
+    with suppress(FileNotFoundError, NotADirectoryError), (audio / NAME).open("rb") as file:
+        for line in deque(file, _TIMED):
+            with suppress(ValueError, KeyError, TypeError):
+                times.append(datetime.fromisoformat(json.loads(line)["time"]).timestamp())
+    gaps = [later - earlier for earlier, later in pairwise(times) if 0 <= later - earlier < _BREAK]
+    return sum(gaps) / len(gaps) if len(gaps) >= _FEWEST_TIMED else None
 
 
 def summary(audio: Path) -> dict[str, int]:
