@@ -10,7 +10,7 @@ from csi.humming.encoder import load_encoder
 from csi.humming.melodies import lines_of, melodies_of, slots_of
 from csi.humming.solos import solo_melody
 from csi.humming.windows import melody_windows
-from csi.notes import is_midi, part_names, read_score
+from csi.notes import is_midi, read_parts
 
 # A note as it is aligned: its seconds until the next, and whether it ends its line.
 STEP = np.dtype([("pitch", "<f2"), ("slot", "<f2"), ("last", "?")])
@@ -47,10 +47,11 @@ def searchable(notes: np.ndarray, encoder: str) -> Searchable:
 
 
 def read_melodies(track: Track, encoder: str) -> tuple[Melodies, Searchable]:
-    """Raises `UnusableAudio`. The MIDI parser can crash on a damaged file, so call this in a worker."""
+    """Raises `UnusableAudio`."""
     assert track.path
     if is_midi(track.path):
-        found = Melodies(melodies_of(read_score(track.path, track.start, track.end)), part_names(track.path))
+        notes, names = read_parts(track.path, track.start, track.end)
+        found = Melodies(melodies_of(notes), names)
     else:
         found = Melodies(solo_melody(contour_in(track.path, track.start, track.end)), [])
     return found, searchable(found.notes, encoder)

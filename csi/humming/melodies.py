@@ -6,10 +6,10 @@ They are kept as one array of `MELODY_NOTE`, part after part and in the order of
 import numpy as np
 
 from csi.notes import Notes
+from csi.notes.parts import LEGATO
 
 MELODY_NOTE = np.dtype([("onset", "<f4"), ("offset", "<f4"), ("pitch", "<f2"), ("part", "<u2")])
 TOGETHER = 0.06  # seconds within which notes are one chord, or a grace note and its note
-LEGATO = 0.12  # seconds by which a note may run into the next one of its line
 FEWEST_NOTES, FEWEST_PITCHES = 6, 2  # of a part that has a tune
 LONGEST_SLOT = 2.0  # seconds; people cut long notes and rests short
 

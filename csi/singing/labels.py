@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from csi.errors import CsiError
-from csi.notes import read_line
+from csi.notes import is_midi, read_line
 from csi.storage.delimited import number_rows
 
 LOWEST, HIGHEST = 24, 108  # C1 and C8
@@ -95,7 +95,7 @@ def listed_labels(rows: Any, place: str) -> Labels:
 
 def read_labels(path: Path, every_track: bool = False) -> Labels:
     """Text, or the first track of a MIDI file that has notes."""
-    if path.suffix.lower() in (".mid", ".midi"):
+    if is_midi(path):
         return listed_labels(read_line(path, every_track), str(path))
     return read_text(path)
 

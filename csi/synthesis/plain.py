@@ -49,8 +49,9 @@ def _roll(part: Notes, frames: int, seconds: float) -> np.ndarray:
 
 def plain_cqt(notes: Notes, frames: int, seconds: float) -> np.ndarray:
     """From pitched notes to (frames, bins) of magnitude, in frames of so many `seconds`."""
+    if (musical := notes["program"] <= LAST_PROGRAM).any():
+        notes = notes[musical]
     parts = [notes[notes["part"] == number] for number in np.unique(notes["part"])]
-    parts = [part for part in parts if part["program"][0] <= LAST_PROGRAM] or parts
     tune, roll = max(parts, key=_tunefulness), np.zeros((frames, 128))
     for part in parts:
         middle, own = np.median(part["pitch"]), _roll(part, frames, seconds)

@@ -86,11 +86,11 @@ def notes(track: Track, source: Source, cache: Path) -> Notes:
 
     draw = random.Random(track.columns["digest"])
     played = varied(written, draw.randint(-SEMITONES, SEMITONES), TEMPO ** draw.uniform(-1, 1))
-    pitched = ~played["drum"]
+    pitched, programs = ~played["drum"], played["program"].copy()
     for part, program in sorted(set(played[pitched][["part", "program"]].tolist())):
         for kind in KINDS:
             if program in kind and draw.random() < SWAP:
-                played["program"][played["part"] == part] = draw.choice(kind)
+                played["program"][(played["part"] == part) & (programs == program)] = draw.choice(kind)
     return opening(played, source.seconds or LONGEST)
 
 
@@ -111,8 +111,8 @@ def _track(file: Path, folder: Path) -> Track | None:
     except OSError as error:
         log.warning("%s is left out: %s", file, error.strerror)
         return None
-    if len(content) > LARGEST or not content.startswith(b"MThd"):
-        log.warning("%s is left out: it is not a standard MIDI file of at most %d MB", file, LARGEST // 10**6)
+    if len(content) > LARGEST or b"MThd" not in content:
+        log.warning("%s is left out: it is not a MIDI file of at most %d MB", file, LARGEST // 10**6)
         return None
     raw = os.fsencode(inside.as_posix())
     title = _VERSION.sub("", os.fsencode(file.stem).decode(errors="replace")).strip()

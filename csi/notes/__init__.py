@@ -1,0 +1,157 @@
+"""Note lists, and reading them from MIDI.
+
+A note list is a one-dimensional array of the structured type `NOTE`. Times are seconds; pitch, velocity and program
+are General MIDI numbers, with programs counted from 0. A drum note's pitch names the drum.
+"""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi.errors import CsiError, UnusableAudio
+from csi.notes.chunks import DamagedMidi
+from csi.notes.events import Unit
+from csi.notes.parts import Score
+
+NOTE = np.dtype(
+    [
+        ("onset", "<f4"),
+        ("offset", "<f4"),
+        ("pitch", "u1"),
+        ("velocity", "u1"),
+        ("part", "<u2"),  # notes of one part are played by one player, who may change programs
+        ("program", "u1"),
+        ("drum", "?"),
+    ]
+)
+Notes: TypeAlias = NDArray[np.void]
+ENDINGS = frozenset([".mid", ".midi", ".kar", ".rmi", ".rmid", ".smf"])
+LARGEST = 8_000_000  # bytes; a song takes about a hundredth of this
+MOST_NOTES, MOST_HOURS = 200_000, 6  # of a score that is indexed or searched with
+HELD = 15  # seconds; no note of a track sounds for longer
+BEND = 4_096  # a semitone of pitch bend, in General MIDI's range of two
+
+log = logging.getLogger(__name__)
+
+
+def as_notes(rows: Iterable[tuple[float, float, int, int, int, int, bool]]) -> Notes:
+    """Rows in the order of `NOTE`'s fields, as a note list sorted by onset."""
+    return _by_onset(np.array(list(rows), NOTE))
+
+
+def is_midi(path: str | Path | None) -> bool:
+    return Path(path or "").suffix.lower() in ENDINGS
+
+
+def _opened(path: Path) -> Score:
+    with path.open("rb") as file:
+        content = file.read(min(path.stat().st_size, LARGEST) + 1)
+    if len(content) > LARGEST:
+        raise DamagedMidi(f"larger than {LARGEST // 10**6} MB, which is the limit for a MIDI file")
+    score = Score(content)
+    if score.events.chunks.cut_short and not len(score.part):
+        raise DamagedMidi("cut short before its first note")
+    return score
+
+
+def _score(path: Path) -> Score:
+    try:
+        return _opened(path)
+    except (OSError, DamagedMidi) as error:
+        reason = error.strerror if isinstance(error, OSError) else str(error).removeprefix("unreadable: ")
+        raise CsiError(f"{path} cannot be read as MIDI: {reason}.") from None
+
+
+def _track_score(path: Path) -> Score:
+    try:
+        return _opened(path)
+    except DamagedMidi as error:
+        raise UnusableAudio(str(error)) from None
+
+
+def _name_if_cut_short(path: Path, score: Score) -> None:
+    if score.events.chunks.cut_short:
+        log.warning("%s is cut short. The %d notes before the cut are read.", path, len(score.part))
+
+
+def _notes(score: Score, onsets: np.ndarray, offsets: np.ndarray) -> Notes:
+    order = np.argsort(score.part, kind="stable")
+    order, notes = order[np.argsort(onsets[order], kind="stable")], np.empty(len(onsets), NOTE)
+    columns = onsets, offsets, score.pitch, score.velocity, score.part, score.program, score.drum
+    for name, column in zip(NOTE.names or (), columns, strict=True):
+        notes[name] = column[order]
+    return notes
+
+
+def read_midi(path: Path, unit: Unit = "second") -> Notes:
+    """A file's notes, sorted by onset. Tempo changes are applied; pedals and bends are not."""
+    score = _score(path)
+    return _notes(score, *score.spans(unit))
+
+
+def _as_track(notes: Notes, start: float | None, end: float | None) -> Notes:
+    start, end = start or 0, end or np.inf
+    notes = notes[~notes["drum"] & (notes["onset"] >= start) & (notes["onset"] < end)]
+    notes["offset"] = np.minimum(notes["offset"], np.minimum(notes["onset"] + HELD, end)) - start
+    notes["onset"] -= start
+    if not len(notes):
+        raise UnusableAudio("it has no notes, or only drums")
+    if len(notes) > MOST_NOTES or notes["offset"].max() > MOST_HOURS * 3600:
+        raise UnusableAudio(f"longer than {MOST_HOURS} hours or {MOST_NOTES:,} notes, which are the limits for a score")
+    return notes
+
+
+def read_score(path: Path, start: float | None = None, end: float | None = None) -> Notes:
+    """A user's MIDI file as a track: the pitched notes that begin in a span, timed from its start.
+
+    Any fault of the file raises `UnusableAudio`, as a recording's does.
+    """
+    score = _track_score(path)
+    _name_if_cut_short(path, score)
+    return _as_track(_notes(score, *score.spans()), start, end)
+
+
+def read_parts(path: Path, start: float | None = None, end: float | None = None) -> tuple[Notes, list[str]]:
+    """As `read_score`, with each part's name. A note that lost its note-off hides none of the tune that follows it."""
+    score = _track_score(path)
+    return _as_track(_notes(score, score.spans()[0], score.sure_offsets()), start, end), score.names()
+
+
+def read_line(path: Path, every_part: bool = False) -> np.ndarray:
+    """Onset, offset and pitch of the first pitched part. A pitch includes the median bend over its note."""
+    score = _score(path)
+    _name_if_cut_short(path, score)
+    chosen = np.flatnonzero(~score.drum)
+    if len(chosen) and not every_part:
+        chosen = np.flatnonzero(score.part == score.part[chosen].min())
+    onsets, offsets = score.spans()
+    chosen = chosen[np.lexsort((onsets[chosen], score.part[chosen]))]
+    return np.column_stack([onsets[chosen], offsets[chosen], score.bent_pitches(chosen)])
+
+
+def varied(notes: Notes, semitones: int = 0, tempo: float = 1.0) -> Notes:
+    """The notes in another key and `tempo` times as fast. Drums keep their pitch; notes outside MIDI's range go."""
+    pitch = notes["pitch"].astype(int) + np.where(notes["drum"], 0, semitones)
+    playable = (pitch >= 0) & (pitch < 128)
+    result = notes[playable]
+    result["pitch"] = pitch[playable]
+    result["onset"] /= tempo
+    result["offset"] /= tempo
+    return result
+
+
+def opening(notes: Notes, seconds: float) -> Notes:
+    """The first `seconds` from the first note, moved to start at zero."""
+    result = notes.copy()
+    start = notes["onset"].min() if len(notes) else 0
+    result["onset"] -= start
+    result["offset"] = np.minimum(result["offset"] - start, seconds)
+    return result[result["onset"] < seconds]
+
+
+def _by_onset(notes: Notes) -> Notes:
+    return notes[np.argsort(notes["onset"], kind="stable")]
