@@ -8,11 +8,11 @@ import numpy as np
 from csi.notes.channels import DRUMS, Channels, places_of
 from csi.notes.events import NAME, Events, Unit
 from csi.notes.keys import next_tick, strikes_of
+from csi.storage.encodings import encoding_of
 
 # General MIDI has eight programs in each.
 FAMILIES = ["piano", "mallets", "organ", "guitar", "bass", "strings", "ensemble", "brass", "reed", "pipe", "synth lead"]
 FAMILIES += ["synth pad", "synth effects", "ethnic", "percussive", "sound effects"]
-NAME_ENCODINGS = ["utf_8", "cp1252", "cp932"]  # the standard names none
 LONGEST_NAME = 100
 LEGATO = 0.12  # seconds by which a note may run into the next one of its line
 CLASHES = 0.1  # the share of a channel's notes that may sound with others, if they are all one line
@@ -92,13 +92,11 @@ class Score:
 
     def names(self) -> list[str]:
         """Each part's name in the file, or else the family of its first instrument."""
-        from charset_normalizer import from_bytes
-
         written = {int(self.events.track[at]): data for at, data in self.events.payloads(NAME)}
-        names = {}
+        written = {track: data.replace(b"\0", b"")[: 4 * LONGEST_NAME] for track, data in written.items()}
+        encoding, names = encoding_of(b" ".join(written.values())), {}
         for track, data in written.items():
-            data = data.replace(b"\0", b"")[: 4 * LONGEST_NAME]
-            text = str(from_bytes(data, cp_isolation=NAME_ENCODINGS, threshold=10, enable_fallback=True).best() or "")
-            names[track] = " ".join("".join(filter(str.isprintable, text)).split())[:LONGEST_NAME]
+            text = "".join(filter(str.isprintable, data.decode(encoding, "replace")))
+            names[track] = " ".join(text.split())[:LONGEST_NAME]
         firsts = np.unique(self.part, return_index=True)[1]
         return [names.get(self._track[at]) or FAMILIES[self.program[at] // 8] for at in firsts]

@@ -6,6 +6,9 @@ A note that nobody could sing is left out, and reported with its file and line.
 import json
 import math
 import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,18 +16,13 @@ import numpy as np
 
 from csi.errors import CsiError
 from csi.notes import is_midi, read_line
-from csi.storage.delimited import number_rows
+from csi.singing.headers import Column, columns_of, known_needs
+from csi.storage.delimited import NumberRow, number_rows
 
 LOWEST, HIGHEST = 24, 108  # C1 and C8
 PLAIN = ("onset", "offset", "pitch")
-NUMBER = r"[-+]?\.?\d[-+.\deE]*"
-NAMES = {
-    "onset": r"(onset|start|begin|time)",
-    "offset": r"(offset|end|stop)",
-    "duration": r"(dur|length)",
-    "hertz": r"(hz|hertz|freq|f0)|pitch.*hz",
-    "pitch": r"(pitch|midi|note$)",
-}
+NUMBER = re.compile(r"(?i)[-+]?(\.?\d[-+.\de]*|nan|inf)")
+LONGEST = 30  # seconds; if most notes last longer, their times are in another unit
 
 
 class Labels(NamedTuple):
@@ -34,6 +32,8 @@ class Labels(NamedTuple):
 
 
 def fault(onset: float, offset: float, pitch: float) -> str:
+    if any(map(math.isnan, (onset, offset, pitch))):
+        return "a note's time or pitch is NaN"
     if not 0 <= onset < offset < math.inf:
         return f"a note cannot last from {onset:g} to {offset:g} s"
     return "" if LOWEST <= pitch <= HIGHEST else f"nobody sings MIDI pitch {pitch:g}"
@@ -46,47 +46,81 @@ def possible(rows: dict[str, tuple[float, float, float]]) -> Labels:
         mend = "Write onset and offset in seconds and then a MIDI pitch, or name the columns in a header."
         raise CsiError(f"{reports[0]}, and most of its notes are as impossible. {mend}")
     notes = np.array([row for row in rows.values() if not fault(*row)], float).reshape(-1, 3)
+    if len(notes) and (usual := np.median(notes[:, 1] - notes[:, 0])) > LONGEST:
+        mend = "Write times in seconds, or give their unit in a header, as in onset_ms."
+        raise CsiError(f"{next(iter(rows))}: this file's notes would last about {usual:g} s each. {mend}")
     return Labels(
         notes[np.argsort(notes[:, 0], kind="stable")], reports, tuple(row for row in rows.values() if fault(*row))
     )
 
 
-def header_of(cells: list[str]) -> tuple[str, ...]:
-    """What each column holds, if the cells name all that a note needs."""
-    names = tuple(next((key for key, word in NAMES.items() if re.match(word, cell.lower())), "") for cell in cells)
-    enough = all(set(names) & either for either in ({"onset"}, {"offset", "duration"}, {"pitch", "hertz"}))
-    return names if enough else ()
+def _note(columns: Sequence[Column], cells: Sequence[Any]) -> tuple[float, float, float]:
+    onset, end, pitch = (column.value(float(cells[column.place])) for column in columns)
+    return onset, end + onset if columns[1].holds == "duration" else end, pitch
 
 
-def read_text(path: Path, columns: tuple[str, ...] = PLAIN) -> Labels:
-    """`columns` holds unless the file has a header."""
-    lines = list(number_rows(path))
-    while lines and not re.fullmatch(NUMBER, next(filter(None, lines[0][1]))):
-        _, words = lines.pop(0)  # a title or a header
-        if header := header_of(words):
-            columns = header
-            break
-        if not lines:
-            raise CsiError(f"{path} has no row of numbers. Write each note as its onset, offset and MIDI pitch.")
-    if all(len(cells) == 1 for _, cells in lines):  # as some copies of ISMIR2014 are
-        lines = [(lines[at][0], [cells[0] for _, cells in lines[at : at + 3]]) for at in range(0, len(lines), 3)]
+def _numbers(row: NumberRow) -> int:
+    return sum(bool(NUMBER.fullmatch(cell)) for cell in row.cells)
+
+
+def _names(row: NumberRow) -> list[str]:
+    """Without the mark of a comment, and with each unit in brackets joined to its name."""
+    names: list[str] = []
+    for cell in row.cells[row.cells[0] in ("#", "%") and row.separator == " " :]:
+        if names and row.separator == " " and cell.startswith(("(", "[")):
+            names[-1] += f" {cell}"
+        else:
+            names.append(cell)
+    return names
+
+
+def _header(above: Sequence[NumberRow], first: NumberRow | None) -> NumberRow | None:
+    """Of the rows above the first note. A title is told from a header of unknown names by its shape."""
+
+    def is_header(row: NumberRow) -> bool:
+        names = list(filter(None, _names(row)))
+        fits = first and row.separator == first.separator and len(names) >= max(3, _numbers(first) - 1)
+        titled = row.separator == " " and first and len(names) != len(first.cells)
+        return known_needs(names) >= 2 + bool(first and row.separator != first.separator) or bool(fits and not titled)
+
+    return max(filter(is_header, reversed(above)), key=lambda row: known_needs(_names(row)), default=None)
+
+
+def read_text(path: Path, names: Sequence[str] = PLAIN) -> Labels:
+    """The columns have these `names` unless the file has a header."""
+    # Audacity follows a label with a row for its range of frequencies, which starts with a backslash.
+    rows = [row for row in number_rows(path) if row.cells[0] != "\\"]
+    usual = Counter(row.separator for row in rows if _numbers(row)).most_common(1)
+    is_note = [_numbers(row) >= min(2, len(row.cells)) and row.separator == usual[0][0] for row in rows]
+    begin = next((at for at, row in enumerate(rows) if is_note[at] or _numbers(row) == len(row.cells) > 2), len(rows))
+    header = _header(rows[:begin], rows[begin] if begin < len(rows) else None)
+    if rows and begin == len(rows) and not header:
+        raise CsiError(f"{path} has no row of numbers. Write each note as its onset, offset and MIDI pitch.")
+    names = _names(header) if header else names
+    columns = columns_of(names, f"{path}, line {header.line}" if header else str(path))
+    rows = rows[rows.index(header) + 1 if header else begin :]
+    rows = [row for row in rows if not row.cells[0].startswith("#") and not (header and row.cells == header.cells)]
+    if all(len(row.cells) == 1 for row in rows):  # as some copies of ISMIR2014 are
+        rows = [rows[at]._replace(cells=[row.cells[0] for row in rows[at : at + 3]]) for at in range(0, len(rows), 3)]
     notes = {}
-    for number, cells in lines:
+    for line, cells, separator in rows:
+        # basic-pitch's last column runs on, with a bend for each frame, and so may a lyric among spaces.
+        runs_on = "bend" in names[-1].lower() or (separator == " " and not NUMBER.fullmatch(cells[-1]))
+        if header and any(cells[len(names) :]) and not runs_on:
+            raise CsiError(f"{path}, line {line}: the row has more cells than the header. Name every column.")
         try:
-            row = {name: float(cells[columns.index(name)]) for name in columns if name}
+            notes[f"{path}, line {line}"] = _note(columns, cells)
         except (ValueError, IndexError):
-            wanted = ", ".join(dict.fromkeys(filter(None, columns)))
-            raise CsiError(f"{path}, line {number}: a note needs a number for each of {wanted}.") from None
-        offset = row["offset"] if "offset" in row else row["onset"] + row["duration"]
-        pitch = row["pitch"] if "pitch" in row else 69 + 12 * math.log2(max(row["hertz"], 1e-3) / 440)
-        notes[f"{path}, line {number}"] = row["onset"], offset, pitch
+            wanted = ", ".join(names[column.place] for column in columns)
+            raise CsiError(f"{path}, line {line}: a note needs a number for each of {wanted}.") from None
     return possible(notes)
 
 
 def listed_labels(rows: Any, place: str) -> Labels:
-    """From a list of [onset, offset, pitch], as JSON or MIDI gives it, or of records with those keys."""
+    """From a list of [onset, offset, pitch], as JSON or MIDI gives it, or of records whose keys are like a header."""
+    columns_for = cache(partial(columns_of, place=place))
     try:
-        rows = [list(map(row.get, PLAIN)) if isinstance(row, dict) else row for row in rows]
+        rows = [_note(columns_for(tuple(row)), [*row.values()]) if isinstance(row, dict) else row for row in rows]
         notes = [(float(onset), float(offset), float(pitch)) for onset, offset, pitch in rows]
     except (TypeError, ValueError):
         raise CsiError(f"{place}: its notes must be a list of [onset, offset, pitch].") from None
@@ -94,7 +128,7 @@ def listed_labels(rows: Any, place: str) -> Labels:
 
 
 def read_labels(path: Path, every_track: bool = False) -> Labels:
-    """Text, or the first track of a MIDI file that has notes."""
+    """Text, or the first pitched part of a MIDI file."""
     if is_midi(path):
         return listed_labels(read_line(path, every_track), str(path))
     return read_text(path)

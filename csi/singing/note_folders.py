@@ -14,6 +14,7 @@ import numpy as np
 
 from csi.corpus.walk import names_under
 from csi.errors import CsiError
+from csi.notes import ENDINGS
 from csi.settings import fingerprint
 from csi.singing.catalogue import Listed
 from csi.singing.labels import PLAIN, Labels, listed_labels, parse_json, read_labels, read_text
@@ -21,7 +22,8 @@ from csi.singing.sources import Clip, vocadito
 from csi.storage.atomic import write_json
 from csi.storage.tables import printable, write_csv
 
-EXTENSIONS = (".csv", ".tsv", ".txt", ".lab", ".notes", ".json", ".mid", ".midi")  # of one clip's, the first is read
+# Of one clip's files, the first is read.
+EXTENSIONS = (".csv", ".tsv", ".txt", ".lab", ".notes", ".json", *sorted(ENDINGS, key=lambda each: each != ".mid"))
 BASIC_PITCH, VOCADITO, ISMIR2014 = "_basic_pitch", "_notesa1", ".groundtruth"  # what follows a clip's name
 LONGEST_NAME = 150  # bytes
 SHORTEST_NOTE = 1e-6  # seconds; mir_eval refuses a note of no length
@@ -130,7 +132,8 @@ def _as_estimated(labels: Labels, reference: Labels) -> np.ndarray:
 
     Only one that the reference has too, and leaves out, is not held against the estimate.
     """
-    wrong = [note for note in labels.left_out if note not in reference.left_out]
+    shared = set(map(repr, reference.left_out))  # as text, since NaN does not equal itself
+    wrong = [note for note in labels.left_out if repr(note) not in shared]
     onset, offset, pitch = np.nan_to_num(np.reshape(wrong, (-1, 3))).clip(0, [1e6, 1e6, 127]).T
     return np.concatenate([labels.notes, np.column_stack([onset, np.maximum(offset, onset + SHORTEST_NOTE), pitch])])
 
@@ -149,6 +152,7 @@ def paired(estimates: Path, references: Path) -> list[tuple[Clip, np.ndarray | N
         first = [side[0].place for side in files]
         raise CsiError(f"No estimate has the name of a reference. They are like {first[0]} and {first[1]}.")
     pairs, unusable, missing = list[tuple[Clip, np.ndarray | None]](), [], []
+    empty, impossible = list[str](), list[str]()
     for key, (name, file) in sorted(true.items()):
         try:
             labels = file.read()
@@ -160,13 +164,19 @@ def paired(estimates: Path, references: Path) -> list[tuple[Clip, np.ndarray | N
         if not len(labels.notes):
             unusable.append(f"{file.place} has no notes")
         elif key in guessed:
-            pairs.append((Clip(name, labels), _as_estimated(guessed[key][1].read(), labels)))
+            estimate = guessed[key][1].read()
+            pairs.append((Clip(name, labels), _as_estimated(estimate, labels)))
+            impossible += estimate.impossible
+            if not len(estimate.notes) + len(estimate.impossible):
+                empty.append(guessed[key][1].place)
         else:
             pairs.append((Clip(name, labels), None))
             missing.append(file.place)
     _warn("References that are left out", unusable)
     _warn("Reference notes that are left out", [report for clip, _ in pairs for report in clip.labels.impossible])
     _warn("References with no estimate, which score 0", missing)
+    _warn("Estimates that are empty, which score 0", empty)
+    _warn("Estimated notes that are impossible, and count as wrong", impossible)
     strays = [file.place for key, (_, file) in guessed.items() if key not in true]
     _warn("Estimates with no reference, which are not scored", strays)
     if not pairs:

@@ -7,6 +7,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from csi.errors import CsiError
 from csi.storage.tables import unguarded
@@ -50,21 +51,31 @@ def cells_of(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells or line.split(separator)]
 
 
-def number_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+class NumberRow(NamedTuple):
+    line: int
+    cells: list[str]
+    separator: str
+
+
+def number_rows(path: Path) -> Iterator[NumberRow]:
     """Each line that is not blank, of a table of numbers. It may lack a header, and have spaces between its cells.
 
     A comma is a decimal point if something else already parts the cells.
     """
-    for number, line in enumerate(map(str.strip, read_lines(path)), 1):
-        if re.search("[;\t|]", line):
-            cells = re.split("[;\t|]", line)
+    lines = read_lines(path)
+    # Tabs that start a line only indent it, unless the first line has an empty cell there, as over a column of indices.
+    indexed = lines[0].startswith("\t") and not all(line.startswith("\t") for line in lines if line.strip())
+    for number, line in enumerate(lines, 1):
+        line = line.rstrip().lstrip(" ") if indexed else line.strip()
+        if found := re.search("[;\t|]", line):
+            separator, cells = found[0], re.split("[;\t|]", line)
         elif "," in line and not _SPACED_NUMBERS.fullmatch(line):
-            cells = cells_of(line, ",")
+            separator, cells = ",", cells_of(line, ",")
         else:
-            cells = cells_of(" ".join(line.split()), " ")
+            separator, cells = " ", cells_of(" ".join(line.split()), " ")
         cells = [cell.strip(' "').replace(",", ".") for cell in cells]
         if any(cells):
-            yield number, cells
+            yield NumberRow(number, cells, separator)
 
 
 def _rows(path: Path, lines: list[str], first: int, separator: str, width: int) -> Iterator[tuple[int, list[str]]]:

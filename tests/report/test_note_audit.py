@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pretty_midi
 import pytest
+from midi_files import TUNE, keys, riff, smf
 from mir_eval import transcription
 from projects import Project
 
@@ -132,6 +133,22 @@ def test_mistakes_are_named(tmp_path):
         utilities()
     (tmp_path / "ours/a.txt").write_text("")
     assert utilities() == [0] * 3
+
+
+def test_an_empty_estimate_and_a_nan_are_named(tmp_path, caplog):
+    for name in "ab":
+        np.savetxt(f"true/{name}.txt", NOTES)
+    (tmp_path / "ours/a.csv").write_text("onset,offset,pitch\n")
+    np.savetxt("ours/b.txt", [*NOTES[:3], [3, 4, np.nan]])
+    assert utilities()[0] == 75 / 2
+    assert "empty, which score 0: ours/a.csv" in caplog.text
+    assert "ours/b.txt, line 4: a note's time or pitch is NaN" in caplog.text
+
+
+def test_a_wrapped_midi_file_is_a_note_file(tmp_path):
+    np.savetxt("true/a.txt", np.array(TUNE) / [100, 100, 1])
+    (tmp_path / "ours/a.rmi").write_bytes(riff(smf(keys(channel=9), keys(channel=lambda at: at % 3))))
+    assert utilities() == [100] * 3
 
 
 def test_any_clips_name_gets_a_file_of_its_own_inside_the_folder(tmp_path):

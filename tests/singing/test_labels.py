@@ -3,7 +3,7 @@ import pretty_midi
 import pytest
 
 from csi.errors import CsiError
-from csi.singing.labels import read_labels
+from csi.singing.labels import listed_labels, read_labels
 
 NOTES = [[0.5, 1.25, 69], [1.5, 2, 57]]
 
@@ -23,6 +23,19 @@ NOTES = [[0.5, 1.25, 69], [1.5, 2, 57]]
         "pitch,start (s),duration,lyric\n69,0.5,0.75,la\n57,1.5,0.5,\n",
         "onset,frequency,offset\n0.5,440,1.25\n1.5,220,2\n",
         ",onset,offset,pitch\n0,0.5,1.25,69\n1,1.5,2,57\n",
+        "\tonset\toffset\tpitch\n0\t0.5\t1.25\t69\n1\t1.5\t2\t57\n",
+        "start,end,velocity,note_number\n0.5,1.25,80,69\n1.5,2,90,57\n",
+        "onset_ms,offset_ms,pitch\n500,1250,69\n1500,2000,57\n",
+        "Start Time [ms];Length [ms];F0 (Hz)\n500;750;440\n1500;500;220\n",
+        "onset_beat,duration_beat,onset_sec,duration_sec,pitch\n1,1.5,0.5,0.75,69\n3,1,1.5,0.5,57\n",
+        "start,end,startSeconds,endSeconds,midiNote\n1,2.5,0.5,1.25,69\n3,4,1.5,2,57\n",
+        "start_tick,end_tick,start,end,note\n480,1200,0.5,1.25,69\n1440,1920,1.5,2,57\n",
+        "note,onset,offset,pitch_confidence,midi_velocity,pitch_hz\n1,0.5,1.25,60,70,440\n2,1.5,2,60,70,220\n",
+        "time,onset,end,pitch,midi\n9,0.5,1.25,440,69\n9,1.5,2,220,57\n",
+        "# pitch onset (s) offset (s)\n69 0.5 1.25\n# a breath\n57 1.5 2\n",
+        "onset,offset,pitch\n0.5,1.25,69\nonset,offset,pitch\n1.5,2,57\n",
+        "Start and End\n01 take 2\n0.5,1.25,69\n1.5,2,57\n",
+        "0.5\t1.25\t69\n\\\t100.0\t900.0\n1.5\t2\t57\n\\\t-1.0\t-1.0\n",
     ],
 )
 def test_notes_as_people_save_them(tmp_path, text):
@@ -45,12 +58,34 @@ def test_an_impossible_note_is_left_out_and_named_by_its_line(tmp_path):
         ("0 1 60\n1,,62\n", "line 2"),
         ("0 1 440\n1 2 220\n2 3 330\n", "line 1.*name the columns"),
         ("la la la\nla\n", "no row of numbers"),
+        ("onset_beats,offset_beats,pitch\n0,1,60\n", "line 1.*`onset_beats, offset_beats, pitch` names no onset"),
+        ("Air\nstart,end_frame,pitch\n0,10,60\n", "line 2.*end_frame.*no offset or duration"),
+        ("start,end,velocity\n0,1,60\n", "velocity` names no pitch"),
+        ("a b c\n0 1 60\n", "`a, b, c` names no onset"),
+        ("onset,start,end,pitch\n0,0.5,1,60\n", "both `onset` and `start`"),
+        ("onset_ms,duration,pitch\n0,1,60\n", "a unit for `onset_ms`.*Add one to `duration`"),
+        ("onset,duration,onset_sec,pitch\n2,1,1,60\n", "a unit for `onset_sec`.*Add one to `duration`"),
+        ("onset offset pitch\n1 30 31 60\n", "line 2.*more cells than the header"),
+        ("500 1250 69\n1500 2000 57\n", "625 s each.*onset_ms"),
+        ("O.5 1 60\n1 2 62\n", "line 1"),
     ],
 )
 def test_a_file_that_cannot_be_understood_is_refused(tmp_path, text, message):
     (tmp_path / "a.txt").write_text(text)
     with pytest.raises(CsiError, match=message):
         read_labels(tmp_path / "a.txt")
+
+
+def test_a_nan_in_the_first_row_is_no_title(tmp_path):
+    (tmp_path / "a.txt").write_text("NaN nan nan\n0.5 1.25 69\n1.5 2 57\n")
+    assert read_labels(tmp_path / "a.txt").impossible == (f"{tmp_path}/a.txt, line 1: a note's time or pitch is NaN",)
+
+
+def test_the_keys_of_records_are_read_as_a_header_is():
+    records = [{"velocity": 80, "midi": pitch, "startMs": 1000 * a, "endMs": 1000 * b} for a, b, pitch in NOTES]
+    assert listed_labels(records, "a.json").notes.tolist() == NOTES
+    with pytest.raises(CsiError, match=r"a\.json.*`beat, end, pitch` names no onset"):
+        listed_labels([{"beat": 0, "end": 1, "pitch": 60}], "a.json")
 
 
 def test_midi_gives_its_first_track(tmp_path):
