@@ -12,7 +12,6 @@ from csi.embedding.cores import cores
 from csi.errors import CsiError, UnusableAudio
 from csi.features.compute import Outcome, compute, compute_many
 from csi.models.encoders import CHROMA_READERS, encoder_spec
-from csi.notes import is_midi
 from csi.settings import Recipe, Run
 
 IN_PROCESS = 2  # so few tracks are decoded sooner than a worker starts
@@ -27,9 +26,8 @@ def _in_process(tracks: Sequence[Track], recipe: Recipe) -> Generator[Outcome, N
 
 
 def _features(tracks: Sequence[Track], recipe: Recipe) -> Generator[Outcome, None, None]:
-    may_crash = any(is_midi(track.path) for track in tracks)  # as the parser of MIDI can
     core_is_idle = cores() > 1 and "torch" not in sys.modules  # while that loads
-    if len(tracks) > IN_PROCESS or may_crash or core_is_idle:
+    if len(tracks) > IN_PROCESS or core_is_idle:
         return compute_many(((track, ["cqt"]) for track in tracks), recipe, cores())
     return _in_process(tracks, recipe)
 

@@ -13,6 +13,7 @@ from csi.storage.encodings import encoding_of
 # General MIDI has eight programs in each.
 FAMILIES = ["piano", "mallets", "organ", "guitar", "bass", "strings", "ensemble", "brass", "reed", "pipe", "synth lead"]
 FAMILIES += ["synth pad", "synth effects", "ethnic", "percussive", "sound effects"]
+NAME_ENCODINGS = "utf-8", "cp1252", "cp932"  # the standard names none, and a word or two cannot tell more apart
 LONGEST_NAME = 100
 LEGATO = 0.12  # seconds by which a note may run into the next one of its line
 CLASHES = 0.1  # the share of a channel's notes that may sound with others, if they are all one line
@@ -94,7 +95,7 @@ class Score:
         """Each part's name in the file, or else the family of its first instrument."""
         written = {int(self.events.track[at]): data for at, data in self.events.payloads(NAME)}
         written = {track: data.replace(b"\0", b"")[: 4 * LONGEST_NAME] for track, data in written.items()}
-        encoding, names = encoding_of(b" ".join(written.values())), {}
+        encoding, names = encoding_of(b" ".join(written.values()), NAME_ENCODINGS), {}
         for track, data in written.items():
             text = "".join(filter(str.isprintable, data.decode(encoding, "replace")))
             names[track] = " ".join(text.split())[:LONGEST_NAME]

@@ -204,7 +204,7 @@ def test_tracks_on_one_channel_keep_their_own_bends(saved):
 @pytest.mark.parametrize(
     ("name", "encoding"),
     [
-        *((name, "cp1252") for name in ("Flöte", "Mélodie", "Violão", "Chœur", "Bajo eléctrico", "FLÖTE", "Baß")),
+        *((name, "cp1252") for name in ("Flöte", "Flûte à bec", "Violão", "Chœur", "Bajo eléctrico", "FLÖTE", "Baß")),
         *((name, "cp932") for name in ("メロディ", "主旋律", "ボーカル 1", "歌")),
         *((name, "utf-8") for name in ("Flöte", "メロディ", "Голос", "é", "主旋律", "*** Lead!!! ***")),
     ],
