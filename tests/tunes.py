@@ -40,6 +40,15 @@ def sung(rows, start=0, seconds=None, semitones=0, speed=1, harmonics=6, off_key
     return (samples + np.random.default_rng(1).normal(0, 1e-3, len(samples))).astype(np.float32)
 
 
+def buzz(samples, hertz, decibels, harmonics=10, wander=0.0):
+    """The samples over a steady tone that is so many `decibels` softer. Its frequency strays by the share `wander`."""
+    time = np.arange(len(samples)) / RATE
+    phase = 2 * np.pi * hertz * np.cumsum(1 + wander * np.sin(1.7 * time)) / RATE
+    tone = sum(np.cos(each * phase + each**2) / each**0.7 for each in range(1, harmonics + 1))
+    level = samples[samples.nonzero()].std() / tone.std() / 10 ** (decibels / 20)
+    return (samples + level * tone).astype(np.float32)
+
+
 def wav(path, samples):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, RATE)

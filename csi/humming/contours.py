@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csi.audio import resampled
+from csi.audio.background import pieces_of, without_background
 
 RATE = 16_000  # samples a second
 STEP = 0.01  # seconds between a contour's values
@@ -46,9 +47,9 @@ def _without_strays(pitch: np.ndarray) -> np.ndarray:
     return cleaned
 
 
-def contour_of(samples: np.ndarray) -> Contour:
+def contour_of(recorded: np.ndarray) -> Contour:
     """From samples at `RATE`. A first pass finds the register, so that every kind of voice gets the same analysis."""
-    hop = round(STEP * RATE)
+    samples, hop = np.concatenate([*without_background(lambda: [recorded], RATE)]), round(STEP * RATE)
     count = len(samples) // hop
     power = np.square(samples[: count * hop], dtype=float).reshape(count, hop).mean(1)
     pitch = np.full(count, np.nan)
@@ -71,10 +72,5 @@ def contour_of(samples: np.ndarray) -> Contour:
 
 def contour_in(path: Path, start: float | None = None, end: float | None = None) -> Contour:
     """Of a file or a span of it, piece by piece. It raises what `audio.decode` raises."""
-    pieces, waiting, size = [], np.zeros(0, np.float32), PIECE * RATE
-    for samples in resampled(path, RATE, start, end):
-        waiting = np.append(waiting, samples)
-        if len(waiting) >= size * 3 // 2:  # so that the last piece is long enough to show the register
-            pieces.append(contour_of(waiting[:size]))
-            waiting = waiting[size:]
-    return Contour(*map(np.concatenate, zip(*pieces, contour_of(waiting), strict=True)))
+    pieces = pieces_of(resampled(path, RATE, start, end), PIECE * RATE)
+    return Contour(*map(np.concatenate, zip(*map(contour_of, pieces), strict=True)))

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from csi.audio import resampled
+from csi.audio.background import without_background
 from csi.singing.frames import ONSET, find_notes
 from csi.singing.level import level_of, standardised
 from csi.singing.transcriber import Transcriber
@@ -49,6 +50,7 @@ def notes_of(model: Transcriber, blocks: Iterable[np.ndarray], spread: float) ->
 
 
 def transcribe_file(model: Transcriber, path: Path) -> np.ndarray:
-    """The file is read twice: for its level, and then for its notes."""
+    """The file is read three times: for its level, for its background, and then for its notes."""
     mean, spread = level_of(lambda: resampled(path, model.rate), model.rate)
-    return notes_of(model, (standardised(block, mean, spread) for block in resampled(path, model.rate)), spread)
+    voice = without_background(lambda: resampled(path, model.rate), model.rate)
+    return notes_of(model, (standardised(block, mean, spread) for block in voice), spread)
