@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from csi.errors import CsiError
+from csi.storage.addresses import masked_message
 from csi.storage.tables import unguarded
 
 SEPARATORS = ",;\t|"
@@ -117,7 +118,7 @@ def _header(path: Path, lines: list[str], needed: Sequence[set[str]]) -> tuple[i
             return number, separator, names
     wanted = " and ".join(" or ".join(f"`{name}`" for name in sorted(group)) for group in needed)
     first = next((line for line in lines if line.strip()), "")
-    raise CsiError(f"{path} needs a header row that names {wanted}. It begins: {first[:80]!r}")
+    raise CsiError(f"{path} needs a header row that names {wanted}. It begins: {masked_message(first)[:80]!r}")
 
 
 def named_rows(path: Path, needed: Sequence[set[str]]) -> Iterator[tuple[int, dict[str, str]]]:
