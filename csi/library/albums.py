@@ -20,12 +20,15 @@ def with_works(named: Mapping[str, Listing], others: Collection[Listing], counts
     touched = {each.path.parent for each in named.values()}
     mixed = mixed_folders(files, touched)
     counts.update("songs" if folder in mixed else "work" for folder in touched)
-    labelled = {}
+    uses, labelled = Counter(each.track.work for each in others), {}
     for (where, listing), file, own in zip(listings.items(), files, own_works(files), strict=True):
         if file.folder in touched:
-            # A named track has its folder's name as it was typed, which may be a link's.
-            had_own = where not in named and listing.track.work in (own, listing.track.track)
-            work = own if file.folder in mixed else file.folder.name if had_own else listing.track.work
+            work, name = listing.track.work, listing.track.track  # a folder's name is as typed, and may be a link's
+            if file.folder in mixed:
+                is_apart = where not in named and own == name and uses[work] == 1  # so an id would say no more
+                work = work if is_apart else own
+            elif where not in named and work in (own, name):
+                work = file.folder.name
             labelled[where] = listing._replace(track=replace(listing.track, work=work))
     return labelled
 
