@@ -99,12 +99,37 @@ def test_a_set_of_ordinary_length_trains_as_its_run_says(tmp_path, crops):
 @pytest.mark.parametrize("given", [[200, 300, 400], [180]])
 def test_crops_that_the_user_gave_are_obeyed_in_a_run_of_their_own(tmp_path, monkeypatch, crops, given):
     monkeypatch.chdir(tmp_path)
-    (default, _), (folder, run) = planned(tmp_path), planned(tmp_path, crops=given)
+    folder, run = planned(tmp_path, crops=given)
     train(run, folder, **clips(tmp_path, 8))
     assert [each.shape[2] for each in crops] == given
     assert padding(crops) > 0.9
     assert read_model(folder).test_frames == given[0]
-    assert default != folder == planned(tmp_path, crops=given)[0]
+    assert planned(tmp_path)[0] != folder == planned(tmp_path, crops=given)[0]
+
+
+@pytest.mark.parametrize("seconds", [8, 95])
+def test_spelling_out_the_default_crops_makes_another_run_only_on_short_clips(tmp_path, monkeypatch, crops, seconds):
+    monkeypatch.chdir(tmp_path)
+    (folder, run), data = planned(tmp_path), clips(tmp_path, seconds)
+    train(run, folder, **data)
+    other, spelt = planned(tmp_path, crops=[200, 300, 400])
+    train(spelt, other, **data)
+    assert (other != folder, len(crops)) == ((True, 6) if seconds == 8 else (False, 3))
+    assert planned(tmp_path)[0] == folder
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_config_may_compare_fitted_crops_with_the_usual_ones(tmp_path, monkeypatch, order):
+    monkeypatch.chdir(tmp_path)
+    folder, run = planned(tmp_path)
+    models = ["cqtnet", {"name": "usual", "encoder": "cqtnet", "training": {"crops": [200, 300, 400]}}][::order]
+    datasets = {"mine": {"kind": "folder", "path": "."}}
+    Project(tmp_path, datasets=datasets, train="mine", models=models, training={"width": 1 / 32})
+    for _ in range(2):
+        runs = load_plan(tmp_path / "config.yaml").runs
+        assert sorted(each.fixed_crops for each in runs.values()) == [False, True]
+        train(run, folder, **clips(tmp_path, 8))
+    assert not runs[folder.name].fixed_crops
 
 
 def test_a_run_that_an_earlier_release_trained_keeps_its_name_and_its_weights(tmp_path, monkeypatch, crops):

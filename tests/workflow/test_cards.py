@@ -57,5 +57,6 @@ def test_every_job_that_runs_a_network_asks_for_a_card_but_not_on_slurm(project,
         "excerpts": embedding,
         **{rule: {"cards=1"} for rule in ("extract", "singing_train", "singing_score")},
     }
+    assert "model.safetensors" in snakemake("--summary")
     assert not requests(snakemake("--dry-run", "--profile", ROOT / "workflow/profiles/slurm"))
     assert not requests(snakemake("--dry-run", "--cores", "all", CUDA_VISIBLE_DEVICES=""))

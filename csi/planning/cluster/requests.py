@@ -51,6 +51,9 @@ class Requests:
         workflow = self.workflow
         return bool(self.places and workflow.is_main_process and workflow.local_exec)
 
+    def _cores(self) -> int:
+        return self.workflow.resource_settings.cores or 1  # a summary or a graph needs none
+
     def _takes_card(self, need: Need) -> bool:
         return need.device != "cpu" and self._shares_cards()
 
@@ -58,7 +61,7 @@ class Requests:
         """Left to us, a job starts a worker on each. Jobs on cards divide the cores between them."""
         wanted = need.threads or max(1, min(WORKERS, math.ceil(need.core_seconds / WORKER_SECONDS)))
         if self._takes_card(need):
-            return min(wanted, max(1, self.workflow.cores // self.places.total()))
+            return min(wanted, max(1, self._cores() // self.places.total()))
         return wanted
 
     def threads(self, sizer: Sizer) -> Callable[[Any], int]:
@@ -66,7 +69,7 @@ class Requests:
 
         def reserved(wildcards: Any) -> int:
             need = sizer(wildcards)
-            if self._takes_card(need) and self.workflow.cores >= available_cpu_count():
+            if self._takes_card(need) and self._cores() >= available_cpu_count():
                 return 0
             return self._threads(need)
 
