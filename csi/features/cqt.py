@@ -84,6 +84,9 @@ def with_librosa(samples: np.ndarray) -> np.ndarray:
     """`samples` are at 22,050 Hz."""
     import librosa
 
+    from csi.storage.compiling import make_cache_optional
+
+    make_cache_optional()  # librosa loads its compiled parts only when they are first used
     return _pool(np.abs(librosa.cqt(samples, sr=SAMPLE_RATE, hop_length=HOP, n_bins=BINS)).T)
 
 

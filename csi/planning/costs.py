@@ -31,11 +31,6 @@ BYTES_A_SECOND = {"cqt": 724, "f0": 43, "timbre": 4}
 CORE_GFLOPS = 88  # CQTNet at full width trains on 2 crops a second
 MOST_CROPS = 8_000  # a second: an allowance for cutting crops and launching a step, however small the network
 SLURM_PROFILE = Path("profiles", "slurm", "config.yaml")
-GPU_CROPS, CORE_CROPS, CORES_A_GPU = 4_000, 2.0, 200
-
-
-def training_hours(run: Run, tracks: int, crops_a_second: float) -> float:
-    return core_hours(run, tracks) * CORE_CROPS / crops_a_second
 
 
 def profiles_card(profile: Mapping[str, object]) -> CardKind:
