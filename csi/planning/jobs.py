@@ -201,7 +201,7 @@ class Jobs:
     def trained_with(self, wildcards: Any) -> list[Path]:
         """The leaks that a score reports."""
         run = self.plan.runs[wildcards.run]
-        return list(filter(None, [run.trains and self.plan.leaks_file(run.train)]))
+        return list(filter(None, [self.plan.leaks_file(run.train)])) if run.trains else []
 
     def holdout(self, wildcards: Any) -> Arguments:
         """For the steps that embed and score a test set."""
