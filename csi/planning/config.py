@@ -252,8 +252,5 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
         ),
         singing=replace(config.singing, datasets=sung),
         paths=Paths(located(config.paths.audio), located(config.paths.features)),
-        studies=tuple(
-            replace(s, name=str(located(Path(s.name)))) if s.name.endswith((".yaml", ".yml")) else s
-            for s in config.studies
-        ),
+        studies=tuple(replace(s, name=str(located(Path(s.name)))) if s.is_file else s for s in config.studies),
     )

@@ -80,7 +80,7 @@ class PlannedStudy:
 
 def read_study(choice: StudyChoice, key: str) -> tuple[str, Study | SungStudy]:
     built_in = {path.stem: path for path in sorted((workflow_root() / "workflow" / "studies").glob("*.yaml"))}
-    if choice.name not in built_in and not choice.name.endswith((".yaml", ".yml")):
+    if choice.name not in built_in and not choice.is_file:
         raise CsiError(f"{key}: there is no study {choice.name}. {suggestion(choice.name, built_in)}")
     path = built_in.get(choice.name, Path(choice.name))
     with mistakes_in(path):
@@ -307,26 +307,30 @@ class Plan:
     def trained_in(self, scenario: Scenario) -> str | None:
         return (scenario.train or self.config.train) if scenario.data == "main" else self.config.collection
 
-    def scenarios(self, study: Study, choice: StudyChoice, key: str) -> list[Scenario]:
-        """Each with the splits of the study's entry, else that which the user gave its set, else its own.
+    def splits_for(self, scenario: Scenario, choice: StudyChoice, key: str) -> tuple[Split, ...]:
+        """Those that the user named for it, else the one that they gave its set, else the study's own.
 
-        A scenario on `official` is left out for a set that has no such split, and equal ones become one.
+        A built-in study's `official` is left out for a set that has no such split.
         """
+        own = (scenario.split or "unseen",)
+        named = choice.split or (own if scenario.split and choice.is_file else ())
+        if not (train := self.trained_in(scenario)):
+            return named or own
+        given = self.given_split(train)
+        splits = tuple(split for split in named or ((given,) if given else own) if self.has_split(train, split))
+        if splits or not named:
+            return splits
+        if scenario.data == "main":
+            raise CsiError(f"{key} asks for the split official, but {train} has no split of its own.")
+        return (self.split_of(train),)
+
+    def scenarios(self, study: Study, choice: StudyChoice, key: str) -> list[Scenario]:
+        """Each with one split. Those that turn out equal become one."""
         found = []
         for scenario in study.scenarios:
-            splits = choice.split or (scenario.split,)
             if scenario.train:
                 self.check_set(scenario.train, f"{key}: a scenario's train")
-            if train := self.trained_in(scenario):
-                given = self.given_split(train)
-                splits = (given,) if given and not choice.split else splits
-                splits = tuple(split for split in splits if self.has_split(train, split))
-                is_asked = "official" in choice.split or all(each.split == "official" for each in study.scenarios)
-                if is_asked and not splits and scenario.data == "main":
-                    raise CsiError(f"{key} asks for the split official, but {train} has no split of its own.")
-                if is_asked and not splits:
-                    splits = (self.split_of(train),)
-            found += [replace(scenario, split=split) for split in splits]
+            found += [replace(scenario, split=split) for split in self.splits_for(scenario, choice, key)]
         return list(dict.fromkeys(found))
 
     def plan_scenario(self, study: Study, base: ModelChoice, row: StudyRow, scenario: Scenario, key: str) -> list[Cell]:

@@ -87,6 +87,10 @@ class StudyChoice(Section):
     base: tuple[str, ...] = ()  # the same, but models of the config, by name
     split: tuple[Split, ...] = ()  # in place of the study's own, and of the data set's
 
+    @property
+    def is_file(self) -> bool:
+        return self.name.endswith((".yaml", ".yml"))
+
 
 @dataclass(frozen=True)
 class FeatureSettings(Recipe):
@@ -190,11 +194,11 @@ class Scenario(Section):
     """`main` trains on the config's `train` and tests on its `test`; `collection` does both on that set.
 
     With a `train` of its own, a `main` scenario trains on that data set instead, and is tested as before.
-    Its `split` is for a set to which the user has given none.
+    Without a `split`, it has the one that the user gave its set, or else `unseen`.
     """
 
     data: Literal["main", "collection"] = "main"
-    split: Split = "unseen"
+    split: Split | None = None
     train: str | None = None
 
     def __post_init__(self) -> None:

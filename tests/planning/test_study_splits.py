@@ -64,6 +64,13 @@ def test_an_entry_may_name_its_splits(planned):
         planned({"kind": "demo"}, [{"name": "discover-table4", "split": "official"}])
 
 
+def test_a_study_of_your_own_obeys_the_set_unless_it_names_a_split(planned, tmp_path):
+    for scenario, split in ("{}", "official"), ("{split: seen}", "seen"):
+        study = f"title: Own\nencoders: [cqtnet]\nscenarios: [{scenario}]\nrows: [{{label: a}}]"
+        (tmp_path / "own.yaml").write_text(study)
+        assert splits(planned({"kind": "shs100k", "split": "official"}, ["own.yaml"])) == {split}
+
+
 def test_table_2_has_the_official_split_with_the_figures_of_the_papers_second_scenario(planned):
     cells = planned({"kind": "shs100k"}, ["discover-table2"]).studies["discover-table2"].cells
     published = {cell.split: cell.published for cell in cells if cell.model == "CQTNet"}

@@ -56,11 +56,8 @@ def test_runs_keep_their_names_and_states(opened, config):
     assert states == dict.fromkeys(ANSWERS[config]["histories"], "unfinished" if config == "halted.yaml" else "ready")
 
 
-SWITCHING = pytest.mark.xfail(reason="a config that needs fewer features rebuilds the catalogue, and so trains again")
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("config", ["finished.yaml", pytest.param("default-crops.yaml", marks=SWITCHING)])
+@pytest.mark.parametrize("config", ["finished.yaml", "default-crops.yaml"])
 def test_finished_runs_are_not_trained_again_and_score_as_they_did(opened, config):
     project = opened(config)
     stored = times_of("runs/*/model.safetensors") | times_of("features/**/*.h5")
