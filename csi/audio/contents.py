@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from csi.audio import blocks, main_stream, opened
 from csi.audio.headers import PIECE, Mended, mended
-from csi.audio.tags import TAGS as TAGS
 from csi.audio.tags import tags_of
 from csi.errors import UnusableAudio
 from csi.storage.atomic import file_digest

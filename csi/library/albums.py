@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from csi.corpus.albums import Filed, mixed_folders, own_works
-from csi.corpus.albums import is_album as is_album
 from csi.library.store import Listing, place
 
 
@@ -31,7 +30,3 @@ def with_works(named: Mapping[str, Listing], others: Collection[Listing], counts
                 work = file.folder.name
             labelled[where] = listing._replace(track=replace(listing.track, work=work))
     return labelled
-
-
-def work_on_album(tags: Mapping[str, str], track: str) -> str:
-    return f"{tags['artist']} - {tags['title']}" if "artist" in tags and "title" in tags else track
