@@ -121,7 +121,9 @@ def checked(kind: type[Checked], value: Any, key: str = "") -> Checked:
     try:
         return _adapter(kind).validate_python(value)  # type: ignore[arg-type]
     except pydantic.ValidationError as failure:
-        error = failure.errors()[0]
+        error, *others = failure.errors()
+    if error["loc"][-1:] == ("bool",) and others:  # a switch that also takes words fails once as each
+        error = others[0] | {"loc": error["loc"][:-1], "msg": f"true, false, {others[0]['ctx']['expected']}"}
     place = (key + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"])).lstrip(".")
     if error["type"] == "unexpected_keyword_argument":
         known = _keys_at(kind, error["loc"][:-1])
