@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from csi.cli.printing import print_sections
+from csi.cli.status import print_status
 from csi.errors import CsiError
 from csi.planning.config import workflow_root
 from csi.planning.documents import read_yaml
@@ -57,7 +58,7 @@ def check(configfile: Path | None, directory: Path | None, as_json: bool) -> int
 
 
 def status(configfile: Path | None, directory: Path | None, as_json: bool) -> None:
-    print_sections(progress(project_plan(configfile, directory)), as_json)
+    print_status(progress(project_plan(configfile, directory)), as_json)
 
 
 def report(configfile: Path | None, directory: Path | None, as_json: bool) -> None:

@@ -13,8 +13,8 @@ from csi.storage.tables import Record
 
 Best = Literal["max", "min"]
 
-LETTERS_ACROSS = 115  # of numbers and the gaps between them, which fit a laptop's screen beside the labels
-GAP = 3  # letters
+LETTERS_ACROSS = 130  # with the gaps between columns; they fit the page on a screen of 1,366 pixels
+GAP, WIDEST_LABEL = 3, 18  # letters; a longer label wraps
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,6 @@ class Column:
         rivals = race.groupby(["everyone", *within], dropna=False, sort=False)
         decided = rivals["finished"].transform("all") & (rivals["printed"].transform("count") > 1)
         return decided & (race["sound"] == rivals["sound"].transform(self.best))
-
-    def texts(self, frame: pd.DataFrame, within: Sequence[str] = ()) -> list[str | Bold]:
-        texts = map(self.text, rows_of(frame))
-        return [Bold(text) if won else text for text, won in zip(texts, self.winners(frame, within), strict=True)]
 
 
 def mean_column(heading: str, key: str, form: str, best: Best | None = None) -> Column:
@@ -97,20 +93,25 @@ def filled(columns: list[Column], frame: pd.DataFrame) -> list[Column]:
     return [column for column in columns if has_values(frame, column.key)]
 
 
-def folds_of(numbers: list[Column], frame: pd.DataFrame, fold_at: Sequence[str]) -> list[int]:
-    """The columns of numbers at which a new grid starts: those named, and those that would not fit."""
+def folds_of(labels: list[Column], numbers: list[Column], frame: pd.DataFrame, fold_at: Sequence[str]) -> list[int]:
+    """The columns at which a new grid starts: those named, and those that would not fit."""
     rows = rows_of(frame)
+
+    def width(column: Column) -> int:
+        return max(map(len, [*column.heading.split(), *map(column.text, rows), ""]))
+
+    room = LETTERS_ACROSS - sum(GAP + min(WIDEST_LABEL, width(column)) for column in labels)
     sizes = pd.DataFrame(
         {
-            "letters": [GAP + max(map(len, [*each.heading.split(), *map(each.text, rows), ""])) for each in numbers],
+            "letters": [GAP + width(each) for each in numbers],
             "leads": [not each.follows for each in numbers],
         }
     )
     folds, used = [], 0
     for _, together in sizes.groupby(sizes["leads"].cumsum()):
         first, letters = int(together.index[0]), together["letters"].sum()
-        if used and (used + letters > LETTERS_ACROSS or numbers[first].key in fold_at):
-            folds.append(first)
+        if used and (used + letters > room or numbers[first].key in fold_at):
+            folds.append(len(labels) + first)
             used = 0
         used += letters
     return folds
@@ -133,10 +134,14 @@ def subtable(
     """
     if "training" in frame and (frame["training"].fillna("").ne("") & frame["train"].isna()).any():
         labels = [*labels, Column("Training", "training")]
-    if any(map(marks, rows_of(frame))):
+    records = rows_of(frame)
+    if any(map(marks, records)):
         labels = [*labels, Column("Remarks", "model", write=remarks)]
     columns = labels + numbers
-    texts = [column.texts(frame, [best_of_each] if best_of_each else []) for column in columns]
-    folds = [len(labels) + at for at in folds_of(numbers, frame, fold_at)]
-    rows = [list(row) for row in zip(*texts, strict=True)]
+    bold = zip(*(column.winners(frame, [best_of_each] if best_of_each else []) for column in columns), strict=True)
+    rows: list[list[str | Bold]] = [
+        [Bold(column.text(record)) if won else column.text(record) for column, won in zip(columns, best, strict=True)]
+        for record, best in zip(records, bold, strict=True)
+    ]
+    folds = folds_of(labels, numbers, frame, fold_at)
     return Subtable(caption, [column.heading for column in columns], rows, notes, len(labels), folds)

@@ -104,6 +104,6 @@ def probes_table(results: Results, planned: PlannedStudy) -> Table:
         numbers += [*change_columns(f"Change in {short}", f"{key}_change", ".3f"), p_column(f"{key}_change")]
     numbers += [Column("Majority", "timbre_majority", ".3f"), Column("k", "timbre_clusters")]
     probed = [Column("F0 R²", "f0_r2", ".3f", "min"), Column("Timbre", "timbre_accuracy", ".3f", "min")]
-    short = [with_arrow(column) for column in (Column("MAP", "map", ".3f", "max"), *probed)]
-    layout = Layout(keys, numbers, short, {column.key: f"{column.key}_change" for column in probed})
+    shown = [with_arrow(column) for column in (Column("MAP", "map", ".3f", "max"), *probed)]
+    layout = Layout(keys, numbers, shown, {column.key: f"{column.key}_change" for column in probed})
     return cell_table(results, planned, measure, layout, NOTE)

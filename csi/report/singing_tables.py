@@ -159,7 +159,7 @@ def settings_table(results: SungResults, title: str, cells: list[SungCell], whol
     )
     frame = frame_of(records, ["scenario", "seeds", "train", "reason", "metric", "run", "chosen"])
     scenarios = dict(iter(frame.groupby("scenario", sort=False)))
-    subtables = [sung_subtable(plan, *scenario, within) for scenario, within in scenarios.items()]
+    subtables = [sung_subtable(plan, train, test, part, within) for (train, test, part), within in scenarios.items()]
     notes = [f"No numbers for some rows: {why}." for why in why_empty(cells)]
     waiting = (cell for cell in cells if cell.reason == NOT_FINISHED)
     notes += dict.fromkeys(f"{cell.model} on {cell.test} is {NOT_FINISHED}." for cell in waiting)

@@ -63,8 +63,8 @@ def sung_cell_so_far(cell: SungCell, done: Container[Path]) -> SungCell:
     def finished(seeds: Seeds) -> Seeds:
         return tuple(run for run, is_ready in zip(seeds, ready, strict=False) if is_ready)
 
-    left = {"settings": tuple(filter(None, map(finished, cell.settings))), "base": finished(cell.base)}
-    return UnfinishedSungCell(**vars(cell) | left, planned_seeds=len(ready))
+    left = replace(cell, settings=tuple(filter(None, map(finished, cell.settings))), base=finished(cell.base))
+    return UnfinishedSungCell(**vars(left), planned_seeds=len(ready))
 
 
 def singing_so_far(plan: SingingPlan, done: Container[Path]) -> SingingPlan:

@@ -3,6 +3,7 @@
 import csv
 import json
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -37,6 +38,9 @@ class Made:
             for work in range(works)
             for version in range(versions)
         ]
+        if self.config.datasets[dataset].kind == "shs100k":  # it has a split of its own
+            own = ["train"] * 8 + ["val", "test"]
+            tracks = [replace(track, split=own[number // versions % 10]) for number, track in enumerate(tracks)]
         entries = [
             Entry(track, part, problem="gone") if dead(track) else Entry(track, part, key)
             for track, part, key in zip(tracks, parts(tracks), KEYS, strict=False)

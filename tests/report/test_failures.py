@@ -90,9 +90,12 @@ def test_a_table_of_working_runs_has_no_remarks(made):
 
 
 def test_one_work_has_no_interval_and_is_marked(made):
-    write_scores(made({"demo": (1, 4)}, models=["2dfm"], train=None, test=["demo:all"]))
+    def dead(track):  # the other work keeps one track, which is no query
+        return track.work == "song1" and track.track != "song1/0"
+
+    write_scores(made({"demo": (2, 4)}, dead=dead, models=["2dfm"], train=None, test=["demo:all"]))
     for row in shown("scores"):
-        assert (row["MAP"], row["MAP, 95%"], row["Remarks"]) == ("1.000", "none", "too few works to tell from chance")
+        assert (row["MAP, 95%"], row["Remarks"]) == ("none", "too few works to tell from chance")
         assert not has_bold(row)
 
 

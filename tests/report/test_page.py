@@ -59,7 +59,7 @@ def test_the_page_holds_everything_and_text_stays_text(made, hostile):
     assert "script" not in page.tags and page.tags.count("img") == 3  # the chart, the study and the curves
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert all(f'id="{link[1:]}"' in page.source for link in page.links if link[0] == "#")
-    assert page.texts.count(hostile) == 4  # two titles, and a row's label in the summary and the details
+    assert page.texts.count(hostile) == 5  # two titles, and a row's label in the summary and two grids of details
     assert any(text.startswith(f"{hostile} ") and "[" + hostile in text for text in page.texts)  # a query
     for row in made.rows("table"):
         assert f"{float(row['map']):.3f} ± {float(row['map_sd']):.3f}" in page.texts

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -64,7 +65,7 @@ def test_published_figures_stand_only_beside_the_papers_sets(made, monkeypatch, 
     write_study(config, "discover-table2")
     rows = [row for row in made.rows("discover-table2") if row["published_map"]]
     assert {(row["encoder"], row["test"]) for row in rows} == expected
-    printed = {("2DFM", "seen", "covers80"): 0.381, ("CQTNet-Dis", "unseen", "shs100k"): 0.658}
+    printed = {("2DFM", "official", "covers80"): 0.381, ("CQTNet-Dis", "unseen", "shs100k"): 0.658}
     assert any((row["model"], row["split"], row["test"]) in printed for row in rows)
     for row in rows:
         paper = printed.get((row["model"], row["split"], row["test"]), float(row["published_map"]))
@@ -89,7 +90,8 @@ def test_a_subset_says_so_and_has_no_published_figures(made, monkeypatch):
 
 def test_a_tenth_of_covers80_is_not_the_papers_covers80(made):
     write_study(made({"covers80": (80, 2)}, train="covers80", studies=one("discover-table2")), "discover-table2")
-    cell = next(cell for cell in made.plan.cells if cell.published)
+    cell = replace(made.plan.cells[0], published=(0.381, 0.053, 33.6))
+    assert cell.holdout.selection.part == "test"
     assert results.Results(made.plan).published(cell) == ()
 
 
