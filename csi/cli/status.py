@@ -34,10 +34,14 @@ def duration(hours: float) -> str:
     return f"{round(60 * hours)} minutes" if 60 * hours >= 1.5 else "a minute"
 
 
+def counted(count: int, plural: str) -> str:
+    return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"
+
+
 def _run_rows(runs: list[Record], names: dict[str, str]) -> Iterator[Record]:
     """A run's further test sets have lines of their own."""
     for run in runs:
-        first = {"run": names[run["run"]], "model": run["model"], "state": run["state"]}
+        first = {"run": names[run["run"]], "state": run["state"], "model": run["model"]}
         sets = Counter(test.partition(".")[0] for test in run["map"])
         if not run["map"]:
             yield first
@@ -76,7 +80,7 @@ def print_status(sections: dict[str, list[Record]], as_json: bool) -> None:
         ],
         "Failures": [failure | {"log": with_short_name(failure["log"])} for failure in sections["failures"]],
         "Time left": [
-            {"stage": each["stage"], "left": f"{each['left']:,} {each['unit']}"}
+            {"stage": each["stage"], "left": counted(each["left"], each["unit"])}
             | {"time": duration(each["hours"]), "basis": each["basis"]}
             for each in stages
         ],

@@ -17,6 +17,8 @@ from release import program
 from release.test_v1 import assert_agrees
 from safetensors.numpy import load, load_file
 
+from csi.planning.time_left import pace_of
+
 RUNS = Path(__file__).parent / "runs"
 ANSWERS = json.loads((RUNS / "answers.json").read_text())
 
@@ -78,6 +80,7 @@ def test_halted_runs_continue_to_the_weights_that_the_release_reached(opened):
     assert reached.keys() == answers["continued"].keys()
     for run, then in reached.items():
         assert answers["continued"][run] in Path("logs/train", f"{run}.log").read_text()
+        assert pace_of(run).epochs_done == 3 and pace_of(run).hours_an_epoch is not None  # for `csi status`
         assert_agrees(program.history(run), answers["histories"][run], run)
         now = load_file(Path("results/runs", run, "model.safetensors"))
         # A step moves a weight by about 1e-3. Adam magnifies rounding in the odd one, so the mean is what is held.
