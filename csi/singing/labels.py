@@ -22,7 +22,7 @@ from csi.storage.delimited import NumberRow, number_rows
 LOWEST, HIGHEST = 24, 108  # C1 and C8
 PLAIN = ("onset", "offset", "pitch")
 NUMBER = re.compile(r"(?i)[-+]?(\.?\d[-+.\de]*|nan|inf)")
-LONGEST = 30  # seconds; if most notes last longer, their times are in another unit
+SHORTEST, LONGEST = 0.005, 30  # seconds; if a file's usual note lasts less or more, its times are misread
 
 
 class Labels(NamedTuple):
@@ -46,8 +46,8 @@ def possible(rows: dict[str, tuple[float, float, float]]) -> Labels:
         mend = "Write onset and offset in seconds and then a MIDI pitch, or name the columns in a header."
         raise CsiError(f"{reports[0]}, and most of its notes are as impossible. {mend}")
     notes = np.array([row for row in rows.values() if not fault(*row)], float).reshape(-1, 3)
-    if len(notes) and (usual := np.median(notes[:, 1] - notes[:, 0])) > LONGEST:
-        mend = "Write times in seconds, or give their unit in a header, as in onset_ms."
+    if len(notes) and not SHORTEST <= (usual := np.median(notes[:, 1] - notes[:, 0])) <= LONGEST:
+        mend = "Write times in seconds, or with a header such as onset_ms, and with no mark between thousands."
         raise CsiError(f"{next(iter(rows))}: this file's notes would last about {usual:g} s each. {mend}")
     return Labels(
         notes[np.argsort(notes[:, 0], kind="stable")], reports, tuple(row for row in rows.values() if fault(*row))
@@ -61,6 +61,11 @@ def _note(columns: Sequence[Column], cells: Sequence[Any]) -> tuple[float, float
 
 def _numbers(row: NumberRow) -> int:
     return sum(bool(NUMBER.fullmatch(cell)) for cell in row.cells)
+
+
+def _is_comment(row: NumberRow) -> bool:
+    """A spreadsheet's #N/A is none."""
+    return row.cells[0].startswith("#") and not re.match(r"#[A-Z/0]+[!?]?$", row.cells[0])
 
 
 def _names(row: NumberRow) -> list[str]:
@@ -99,7 +104,7 @@ def read_text(path: Path, names: Sequence[str] = PLAIN) -> Labels:
     names = _names(header) if header else names
     columns = columns_of(names, f"{path}, line {header.line}" if header else str(path))
     rows = rows[rows.index(header) + 1 if header else begin :]
-    rows = [row for row in rows if not row.cells[0].startswith("#") and not (header and row.cells == header.cells)]
+    rows = [row for row in rows if not _is_comment(row) and not (header and row.cells == header.cells)]
     if all(len(row.cells) == 1 for row in rows):  # as some copies of ISMIR2014 are
         rows = [rows[at]._replace(cells=[row.cells[0] for row in rows[at : at + 3]]) for at in range(0, len(rows), 3)]
     notes = {}

@@ -67,6 +67,8 @@ def test_an_impossible_note_is_left_out_and_named_by_its_line(tmp_path):
         ("onset,duration,onset_sec,pitch\n2,1,1,60\n", "a unit for `onset_sec`.*Add one to `duration`"),
         ("onset offset pitch\n1 30 31 60\n", "line 2.*more cells than the header"),
         ("500 1250 69\n1500 2000 57\n", "625 s each.*onset_ms"),
+        ("onset_ms;offset_ms;pitch\n1.500;2.000;57\n", "0.0005 s each.*thousands"),
+        ("0,1,60\n#N/A,2,62\n", "line 2"),
         ("O.5 1 60\n1 2 62\n", "line 1"),
     ],
 )
