@@ -1,4 +1,4 @@
-"""Two configs in one folder may mean different things by a data set's name, or score with different matchings.
+"""Two configs in one folder may mean different things by a data set's name, or score in different ways.
 
 The first meaning gets the plain names of runs and test sets. Any other gets a *mark* in those names, so that neither
 config replaces the other's results. A config that is edited keeps its names, unless another config relies on them.
@@ -16,7 +16,7 @@ from csi.storage.atomic import check_format, write_json
 
 FORMAT = 1
 FILE = Path("results/data/meanings.json")
-MATCHING = "evaluation.matching"  # no data set's name has a dot
+MATCHING, EXCERPTS = "evaluation.matching", "evaluation.query_seconds"  # no data set's name has a dot
 
 Claims = dict[str, dict[str, list[str]]]  # a name -> a config file -> what it means by the name, and its mark
 
@@ -24,9 +24,11 @@ Claims = dict[str, dict[str, list[str]]]  # a name -> a config file -> what it m
 def meanings(config: Config) -> dict[str, str]:
     """A set's `url` is only a mirror."""
     sets = {name: (replace(each.source, url=None), each.exclude) for name, each in config.datasets.items()}
-    return {name: fingerprint(*each)[:6] for name, each in sets.items()} | {
-        MATCHING: config.evaluation.matching or "own"
-    }
+    meant = {name: fingerprint(*each)[:6] for name, each in sets.items()}
+    meant[MATCHING] = config.evaluation.matching or "own"
+    if config.evaluation.query_seconds:
+        meant[EXCERPTS] = fingerprint(config.evaluation.query_seconds)[:6]
+    return meant
 
 
 def _claims() -> Claims:
@@ -52,9 +54,9 @@ def with_marks(config: Config, file: Path) -> Config:
 
 
 def claim(config: Config, file: Path, datasets: Iterable[str]) -> None:
-    """Record what a config that is being run means by these sets, and its matching."""
+    """Record what a config that is being run means by these sets, and how it scores."""
     claims, meant = _claims(), meanings(config)
-    for name in (*datasets, MATCHING):
+    for name in meant.keys() & {*datasets, MATCHING, EXCERPTS}:
         meaning, mark = meant[name], config.marks.get(name, "")
         others = {other: each for other, each in claims.get(name, {}).items() if each[1] != mark or each[0] == meaning}
         claims[name] = others | {str(portable(file)): [meaning, mark]}

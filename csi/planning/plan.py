@@ -18,7 +18,7 @@ from csi.planning import places
 from csi.planning.checks import check_model_names, check_paths, set_and_part
 from csi.planning.config import listed, load_config, mistakes_in, users_values, workflow_root
 from csi.planning.documents import checked, read_yaml, suggestion
-from csi.planning.meanings import MATCHING, with_marks
+from csi.planning.meanings import EXCERPTS, MATCHING, with_marks
 from csi.planning.names import outside_name
 from csi.planning.runs import added_to, folder_name, init_file, outside_run, resolve
 from csi.planning.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
@@ -188,7 +188,7 @@ class Plan:
         self.check_set(name, "test")
         trained_on = name in (train, self.config.train)  # a scenario's own set may hold the works of the config's
         has_parts = trained_on or self._official[name] or self.config.datasets[name].split
-        mark = "-".join(filter(None, map(self.config.marks.get, (name, MATCHING))))
+        mark = "-".join(filter(None, map(self.config.marks.get, (name, MATCHING, EXCERPTS))))
         if part == "all" or not (part or has_parts):
             return Holdout(name, WHOLE, mark)
         follows_the_run = name == train or (trained_on and not self.given_split(name))

@@ -7,6 +7,9 @@ import yaml
 from projects import TINY, Project, trainings
 from toys import tune_folder, write_tune
 
+from csi.planning.meanings import claim
+from csi.planning.plan import load_plan
+
 MODEL_RULES = {"clusters", "train", "embed", "score"}
 TINY_MODEL = {"name": "tiny", "encoder": "toys:Tiny"}
 
@@ -68,6 +71,18 @@ def test_a_config_that_means_something_else_by_the_same_names_gets_results_of_it
         assert not rules(project.run(*arguments)) & MODEL_RULES
         assert project.table() == expected
     assert results(project) == both
+
+
+def test_configs_with_other_excerpts_score_into_other_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = []
+    for number, lengths in enumerate([[], [10], [20], [10], []]):
+        file = tmp_path / f"{number}.yaml"
+        file.write_text(yaml.safe_dump({"test": "demo", "models": "2dfm", "evaluation": {"query_seconds": lengths}}))
+        plan = load_plan(file)
+        claim(plan.config, file, plan.needs)
+        names += plan.holdouts
+    assert [name == "demo.all" for name in names] == [True, True, False, True, True]
 
 
 @pytest.mark.slow

@@ -1,10 +1,6 @@
 # These rules take their lists as `ancient`, since a job stands while its own tracks do. See csi.planning.cluster.sparing.
 
-from csi.planning.cluster.sparing import spare_finished_jobs
 from csi.planning.jobs import SOONER
-
-if workflow.is_main_process and not workflow.remote_exec:
-    spare_finished_jobs(workflow, jobs.plan)
 
 
 rule leaks:

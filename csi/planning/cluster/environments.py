@@ -16,6 +16,7 @@ from csi.planning.cluster.cards import offer_places
 from csi.planning.cluster.locking import join_run
 from csi.planning.cluster.patch import around_run, follow_slurm_jobs, hide_config_values, redo_doubtful_jobs
 from csi.planning.cluster.resources import Sizer
+from csi.planning.cluster.sparing import spare_finished_jobs
 from csi.planning.config import workflow_root
 from csi.planning.jobs import Jobs
 from csi.planning.plan import Plan, config_file, load_plan
@@ -52,6 +53,7 @@ def start(workflow: Any) -> Jobs:
     if workflow.is_main_process:
         hide_config_values(workflow)
         redo_doubtful_jobs(workflow, jobs.stale_stamps)
+        spare_finished_jobs(workflow, jobs.plan)
         around_run(workflow, lambda _: clean_project(jobs.config))
         follow_slurm_jobs()
         if not on_slurm(workflow):
