@@ -6,6 +6,7 @@ Columns keep their kind where values are missing, so that a count of 3 never bec
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from csi.storage.tables import Record
 
@@ -16,13 +17,15 @@ def frame_of(records: Iterable[Record], columns: Sequence[str] = ()) -> pd.DataF
     """It has the `columns` even if no record does. Text stays Python's, since a file's name need not be UTF-8."""
     frame = pd.DataFrame(list(records), dtype=object)
     frame = frame.reindex(columns=list(dict.fromkeys([*columns, *frame]))).astype(object)
-    kinds = {name: pd.api.types.infer_dtype(values.dropna()) for name, values in frame.items()}
+    kinds = {name: infer_dtype(cells[pd.notna(cells)]) for name, cells in zip(frame, frame.to_numpy().T, strict=True)}
     return frame.astype({name: NULLABLE[kind] for name, kind in kinds.items() if kind in NULLABLE})
 
 
 def rows_of(frame: pd.DataFrame) -> list[Record]:
     """Each row in Python's own types, with None for what is missing."""
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+    cells, names = frame.to_numpy(object, copy=True), list(frame)
+    cells[pd.isna(cells)] = None
+    return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
 
 
 def stacked(frames: Iterable[pd.DataFrame], columns: Sequence[str]) -> pd.DataFrame:
