@@ -69,7 +69,7 @@ def network() -> nn.Sequential:
 class ContourTask:
     """InfoNCE: a hummed window has to pick its own melody's window out of the batch."""
 
-    bf16, capturable = True, False
+    dtype, capturable = torch.bfloat16, False
 
     def __init__(self, training: Passages, validation: Passages, epochs: int, steps: int, device: torch.device) -> None:
         self.model: nn.Module = network().to(device)

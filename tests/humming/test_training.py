@@ -1,4 +1,5 @@
 import numpy as np
+import torch
 from tunes import sung, tune
 
 from csi.humming import training
@@ -25,7 +26,7 @@ def found_first(encoder):
 def test_the_encoder_learns_and_its_layers_work_without_pytorch(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "BATCH", 128)
     monkeypatch.setattr(training, "WIDTH", 128)
-    monkeypatch.setattr(training.ContourTask, "bf16", False)
+    monkeypatch.setattr(training.ContourTask, "dtype", torch.float32)
     shares = []
     for steps in 1, 200:
         (folder := tmp_path / str(steps)).mkdir()
