@@ -82,7 +82,8 @@ class Library(FolderLibrary):
         page = page_for("query --hum" if hum else "query", html, limit, force)
         rows = self._query(audio, k, rate, on_error, exclude_self, page, hum)
         if page and rows:  # if no query could be read, an earlier page stays
-            page.write(self._folder, model_name(self._folder, hum), rate)
+            self._remember_outside(page)
+            page.write(self._folder, model_name(self._folder, hum), rate, self._folder)
         return rows
 
     def groups(
@@ -101,7 +102,7 @@ class Library(FolderLibrary):
         page = page_for("groups", html, limit, force)
         rows = self._decided_groups(rate, page) if decided else self._groups(rate, page)
         if page:
-            page.write(self._folder, self.model.name, rate)
+            page.write(self._folder, self.model.name, rate, self._folder)
         return rows
 
     def setlist(
@@ -129,7 +130,8 @@ class Library(FolderLibrary):
         if target:
             write_setlist(target, SETLIST, rows, recording)
         if page:
-            page.write(recording, self.model.name, rate)
+            self._remember_outside(page)
+            page.write(recording, self.model.name, rate, self._folder)
         return rows
 
 

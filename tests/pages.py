@@ -9,6 +9,7 @@ import numpy as np
 import soundfile
 import soxr
 from libraries import tagged
+from readers import Reader, page_logic
 from scipy.signal import correlate
 from songs import RATE, song
 
@@ -64,10 +65,12 @@ def read(path):
 
 
 def saved(page, path, decisions):
-    """The file that the page's script would save, from a decision for some of its cards."""
-    lines = [f"{card['cells']},{decision}\n" for card, decision in zip(page.cards, decisions, strict=False)]
-    path.write_text("".join([page.page["header"], "\n", *lines]), encoding="utf-8")
-    return path
+    """The file that the page saves, from a decision for some of its cards."""
+    with page_logic() as call:
+        reader = Reader(call, "reader").open(page)
+        for number, decision in enumerate(decisions):
+            reader.decide(number, decision)
+        return reader.save(path)
 
 
 def start_of(clip, recording):

@@ -11,9 +11,10 @@ from csi.cli.printing import print_rows, stream_rows
 from csi.corpus.inputs import as_path
 from csi.corpus.outputs import refusal
 from csi.errors import CsiError
-from csi.library.columns import BRIEF_HIT, BRIEF_SETLIST, DECISION, LIST, SETLIST
+from csi.library.columns import BRIEF_DECISION, BRIEF_HIT, BRIEF_SETLIST, DECISION, LIST, SETLIST
 from csi.library.library import DEFAULT_MODEL, model_name
 from csi.report.remarks import explanations
+from csi.report.setlists import CUE_TRACKS
 from csi.settings import Matching
 from csi.singing.outputs import note_records
 from csi.storage.tables import Record, stream_csv, write_csv
@@ -39,7 +40,10 @@ def index(
 
 def list_tracks(library: str, decisions: bool, as_json: bool) -> None:
     opened = csi.Library(library)
-    stream_rows(DECISION if decisions else LIST, opened.decisions() if decisions else iter(opened), as_json)
+    if decisions:
+        stream_rows(BRIEF_DECISION if sys.stdout.isatty() else DECISION, opened.decisions(), as_json)
+    else:
+        stream_rows(LIST, iter(opened), as_json)
 
 
 def remove(library: str, tracks: list[str], dry_run: bool, as_json: bool) -> None:
@@ -48,8 +52,8 @@ def remove(library: str, tracks: list[str], dry_run: bool, as_json: bool) -> Non
     log.info("Tracks that would be dropped: %d." if dry_run else "Tracks dropped: %d. Their files stay.", len(rows))
 
 
-def decide(library: str, file: str, as_json: bool) -> None:
-    print_rows(csi.Library(library).decide(file), as_json)
+def decide(library: str, file: str, force: bool, as_json: bool) -> None:
+    print_rows(csi.Library(library).decide(file, force=force), as_json)
 
 
 def warn_of_missing(library: str, rows: list[Record]) -> None:
@@ -80,6 +84,8 @@ def setlist(library: str, recording: str, output: str | None, as_json: bool, **o
     rows = csi.Library(library).setlist(recording, output=output, **options)
     if as_json or (rows and not output):
         print_rows(rows, as_json, BRIEF_SETLIST)
+    elif output and output.lower().endswith(".cue") and rows[CUE_TRACKS:]:
+        print_rows(rows[CUE_TRACKS:], as_json, BRIEF_SETLIST)
     elif not (output or sys.stdout.isatty()):
         stream_csv(sys.stdout, SETLIST, [])
     warn_of_missing(library, rows)

@@ -7,8 +7,13 @@ import sys
 from collections.abc import Callable
 
 from csi.errors import CsiError
+from csi.storage.faults import in_words
 
 log = logging.getLogger("csi")
+
+
+def _discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def run_and_exit(command: Callable[[], int | None]) -> None:
@@ -20,10 +25,17 @@ def run_and_exit(command: Callable[[], int | None]) -> None:
         status = command() or 0
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         status = 141
-    except (CsiError, OSError) as error:
+    except CsiError as error:
         log.error("csi: %s", error)
+        status = 1
+    except OSError as error:
+        log.error("csi: %s", in_words(error))
+        try:
+            sys.stdout.flush()
+        except OSError:  # or Python would try again as it ends
+            _discard_output()
         status = 1
     except KeyboardInterrupt:
         status = 130

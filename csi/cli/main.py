@@ -113,6 +113,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("commands", "decide", "store which pairs are one song and which are not")
     sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
     sub.add_argument("file", metavar="FILE", help="a table of a, b and decision: same, different, or empty to undo")
+    add_force(sub, "also store rows that undo a newer decision")
 
     sub = command("commands", "calibrate", "make a model whose verdicts suit a labelled collection", prints=False)
     sub.add_argument("model", metavar="MODEL", help=MODEL)

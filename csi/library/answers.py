@@ -19,7 +19,7 @@ from csi.library.candidates import CANDIDATES
 from csi.library.decisions import Decisions
 from csi.library.grouping import PLAUSIBLE
 from csi.library.hits import Asked, decided_against
-from csi.library.identities import Audio, identify
+from csi.library.identities import Audio
 from csi.library.matching import FEWEST, Hit, Matcher, warn_of_idiom
 from csi.library.pairs import Shortlist
 from csi.library.setlist import found_in, set_list
@@ -64,7 +64,8 @@ def query_rows(
     shortlist: Shortlist | None = None,
 ) -> list[dict[str, Any]]:
     query = Query(matcher.model, heard.kept(), heard.cqt)
-    asked = Asked(matcher.store, decisions, track, exclude_self, columns.HIT)
+    bits = query.kept.fingerprint.bits if query.kept.fingerprint else None
+    asked = Asked(matcher.store, decisions, track, exclude_self, columns.HIT, bits)
     hits, tracks, unusual = matcher.answer(query, asked.wanted(k), asked.without)
     judged, rows = asked.judged(hits, partial(hits_for, matcher, query), rate, tracks)[:k], []
     for rank, (hit, match) in enumerate(judged, 1):
@@ -95,10 +96,11 @@ def overlap(span: Audio, start: float, end: float) -> bool:
     return 2 * (min(end, span.end) - max(start, span.start)) > min(end - start, span.end - span.start)
 
 
-def setlist_rows(matcher: Matcher, decisions: Decisions, whole: Track, rate: float) -> list[tuple[int, dict[str, Any]]]:
-    """Each with its track's id. A decision about a span of the recording holds for the passages that overlap it."""
-    spans = decisions.spans_of(identify(whole)) if decisions.stored else []
-    said = {span: decided_against(matcher.store, decisions, [str(span)]) for span in spans}
+def setlist_rows(
+    matcher: Matcher, decisions: Decisions, whole: Track, spans: Mapping[Audio, str], rate: float
+) -> list[tuple[int, dict[str, Any]]]:
+    """Each with its track's id. A decision about one of the `spans` holds for the passages that overlap it."""
+    said = {span: decided_against(matcher.store, decisions, [name]) for span, name in spans.items()}
 
     def decided(number: int, start: float, end: float) -> str | None:
         return min((said[at][number] for at in spans if number in said[at] and overlap(at, start, end)), default=None)

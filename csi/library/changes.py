@@ -59,15 +59,15 @@ def settled(path: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
-def _from_manifest(listing: Listing) -> bool:
+def from_manifest(listing: Listing) -> bool:
     return listing.source.lower().endswith(MANIFEST_SUFFIXES) and not os.path.isdir(listing.source)  # noqa: PTH112
 
 
 def continued(old: Listing, new: Listing) -> Listing:
     """An entry's listing once its audio is found as `new`. A folder around a manifest's files relabels nothing."""
     moved = place(old.track) != place(new.track)
-    if not _from_manifest(new) and (_from_manifest(old) or not moved):
-        labels = old.track if _from_manifest(old) else new.track
+    if not from_manifest(new) and (from_manifest(old) or not moved):
+        labels = old.track if from_manifest(old) else new.track
         track = replace(old.track, path=new.track.path, work=labels.work, columns=labels.columns)
         new = new._replace(track=track, source=old.source)
     first_place = old.first_place or (place(old.track) if moved else "")
@@ -163,7 +163,7 @@ def _moves(old: Mapping[int, Listing], found: Named, staying: Collection[str], d
 
 def _superseded(old: Mapping[int, Listing], named: Named) -> set[int]:
     """Entries that a cue sheet now divides otherwise, such as an album that was indexed whole."""
-    files = grouped((each for each in named.values() if not _from_manifest(each)), lambda each: each.path)
+    files = grouped((each for each in named.values() if not from_manifest(each)), lambda each: each.path)
 
     def overlap(one: Track, other: Track) -> bool:
         return max(one.start or 0, other.start or 0) < min(one.end or math.inf, other.end or math.inf)
@@ -171,15 +171,15 @@ def _superseded(old: Mapping[int, Listing], named: Named) -> set[int]:
     return {
         number
         for number, each in old.items()
-        if each.path in files and not _from_manifest(each) and place(each.track) not in named
+        if each.path in files and not from_manifest(each) and place(each.track) not in named
         if any(overlap(each.track, new.track) for new in files[each.path])
     }
 
 
 def _with_works(listings: Named, others: Collection[Listing], folders: Counter[str]) -> Named:
     """These, and the `others` in their folders, with the work that each folder gives. A manifest's works stay."""
-    unlabelled = {where: each for where, each in listings.items() if not _from_manifest(each)}
-    return listings | with_works(unlabelled, [each for each in others if not _from_manifest(each)], folders)
+    unlabelled = {where: each for where, each in listings.items() if not from_manifest(each)}
+    return listings | with_works(unlabelled, [each for each in others if not from_manifest(each)], folders)
 
 
 def changes_for(
@@ -218,8 +218,8 @@ def changes_for(
             changes.arrivals.append(Arrival(new, ids.get(where), "refreshed" if where in ids else "added"))
             continue
         before = old[number := ids[where]]
-        if new != before:
-            changes.relisted[number] = new
+        if new != before:  # an outdated one stays so until it is replaced, since a kill may come between
+            changes.relisted[number] = new._replace(reader=before.reader) if number in outdated else new
         if where in moves:
             changes.counts["moved"] += 1
         if where in found and number in outdated:

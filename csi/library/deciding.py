@@ -1,123 +1,155 @@
-"""Decisions on their way into a library from a table, and out again as a table or as tracks to learn from."""
+"""Decisions on their way into a library from a table.
+
+Each change of a decision has an id. A row that csi wrote lists the `changes` that its reader knew of, and last its own.
+It replaces a stored decision only if it knew of all that made it, and the library remembers each change that it has
+seen. So tables can be stored in any order, and twice, and no clock is needed. A typed row always replaces.
+"""
 
 import logging
-import os
-import re
+import uuid
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from csi.audio import measure
-from csi.corpus.tracks import Track
-from csi.corpus.walk import size_and_time
+from csi.corpus.tracks import grouped
 from csi.errors import CsiError, UnusableAudio
+from csi.library.cells import Named, Recordings, Unknown, has_identity
 from csi.library.columns import DECISION
-from csi.library.decisions import Decisions
-from csi.library.identities import audio_of, read_files
-from csi.library.naming import Directory, name_of
-from csi.library.store import Decision, Listing, Store, known_as, place
+from csi.library.decisions import Decisions, Pair
+from csi.library.following import latest_names, sign, sign_decided
+from csi.library.store import Decision, Store, change_id
 from csi.storage.delimited import named_rows
 from csi.storage.tables import printable
 
-SPAN = re.compile(r"(.+)@(\d+(?:\.\d+)?)-(\d+(?:\.\d+)?)?", re.DOTALL)  # as `name_of` writes it
+VALUES = "same", "different", ""
+COUNTS = "same", "different", "taken_back", "unchanged", "reversed", "outdated", "skipped"
 MOST_NAMED = 5  # contradictions
-
-Pair = tuple[str, str]
 
 log = logging.getLogger(__name__)
 
 
-def _file_or_span(name: str) -> Track:
-    if not os.path.isfile(name) and (span := SPAN.fullmatch(name)):  # noqa: PTH113 (as in `Directory`)
-        return Track(name, "", Path(span[1]), start=float(span[2]), end=float(span[3]) if span[3] else None)
-    return Track(name, "", Path(name))
+class Row(NamedTuple):
+    line: int
+    a: Named
+    b: Named
+    decision: str
+    changes: list[str]  # none if it was typed
+    edits: list[str]  # the changes that other edits of this row would have made
+
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset([self.a.name, self.b.name])
+
+    def __str__(self) -> str:
+        return f"{printable(self.a.name)} and {printable(self.b.name)}"
 
 
-def _names(decisions: Iterable[Decision]) -> dict[str, str]:
-    """The latest name of each recording."""
-    return {key: name for each in decisions for key, name in ((each.a, each.a_name), (each.b, each.b_name))}
-
-
-class Recordings:
-    """The recordings that a table's cells name: tracks, files outside the library, and those decided on before."""
-
-    def __init__(self, listings: Mapping[int, Listing], stored: Iterable[Decision], table: Path) -> None:
-        self._directory = Directory(listings, [table.parent, Path()])
-        self._earlier = {name: key for each in stored for key, name in _names([each]).items()}
-        self._moved = {each.first_place: number for number, each in listings.items() if each.first_place}
-        self._seconds = cache(measure)
-        self._contents = cache(lambda path: read_files([path])[path])
-        self.identified: dict[int, Listing] = {}  # the first release's tracks, whose audio had to be read for this
-        self.find = cache(self._find)
-
-    def _track(self, number: int) -> tuple[str, str]:
-        listing = self._directory.listings[number]
-        if not listing.audio and size_and_time(listing.path) == listing.stamp:
-            contents = self._contents(listing.path)
-            if not isinstance(contents, UnusableAudio):
-                audio = audio_of(listing.track, contents)
-                listing = self.identified[number] = listing._replace(audio=audio, tags=contents.tags)
-        return known_as(number, listing), name_of(listing.track)
-
-    def _find(self, name: str) -> tuple[str, str]:
-        """What it is known as, and its full name. Raises ValueError with the mend."""
-        ids = self._directory.find(name)
-        if len(ids) > 1:
-            example = self._directory.listings[ids[0]].track.track
-            raise ValueError(f"{name} holds {len(ids)} tracks. Name one by its id, such as {example!r}.")
-        if ids:
-            return self._track(ids[0])
-        tracks = [_file_or_span(str(path)) for path in self._directory.paths(name)]
-        for track in tracks:
-            if track.end is not None and track.end <= (track.start or 0):
-                raise ValueError(f"the span of {name} must end after it starts.")
-            if os.path.isfile(track.path or ""):  # noqa: PTH113
-                if isinstance(contents := self._contents(track.path), UnusableAudio):
-                    raise ValueError(f"{name}: {contents}.")
-                if track.start and track.start >= self._seconds(track.path):
-                    raise ValueError(f"the span of {name} starts after the recording's end.")
-                return audio_of(track, contents), name_of(track)
-        for full in map(name_of, tracks):
-            if full in self._earlier:
-                return self._earlier[full], full
-        for track in tracks:  # a page may have been written before its files were moved
-            if place(track) in self._moved:
-                return self._track(self._moved[place(track)])
-        raise ValueError(f"{name!r} is no track of the library, and no file. `csi list` gives the ids and paths.")
-
-
-def _decision(row: Mapping[str, str], recordings: Recordings) -> Decision:
+def _row(line: int, cells: Mapping[str, str], recordings: Recordings) -> Row:
     """Raises ValueError with the mend."""
-    decision = row.get("decision", "").lower()
-    if decision not in ("same", "different", ""):
-        raise ValueError(f"decision must be same, different or empty, not {row['decision']!r}.")
-    if empty := [column for column in "ab" if column not in row]:
+    decision = cells.get("decision", "").lower()
+    if decision not in VALUES:
+        raise ValueError(f"decision must be same, different or empty, not {cells['decision']!r}.")
+    if empty := [column for column in "ab" if column not in cells]:
         raise ValueError(f"{empty[0]} is empty. Fill it in, or delete the row.")
-    (a, a_name), (b, b_name) = sorted(recordings.find(row[column]) for column in "ab")
-    if a == b and decision == "different":
-        raise ValueError(f"{row['a']} and {row['b']} are the very same audio, so they cannot be different.")
-    return Decision(a, b, decision, a_name, b_name)
+    a, b = (recordings.named(cells, column) for column in "ab")
+    if a.audio == b.audio and decision == "different":
+        raise ValueError(f"{cells['a']} and {cells['b']} are the very same audio, so they cannot be different.")
+    changes = cells.get("changes", "").split() if has_identity(cells, "a") and has_identity(cells, "b") else []
+    if not changes or changes[-1][0] == change_id(decision, "")[0]:
+        return Row(line, a, b, decision, changes, [])
+    edits = {each: change_id(each, changes[-1]) for each in VALUES}  # someone edited the cell, and perhaps did before
+    return Row(line, a, b, decision, [*changes, edits.pop(decision)], list(edits.values()))
 
 
-def _read(table: Path, recordings: Recordings) -> tuple[dict[Pair, Decision], dict[Pair, int]]:
-    """Each pair's decision and line. Of a pair's rows, one with a decision wins over an empty one."""
-    decisions: dict[Pair, Decision] = {}
-    lines: dict[Pair, int] = {}
-    for line, row in named_rows(table, [{column} for column in DECISION]):
+def _read(table: Path, recordings: Recordings) -> tuple[list[Row], list[str]]:
+    """The rows, and why the others cannot be used."""
+    rows, skipped = [], []
+    for line, cells in named_rows(table, [{column} for column in DECISION[:3]]):
         try:
-            new = _decision(row, recordings)
+            rows.append(_row(line, cells, recordings))
+        except Unknown as error:
+            skipped.append(f"{table}, line {line}: {error}")
         except (ValueError, UnusableAudio) as error:
             raise CsiError(f"{table}, line {line}: {error} Nothing was stored.") from None
-        pair = new.a, new.b
-        if pair not in decisions or not decisions[pair].decision:
-            decisions[pair], lines[pair] = new, line
-        elif new.decision not in ("", decisions[pair].decision):
+    if skipped and not rows:
+        raise CsiError(f"{skipped[0]} Nothing was stored.")
+    return rows, skipped
+
+
+def _one_typed_row_a_pair(table: Path, rows: list[Row], before: Decisions) -> list[Row]:
+    """One with a decision wins over an empty one."""
+    typed: dict[Pair, Row] = {}
+    for row in (each for each in rows if not each.changes):
+        pair = before.pair(row.a.audio, row.b.audio)
+        if pair not in typed or not typed[pair].decision:
+            typed[pair] = row
+        elif row.decision not in ("", typed[pair].decision):
             raise CsiError(
-                f"{table}, lines {lines[pair]} and {line} contradict each other: {row['a']} and {row['b']} cannot be "
+                f"{table}, lines {typed[pair].line} and {row.line} contradict each other: {row} cannot be "
                 "both the same and different. Delete one. Nothing was stored."
             )
-    return decisions, lines
+    return sorted([*typed.values(), *(each for each in rows if each.changes)], key=lambda row: row.line)
+
+
+class Storing:
+    """The rows of one table, applied in turn. `notes` are for the user, by line."""
+
+    def __init__(self, store: Store, before: Decisions, force: bool) -> None:
+        self._store, self._before, self._force, self._seen = store, before, force, store.changes()
+        self._held = grouped(before.stored, lambda each: before.pair(each.a, each.b))
+        self._by_names = grouped(before.stored, lambda each: frozenset([each.a_name, each.b_name]))
+        self._names = latest_names(before.stored)
+        self.counts, self.notes = Counter(dict.fromkeys(COUNTS, 0)), list[tuple[int, str]]()
+        self.lines: dict[Pair, int] = {}
+
+    def _see(self, changes: Iterable[str]) -> None:
+        self._store.add_changes(new := set(changes) - self._seen)
+        self._seen |= new
+
+    def _refuse(self, row: Row, reason: str) -> None:
+        self.counts["outdated"] += 1
+        self.notes.append((row.line, f"{reason} The row was not stored; --force stores it."))
+
+    def apply(self, row: Row) -> None:
+        pair = self._before.pair(row.a.audio, row.b.audio)
+        namesakes = [] if row.changes or self._held.get(pair) else self._by_names.get(row.names, [])
+        if namesakes and not row.decision:  # the names have passed to other audio since it was decided
+            pair = self._before.pair(namesakes[-1].a, namesakes[-1].b)
+        elif any(each.decision == row.decision for each in namesakes) and not self._force:
+            return self._refuse(row, f"{row} were called {row.decision} when one of those names held other audio.")
+        held = self._held.get(pair, [])
+        now = held[0].decision if held else ""
+        known = row.changes + row.edits
+        unknown = [change for each in held for change in each.made_by if known and change not in known]
+        repeated = bool(row.changes) and row.changes[-1] in self._seen
+        self._see(row.changes[:-1])
+        if pair[0] == pair[1] or row.decision == now:
+            self.counts["unchanged"] += 1
+            self._see(row.changes)
+            if held and row.changes and not repeated:  # a second person's word, which the first cannot take back
+                self._replace(pair, row, [*unknown, row.changes[-1]])
+        elif (repeated or unknown) and not self._force:
+            newer = f"calls {row} {now}" if now else f"took back the decision on {row}"
+            self._refuse(row, f"a newer decision {newer}.")
+        else:
+            self.counts[row.decision or "taken_back"] += 1
+            self._replace(pair, row, row.changes[-1:] or [change_id(row.decision, uuid.uuid4().hex)])
+            self.lines[pair] = row.line
+            if now:
+                self.counts["reversed"] += bool(row.decision)
+                self.notes.append((row.line, f"{row} were {now}, and are now {row.decision or 'undecided'}."))
+        return None
+
+    def _replace(self, pair: Pair, row: Row, changes: list[str]) -> None:
+        for old in self._held.pop(pair, []):
+            self._store.take_back(old.a, old.b)
+            self._see(old.made_by)
+        self._see(changes)
+        if row.decision:
+            self._names |= {each.audio: each.name for each in (row.a, row.b)}
+            self._held[pair] = [Decision(*pair, row.decision, self._names[pair[0]], self._names[pair[1]], changes)]
+            self._store.decide(self._held[pair][0])
 
 
 def _refuse_contradictions(table: Path, decisions: Decisions, lines: Mapping[Pair, int]) -> None:
@@ -134,59 +166,26 @@ def _refuse_contradictions(table: Path, decisions: Decisions, lines: Mapping[Pai
         raise CsiError("\n".join([f"{table} has contradictions, so nothing was stored. {mend}", *named, *more]))
 
 
-def store_decisions(store: Store, table: Path) -> dict[str, int]:
+def store_decisions(store: Store, table: Path, force: bool) -> dict[str, int]:
     """In one transaction. The caller holds the writer's lock."""
     with store.reading():
-        listings, stored = store.listings(), store.decisions()
-    recordings = Recordings(listings, stored, table)
-    decisions, lines = _read(table, recordings)
-    counts = dict.fromkeys(["same", "different", "taken_back", "unchanged"], 0)
+        recordings = Recordings(store.path.parent, store.listings(), store.decisions(), table)
+    rows, skipped = _read(table, recordings)
+    named = [each for row in rows for each in (row.a, row.b)]
     with store.writing():
         store.upgrade()
         store.relist(recordings.identified)
-        before = {(each.a, each.b): each.decision for each in store.decisions()}
-        for (a, b), new in decisions.items():
-            if a == b or new.decision == before.get((a, b), ""):
-                counts["unchanged"] += 1
-                continue
-            counts[new.decision or "taken_back"] += 1
-            if new.decision:
-                store.decide(new)
-            else:
-                store.take_back(a, b)
+        sign_decided(store)
+        signatures = {each.audio: each.signature for each in named if each.signature}
+        sign(store, {each.audio: each.name for each in named}, signatures)
+        before = Decisions.of_store(store)
+        storing = Storing(store, before, force)
+        for row in _one_typed_row_a_pair(table, rows, before):
+            storing.apply(row)
         now = store.decisions()
-        _refuse_contradictions(table, Decisions(now), lines)
-    return {"decisions": len(now), **counts}
-
-
-def _one_track_each(store: Store, names: Mapping[str, str]) -> dict[str, tuple[int, Listing]]:
-    """Of copies, the oldest whose file is there."""
-    with store.reading():
-        listings = store.listings_known_as(names)
-    worst_first = sorted(listings.items(), key=lambda each: (each[1].missing, each[0]), reverse=True)
-    return {known_as(*each): each for each in worst_first}
-
-
-def decision_rows(store: Store) -> list[dict[str, Any]]:
-    with store.reading():
-        stored = store.decisions()
-    names = _names(stored)
-    names |= {key: name_of(listing.track) for key, (_, listing) in _one_track_each(store, names).items()}
-    pairs = ([*sorted([names[each.a], names[each.b]]), each.decision] for each in stored)
-    return [dict(zip(DECISION, pair, strict=True)) for pair in pairs]
-
-
-def decided_tracks(store: Store, decisions: Decisions) -> dict[int, Listing]:
-    """A track for each recording that people have decided on. Unchanged files outside the library count."""
-    names = _names(decisions.stored)
-    inside = _one_track_each(store, names)
-    listings = {number: listing for number, listing in sorted(inside.values()) if not listing.missing}
-    outside = {key: _file_or_span(name) for key, name in names.items() if key not in inside}
-    files = read_files(track.path for track in outside.values())
-    for number, (key, track) in enumerate(outside.items(), max(listings, default=0) + 1):
-        contents = files[track.path]
-        if not isinstance(contents, UnusableAudio) and audio_of(track, contents) == key:
-            listings[number] = Listing(track, 0, "", "", key, contents.tags)
-    if lost := len(names) - len(listings):
-        log.warning("Left out %d of the recordings that were decided on, since their files are gone or changed.", lost)
-    return listings
+        _refuse_contradictions(table, Decisions(now), storing.lines)
+    for line, note in storing.notes:
+        log.warning("%s, line %d: %s", table, line, note)
+    for reason in skipped:
+        log.warning("Skipped %s", reason)
+    return {"decisions": len(now), **storing.counts, "skipped": len(skipped)}

@@ -5,12 +5,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+import numpy as np
+
 from csi.corpus.tracks import Track
 from csi.library import columns
 from csi.library.changes import settled
 from csi.library.decisions import Decisions
+from csi.library.following import originals_of
 from csi.library.identities import identify
 from csi.library.pairs import Pair, Side, file_side, library_side
+from csi.library.signatures import read_bits
 from csi.library.store import Listing, Store, known_as
 from csi.matching.verdicts import Scored
 
@@ -50,10 +54,25 @@ def decided_against(store: Store, decisions: Decisions, names: Iterable[str]) ->
 class Asked:
     """A query's track, with what the library knows of it before any search. Its rows have these `keys`."""
 
-    def __init__(self, store: Store, decisions: Decisions, track: Track, exclude_self: bool, keys: list[str]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        decisions: Decisions,
+        track: Track,
+        exclude_self: bool,
+        keys: list[str],
+        bits: np.ndarray | None = None,
+    ) -> None:
         audio = identify(track) if decisions.stored or exclude_self else ""
         self._own = _own_entries(store, track, audio) if audio else {}
-        names = [audio, *(known_as(number, each) for number, each in self._own.items() if not each.audio)]
+        self._original = ""  # the audio that was decided on, if the query is a copy of it that the library has not met
+        if audio and decisions.signatures and audio not in decisions.names():
+            bits = next(read_bits([track])) if bits is None else bits
+            self._original = next(iter(originals_of(decisions).of(bits, str(track.path))), "")
+        names = [
+            self._original or audio,
+            *(known_as(number, each) for number, each in self._own.items() if not each.audio),
+        ]
         self.decided, self.without = decided_against(store, decisions, names), set(self._own if exclude_self else ())
         self._track, self._decisions, self._blank = track, decisions, dict.fromkeys(keys) | {"query": track.track}
 
@@ -93,5 +112,7 @@ class Asked:
 
     def pair(self, hit: AnyHit, found: "Versions | HumMatch", row: dict[str, Any]) -> Pair:
         a, b = self._side, library_side(hit.id, hit.listing)
+        if self._original and b.known_as not in self._decisions.copies(self._original):
+            a = a._replace(known_as=self._original)
         cells = {key: row[key] for key in ("score", "match", "relation", "decided", "rank")}
         return Pair(a, b, found, stored=self._decisions.between(a.known_as, b.known_as), **cells)

@@ -21,6 +21,8 @@ from csi.features.fingerprints import ACCOMPANIED, one_note_share
 from csi.humming.indexed import read_melodies
 from csi.library.candidates import encode
 from csi.library.changes import Arrival, Changes, continued
+from csi.library.decisions import Decisions
+from csi.library.following import Originals, sign_decided
 from csi.library.store import BLOCK, Listing, Store
 from csi.matching.scores import length
 from csi.matching.verdicts import ENOUGH_TRACKS, fit_calibration
@@ -67,8 +69,10 @@ def _skip(store: Store | None, arrival: Arrival, reason: UnusableAudio, prune: b
     return ["skipped", "dropped"]
 
 
-def _enter(store: Store, new: Listing, earlier: int | None, kept: Kept) -> None:
+def _enter(store: Store, new: Listing, earlier: int | None, kept: Kept, decided: Originals | None = None) -> None:
     """Put one track in place of its earlier entry."""
+    if decided and kept.fingerprint:
+        decided.follow(store, new.audio, kept.fingerprint.bits, str(new.path))
     if earlier:
         store.drop([earlier])
     store.recode({store.add(new, kept, earlier): encode(kept.embedded.vectors, store.centre())})
@@ -130,6 +134,8 @@ def _embed(store: Store, model: "Model", copies: list[list[Arrival]], strays: St
     from csi.matching.comparison import is_strange, warn_of_solo
 
     counts, solos = Counter[str](), []
+    with store.reading():
+        decided = Originals(Decisions.of_store(store))
     with closing(hear(model, [alike[0].listing.track for alike in copies], model.search_matching)) as results:
         for alike, heard in zip(copies, results, strict=True):
             if isinstance(heard, UnusableAudio):
@@ -141,7 +147,7 @@ def _embed(store: Store, model: "Model", copies: list[list[Arrival]], strays: St
                 for new, earlier, count in alike:
                     if not earlier and (earlier := strays.claim(store, new, kept)):
                         new, count = continued(strays.listings[earlier], new), "moved"
-                    _enter(store, new, earlier, kept)
+                    _enter(store, new, earlier, kept, decided)
                     counts[count] += 1
             counts["copied"] += len(alike) - 1
             if new.solo and one_note_share(heard.cqt) < ACCOMPANIED:
@@ -194,6 +200,7 @@ def update(store: Store, model: Callable[[], "Model"], changes: Changes, prune: 
     """
     with store.writing():
         store.upgrade(indexing=True)
+        sign_decided(store)
         store.drop(changes.dropped)
         store.relist(changes.relisted)
         counts = _begin(changes, "Dropped")
@@ -212,6 +219,12 @@ def update(store: Store, model: Callable[[], "Model"], changes: Changes, prune: 
         counts.update(_embed(store, model(), copies, strays, prune))
     with store.writing():
         refit(store)
+        sign_decided(store)
+        decisions = Decisions.of_store(store)
+        for new, earlier, _ in changes.arrivals:
+            old = changes.old[earlier].audio if earlier else ""
+            if decisions.of(old) and new.audio not in decisions.copies(old):
+                log.warning("%s holds another recording now. What was decided stays with the earlier one.", new.path)
         if gone := sum(listing.missing for listing in store.listings(store.without_details()).values()):
             log.warning(
                 "Tracks that an earlier csi indexed, and whose files are gone: %d. They are found less well, and get "

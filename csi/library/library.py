@@ -15,21 +15,25 @@ from csi.corpus.inputs import AUDIO_OR_MIDI, Names, as_path, existing, listed, n
 from csi.corpus.tracks import Track
 from csi.embedding.reading import reading
 from csi.errors import CsiError, Damaged
+from csi.library.cells import remember
 from csi.library.changes import changes_for, named_listings
 from csi.library.columns import list_row
-from csi.library.deciding import decided_tracks, decision_rows, store_decisions
+from csi.library.decided import decided_tracks, decision_rows
+from csi.library.deciding import store_decisions
 from csi.library.decisions import Decisions
+from csi.library.following import decided_spans, sign_decided
 from csi.library.grouping import as_decided, group_rows
 from csi.library.indexing import rehearse, update
 from csi.library.naming import Directory
 from csi.library.pairs import Shortlist
 from csi.library.retrieval import Searcher
-from csi.library.store import Store, create
+from csi.library.store import Store, create, known_as
 from csi.matching.verdicts import ENOUGH_TRACKS, check_rate
 from csi.models.encoders import MODEL_FILE
 from csi.models.headers import read_header, read_run
 from csi.settings import Run
 from csi.storage.atomic import locked, sweep
+from csi.storage.faults import explained
 
 if TYPE_CHECKING:
     from csi.library.matching import Matcher
@@ -155,7 +159,8 @@ class FolderLibrary:
 
             model = on_device(DEFAULT_MODEL if self._wanted is None else self._wanted)
             model.check_matching("segments")
-            folder.mkdir(parents=True, exist_ok=True)
+            with explained(folder):
+                folder.mkdir(parents=True, exist_ok=True)
         with locked(folder / LOCK, f"Waiting for another process to finish writing to {folder}."):
             sweep(folder)
             if model and not (folder / STORE).exists():
@@ -200,6 +205,8 @@ class FolderLibrary:
                 self._open()  # refuses another model
             with store.reading():
                 listings, outdated = store.listings(), set(store.without_details())
+            # Earlier releases misread some notes and melodies, and kept nothing that tells which.
+            outdated |= {number for number, each in listings.items() if not each.reader and each.has_melodies}
             changes = changes_for(listings, outdated, named, sources, prune, force)
             if dry_run:
                 return rehearse(changes, outdated, recipe, prune)
@@ -218,26 +225,39 @@ class FolderLibrary:
             if not dry_run:
                 with store.writing():
                     store.upgrade()
+                    sign_decided(store)
                     store.drop(ids)
         return [list_row(listings[number]) for number in ids]
 
-    def decide(self, file: str | Path) -> dict[str, int]:
+    def decide(self, file: str | Path, *, force: bool = False) -> dict[str, int]:
         """Store a table of `a`, `b` and `decision`: same, different, or empty to take one back. Returns counts.
 
-        `a` and `b` are ids or paths. If the table has a mistake or a contradiction, none of it is stored.
+        `a` and `b` are ids or paths. If the table has a mistake or a contradiction, none of it is stored. A row that
+        names no track and no file is logged and `skipped`. One that would undo a newer decision is logged and
+        `outdated`, unless `force` is true. Each decision that is `reversed` or `taken_back` is logged too.
         """
         table = existing(file)
         with self._writing() as store:
-            return store_decisions(store, table)
+            return store_decisions(store, table, force)
 
     def decisions(self) -> Rows:
         """All that is stored, as rows that `decide` reads."""
         return decision_rows(self._store())
 
-    def _decisions(self) -> Decisions:
+    def _decisions(self, shortlist: Shortlist | None) -> Decisions:
         store = self._store()
         with store.reading():
-            return Decisions(store.decisions())
+            decisions = Decisions.of_store(store)
+            if shortlist:
+                shortlist.decisions, shortlist.seen = decisions, store.changes()
+        return decisions
+
+    def _remember_outside(self, shortlist: Shortlist) -> None:
+        """A page leaves out where its files are, and `groups --decided` needs to find those outside the library."""
+        sides = {side.known_as: side.track for pair in shortlist.pairs for side in (pair.a, pair.b)}
+        with (store := self._store()).reading():
+            inside = {known_as(*each) for each in store.listings_known_as(sides).items()}
+        remember(self._folder, {audio: track for audio, track in sides.items() if audio not in inside})
 
     def _query(
         self,
@@ -259,7 +279,10 @@ class FolderLibrary:
                 len(tracks) * hits, f"This search gives {len(tracks) * hits:,} pairs, {hits:,} a query (-k)"
             )
         rows: Rows = []
-        for answer in (self._hum_answers if hum else self._answers)(tracks, k, rate, exclude_self, shortlist):
+        decisions = self._decisions(shortlist)
+        for answer in (self._hum_answers if hum else self._answers)(
+            tracks, decisions, k, rate, exclude_self, shortlist
+        ):
             if not isinstance(answer, CsiError):
                 rows += answer
             elif on_error:
@@ -268,10 +291,10 @@ class FolderLibrary:
                 raise answer
         return rows
 
-    def _answers(self, tracks: Sequence[Track], *options: Any) -> Iterator[Rows | CsiError]:
+    def _answers(self, tracks: Sequence[Track], decisions: Decisions, *options: Any) -> Iterator[Rows | CsiError]:
         with reading(self._run(), tracks) as begun:
             held = len(tracks) > 1 or (not self._opened and len(self) <= HELD)
-            matcher, decisions = self._matcher(held), self._decisions()
+            matcher = self._matcher(held)
 
             from csi.embedding.recordings import hear_or_silence
             from csi.library.answers import query_rows
@@ -281,8 +304,8 @@ class FolderLibrary:
             for track, heard in zip(tracks, hear_or_silence(self.model, tracks, matcher.matching, begun), strict=True):
                 yield heard if isinstance(heard, CsiError) else query_rows(matcher, decisions, track, heard, *options)
 
-    def _hum_answers(self, tracks: Sequence[Track], *options: Any) -> Iterator[Rows | CsiError]:
-        (store, index), decisions = self._melody_index(), self._decisions()
+    def _hum_answers(self, tracks: Sequence[Track], decisions: Decisions, *options: Any) -> Iterator[Rows | CsiError]:
+        store, index = self._melody_index()
 
         from csi.library.hum_answers import hum_rows, read_hum
 
@@ -339,11 +362,12 @@ class FolderLibrary:
         from csi.library.answers import setlist_rows
         from csi.library.reviewing import setlist_pairs
 
-        matcher, decisions = self._with_verdicts("give a set list", rate), self._decisions()
+        matcher, decisions = self._with_verdicts("give a set list", rate), self._decisions(shortlist)
         whole = Track(str(recording), "", recording)
-        rows = setlist_rows(matcher, decisions, whole, rate)
+        spans = decided_spans(matcher.store, decisions, whole)
+        rows = setlist_rows(matcher, decisions, whole, spans, rate)
         if shortlist:
-            setlist_pairs(matcher, decisions, whole, rows, shortlist)
+            setlist_pairs(matcher, decisions, whole, spans, rows, shortlist)
         return [row for _, row in rows]
 
     def _groups(self, rate: float, shortlist: Shortlist | None) -> Rows:
@@ -353,7 +377,7 @@ class FolderLibrary:
         from csi.library.answers import links
         from csi.library.reviewing import group_pairs
 
-        matcher, decisions = self._with_verdicts("be grouped", rate), self._decisions()
+        matcher, decisions = self._with_verdicts("be grouped", rate), self._decisions(shortlist)
         with matcher.store.reading():
             listings = matcher.store.listings()
         expected = links(matcher, listings, rate)
@@ -363,13 +387,13 @@ class FolderLibrary:
         return group_rows(listings, groups, decisions)
 
     def _decided_groups(self, rate: float, shortlist: Shortlist | None) -> Rows:
-        store, decisions = self._store(), self._decisions()
+        store, decisions = self._store(), self._decisions(shortlist)
         if shortlist:
             from csi.library.reviewing import group_pairs
 
             shortlist.expect(len(decisions.stored), f"{self._folder} holds {len(decisions.stored):,} decisions")
             with store.reading():
-                inside = store.listings_known_as({name for each in decisions.stored for name in (each.a, each.b)})
+                inside = store.listings_known_as(decisions.names())
             group_pairs(self._matcher(held=False), decisions, inside, [], {}, rate, shortlist)
         listings = decided_tracks(store, decisions)
         return group_rows(listings, as_decided(listings, {}, rate, decisions), decisions)

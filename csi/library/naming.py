@@ -1,6 +1,7 @@
 """Finding the tracks that a user means by an id or a path."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,9 +10,11 @@ from csi.corpus.inputs import as_path
 from csi.corpus.manifest import locator, slashed
 from csi.corpus.tracks import Track, grouped
 from csi.errors import CsiError
-from csi.library.changes import settled
+from csi.library.changes import from_manifest, settled
 from csi.library.store import Listing
 from csi.storage.tables import on_disk, unguarded
+
+SPAN = re.compile(r"(.+)@(\d+(?:\.\d+)?)-(\d+(?:\.\d+)?)?", re.DOTALL)  # as `name_of` writes it
 
 
 def _composed(name: object) -> str:
@@ -25,8 +28,22 @@ def name_of(track: Track) -> str:
     return f"{track.path}{span if track.start or track.end else ''}"
 
 
+def _is_one_of(path: Path, others: Sequence[Path]) -> bool:
+    return os.path.realpath(path) in map(os.path.realpath, others)
+
+
+def file_or_span(name: str) -> Track:
+    """What `name_of` gave this name for."""
+    if not os.path.isfile(name) and (span := SPAN.fullmatch(name)):  # noqa: PTH113 (as in `Directory`)
+        return Track(name, "", Path(span[1]), start=float(span[2]), end=float(span[3]) if span[3] else None)
+    return Track(name, "", Path(name))
+
+
 class Directory:
-    """A relative path starts at the first of `folders` from which it leads to a track or a file."""
+    """A relative path starts at the first of `folders` from which it leads to a track or a file.
+
+    An id may be a path from the folder in which its track was indexed, so it yields to what that path means here.
+    """
 
     def __init__(self, listings: Mapping[int, Listing], folders: Sequence[Path] = (Path(),)) -> None:
         self.listings, self._locators = listings, [locator(folder.absolute()) for folder in folders]
@@ -47,17 +64,34 @@ class Directory:
                 return ids
         return []
 
-    def find(self, name: str) -> list[int]:
-        """One track, or none, or the spans of a file that is named by its path. Raises ValueError with the mend."""
-        ids = self.with_id(name)
-        if len(ids) == 1:
-            return ids
+    def _at(self, name: str) -> list[int] | None:
+        """The tracks at a path. None if it leads neither to a track nor to a file."""
         for path in self.paths(name):
             if found := self._names.get(_composed(path)) or self._files.get(_composed(path)):
-                exact = [number for number in found if self.listings[number].path == path]
-                return exact or found
-            if not ids and os.path.isfile(path):  # noqa: PTH113 (Path's raises on a name that is too long)
-                break
+                return [number for number in found if self.listings[number].path == path] or found
+            if os.path.isfile(path):  # noqa: PTH113 (Path's raises on a name that is too long)
+                return []
+        return None
+
+    def find(self, name: str) -> list[int]:
+        """One track, or none, or the spans of a file that is named by its path. Raises ValueError with the mend."""
+        ids, (file, _, song) = self.with_id(name), name.rpartition("#")
+        found = self._at(name)
+        if found is None and song.isdigit() and (album := self._at(file)) is not None:
+            found = [number for number in album if self.listings[number].track.track.endswith(f"#{song}")]
+            found = found or [number for number in album if number in ids]
+        if found is not None:
+            if own := [number for number in ids if number in found]:
+                return own
+            paths = [path for path in self.paths(name) if os.path.isfile(path)][:1]  # noqa: PTH113
+            if linked := [number for number in ids if _is_one_of(self.listings[number].path, paths)]:  # by a link
+                return found or linked
+            if named := [self.listings[number] for number in ids if from_manifest(self.listings[number])]:
+                other = name_of(named[0].track)
+                raise ValueError(f"{name!r} is a path here, and also the id of {other}. Name one by its full path.")
+            return found
+        if len(ids) == 1:
+            return ids
         if ids:
             one, other = (name_of(self.listings[number].track) for number in ids[:2])
             raise ValueError(f"{len(ids)} tracks have the id {name!r}. Name one by its path: {one} or {other}.")

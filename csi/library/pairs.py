@@ -4,12 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from csi.audio.contents import Contents
 from csi.corpus.tracks import Track
 from csi.corpus.walk import size_and_time
 from csi.errors import CsiError
+from csi.library.cells import stand_in
 from csi.library.changes import settled
 from csi.library.columns import about
+from csi.library.decisions import Decisions
 from csi.library.identities import audio_of, identify, read_files
 from csi.library.store import Listing, known_as
 
@@ -25,6 +29,8 @@ class Side(NamedTuple):
     tags: Mapping[str, str]
     known_as: str  # what decisions know it by
     changed: bool = False  # its file holds other audio than the library heard
+    bits: np.ndarray | None = None  # of its fingerprint, if they are at hand
+    stand_in: str = ""  # for a table, if its audio is not known
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,13 @@ class Pair:
 def library_side(number: int, listing: Listing) -> Side:
     touched = not listing.missing and size_and_time(listing.path) != listing.stamp
     changed = touched and identify(listing.track) != listing.audio
-    return Side(listing.track, about(listing), known_as(number, listing), changed)
+    return Side(
+        listing.track,
+        about(listing),
+        known_as(number, listing),
+        changed,
+        stand_in="" if listing.audio else stand_in(listing),
+    )
 
 
 def file_side(track: Track) -> Side:
@@ -53,7 +65,7 @@ def file_side(track: Track) -> Side:
     track = replace(track, path=settled(track.path))
     contents = read_files([track.path])[track.path]
     if not isinstance(contents, Contents):  # gone since it was heard
-        contents = Contents(f"#{hash(track.path)}", {})
+        contents = Contents(f"gone{hash(track.path) % 2**64}", {})
     return Side(track, {**contents.tags, **track.columns}, audio_of(track, contents))
 
 
@@ -66,6 +78,7 @@ class Shortlist:
         self.limit, self._is_given = limit or MOST_PAIRS, limit is not None
         self.pairs: list[Pair] = []
         self.total = 0
+        self.decisions, self.seen = Decisions([]), set[str]()  # the library's, and all changes to them
 
     def expect(self, pairs: int, cause: str) -> None:
         """Before the slow work, ask for a limit if so many pairs may come."""
@@ -77,11 +90,18 @@ class Shortlist:
 
     def add(self, pairs: Iterable[Pair], unseen: int = 0) -> None:
         """Past the limit, matches stay and then the best ranks, in the order given. `unseen` were left out already."""
-        new = list(pairs)
+        new = list(map(_with_bits, pairs))
         self.total += len(new) + unseen
         offered = self.pairs + new
         best = sorted(range(len(offered)), key=lambda at: _need(offered[at]))[: self.limit]
         self.pairs = [offered[at] for at in sorted(best)]
+
+
+def _with_bits(pair: Pair) -> Pair:
+    if (query := getattr(pair.found, "query", None)) is None:  # a hum's match holds no fingerprint
+        return pair
+    a, b = (kept.fingerprint and kept.fingerprint.bits for kept in (query.kept, pair.found.kept))  # type: ignore[union-attr]
+    return replace(pair, a=pair.a._replace(bits=a), b=pair.b._replace(bits=b))
 
 
 def _need(pair: Pair) -> tuple[bool, bool, int]:

@@ -21,18 +21,21 @@ from csi.matching.comparison import Query, Versions
 log = logging.getLogger(__name__)
 
 
-def _passage(whole: Side, start: float, end: float, track: Side, decisions: Decisions) -> Side:
+def _passage(
+    whole: Side, start: float, end: float, track: Side, decisions: Decisions, spans: Mapping[Audio, str]
+) -> Side:
     """A passage that was decided on before keeps its span of that time, so that the decision can be taken back."""
-    earlier = (span for span in decisions.spans_of(whole.known_as) if decisions.between(str(span), track.known_as))
+    earlier = (span for span, name in spans.items() if decisions.between(name, track.known_as))
     own = Audio.parse(whole.known_as)._replace(start=start, end=end)
     span = next((span for span in earlier if math.isfinite(span.end) and overlap(span, start, end)), own)
-    return Side(replace(whole.track, start=span.start, end=span.end), whole.tags, str(span))
+    return Side(replace(whole.track, start=span.start, end=span.end), whole.tags, spans.get(span, str(span)))
 
 
 def setlist_pairs(
     matcher: Matcher,
     decisions: Decisions,
     recording: Track,
+    spans: Mapping[Audio, str],
     rows: Sequence[tuple[int, dict[str, Any]]],
     into: Shortlist,
 ) -> None:
@@ -43,7 +46,7 @@ def setlist_pairs(
     whole, pairs = file_side(recording), []
     tracks = [library_side(number, listings[number]) for number, _ in shown]
     passages = [
-        _passage(whole, row["query_start"], row["query_end"], track, decisions)
+        _passage(whole, row["query_start"], row["query_end"], track, decisions, spans)
         for (_, row), track in zip(shown, tracks, strict=True)
     ]
     all_heard = hear_or_silence(matcher.model, [passage.track for passage in passages], matcher.matching)
@@ -93,9 +96,10 @@ def doubtful_links(
 
 
 def _decided_links(names: Mapping[int, str], decisions: Decisions) -> Iterator[Link]:
-    ids = {name: number for number, name in names.items()}
+    own = {name: number for number, name in names.items()}
+    ids = {copy: number for name, number in own.items() for copy in decisions.copies(name)} | own
     for each in decisions.stored:
-        if each.a in ids and each.b in ids:
+        if each.a in ids and each.b in ids and ids[each.a] != ids[each.b]:
             yield Link(ids[each.a], ids[each.b], each.decision == "same", each.decision == "same")
 
 

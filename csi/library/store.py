@@ -11,8 +11,13 @@ they are next indexed, so one whose file is gone has none of it.
 Format 3 adds the melodies of MIDI files and solo recordings. They too are kept twice: as notes to show, and in the
 form that a search holds in memory. It also adds the mean weight of each track's segments, which the bits do not show.
 A library of format 2 has no melodies, and is searched more slowly until a writer upgrades it.
+
+Format 4 adds what keeps decisions safe: the ids of all changes to them, the signatures of their recordings, and which
+audio is a copy of those. Earlier decisions get their signatures from the next writer.
 """
 
+import errno
+import hashlib
 import json
 import os
 import sqlite3
@@ -35,8 +40,9 @@ from csi.humming.indexed import STEP, WINDOW, Melodies, Searchable
 from csi.humming.melodies import MELODY_NOTE
 from csi.notes import is_midi
 from csi.storage.atomic import check_format, replacing
+from csi.storage.faults import unwritable, why_not
 
-FORMAT = 3
+FORMAT = 4
 BLOCK = 256
 PATIENCE = 600  # seconds to wait for another process's transaction
 AMONG = "id IN (SELECT value FROM json_each(?))"  # takes a list of any length, as JSON
@@ -60,6 +66,11 @@ TO_FORMAT_3 = [
     "CREATE TABLE melodies (id INTEGER PRIMARY KEY, crc INTEGER, notes BLOB, names BLOB)",
     "CREATE TABLE searchable (id INTEGER PRIMARY KEY, crc INTEGER, steps BLOB, windows BLOB, codes BLOB)",
     "CREATE TABLE weights (id INTEGER PRIMARY KEY, crc INTEGER, weight BLOB)",
+]
+TO_FORMAT_4 = [
+    "CREATE TABLE changes (id TEXT PRIMARY KEY) WITHOUT ROWID",
+    "CREATE TABLE signatures (audio TEXT PRIMARY KEY, signature TEXT, crc INTEGER)",
+    "CREATE TABLE copies (a TEXT, b TEXT, PRIMARY KEY (a, b))",
 ]
 SEARCHABLE = STEP, WINDOW, np.dtype((np.uint8, BITS // 8))  # what that table's blobs hold
 
@@ -97,6 +108,17 @@ class Decision(NamedTuple):
     decision: str  # same or different
     a_name: str  # its path when this was decided
     b_name: str
+    changes: Sequence[str] = ()  # see `deciding`
+
+    @property
+    def made_by(self) -> Sequence[str]:
+        """Its changes. An earlier release gave them no ids."""
+        return self.changes or [change_id(self.decision, self.a + self.b)]
+
+
+def change_id(decision: str, seed: str) -> str:
+    """Its first letter tells whether a table's decision was edited since."""
+    return (decision or "undecided")[0] + hashlib.sha256(seed.encode()).hexdigest()[:12]
 
 
 def known_as(number: int, listing: Listing) -> str:
@@ -138,7 +160,10 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._database = sqlite3.connect(path, PATIENCE, isolation_level=None, check_same_thread=False)
+        try:
+            self._database = sqlite3.connect(path, PATIENCE, isolation_level=None, check_same_thread=False)
+        except sqlite3.OperationalError as error:
+            raise self._unusable(error.sqlite_errorname) from error
         with self.reading():
             check_format(path, self._format(), FORMAT)
             self.size: int = self.facts()["size"]
@@ -167,6 +192,9 @@ class Store:
             self.note(contour_encoder=NEWEST)
             for number in sorted(self.sample(-1)):
                 self._weigh(number, self.segments([number])[number])
+        if self._format() < 4:
+            for statement in *TO_FORMAT_4, "PRAGMA user_version = 4":
+                self._run(statement)
         if indexing:
             self._run("DELETE FROM facts WHERE name = 'awaits_index'")
 
@@ -175,6 +203,13 @@ class Store:
 
     def _damaged(self) -> Damaged:
         return Damaged(f"{self.path} is damaged. Restore it from a backup, or delete its folder and index again.")
+
+    def _unusable(self, fault: str) -> Exception:
+        if fault == "SQLITE_FULL":
+            return unwritable(self.path, errno.ENOSPC)
+        if not os.access(self.path, os.R_OK):
+            return CsiError(f"{self.path} may not be read. Ask its owner for permission.")
+        return unwritable(self.path, errno.EACCES if fault.startswith("SQLITE_READONLY") else why_not(self.path))
 
     def _checked(self, crc: int, *parts: bytes) -> None:
         if crc != _crc(*parts):
@@ -187,9 +222,11 @@ class Store:
                 self._run(f"BEGIN {kind}")
                 yield
         except sqlite3.Error as error:
-            faults = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_CANTOPEN")
-            if getattr(error, "sqlite_errorname", "").startswith(faults):
-                raise CsiError(f"{self.path}: {error}. Nothing is lost; mend that and run again.") from error
+            name = getattr(error, "sqlite_errorname", "")
+            if name.startswith(("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
+                raise self._unusable(name) from error
+            if name.startswith("SQLITE_BUSY"):
+                raise CsiError(f"{self.path} is in use by another process. Run again when that has ended.") from error
             raise self._damaged() from error
 
     def reading(self) -> Any:
@@ -351,7 +388,7 @@ class Store:
                 self.take_back(old.a, old.b)
                 a, b = sorted([(learnt.get(old.a, old.a), old.a_name), (learnt.get(old.b, old.b), old.b_name)])
                 if a[0] != b[0]:
-                    self.decide(Decision(a[0], b[0], old.decision, a[1], b[1]))
+                    self.decide(Decision(a[0], b[0], old.decision, a[1], b[1], old.made_by))
 
     def decisions(self) -> list[Decision]:
         """Oldest first."""
@@ -370,6 +407,34 @@ class Store:
 
     def take_back(self, a: str, b: str) -> None:
         self._run("DELETE FROM decisions WHERE a = ? AND b = ?", a, b)
+
+    def changes(self) -> set[str]:
+        return {change for (change,) in self._run("SELECT id FROM changes")} if self._format() >= 4 else set()
+
+    def add_changes(self, changes: Iterable[str]) -> None:
+        self._database.executemany("INSERT OR IGNORE INTO changes VALUES (?)", zip(changes))
+
+    def signatures(self) -> dict[str, str]:
+        found = {}
+        for audio, signature, crc in self._run("SELECT * FROM signatures") if self._format() >= 4 else ():
+            self._checked(crc, str(signature).encode())
+            found[audio] = signature
+        return found
+
+    def add_signature(self, audio: str, signature: str) -> None:
+        self._run("REPLACE INTO signatures VALUES (?, ?, ?)", audio, signature, _crc(signature.encode()))
+
+    def copies(self) -> list[tuple[str, str]]:
+        return self._run("SELECT a, b FROM copies ORDER BY rowid").fetchall() if self._format() >= 4 else []
+
+    def add_copies(self, audio: str, others: Iterable[str]) -> None:
+        pairs = (sorted([audio, other]) for other in others if other != audio)
+        self._database.executemany("INSERT OR IGNORE INTO copies VALUES (?, ?)", pairs)
+
+    def bits(self, number: int) -> np.ndarray:
+        """Of a track's fingerprint, without the far larger frames. It is empty if the track has none."""
+        found = self._run("SELECT bits FROM details WHERE id = ?", number).fetchone()
+        return np.frombuffer(found[0] if found else b"", DETAILS[1])
 
     def drop(self, ids: Iterable[int]) -> None:
         ids = list(ids)

@@ -12,28 +12,38 @@ from pathlib import Path
 from typing import Any
 
 from csi.errors import CsiError
+from csi.storage.faults import Unwritable, explained, refused, unwritable, why_not
 
 ABANDONED_AFTER = 24 * 3600  # seconds; a younger temporary file may belong to a writer on another node
 
 
 def publish(finished: Path, path: Path) -> None:
     """Rename a finished file, once the disk has all of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with finished.open("rb+") as written:
-        os.fsync(written.fileno())
-    finished.replace(path)
+    with explained(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with finished.open("rb+") as written:
+            os.fsync(written.fileno())
+        finished.replace(path)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` when the block ends without an error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    with explained(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")  # writers pick a format by the suffix
     try:
         yield temporary
         publish(temporary, path)
+    except Exception as error:  # libraries report a full disk each in its own way, so the disk is asked
+        if isinstance(error, Unwritable) and error.filename == str(temporary):
+            raise unwritable(path, error.errno) from error
+        if not isinstance(error, CsiError) and (number := why_not(path, temporary) or refused(error)):
+            raise unwritable(path, number) from error
+        raise
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
 
 
 def sweep(folder: Path) -> None:
@@ -70,7 +80,8 @@ def locked(path: Path, waiting: str) -> Iterator[None]:
 
     lock = FileLock(path)
     try:
-        held = lock.acquire(blocking=False)
+        with explained(path.parent):
+            held = lock.acquire(blocking=False)
     except Timeout:
         logging.getLogger(__name__).warning("%s", waiting)
         held = lock.acquire()

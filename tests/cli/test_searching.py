@@ -20,7 +20,7 @@ def project(tmp_path):
 
 def test_index_query_and_groups(project):
     reading, _, counts = project.csi("index", "library", "--prune", "music").splitlines()
-    assert "no album tags" in reading
+    assert "one song's versions" in reading
     assert counts == "starter-v1,4,4,0,0,0,0,0,0,0,0"
     (project.folder / "bad.mp3").write_text("no audio")
     problem, header, *rows = project.csi(

@@ -102,8 +102,6 @@ def test_a_set_list_obeys_passage_by_passage(library):
         (["m/b.wav,m/c.wav,same", "m/c.wav,m/a.wav,different"], r"different from .*line 4.*but.*stored earlier"),
         (["m/b.wav,m/c.wav,same", "m/c.wav,m/b.wav,different"], "lines 3 and 4 contradict"),
         (["m/a.wav,./m/a.wav,different"], "line 3: .* the very same audio"),
-        (["m/a.wav,m/x.wav,same"], "line 3: 'm/x.wav' is no track"),
-        (["m/a.wav,d.csv,same"], "line 3: d.csv: unreadable"),
         (["m/a.wav,,same"], "line 3: b is empty"),
         (["m/a.wav,m/c.wav,yes"], "line 3: decision must be same, different or empty"),
     ],

@@ -1,4 +1,7 @@
-from csi.report.setlists import write_setlist
+import pytest
+
+from csi.errors import CsiError
+from csi.report.setlists import check_setlist_file, write_setlist
 
 ROWS = [
     {"query_start": 0.0, "query_end": 61.0, "track": "a.mp3", "title": 'Say "hi"\nTRACK 09', "artist": "Band"},
@@ -17,6 +20,29 @@ def test_a_cue_sheet_counts_minutes_seconds_and_frames_and_keeps_names_on_their_
         "INDEX 00 01:01:00",
         "INDEX 01 62:05:15",
     ]
+
+
+def test_a_cue_sheet_stops_at_99_tracks_and_80_characters(tmp_path, caplog):
+    rows = [{"query_start": 60 * at, "query_end": 60 * at + 60, "track": "x" * 90} for at in range(120)]
+    write_setlist(tmp_path / "a.cue", [], rows, tmp_path / "a.wav")
+    lines = [line.split() for line in (tmp_path / "a.cue").read_text().splitlines()]
+    assert [int(line[1]) for line in lines if line[0] == "TRACK"] == list(range(1, 100))
+    assert {line[1] for line in lines if line[0] == "TITLE"} == {f'"{"x" * 80}"'}
+    assert "lacks the last 21, from 99:00 on" in caplog.text
+
+
+def test_a_cue_sheet_in_a_linked_folder_names_a_file_that_exists(tmp_path):
+    (tmp_path / "deep" / "down").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("deep/down")
+    (recording := tmp_path / "it's  100% live.flac").touch()
+    write_setlist(tmp_path / "link" / "a.cue", [], ROWS, recording)
+    assert (tmp_path / "link" / (tmp_path / "link" / "a.cue").read_text().split('"')[1]).samefile(recording)
+
+
+@pytest.mark.parametrize("name", ['12" mix.flac', "two\nlines.flac", "caf\udce9.flac"])
+def test_a_name_that_no_cue_sheet_can_hold_is_refused_before_the_work(tmp_path, name):
+    with pytest.raises(CsiError, match=r"cannot name .* Rename the recording"):
+        check_setlist_file(tmp_path / "a.cue", tmp_path / name, [], force=False)
 
 
 def test_audacitys_labels_have_three_cells_a_line(tmp_path):

@@ -1,8 +1,6 @@
-"""One pair as the page shows it: its words, its picture, its two clips, and its cells of the saved CSV."""
+"""One pair as the page shows it: its words, its picture and its two clips."""
 
 import base64
-import hashlib
-import io
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -10,14 +8,13 @@ import numpy as np
 
 from csi.errors import UnusableAudio
 from csi.humming.matches import HumMatch
-from csi.library.columns import DECISION
-from csi.library.naming import name_of
 from csi.library.pairs import Pair, Side
 from csi.matching.comparison import LONG, Picture, Versions, is_strange
 from csi.report.review import hums, pictures
 from csi.report.review.clips import Quality, as_mp3, clip
+from csi.report.review.rows import Rows
 from csi.report.review.timing import Route, excerpt, middles, route_of, straight
-from csi.storage.tables import printable, stream_csv
+from csi.storage.tables import printable
 
 TAGS = {"composer": "Composer", "isrc": "ISRC"}  # besides those that are always in view
 SHORTEST = 0.5  # seconds of a clip
@@ -122,11 +119,12 @@ def _sound(side: Side, start: float, end: float, quality: Quality, tones: bytes 
     return {"clip": "", "heard": "", "problem": problem}
 
 
-def _side(side: Side, span: np.ndarray, quality: Quality, tones: bytes | None = None) -> dict[str, Any]:
+def _side(side: Side, name: str, span: np.ndarray, quality: Quality, tones: bytes | None = None) -> dict[str, Any]:
     track, tags = side.track, side.tags
     assert track.path
     start, end = (span + (track.start or 0)).tolist()
-    details = {"File": printable(name_of(track)), "Work": printable(track.work)}
+    from_path = track.work in (track.track, track.path.parent.name) or track.path.name in track.work
+    details = {"File": name, "Work": "" if from_path else printable(track.work)}
     details |= {label: tags.get(tag, "") for tag, label in TAGS.items()}
     credits = [tags[tag] for tag in ("artist", "album") if tags.get(tag)]
     if track.start or track.end:
@@ -169,19 +167,6 @@ def _figure(pair: Pair, found: Versions, picture: Picture, route: Route | None, 
     }
 
 
-def _cells(pair: Pair) -> str:
-    """Its line of the saved CSV, up to the decision. It is written here so that it is guarded as every table is."""
-    stream_csv(text := io.StringIO(), DECISION[:2], [[printable(name_of(side.track)) for side in (pair.a, pair.b)]])
-    return text.getvalue().split("\n", 1)[1].removesuffix("\n")
-
-
-def _key(pair: Pair) -> str | None:
-    """The same for all cards of the same two recordings. None if there is nothing to decide."""
-    if pair.a.known_as == pair.b.known_as or name_of(pair.a.track) == name_of(pair.b.track):
-        return None
-    return hashlib.sha256(repr(sorted([pair.a.known_as, pair.b.known_as])).encode()).hexdigest()[:16]
-
-
 def _of_versions(pair: Pair, found: Versions, quality: Quality) -> Shown:
     query, kept, scored, _ = found
     lengths, route = (query.kept.seconds, kept.seconds), None
@@ -204,21 +189,21 @@ def _of_hum(pair: Pair, found: HumMatch, quality: Quality) -> Shown:
     return Shown(f"{facts} The notes are from part {found.part}, {found.part_name}.", [], figure, heard, tones)
 
 
-def card(pair: Pair, quality: Quality) -> dict[str, Any]:
+def card(pair: Pair, quality: Quality, rows: Rows) -> dict[str, Any]:
     facts, cautions, figure, heard, tones = (
         _of_versions(pair, pair.found, quality)
         if isinstance(pair.found, Versions)
         else _of_hum(pair, pair.found, quality)
     )
     words, tone = _verdict(pair)
-    data = {"key": _key(pair), "cells": _cells(pair), "stored": pair.stored}
+    data = rows.data(pair)
     return {
         "verdict": words,
         "tone": tone,
         "facts": facts,
         "cautions": cautions,
         "figure": figure,
-        "a": _side(pair.a, heard[[0, -1], 0], quality),
-        "b": _side(pair.b, heard[[0, -1], 1], quality, tones),
+        "a": _side(pair.a, rows.name(pair.a), heard[[0, -1], 0], quality),
+        "b": _side(pair.b, rows.name(pair.b), heard[[0, -1], 1], quality, tones),
         "data": data | {"route": (heard - heard[0]).round(2).tolist()} | (figure["dot"] if figure else {}),
     }

@@ -13,7 +13,7 @@ from csi.corpus.inputs import as_path
 from csi.corpus.outputs import check_output, refusal
 from csi.embedding.cores import cores
 from csi.errors import CsiError
-from csi.library.columns import DECISION
+from csi.library.columns import SAVED
 from csi.library.pairs import Shortlist
 from csi.storage.atomic import replacing
 from csi.storage.tables import printable
@@ -70,22 +70,23 @@ class Page(Shortlist):
                     raise refusal(self.path, "is no review page")
         check_output(self.path, force=True)  # what is left to check is that a file can be written there
 
-    def write(self, subject: Path, model: str, rate: float) -> None:
+    def write(self, subject: Path, model: str, rate: float, library: Path | None = None) -> None:
         """The `subject` is the library, or else the first recording."""
         import jinja2
         from tqdm import tqdm
 
         from csi.report.review.cards import card
         from csi.report.review.clips import quality_for
+        from csi.report.review.rows import Rows
 
-        pairs, total = self.pairs, self.total
+        pairs, total, rows = self.pairs, self.total, Rows(self.pairs, self.decisions)
         quality, wording = quality_for(len(pairs)), WORDINGS[self.command]
         with ThreadPoolExecutor(cores()) as pool:
-            made = pool.map(lambda pair: card(pair, quality), pairs)
+            made = pool.map(lambda pair: card(pair, quality, rows), pairs)
             cards = list(tqdm(made, total=len(pairs), unit="pair", disable=None, leave=False))
         left_out = f"This page holds the {wording.kept} {len(pairs):,} of {total:,} pairs. --limit sets that number."
-        # A browser keeps all local files' data together, so the page's place and content tell its decisions apart.
-        identity = json.dumps([str(self.path.absolute()), str(subject.absolute()), cards])
+        # A browser keeps all local files' data together. A page that is written again finds its choices by this.
+        identity = json.dumps([str(self.path.resolve()), library and str(library.resolve())])
         template = jinja2.Template(
             _source("review.html"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
         )
@@ -100,10 +101,11 @@ class Page(Shortlist):
             page={
                 "id": f"csi-review-{hashlib.sha256(identity.encode()).hexdigest()[:32]}",
                 "file": f"{printable(self.path.stem)}-decisions.csv",
-                "header": ",".join(DECISION),
+                "header": ",".join(SAVED),
+                "seen": " ".join(sorted(self.seen)),
             },
             style=_inline("review.css"),
-            script=_inline("review.js"),
+            script=_inline("choices.js", "review.js"),
         )
         with replacing(self.path) as temporary:
             size = temporary.write_bytes(text.encode(errors="replace"))
@@ -124,7 +126,7 @@ def _source(name: str) -> str:
     return files("csi.report.review").joinpath(name).read_text(encoding="utf-8")
 
 
-def _inline(name: str) -> dict[str, str]:
+def _inline(*names: str) -> dict[str, str]:
     """With the digest by which the page's Content-Security-Policy allows this text and no other."""
-    text = _source(name)
+    text = "".join(map(_source, names))
     return {"text": text, "digest": f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"}

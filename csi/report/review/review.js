@@ -1,6 +1,5 @@
-// The page arrives complete from Python, down to each pair's cells of the CSV. This plays clips and keeps decisions.
+// The page arrives complete from Python, down to each pair's cells of the CSV. This plays clips and shows decisions.
 // It never makes markup: it only sets text and attributes.
-"use strict";
 
 const SKIP = 3; // seconds that an arrow key moves
 const byId = (id) => document.getElementById(id);
@@ -14,37 +13,22 @@ const pairs = [...document.querySelectorAll("article")].map((card, index) => ({
 }));
 let current = null;
 
-// Decisions. Two cards of the same two recordings share a key, so they cannot contradict each other.
+// Decisions.
 
-let decisions = {}; // by key: "same", "different", or "" for one that was taken back
-const decidable = pairs.filter((pair) => pair.key !== null);
-const decisionOf = (pair) => decisions[pair.key] ?? pair.stored;
-
-function withStorage(use) {
-  try {
-    use(localStorage);
-  } catch {
-    byId("forgetful").hidden = false;
-  }
-}
+const choices = new Choices(page, () => localStorage);
+const decidable = pairs.filter((pair) => pair.keys.length);
+const decisionOf = (pair) => choices.shown(pair);
 
 function recall() {
-  withStorage((storage) => Object.assign(decisions, JSON.parse(storage.getItem(page.id))));
+  choices.recall();
   showDecisions();
 }
 
 function decide(pair, decision) {
-  if (pair.key === null) return;
-  decisions[pair.key] = decision;
-  withStorage((storage) => storage.setItem(page.id, JSON.stringify(decisions)));
+  if (!pair.keys.length) return;
+  choices.decide(pair, decision);
   showDecisions();
   say(`Pair ${pair.index + 1}: ${decision || "undecided"}.`);
-}
-
-// One that was taken back is saved empty, since an earlier file may have brought it to the library.
-function savedRows() {
-  const touched = decidable.filter((pair) => pair.stored || pair.key in decisions);
-  return [...new Map(touched.map((pair) => [pair.key, `${pair.cells},${decisionOf(pair)}\n`])).values()];
 }
 
 function showDecisions() {
@@ -52,18 +36,24 @@ function showDecisions() {
     for (const button of pair.card.querySelectorAll(".decision button")) {
       button.setAttribute("aria-pressed", button.value === decisionOf(pair));
     }
+    const [note, own] = [pair.card.querySelector(".overtaken"), choices.overtaken(pair)];
+    note.hidden = !own;
+    note.textContent = own
+      ? `You chose "${own.decision || "undecided"}", but the library has since been told "${pair.stored}". Choose again.`
+      : "";
   }
   const decided = decidable.filter(decisionOf).length;
-  byId("count").textContent = `${decided} of ${decidable.length} decided`;
+  const again = decidable.filter((pair) => choices.overtaken(pair)).length;
+  byId("count").textContent = `${decided} of ${decidable.length} decided${again ? `, ${again} to choose again` : ""}`;
   byId("progress").value = decided / (decidable.length || 1);
-  byId("save").disabled = !savedRows().length;
+  byId("save").disabled = !choices.count;
+  byId("forgetful").hidden = !choices.forgetful;
 }
 
 function save() {
-  const rows = savedRows();
-  if (!rows.length) return;
+  if (!choices.count) return;
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([page.header, "\n", ...rows], { type: "text/csv;charset=utf-8" }));
+  link.href = URL.createObjectURL(new Blob([choices.save()], { type: "text/csv;charset=utf-8" }));
   link.download = page.file;
   link.click();
   say(`Saving ${page.file}.`);
@@ -186,7 +176,7 @@ function decideAndGoOn(decision) {
 }
 
 function nextUndecided() {
-  const open = decidable.filter((pair) => !decisionOf(pair));
+  const open = decidable.filter((pair) => !decisionOf(pair) || choices.overtaken(pair));
   return open.find((pair) => pair.index > current.index) ?? open[0];
 }
 
@@ -239,7 +229,9 @@ function connect(pair) {
   on(".play", "click", KEYS[" "]);
   on(".switch", "click", KEYS.x);
   on(".player input", "input", (percent) => seek(() => (percent / 100) * lengthOf(pair, side)));
-  on(".decision button", "click", (decision) => decide(pair, decision === decisionOf(pair) ? "" : decision));
+  on(".decision button", "click", (decision) =>
+    decide(pair, decision === decisionOf(pair) && !choices.overtaken(pair) ? "" : decision),
+  );
 }
 
 if (pairs.length) {

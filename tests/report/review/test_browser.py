@@ -7,6 +7,7 @@ import pytest
 from browser import chromium
 from pages import SCRIPT, in_cover, read, small_library, start_of
 from projects import Project
+from songs import song, write
 from tunes import midi, sung, tune, wav
 
 import csi
@@ -159,6 +160,43 @@ def test_listening_deciding_and_saving(browser, downloads, tmp_path):
     reader.press("d")
     assert reader.decisions() == before
     assert browser.get_log("browser") == []  # no error, and nothing that its Content-Security-Policy refused
+
+
+def test_rounds_of_deciding_and_undoing_lose_nothing(browser, downloads, tmp_path):
+    (library := csi.Library(tmp_path / "library", "2dfm")).index(
+        [write(tmp_path / f"{work}.wav", song(work, 6)) for work in range(4)]
+    )
+    query, page = write(tmp_path / "query.wav", song(9, 6)), tmp_path / "rounds.html"
+
+    def written():
+        library.query(query, html=page)
+        return Reader(browser, page)
+
+    def stored(reader):
+        reader.find("#save")[0].click()
+        return library.decide(reader.downloaded(downloads / "rounds-decisions.csv", tmp_path))
+
+    reader = written()
+    for keys, decision in [("dddd", "different"), ("ujujuju", "")] * 2 + [("dddd", "different")]:
+        reader.press(keys)
+        reader = written()
+        assert reader.decisions() == [decision] * 4  # not saved yet
+        assert stored(reader)["decisions"] == (4 if decision else 0)
+        reader = written()
+        assert reader.decisions() == [decision] * 4
+        assert not reader.find("#save")[0].is_enabled()
+
+    # A colleague's correction is shown over an older choice, until the reader has chosen again.
+    reader.press("u")
+    (tmp_path / "typed.csv").write_text(f"a,b,decision\nquery.wav,{library.query(query)[0]['path']},same\n")
+    library.decide(tmp_path / "typed.csv")
+    reader = written()
+    assert reader.decisions()[0] == "same"
+    assert 'since been told "same"' in reader.find("#pair-1 .overtaken")[0].text
+    assert stored(reader)["outdated"] == 1
+    reader.press("d")
+    assert stored(reader)["reversed"] == 1
+    assert browser.get_log("browser") == []
 
 
 def test_a_hum_and_its_notes_play(browser, tmp_path):

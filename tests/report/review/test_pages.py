@@ -45,7 +45,7 @@ def test_a_query_shows_its_rows_and_its_decisions_come_back(library, files, tmp_
     rows = library.query(files["second"], 3, html=html)
     assert rows == library.query(files["second"], 3)
     itself, again, other = (page := read(html)).cards
-    assert (itself["key"], again["stored"]) == (None, "")
+    assert (itself["keys"], again["stored"]) == ([], "")
     assert "The same recording" in itself["text"] and "No match" in other["text"] and "Anon" in other["text"]
 
     counts = library.decide(saved(page, tmp_path / "saved.csv", ["", "different"]))
@@ -55,7 +55,7 @@ def test_a_query_shows_its_rows_and_its_decisions_come_back(library, files, tmp_
     library.groups(decided=True, html=html)
     [card] = read(html).cards
     assert card["stored"] == "different" and "A person decided: different songs" in card["text"]
-    assert read(html).page["id"] != page.page["id"]
+    assert read(html).page["id"] == page.page["id"]
 
 
 def test_a_set_lists_decisions_hold_for_their_passages_alone(library, files, tmp_path):

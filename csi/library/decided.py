@@ -1,0 +1,74 @@
+"""Decisions on their way out of a library, as a table or as tracks to learn from."""
+
+import logging
+from typing import Any
+
+from csi.corpus.tracks import Track
+from csi.corpus.walk import size_and_time
+from csi.errors import UnusableAudio
+from csi.library.cells import identity
+from csi.library.decisions import Decisions
+from csi.library.following import latest_names
+from csi.library.identities import audio_of, read_files
+from csi.library.naming import file_or_span, name_of
+from csi.library.store import Listing, Store, known_as
+
+log = logging.getLogger(__name__)
+
+
+def tracks_for(store: Store, decisions: Decisions) -> dict[str, tuple[int, Listing]]:
+    """For each audio that was decided on, the oldest of its tracks whose file is there, or else a copy's."""
+    with store.reading():
+        listings = store.listings_known_as(decisions.names())
+    worst_first = sorted(listings.items(), key=lambda each: (each[1].missing, each[0]), reverse=True)
+    own = {known_as(*each): each for each in worst_first}
+    found = {}
+    for audio in latest_names(decisions.stored):
+        if tracks := [own[each] for each in (audio, *decisions.copies(audio)) if each in own]:
+            found[audio] = min(tracks, key=lambda each: each[1].missing)
+    return found
+
+
+def _is_gone(track: Track) -> bool:
+    return not size_and_time(track.path or "")
+
+
+def decision_rows(store: Store) -> list[dict[str, Any]]:
+    with store.reading():
+        decisions = Decisions.of_store(store)
+    names, tracks = latest_names(decisions.stored), tracks_for(store, decisions)
+    outside = {audio: file_or_span(name) for audio, name in names.items() if audio not in tracks}
+    with store.reading():
+        gone = {audio for audio, each in outside.items() if store.listings_at(each) or _is_gone(each)}
+    gone |= {audio for audio, (_, listing) in tracks.items() if listing.missing}
+    names |= {audio: name_of(listing.track) for audio, (_, listing) in tracks.items()}
+
+    def identity_of(audio: str) -> str:
+        return "" if audio.startswith("#") else identity(names[audio], audio, decisions.signatures.get(audio, ""))
+
+    rows = []
+    for each in decisions.stored:
+        a, b = sorted([each.a, each.b], key=names.__getitem__)
+        row = {"a": names[a], "b": names[b], "decision": each.decision, "missing": a in gone or b in gone}
+        rows.append(
+            row | {"changes": " ".join(each.made_by), "a_identity": identity_of(a), "b_identity": identity_of(b)}
+        )
+    return rows
+
+
+def decided_tracks(store: Store, decisions: Decisions) -> dict[int, Listing]:
+    """A track for each recording that people have decided on. Unchanged files outside the library count."""
+    names, inside = latest_names(decisions.stored), tracks_for(store, decisions)
+    listings = {number: listing for number, listing in sorted(dict(inside.values()).items()) if not listing.missing}
+    lost = sum(listing.missing for _, listing in inside.values())
+    outside = {key: file_or_span(name) for key, name in names.items() if key not in inside}
+    files = read_files(track.path for track in outside.values())
+    for number, (key, track) in enumerate(outside.items(), max(listings, default=0) + 1):
+        contents = files[track.path]
+        if not isinstance(contents, UnusableAudio) and audio_of(track, contents) == key:
+            listings[number] = Listing(track, 0, "", "", key, contents.tags)
+        else:
+            lost += 1
+    if lost:
+        log.warning("Left out %d of the recordings that were decided on, since their files are gone or changed.", lost)
+    return listings
