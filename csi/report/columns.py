@@ -61,13 +61,13 @@ def mean_column(heading: str, key: str, form: str, best: Best | None = None) -> 
 
 
 def interval_column(of: str, key: str, form: str, missing: str = "") -> Column:
-    """`of` is the heading of the column before it."""
+    """`of` is the heading of the column before it. `missing` stands beside a value that has no interval."""
     low, high = f"{key}_low", f"{key}_high"
 
     def write(row: Record) -> str:
-        return f"({row[low]:{form}}, {row[high]:{form}})"
+        return missing if row[low] is None else f"({row[low]:{form}}, {row[high]:{form}})"
 
-    return Column(f"{of}, 95%", low, write=write, missing=missing, follows=True)
+    return Column(f"{of}, 95%", key if missing else low, write=write, follows=True)
 
 
 def change_columns(heading: str, key: str, form: str) -> list[Column]:
