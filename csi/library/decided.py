@@ -3,7 +3,6 @@
 import logging
 from typing import Any
 
-from csi.corpus.tracks import Track
 from csi.corpus.walk import size_and_time
 from csi.errors import UnusableAudio
 from csi.library.cells import identity
@@ -16,30 +15,33 @@ from csi.library.store import Listing, Store, known_as
 log = logging.getLogger(__name__)
 
 
+def _has_left(store: Store, name: str) -> bool:
+    """Whether audio that is no track is no longer at this path either, as far as that shows without reading it."""
+    track = file_or_span(name)
+    with store.reading():
+        return bool(store.listings_at(track)) or not size_and_time(track.path or "")
+
+
 def tracks_for(store: Store, decisions: Decisions) -> dict[str, tuple[int, Listing]]:
-    """For each audio that was decided on, the oldest of its tracks whose file is there, or else a copy's."""
+    """For each audio that was decided on, the oldest of its tracks whose file is there. If it is gone, a copy's."""
     with store.reading():
         listings = store.listings_known_as(decisions.names())
     worst_first = sorted(listings.items(), key=lambda each: (each[1].missing, each[0]), reverse=True)
     own = {known_as(*each): each for each in worst_first}
     found = {}
-    for audio in latest_names(decisions.stored):
-        if tracks := [own[each] for each in (audio, *decisions.copies(audio)) if each in own]:
+    for audio, name in latest_names(decisions.stored).items():
+        copies = [each for each in decisions.copies(audio) if not decisions.on(audio, each)]
+        tracks = [own[each] for each in (audio, *copies) if each in own]
+        if tracks and (audio in own or _has_left(store, name)):
             found[audio] = min(tracks, key=lambda each: each[1].missing)
     return found
-
-
-def _is_gone(track: Track) -> bool:
-    return not size_and_time(track.path or "")
 
 
 def decision_rows(store: Store) -> list[dict[str, Any]]:
     with store.reading():
         decisions = Decisions.of_store(store)
     names, tracks = latest_names(decisions.stored), tracks_for(store, decisions)
-    outside = {audio: file_or_span(name) for audio, name in names.items() if audio not in tracks}
-    with store.reading():
-        gone = {audio for audio, each in outside.items() if store.listings_at(each) or _is_gone(each)}
+    gone = {audio for audio, name in names.items() if audio not in tracks and _has_left(store, name)}
     gone |= {audio for audio, (_, listing) in tracks.items() if listing.missing}
     names |= {audio: name_of(listing.track) for audio, (_, listing) in tracks.items()}
 

@@ -35,8 +35,9 @@ def make_cache_optional() -> None:
     Numba has no setting for that, and librosa asks for a cache itself, so this changes numba for the whole process.
     """
     if _Nowhere not in caching.CacheImpl._locator_classes:
-        caching.CacheImpl._locator_classes.append(_Nowhere)
-        caching.Cache._guard_against_spurious_io_errors = lambda _: suppress(OSError)
+        caching.CacheImpl._locator_classes.append(_Nowhere)  # type: ignore[arg-type]
+        cache: Any = caching.Cache
+        cache._guard_against_spurious_io_errors = lambda _: suppress(OSError)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
