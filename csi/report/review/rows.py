@@ -19,7 +19,7 @@ from csi.storage.tables import printable, stream_csv
 
 def short_paths(paths: Iterable[Path]) -> dict[Path, Path]:
     """Each file's name, with only as many of its folders as tell it from the others."""
-    short, waiting, depth = {}, set(paths), 1
+    short, waiting, depth = dict[Path, Path](), set(paths), 1
     while waiting:
         uses = Counter(path.parts[-depth:] for path in waiting)
         short |= {path: Path(*path.parts[-depth:]) for path in waiting if uses[path.parts[-depth:]] == 1}
