@@ -6,6 +6,8 @@ from csi.planning.cluster.environments import step_definition, submitted_jobs
 from csi.planning.cluster.patch import around_run
 from csi.planning.cluster.requests import Requests
 from csi.planning.cluster.resources import Needs
+from csi.planning.cluster.sparing import by_basis
+from csi.planning.jobs import SOONER
 from csi.planning.report_jobs import ReportJobs, running_config
 
 jobs = submitted_jobs() if workflow.remote_exec else start(workflow)

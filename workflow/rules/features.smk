@@ -42,7 +42,7 @@ rule collect:
 rule clusters:
     """Label the training tracks' timbre by k-means."""
     input:
-        ancient(jobs.clustered),
+        by_basis(jobs.clustered),
     output:
         output=places.clusters("{dataset}", "{split}", "{method}", "{clusters}"),
     log:

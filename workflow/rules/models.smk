@@ -1,12 +1,7 @@
-# These rules take their lists as `ancient`, since a job stands while its own tracks do. See csi.planning.cluster.sparing.
-
-from csi.planning.jobs import SOONER
-
-
 rule leaks:
     """Stop if a test set cannot be scored, and list the training tracks that are held-out recordings."""
     input:
-        ancient(jobs.compared),
+        by_basis(jobs.compared),
     output:
         output=places.leaks("{dataset}", "{tests}"),
     log:
@@ -27,7 +22,7 @@ rule leaks:
 rule train:
     """Train and finish one run, whose name holds its settings. Its state is a side file, from which it continues."""
     input:
-        ancient(jobs.training_data),
+        by_basis(jobs.training_data),
     output:
         places.model("{run}"),
         places.training("{run}"),
@@ -51,7 +46,7 @@ rule embed:
     """Embed a test set's whole tracks, and whatever else the matching compares."""
     input:
         model=places.model("{run}"),
-        catalogue=ancient(jobs.tested),
+        catalogue=by_basis(jobs.tested),
     output:
         embeddings=places.embeddings("{run}", "{holdout}"),
         vectors=places.vectors("{run}", "{holdout}"),
@@ -76,8 +71,8 @@ rule score:
     """Rank a test set for each of its queries."""
     input:
         vectors=places.vectors("{run}", "{holdout}"),
-        catalogue=ancient(jobs.tested),
-        leaks=ancient(jobs.trained_with),
+        catalogue=by_basis(jobs.tested),
+        leaks=by_basis(jobs.trained_with),
     output:
         scores=places.scores("{run}", "{holdout}"),
         queries=places.queries("{run}", "{holdout}"),
@@ -102,7 +97,7 @@ rule score:
 rule score_outside:
     """Rank a test set by what another system wrote."""
     input:
-        catalogue=ancient(jobs.tested),
+        catalogue=by_basis(jobs.tested),
     output:
         scores=places.scores("{outside}", "{holdout}"),
         queries=places.queries("{outside}", "{holdout}"),
@@ -126,7 +121,7 @@ rule excerpts:
     input:
         model=places.model("{run}"),
         vectors=places.vectors("{run}", "{holdout}"),
-        catalogue=ancient(jobs.tested),
+        catalogue=by_basis(jobs.tested),
     output:
         excerpts=places.excerpts("{run}", "{holdout}"),
     log:

@@ -1,6 +1,3 @@
-from csi.planning.jobs import SOONER
-
-
 rule singing_download:
     """Fetch the mixes of the clips that have no local audio."""
     output:

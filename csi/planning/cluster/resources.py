@@ -23,7 +23,7 @@ from csi.singing.settings import SHIPPED, TRANSCRIBERS, SungRun, transcriber_spe
 
 GPU_MB = 4_000  # an allowance for CUDA's libraries in main memory
 ROW_MB, ROW_SECONDS = 0.002, 1e-4  # a track in a manifest and a catalogue
-FINISHED_ON = 1_600  # tracks, at most
+FINISHED_ON, FINISHING_MB = 1_600, 1_000  # tracks, at most, and what they and their segments take
 PREPARED = 0.56  # of the stored CQTs' bytes: half as many frames, with their F0
 SAMPLE_BYTES = 2**16
 
@@ -161,11 +161,11 @@ class Needs:
         stored = self._audio_seconds(run.train) * costs.BYTES_A_SECOND["cqt"] / 1e6
         if self._on_gpu(run):
             cached = PREPARED * stored if training.input == "audio" else 0  # in case they do not fit on the card
-            need = self._reading(run.train, seconds=finishing, megabytes=labels + cached)
+            need = self._reading(run.train, seconds=finishing, megabytes=labels + cached + FINISHING_MB)
             return self._placed(run, replace(need, gpu_seconds=lambda card: 3600 * costs.gpu_hours(run, tracks, card)))
         work = 3600 * costs.core_hours(run, tracks) + finishing
         activations = 0.4 * training.batch_size * max(training.crops) * training.width  # with `reusing_memory`
-        megabytes = labels + activations + min(540, stored)
+        megabytes = labels + activations + min(540, stored) + FINISHING_MB
         return self._placed(run, self._reading(run.train, core_seconds=work, megabytes=megabytes))
 
     def embed(self, wildcards: Any) -> Need:

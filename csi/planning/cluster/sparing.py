@@ -1,18 +1,27 @@
 """Spares a finished job whose own tracks are as they were, however its catalogue has changed. See `bases`.
 
-Snakemake repeats every job that follows one that runs, and decides so before any has run. Here the rules take their
-catalogues as `ancient`, and a finished job that follows a new catalogue is put *on hold*: it stays among the jobs until
-that catalogue is made, and is then dropped if its basis still holds. Like `patch`, this reaches into Snakemake.
+Snakemake repeats every job that follows one that runs, and decides so before any has run. Here the time of a
+catalogue is ignored, and a finished job that follows a new one is put *on hold*: it stays among the jobs until that
+catalogue is made, and is then dropped if its basis still holds. Like `patch`, this reaches into Snakemake.
 """
 
 import os
 from pathlib import Path
 from typing import Any
 
+from snakemake.io import _IOFile, flag
+
 from csi.planning.bases import LEFT_OUT, LIST_RULES, RULES, Basis, basis_of, record_basis, recorded_basis
 from csi.planning.cluster.seals import damaged
 from csi.planning.meanings import claim
 from csi.planning.plan import Plan
+
+BY_BASIS = "by_basis"
+
+
+def by_basis(inputs: Any) -> Any:
+    """Marks a rule's inputs. Snakemake's `ancient` would also hide the job while anything before it has to run."""
+    return flag(inputs, BY_BASIS)
 
 
 class Sparing:
@@ -57,7 +66,9 @@ class Sparing:
             return True
         if not all(persistence.metadata(file) and not damaged(Path(file)) for file in job.output):
             return True
-        return not all(self._is_as_then(job, file) for file in job.input if not file.is_ancient and Path(file).exists())
+        return not all(
+            self._is_as_then(job, file) for file in job.input if BY_BASIS not in file.flags and Path(file).exists()
+        )
 
     def choose(self) -> None:
         """Add the finished jobs whose basis has changed, or may yet."""
@@ -69,14 +80,15 @@ class Sparing:
         if not (doubted := finished.intersection(dag.bfs(dag.depending, *changed, *dag.needrun_jobs()))):
             return
         undecided = {job for job in doubted if not self._has_own_cause(job)}
-        dag.forcefiles.update(file for job in doubted for file in job.output)
-        self.workflow.async_run(dag.update_needrun())
+        if changed:
+            dag.forcefiles.update(file for job in changed for file in job.output)
+            self.workflow.async_run(dag.update_needrun())
         self.on_hold = {job for job in undecided if dag.needrun(job) and any(map(dag.needrun, dag.dependencies[job]))}
         for level in dag.toposorted():
             self.likely_spared |= set(filter(self._is_likely_spared, level))
-        for job in filter(dag.needrun, undecided):  # what the log gives as the reason
+        for job in filter(dag.needrun, undecided & changed):  # what the log gives as the reason
             dag.reason(job).forced = False
-            dag.reason(job).updated_input.update(file for file in job.input if file.is_ancient)
+            dag.reason(job).updated_input.update(file for file in job.input if BY_BASIS in file.flags)
 
     def _brings_other_tracks(self, job: Any) -> bool:
         if job.rule.name == "inventory" and self.dag.needrun(job):
@@ -143,7 +155,10 @@ class Sparing:
 
 def spare_finished_jobs(workflow: Any, plan: Plan) -> None:
     """Wrap the choice of jobs."""
-    build_dag = workflow._build_dag
+    build_dag, is_newer = workflow._build_dag, _IOFile.is_newer
+
+    async def is_newer_unless_by_basis(file: Any, time: float) -> bool:
+        return BY_BASIS not in file.flags and await is_newer(file, time)
 
     def build_dag_and_spare() -> None:
         # Which leaks and clusters a job waits for depends on the config, and is no reason to repeat it.
@@ -158,4 +173,4 @@ def spare_finished_jobs(workflow: Any, plan: Plan) -> None:
         sparing.choose()
         sparing.follow()
 
-    workflow._build_dag = build_dag_and_spare
+    workflow._build_dag, _IOFile.is_newer = build_dag_and_spare, is_newer_unless_by_basis
