@@ -100,7 +100,7 @@ class Recordings:
         return Named(known_as(number, listing), name_of(listing.track))
 
     def _by_identity(self, name: str, text: str) -> Named:
-        if not (parts := IDENTITY.fullmatch(text)):
+        if not (parts := IDENTITY.fullmatch(" ".join(text.split()))):
             raise ValueError
         audio, signature = parts[2], parts[3] and str(Signature.parse(parts[3]))
         if audio.startswith("#"):
