@@ -49,10 +49,16 @@ class LeakedTrack:
     part: str  # train or val
     track: str
     work: str
+    key: str
     held_set: str
     held_part: str
     held_track: str
     held_work: str
+
+    @property
+    def name(self) -> str:
+        """It changes with the track's audio."""
+        return f"{self.key} {self.track}"
 
 
 def write_leaked(path: Path, leaked: Iterable[LeakedTrack]) -> None:
@@ -71,6 +77,17 @@ def read_leaked(path: Path | None, split: str | None) -> list[LeakedTrack]:
 def without_leaked(entries: Iterable[Entry], path: Path | None, split: str | None) -> list[Entry]:
     left_out = {each.track for each in read_leaked(path, split)}
     return [entry for entry in entries if entry.track.track not in left_out]
+
+
+def without_any_leaked(entries: Iterable[Entry], path: Path | None, split: str | None, memory: Path) -> list[Entry]:
+    """Less those too that the file `memory` names from earlier, so that two configs settle on one model."""
+    if not path:
+        return list(entries)
+    earlier = set(json.loads(memory.read_bytes())) if memory.exists() else set()
+    left_out = earlier | {each.name for each in read_leaked(path, split)}
+    if left_out != earlier:
+        write_json(memory, sorted(left_out))
+    return [entry for entry in entries if f"{entry.key} {entry.track.track}" not in left_out]
 
 
 def _video(entry: Entry) -> str:

@@ -72,9 +72,30 @@ def leaked_tracks(
             if (part := entry.parts.get(other.split, "")) in other.parts:
                 own, its = entry.track, other.entry.track
                 leaked.append(
-                    LeakedTrack(other.split, part, own.track, own.work, other.dataset, other.part, its.track, its.work)
+                    LeakedTrack(
+                        other.split,
+                        part,
+                        own.track,
+                        own.work,
+                        entry.key,
+                        other.dataset,
+                        other.part,
+                        its.track,
+                        its.work,
+                    )
                 )
     return sorted(set(leaked), key=repr)
+
+
+def check_enough_is_left(train: str, used: Sequence[Entry], leaked: Sequence[LeakedTrack], split: str) -> None:
+    left_out = {each.track for each in leaked}
+    kept = (entry.track for entry in used if entry.parts.get(split) == "train" and entry.track.track not in left_out)
+    if len({track.work for track in kept}) < 2:
+        raise CsiError(
+            f"Nothing is trained: {len(left_out)} tracks of {train} ({split} split) are held-out recordings, such as "
+            f"{leaked[0].track}, which is {leaked[0].held_track}. Without them, under two works are left.\n"
+            f"Test on other recordings, or set datasets.{train}.leaks to keep."
+        )
 
 
 def find_leaks(
@@ -91,6 +112,8 @@ def find_leaks(
         stores = {name: stack.enter_context(open_store(each.features, "cqt", recipe)) for name, each in sets.items()}
         leaked = leaked_tracks(used, held_tracks(train, trials, entries), train, stores)
     for split, found in grouped(leaked, lambda each: each.split).items():
+        if leaks == "drop":
+            check_enough_is_left(train, used, found, split)
         fate = "They are left out of training" if leaks == "drop" else "They stay in training, as `leaks: keep` asks"
         count, example = len({each.track for each in found}), f"{found[0].track} is {found[0].held_track}"
         log.warning("%d tracks of %s (%s split) are held-out recordings: %s. %s.", count, train, split, example, fate)

@@ -48,7 +48,7 @@ def _trained(catalogue: Path, split: Any) -> Basis:
 def _left_out(plan: Plan, dataset: str | None, split: str | None) -> Basis:
     """Until the leaks have been looked for, there are taken to be none."""
     file = plan.left_out(dataset)
-    return {LEFT_OUT + each.track for each in read_leaked(file, split)} if file and file.exists() else set()
+    return {LEFT_OUT + each.name for each in read_leaked(file, split)} if file and file.exists() else set()
 
 
 def _basis(plan: Plan, rule: str, wildcards: Any) -> Basis:

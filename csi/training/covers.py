@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from csi.corpus.leaks import read_leaked, without_leaked
+from csi.corpus.leaks import without_any_leaked
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.features.layout import VERSIONS
@@ -24,17 +24,16 @@ from csi.training.performances import Performances
 from csi.training.recordings import Recordings
 
 
-def usable_parts(run: Run, catalogue: Path, left_out: Path | None) -> tuple[list[Entry], list[Entry]]:
+def usable_parts(run: Run, catalogue: Path, left_out: Path | None, folder: Path) -> tuple[list[Entry], list[Entry]]:
     """The training and validation tracks, in an order that no manifest's order or file name can change."""
     assert run.split
-    kept = without_leaked(read_catalogue(catalogue), left_out, run.split)
+    kept = without_any_leaked(read_catalogue(catalogue), left_out, run.split, folder / "left-out.json")
     entries = sorted((e for e in kept if e.key), key=lambda e: (e.track.work, e.key))
     train, validation = ([e for e in entries if e.within(Selection(run.split, part))] for part in ("train", "val"))
     if len({entry.track.work for entry in train}) < 2:
-        few = f"The train part of {run.train} ({run.split} split) has audio for fewer than two works"
-        if read_leaked(left_out, run.split):
-            raise CsiError(f"{few}, once its copies of held-out recordings are left out. {left_out} lists them.")
-        raise CsiError(f"{few}. See `csi status`.")
+        raise CsiError(
+            f"The train part of {run.train} ({run.split} split) has audio for fewer than two works. See `csi status`."
+        )
     return train, validation
 
 
@@ -74,7 +73,7 @@ def train(
     progress = Progress()
     if run.trains:
         assert catalogue and features
-        parts, chosen = usable_parts(run, catalogue, left_out), choose_device(device)
+        parts, chosen = usable_parts(run, catalogue, left_out, folder), choose_device(device)
         run = fitted_to_clips(model, parts[0], features, folder)
         listed = [[(entry.track.work, entry.key, entry.track.role) for entry in part] for part in parts]
         with enough_memory(f"Lower training.batch_size, now {run.training.batch_size}."):

@@ -72,8 +72,20 @@ def test_a_finished_model_is_trained_again_only_if_a_new_test_set_holds_its_reco
     project.configure(test=["mine", "old"])
     assert len(trainings(project.run())) == 1
     assert (trained_tracks(project), {row["leaked_works"] for row in project.table()}) == (7, {"0"})
+    copy(folder / "mine/2-1.wav", folder / "new/20-0.wav")
     project.configure(test=["mine", "new"])
+    assert (len(trainings(project.run())), trained_tracks(project)) == (1, 6)
+    project.configure(test=["mine", "old"])
     assert not trainings(project.run())
+
+
+@pytest.mark.slow
+def test_nothing_is_trained_if_the_test_set_is_the_training_set_again(project):
+    write_set(project.folder, "again", dict.fromkeys(range(4), "test"))
+    project.config["datasets"]["again"] = {"kind": "manifest", "path": "again.csv"}
+    project.configure(test=["again"])
+    output = project.run(fails=True)
+    assert "8 tracks of mine (official split) are held-out recordings" in output and not trainings(output)
 
 
 def test_nothing_is_trained_if_the_test_part_has_no_audio(project):

@@ -139,7 +139,8 @@ class Sparing:
             for each in job if job.is_group() else [job]:
                 self.ran.add(each)
                 if self.is_real and each.rule.name in RULES and (basis := self._basis(each)) is not None:
-                    record_basis(Path(each.output[0]), basis)
+                    still_left_out = {item for item in self.recorded.get(each) or () if item.startswith(LEFT_OUT)}
+                    record_basis(Path(each.output[0]), basis | still_left_out)
             self.settle()
             return result
 
