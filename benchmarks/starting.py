@@ -17,6 +17,8 @@ import numpy as np
 import yaml
 
 from benchmarks.rows import arguments, report, row, stopwatch, timed
+from csi.corpus.leaks import write_leaked
+from csi.corpus.tracks import write_catalogue
 from csi.features.stamps import write_stamp
 from csi.planning import places
 from csi.planning.config import workflow_root
@@ -57,7 +59,10 @@ def finished_run(config, repeats):
             (output := Path(line.partition("\t")[0])).parent.mkdir(parents=True, exist_ok=True)
             output.touch()
         jobs = Jobs(load_plan(None))
+        for file in jobs.plan.leaks_files:
+            write_leaked(file, [])
         for name in jobs.plan.needs:
+            write_catalogue(places.catalogue(name), [])
             places.audio(jobs.config, name).mkdir(parents=True, exist_ok=True)
             for stamp in jobs._stamps(name):
                 write_stamp(stamp, places.features(jobs.config, name), jobs._needs(name), jobs.recipe, range(0))

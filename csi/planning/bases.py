@@ -7,6 +7,7 @@ its recorded basis holds all of the present one. So a model that left out more t
 import json
 from functools import lru_cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from csi.corpus.leaks import read_leaked
@@ -91,3 +92,10 @@ def recorded_basis(output: Path) -> Basis | None:
 
 def record_basis(output: Path, basis: Basis) -> None:
     write_json(_record_of(output), sorted(basis))
+
+
+def is_outdated(plan: Plan, rule: str, output: Path, **wildcards: str) -> bool:
+    """Whether the catalogues show that an output was made from other tracks. Where either is unknown, it is not."""
+    then = recorded_basis(output)
+    now = None if then is None else basis_of(plan, rule, SimpleNamespace(**wildcards))
+    return then is not None and now is not None and not now <= then

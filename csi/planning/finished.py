@@ -13,6 +13,7 @@ from csi.corpus.tracks import select
 from csi.features.prepared import read_prepared
 from csi.models.encoders import OUTSIDE
 from csi.planning import places
+from csi.planning.bases import is_outdated
 from csi.planning.jobs import Jobs
 from csi.planning.plan import Holdout, Plan
 
@@ -32,6 +33,12 @@ def prepared_otherwise(plan: Plan) -> list[str]:
     return [name for name in recorded if not read_prepared(places.prepared(name), meanings[name]).families]
 
 
+def has_model(plan: Plan, name: str) -> bool:
+    """Whether a run is trained, and on the tracks that its set has now."""
+    model = places.model(name)
+    return model.exists() and not (name in plan.runs and is_outdated(plan, "train", model, run=name))
+
+
 def _tracks_of(holdout: Holdout) -> int:
     return sum(bool(entry.key) for entry in select(places.catalogue(holdout.dataset), holdout.selection))
 
@@ -41,6 +48,8 @@ def _scored(plan: Plan) -> Iterator[Path]:
     for name, holdout in plan.evaluations:
         run, scores = plan.runs[name], places.scores(name, holdout.name)
         if holdout.dataset in foreign or run.train in foreign:
+            continue
+        if is_outdated(plan, "score", scores, holdout=holdout.name) or (run.trains and not has_model(plan, name)):
             continue
         needed = [places.queries(name, holdout.name), places.neighbours(name, holdout.name)]
         needed += [places.catalogue(holdout.dataset), *filter(None, [places.trained_on(run)])]

@@ -3,8 +3,9 @@
 It uses no network and opens no audio. Its counts, sizes and hours are of the tracks that are on disk or obtainable.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import get_args
 
@@ -16,6 +17,7 @@ from csi.errors import CsiError
 from csi.matching.outside import check_outside
 from csi.metrics.ranking import is_one_work, relevant_rows
 from csi.planning import costs, places
+from csi.planning.finished import has_model
 from csi.planning.plan import Plan
 from csi.planning.progress import SHOWN
 from csi.planning.singing_plan import SingingPlan, why_empty
@@ -160,9 +162,9 @@ def dataset_forecast(plan: Plan, name: str, supply: Supply) -> Record:
     }
 
 
-def training_forecast(hours: dict[str, list[float]]) -> Record:
+def training_forecast(hours: dict[str, list[float]], is_done: Callable[[str], bool]) -> Record:
     """From each run's hours on a GPU and on a core."""
-    left = [each for name, each in hours.items() if not places.model(name).exists()]
+    left = [each for name, each in hours.items() if not is_done(name)]
     gpu, core = round(sum(gpu for gpu, _ in left), 2), round(sum(core for _, core in left), 2)
     return {"trainings": len(hours), "left": len(left), "gpu_hours": gpu, "or_core_hours": core}
 
@@ -191,7 +193,7 @@ def covers_forecast(plan: Plan) -> dict[str, list[Record]]:
         datasets.append(dataset_forecast(plan, name, Supply([], False, [])) | songs)
     for name, why in dict.fromkeys((cell.train or "", cell.reason) for cell in plan.cells if cell.reason):
         problems.append(problem(name, f"empty cells: {why}", False))
-    training = [training_forecast(hours) | {"gpu": card.name}] if plan.runs else []
+    training = [training_forecast(hours, partial(has_model, plan)) | {"gpu": card.name}] if plan.runs else []
     return {"datasets": datasets, "audio": audio, "training": training, "problems": problems}
 
 
@@ -274,7 +276,11 @@ def singing_forecast(plan: SingingPlan) -> dict[str, list[Record]]:
         for name, run in trained.items()
     }
     fetched = " ".join(filter(is_fetched, pretrained))
-    transcribers = training_forecast(hours) | {"from_hugging_face": fetched, "gpu": card.name}
+    transcribers = training_forecast(hours, lambda name: places.model(name).exists())
+    transcribers |= {
+        "from_hugging_face": fetched,
+        "gpu": card.name,
+    }
     return {"singing": sets, "transcribers": [transcribers], "problems": problems}
 
 

@@ -5,7 +5,7 @@ it, and each rule names what decides its result in a param of its own.
 """
 
 import math
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -168,9 +168,12 @@ class Jobs:
         run = self.plan.runs[wildcards.run]
         if not run.trains:
             return []
-        earlier = [each for each in self.plan.runs.values() if self.seed_rank(each.seed) < self.seed_rank(run.seed)]
-        files = [places.trained_on(run), *self.plan.leaks_files]
-        return sorted(set(filter(None, [*files, *map(self._clusters_of, [run, *earlier])])))
+        files = [places.trained_on(run), self._clusters_of(run), *self.plan.leaks_files]
+        return sorted(set(filter(None, files + (self._all_clusters if self.seed_rank(run.seed) else []))))
+
+    @cached_property
+    def _all_clusters(self) -> list[Path | None]:
+        return list(set(map(self._clusters_of, self.plan.runs.values())))
 
     def seed_rank(self, seed: int) -> int:
         return self.config.seeds.index(seed) if seed in self.config.seeds else 0

@@ -427,7 +427,7 @@ class Plan:
         marks = [self.config.marks.get(name or "") for name in (dataset, *(trial.dataset for trial in trials))]
         return places.leaks(dataset, fingerprint(trials, marks)[:6])
 
-    @property
+    @cached_property
     def leaks_files(self) -> list[Path]:
         return list(filter(None, map(self.leaks_file, self._trials)))
 

@@ -13,6 +13,8 @@ from csi.features.layout import open_store
 from csi.features.stamps import wanted
 from csi.models.encoders import OUTSIDE
 from csi.planning import places
+from csi.planning.bases import is_outdated
+from csi.planning.finished import has_model, made_after
 from csi.planning.plan import Plan
 from csi.planning.supply import Supply, local_entries, stored_entries, supply_of
 from csi.planning.time_left import pace_of, time_left, training_log
@@ -54,12 +56,14 @@ def last_line(path: Path) -> str:
     return lines[-1].split(" ", 2)[-1] if lines else ""
 
 
-def run_state(name: str) -> Record:
+def run_state(plan: Plan, name: str) -> Record:
     if name.startswith(f"{OUTSIDE}."):
         return {"run": name, "state": "ready", "detail": "another system's results"}
-    if places.model(name).exists() and places.training(name).exists():
+    if has_model(plan, name) and places.training(name).exists():
         best = json.loads(places.training(name).read_bytes())["best_epoch"]
         return {"run": name, "state": "ready", "detail": f"best epoch {best}" if best else ""}
+    if places.model(name).exists() and not has_model(plan, name):
+        return {"run": name, "state": "not started", "detail": "its tracks have changed, so it is trained again"}
     log = training_log(name)
     started = log.exists() or places.run(name).exists()
     return {"run": name, "state": "unfinished" if started else "not started", "detail": last_line(log)}
@@ -78,7 +82,9 @@ def mean_average_precisions(plan: Plan) -> dict[str, dict[str, float | None]]:
     for run, holdout in plan.evaluations:
         with suppress(OSError, ValueError):  # not yet written, or damaged and due to be rebuilt
             scores = places.scores(run, holdout.name)
-            if run.startswith(f"{OUTSIDE}.") or places.model(run).stat().st_mtime <= scores.stat().st_mtime:
+            if is_outdated(plan, "score", scores, holdout=holdout.name):
+                continue
+            if run.startswith(f"{OUTSIDE}.") or (has_model(plan, run) and made_after(scores, [places.model(run)])):
                 found[run][holdout.name] = json.loads(scores.read_bytes()).get("map")
     return found
 
@@ -97,7 +103,7 @@ def runs_progress(plan: Plan, datasets: dict[str, Record]) -> dict[str, list[Rec
     stages, hours = time_left(plan, {name: known_supply(plan, name) for name in plan.needs}, datasets, paces)
     models, scores = model_names(plan), mean_average_precisions(plan)
     runs = [
-        run_state(name) | {"model": models.get(name, ""), "map": scores[name], "hours_left": hours.get(name)}
+        run_state(plan, name) | {"model": models.get(name, ""), "map": scores[name], "hours_left": hours.get(name)}
         for name in paces
     ]
     summary = {

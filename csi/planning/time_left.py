@@ -16,6 +16,7 @@ from csi.corpus.downloading.ledger import seconds_a_video
 from csi.planning import costs, places
 from csi.planning.card_speeds import CardKind
 from csi.planning.cluster.cards import visible_cards
+from csi.planning.finished import has_model
 from csi.planning.plan import Plan
 from csi.planning.supply import Supply, training_tracks
 from csi.storage.tables import Record
@@ -93,15 +94,16 @@ def _correction(names: Iterable[str], estimates: Mapping[str, Cost], paces: Mapp
     return sum(measured for measured, _ in pairs) / estimate if estimate else None
 
 
-def hours_of_runs(estimates: Mapping[str, Cost], paces: Mapping[str, Pace]) -> dict[str, float]:
+def hours_of_runs(plan: Plan, estimates: Mapping[str, Cost], paces: Mapping[str, Pace]) -> dict[str, float]:
     """What is left of each training, at its own pace, else its family's, else the others', else as estimated."""
     left = {}
     for name, cost in estimates.items():
-        if not places.model(name).exists():
+        if not has_model(plan, name):
             family = [other for other, its in estimates.items() if its.family == cost.family]
             alike = [other for other, its in estimates.items() if its.on_gpu == cost.on_gpu]
             corrections = (_correction(each, estimates, paces) for each in ([name], family, alike))
-            share = max(0, 1 - paces[name].epochs_done / cost.epochs)
+            starts_again = places.model(name).exists()
+            share = 1 if starts_again else max(0, 1 - paces[name].epochs_done / cost.epochs)
             left[name] = share * cost.hours * next(filter(None, corrections), 1)
     return left
 
@@ -155,7 +157,7 @@ def time_left(
     """The stages that have work left, and the hours of each unfinished training."""
     card = costs.expected_card() if visible_cards() or _on_cluster() else None
     estimates = estimated_costs(plan, supplies, card)
-    left = hours_of_runs(estimates, paces)
+    left = hours_of_runs(plan, estimates, paces)
     stages = [download_stage(plan, name, supply) for name, supply in supplies.items()]
     stages += [extraction_stage(plan, name, supply, datasets[name]) for name, supply in supplies.items()]
     return [each for each in (*stages, training_stage(left, estimates, paces, card)) if each["left"]], left

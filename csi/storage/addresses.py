@@ -12,8 +12,10 @@ HIDDEN = "***"
 _SHORTEST_SECRET = 4  # characters; a shorter value, such as "1", is a flag, and hiding it would garble messages
 
 _ADDRESS = re.compile(r"(?<=\w)://[^\s\"<>]*[^\s\"<>'.,:)]")  # less the punctuation that may follow it
-# The second form has a password with a slash or space in it, which is told from a port by not being a number.
-_LOGIN = re.compile(r"(?<=://)(?:[^/\s]*|[\w.%+-]+:(?!\d*(?:[/?#\s]|$))[^@\n]*)@")
+# A password with a slash or space in it is told from a port by not being a number.
+# A user's name may be an e-mail address.
+_NO_PORT = r":(?!\d*(?:[/?#\s]|$))"
+_LOGIN = re.compile(rf"(?<=://)(?:[\w.%+-]+@[\w.-]+{_NO_PORT}[^@\s]*/[^@\s]*|[^/\s]*|[\w.%+-]+{_NO_PORT}[^@\n]*)@")
 _CREDENTIAL = re.compile(
     r".*(token|secret|passw|pwd|signature|credential|session|auth(?!or(?!i[sz]))|hmac|jwt|ticket|expir|nonce|policy).*"
     r"|(.*[-_.]|api|access|private|rl)?(key|sig|sign|pass|pin|otp)|exp|hash|md5|code|verify|user(name)?|login"
@@ -23,7 +25,8 @@ _CREDENTIAL = re.compile(
 )
 _HARMLESS_NAME = re.compile(r"v|id|list|file(name)?|name|path|format|export|feature|app|ab_channel", re.IGNORECASE)
 _HARMLESS_VALUE = re.compile(r"([\d.,]{1,4}[hms]?|true|false)?")
-_PARAMETER = re.compile(r"(?<=[?&#])(?:([^=?&#]*)=)?([^&#]*)")
+# A long word that ends in `=` is a token in base64, and no name.
+_PARAMETER = re.compile(r"(?<=[?&#])(?:(?![^=?&#]{8,}=+(?:[&#]|$))([^=?&#]*)=)?([^&#]*)")
 _IN_PATH = re.compile(r"(?<=[/;])([\w.-]+)=([^/;]*)")  # as in /song.mp3;jsessionid=1F
 
 
@@ -40,7 +43,8 @@ def _may_be_secret(name: str, value: str) -> bool:
     if _is_credential(name):
         return True
     plain = unquote(value)
-    return "://" in plain or "?" in plain or not (_HARMLESS_NAME.fullmatch(name) or _HARMLESS_VALUE.fullmatch(value))
+    holds_more = bool(re.search(r"://|\?|;.*=", plain))  # another address, or further parameters
+    return holds_more or not (_HARMLESS_NAME.fullmatch(name) or _HARMLESS_VALUE.fullmatch(value))
 
 
 def _halves(url: str) -> tuple[str, str]:

@@ -47,8 +47,8 @@ def test_a_model_of_the_config_is_evaluated_by_its_matching(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     Project(tmp_path, test="demo", models=[{"name": "mine", "encoder": "2dfm"}], evaluation={"matching": "segments"})
     save_model(Model(Run("2dfm")), places.model(load_plan(None).scores[0].runs[0]))
-    for version in "ab":
-        write(tmp_path / "music" / "work" / f"{version}.wav", song(1, 10))
+    for number in range(4):
+        write(tmp_path / "music" / f"work{number // 2}" / f"{number}.wav", song(number // 2, 10))
     assert [csi.evaluate("music", name)["matching"] for name in ("mine", "2dfm")] == ["segments", "track"]
     assert csi.evaluate("music", "mine", matching="track")["matching"] == "track"
 

@@ -25,13 +25,13 @@ def paper(folder, **datasets):
 
 
 def check_trainings(runs):
-    assert Counter(run.seed for run in runs) == {0: 56, 1: 56, 2: 56}
+    assert Counter(run.seed for run in runs) == {0: 63, 1: 63, 2: 63}
     for run in runs:
         assert run.training.width == 1
         assert run.recipe == Recipe("librosa", **dict.fromkeys(features_needed(run), "reference"))
 
 
-def test_tables_2_to_7_need_56_trainings_a_seed(tmp_path):
+def test_tables_2_to_7_need_63_trainings_a_seed(tmp_path):
     plan = load_plan(paper(tmp_path).folder / "config.yaml")
     check_trainings([run for run in plan.runs.values() if run.train])
     assert not any(cell.reason for cell in plan.cells)

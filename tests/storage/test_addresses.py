@@ -69,3 +69,16 @@ def test_a_password_need_not_be_escaped(password):
 def test_a_link_in_a_users_text_still_works():
     text = "Who? See https://host/search?q=my+song#top, or write to me@host"
     assert masked_cell(text) == text
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://host/a?id=7;token=SECRET",
+        "https://host/a?SECRETabc==",
+        "https://host/a?id=1&SECRETabcde=&v=2",
+        "https://me@lab.org:SECRET/SECRET@host/a.mp3",
+    ],
+)
+def test_a_secret_in_an_unusual_place_is_masked(url):
+    assert "SECRET" not in masked(url) and "host/a" in masked(url)

@@ -1,5 +1,6 @@
 """Configs that share a folder share its work, and undo none of each other's."""
 
+import json
 import re
 
 import pytest
@@ -93,6 +94,31 @@ def test_a_changed_track_repeats_only_the_jobs_that_read_its_part(project):
     assert project.pending() >= {"embed", "score"}
     assert rules(project.run()) & MODEL_RULES == {"embed", "score"}
     assert project.pending() == set()
+
+
+@pytest.mark.slow
+def test_a_model_of_earlier_tracks_does_not_pass_for_finished(project):
+    [tested] = (project.folder / "results/runs").glob("*/*/queries.csv")
+    for work in (project.folder / "songs").iterdir():
+        if work.name not in tested.read_text():
+            write_tune(work / "v2.wav", int(work.name[1:]), 2)
+    project.run("results/data/mine/catalogue.jsonl")
+    [run] = json.loads(project.csi("status", "--json"))["runs"]
+    assert (run["state"], run["map"]) == ("not started", {})
+    assert json.loads(project.csi("check", "--json"))["training"][0]["left"] == 1
+    project.csi("report")
+    assert [row["map"] for row in project.table()] == [""]
+    assert len(trainings(project.run())) == 1
+
+
+@pytest.mark.slow
+def test_a_damaged_or_missing_catalogue_costs_no_model(project):
+    before, catalogue = results(project), project.folder / "results/data/mine/catalogue.jsonl"
+    catalogue.write_text("damaged")
+    project.run()
+    catalogue.unlink()
+    assert "collect" in rules(project.run())
+    assert results(project) == before
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ catalogue is made, and is then dropped if its basis still holds. Like `patch`, t
 """
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +77,8 @@ class Sparing:
         finished = {job for job in dag.jobs if job.rule.name in RULES and all(map(os.path.exists, job.output))}
         self.recorded = {job: recorded_basis(Path(job.output[0])) for job in finished}
         self.recorded |= {job: self._adopted(job) for job in finished if self.recorded[job] is None}
-        changed = {job for job in finished if not self._holds(job)}
+        # A list that cannot be read says nothing of them.
+        changed = {job for job in finished if not self._holds(job) and self._basis(job) is not None}
         if not (doubted := finished.intersection(dag.bfs(dag.depending, *changed, *dag.needrun_jobs()))):
             return
         undecided = {job for job in doubted if not self._has_own_cause(job)}
@@ -86,6 +88,9 @@ class Sparing:
         self.on_hold = {job for job in undecided if dag.needrun(job) and any(map(dag.needrun, dag.dependencies[job]))}
         for level in dag.toposorted():
             self.likely_spared |= set(filter(self._is_likely_spared, level))
+        if waiting := [job for job in self.likely_spared if job.rule.name == "train"]:
+            kept = "are kept, unless their tracks turn out to have changed or to hold recordings of a test set"
+            print(f"csi: {len(waiting)} finished models {kept}. They are then trained again.", file=sys.stderr)
         for job in filter(dag.needrun, undecided & changed):  # what the log gives as the reason
             dag.reason(job).forced = False
             dag.reason(job).updated_input.update(file for file in job.input if BY_BASIS in file.flags)
