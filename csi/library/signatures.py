@@ -15,6 +15,7 @@ import numpy as np
 from csi.corpus.tracks import Track
 from csi.embedding.cores import cores
 from csi.errors import UnusableAudio
+from csi.features.chroma import CLASSES
 from csi.features.compute import compute, compute_many
 from csi.features.fingerprints import BITS, SPAN, bits_of
 from csi.features.layout import FRAME_SECONDS
@@ -32,6 +33,17 @@ PIECE = 4096  # frames of a long recording that are read at once: 16 minutes
 def _places(length: int) -> np.ndarray:
     """The ends are left out, since they are what gets trimmed and faded."""
     return np.linspace(0.15 * length, 0.85 * length, FRAMES).astype(int)
+
+
+def _transposed_agreement(one: np.ndarray, other: np.ndarray) -> float:
+    """The best in any other key.
+
+    A note's neighbouring bins and its overtones change with it, so the same playing a semitone or an octave away can
+    agree as well as a poor copy. But it agrees still better once it is moved back, and a copy does not.
+    """
+    a, b = (np.unpackbits(each.view(np.uint8)).reshape(-1, BITS) for each in (one, other))
+    equal = ((x[:, bins:] == y[:, :-bins]).mean() for bins in range(1, CLASSES + 1) for x, y in ((a, b), (b, a)))
+    return 2 * float(max(equal)) - 1
 
 
 class Signature(NamedTuple):
@@ -56,7 +68,11 @@ class Signature(NamedTuple):
         unequal = np.bitwise_count(bits[places.clip(0, len(bits) - 1)] ^ self.frames)
         counts = inside.sum(1)
         agreements = ((1 - unequal * (2 / BITS)) * inside).sum(1) / counts.clip(1) * (2 * counts >= FRAMES)
-        return first + int(agreements.argmax()) if agreements.max() >= SAME else None
+        best = int(agreements.argmax())
+        if agreements[best] < SAME:
+            return None
+        moved = _transposed_agreement(self.frames[inside[best]], bits[places[best, inside[best]]])
+        return first + best if agreements[best] > moved else None
 
     def could_last(self, frames: float) -> bool:
         return self.length / 2 < frames <= LONGER * self.length + SLACK
