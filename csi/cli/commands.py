@@ -52,8 +52,10 @@ def remove(library: str, tracks: list[str], dry_run: bool, as_json: bool) -> Non
     log.info("Tracks that would be dropped: %d." if dry_run else "Tracks dropped: %d. Their files stay.", len(rows))
 
 
-def decide(library: str, file: str, force: bool, as_json: bool) -> None:
-    print_rows(csi.Library(library).decide(file, force=force), as_json)
+def decide(library: str, file: str, force: bool, as_json: bool) -> int:
+    """A mistyped name costs the other rows nothing."""
+    print_rows(counts := csi.Library(library).decide(file, force=force), as_json)
+    return 1 if counts["unknown"] else 0
 
 
 def warn_of_missing(library: str, rows: list[Record]) -> None:

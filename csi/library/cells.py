@@ -38,6 +38,14 @@ class Unknown(ValueError):
     """A cell names nothing that is there now."""
 
 
+class NoSuchName(Unknown):
+    """It is mistyped, unless a track that was dropped had one of these `spellings`."""
+
+    def __init__(self, reason: str, spellings: list[str]) -> None:
+        super().__init__(reason)
+        self.spellings = spellings
+
+
 def _check(name: str) -> str:
     """Of the letters that no spreadsheet or encoding changes."""
     return f"{zlib.crc32(re.sub('%..|[^A-Za-z0-9]', '', name).encode()):08x}"
@@ -122,9 +130,12 @@ class Recordings:
 
     def _by_name(self, name: str) -> Named:
         ids = self._directory.find(name)
-        if len(ids) > 1:
-            example = self._directory.listings[ids[0]].track.track
-            raise ValueError(f"{name} holds {len(ids)} tracks. Name one by its id, such as {example!r}.")
+        if len(ids) > 1:  # it may have been one track, before its cue sheet was read
+            first = self._directory.listings[ids[0]]
+            if (full := str(first.path)) in self._earlier:
+                return Named(self._earlier[full], full)
+            reason = f"{name} holds {len(ids)} tracks. Name one by its id, such as {first.track.track!r}."
+            raise NoSuchName(reason, [place(Track(full, "", first.path))])
         if ids:
             return self._track(ids[0])
         tracks = self._tracks(name)
@@ -143,4 +154,5 @@ class Recordings:
         for track in tracks:  # a table may have been written before its files were moved
             if place(track) in self._moved:
                 return self._track(self._moved[place(track)])
-        raise Unknown(f"{name!r} is no track of the library, and no file. `csi list` gives the ids and paths.")
+        reason = f"{name!r} is no track of the library, and no file. `csi list` gives the ids and paths."
+        raise NoSuchName(reason, [name, *(text for each in tracks for text in (str(each.path), place(each)))])

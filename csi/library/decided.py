@@ -3,11 +3,12 @@
 import logging
 from typing import Any
 
+from csi.corpus.tracks import grouped
 from csi.corpus.walk import size_and_time
 from csi.errors import UnusableAudio
 from csi.library.cells import identity
 from csi.library.decisions import Decisions
-from csi.library.following import latest_names
+from csi.library.following import all_signatures, latest_names
 from csi.library.identities import audio_of, read_files
 from csi.library.naming import file_or_span, name_of
 from csi.library.store import Listing, Store, known_as
@@ -39,22 +40,24 @@ def tracks_for(store: Store, decisions: Decisions) -> dict[str, tuple[int, Listi
 
 def decision_rows(store: Store) -> list[dict[str, Any]]:
     with store.reading():
-        decisions = Decisions.of_store(store)
+        decisions, changes = Decisions.of_store(store), store.changes()
+    history = grouped(changes, lambda change: decisions.pair(*changes[change]))
     names, tracks = latest_names(decisions.stored), tracks_for(store, decisions)
     gone = {audio for audio, name in names.items() if audio not in tracks and _has_left(store, name)}
     gone |= {audio for audio, (_, listing) in tracks.items() if listing.missing}
     names |= {audio: name_of(listing.track) for audio, (_, listing) in tracks.items()}
+    signatures = all_signatures(store, decisions)
 
     def identity_of(audio: str) -> str:
-        return "" if audio.startswith("#") else identity(names[audio], audio, decisions.signatures.get(audio, ""))
+        return "" if audio.startswith("#") else identity(names[audio], audio, signatures.get(audio, ""))
 
     rows = []
     for each in decisions.stored:
         a, b = sorted([each.a, each.b], key=names.__getitem__)
         row = {"a": names[a], "b": names[b], "decision": each.decision, "missing": a in gone or b in gone}
-        rows.append(
-            row | {"changes": " ".join(each.made_by), "a_identity": identity_of(a), "b_identity": identity_of(b)}
-        )
+        earlier = [change for change in history.get(decisions.pair(a, b), ()) if change not in each.made_by]
+        row["changes"] = " ".join([*earlier, *each.made_by])
+        rows.append(row | {"a_identity": identity_of(a), "b_identity": identity_of(b)})
     return rows
 
 

@@ -8,13 +8,13 @@ seen. So tables can be stored in any order, and twice, and no clock is needed. A
 import logging
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from csi.corpus.tracks import grouped
 from csi.errors import CsiError, UnusableAudio
-from csi.library.cells import Named, Recordings, Unknown, has_identity
+from csi.library.cells import Named, NoSuchName, Recordings, Unknown, has_identity
 from csi.library.columns import DECISION
 from csi.library.decisions import Decisions, Pair
 from csi.library.following import latest_names, sign, sign_decided
@@ -23,7 +23,7 @@ from csi.storage.delimited import named_rows
 from csi.storage.tables import printable
 
 VALUES = "same", "different", ""
-COUNTS = "same", "different", "taken_back", "unchanged", "reversed", "outdated", "skipped"
+COUNTS = "same", "different", "taken_back", "unchanged", "reversed", "outdated", "skipped", "unknown"
 MOST_NAMED = 5  # contradictions
 
 log = logging.getLogger(__name__)
@@ -62,19 +62,34 @@ def _row(line: int, cells: Mapping[str, str], recordings: Recordings) -> Row:
     return Row(line, a, b, decision, [*changes, edits.pop(decision)], list(edits.values()))
 
 
-def _read(table: Path, recordings: Recordings) -> tuple[list[Row], list[str]]:
-    """The rows, and why the others cannot be used."""
-    rows, skipped = [], []
+def _is_mistyped(store: Store, cells: Mapping[str, str], recordings: Recordings) -> bool:
+    """Whether either name is one that the library has never had. Only `csi list` writes a row with `missing`."""
+    for column in "ab":
+        try:
+            recordings.named(cells, column)
+        except NoSuchName as error:
+            with store.reading():
+                if "missing" not in cells and not any(map(store.has_dropped, error.spellings)):
+                    return True
+        except (ValueError, UnusableAudio):
+            continue
+    return False
+
+
+def _read(store: Store, table: Path, recordings: Recordings) -> tuple[list[Row], list[str], int]:
+    """The rows, why the others cannot be used, and how many of those have a mistyped name."""
+    rows, skipped, mistyped = [], [], 0
     for line, cells in named_rows(table, [{column} for column in DECISION[:3]]):
         try:
             rows.append(_row(line, cells, recordings))
         except Unknown as error:
             skipped.append(f"{table}, line {line}: {error}")
+            mistyped += _is_mistyped(store, cells, recordings)
         except (ValueError, UnusableAudio) as error:
             raise CsiError(f"{table}, line {line}: {error} Nothing was stored.") from None
     if skipped and not rows:
         raise CsiError(f"{skipped[0]} Nothing was stored.")
-    return rows, skipped
+    return rows, skipped, mistyped
 
 
 def _one_typed_row_a_pair(table: Path, rows: list[Row], before: Decisions) -> list[Row]:
@@ -95,27 +110,35 @@ def _one_typed_row_a_pair(table: Path, rows: list[Row], before: Decisions) -> li
 class Storing:
     """The rows of one table, applied in turn. `notes` are for the user, by line."""
 
-    def __init__(self, store: Store, before: Decisions, force: bool) -> None:
-        self._store, self._before, self._force, self._seen = store, before, force, store.changes()
+    def __init__(self, store: Store, before: Decisions, indexed: Collection[str], force: bool) -> None:
+        self._store, self._before, self._force, self._seen = store, before, force, set(store.changes())
+        self._indexed = indexed  # the audio of the library's tracks
         self._held = grouped(before.stored, lambda each: before.pair(each.a, each.b))
         self._by_names = grouped(before.stored, lambda each: frozenset([each.a_name, each.b_name]))
         self._names = latest_names(before.stored)
         self.counts, self.notes = Counter(dict.fromkeys(COUNTS, 0)), list[tuple[int, str]]()
         self.lines: dict[Pair, int] = {}
 
-    def _see(self, changes: Iterable[str]) -> None:
-        self._store.add_changes(new := set(changes) - self._seen)
+    def _see(self, pair: Pair, changes: Iterable[str]) -> None:
+        self._store.add_changes(new := set(changes) - self._seen, pair)
         self._seen |= new
 
     def _refuse(self, row: Row, reason: str) -> None:
         self.counts["outdated"] += 1
         self.notes.append((row.line, f"{reason} The row was not stored; --force stores it."))
 
+    def _has_moved(self, decision: Decision, row: Row) -> bool:
+        """Whether one of its recordings is a track by another name than the row gives."""
+        named = {*self._before.copies(row.a.audio), *self._before.copies(row.b.audio)}
+        others = {*self._before.copies(decision.a), *self._before.copies(decision.b)} - named
+        return any(audio in self._indexed for audio in others)
+
     def apply(self, row: Row) -> None:
         pair = self._before.pair(row.a.audio, row.b.audio)
         namesakes = [] if row.changes or self._held.get(pair) else self._by_names.get(row.names, [])
-        if namesakes and not row.decision:  # the names have passed to other audio since it was decided
-            pair = self._before.pair(namesakes[-1].a, namesakes[-1].b)
+        if not row.decision:  # the names may have passed to other audio, and left the decision no others
+            if nameless := [each for each in namesakes if not self._has_moved(each, row)]:
+                pair = self._before.pair(nameless[-1].a, nameless[-1].b)
         elif any(each.decision == row.decision for each in namesakes) and not self._force:
             return self._refuse(row, f"{row} were called {row.decision} when one of those names held other audio.")
         held = self._held.get(pair, [])
@@ -123,10 +146,10 @@ class Storing:
         known = row.changes + row.edits
         unknown = [change for each in held for change in each.made_by if known and change not in known]
         repeated = bool(row.changes) and row.changes[-1] in self._seen
-        self._see(row.changes[:-1])
+        self._see(pair, row.changes[:-1])
         if pair[0] == pair[1] or row.decision == now:
             self.counts["unchanged"] += 1
-            self._see(row.changes)
+            self._see(pair, row.changes)
             if held and row.changes and not repeated:  # a second person's word, which the first cannot take back
                 self._replace(pair, row, [*unknown, row.changes[-1]])
         elif (repeated or unknown) and not self._force:
@@ -144,8 +167,8 @@ class Storing:
     def _replace(self, pair: Pair, row: Row, changes: list[str]) -> None:
         for old in self._held.pop(pair, []):
             self._store.take_back(old.a, old.b)
-            self._see(old.made_by)
-        self._see(changes)
+            self._see(pair, old.made_by)
+        self._see(pair, changes)
         if row.decision:
             self._names |= {each.audio: each.name for each in (row.a, row.b)}
             self._held[pair] = [Decision(*pair, row.decision, self._names[pair[0]], self._names[pair[1]], changes)]
@@ -169,8 +192,9 @@ def _refuse_contradictions(table: Path, decisions: Decisions, lines: Mapping[Pai
 def store_decisions(store: Store, table: Path, force: bool) -> dict[str, int]:
     """In one transaction. The caller holds the writer's lock."""
     with store.reading():
-        recordings = Recordings(store.path.parent, store.listings(), store.decisions(), table)
-    rows, skipped = _read(table, recordings)
+        listings = store.listings()
+        recordings = Recordings(store.path.parent, listings, store.decisions(), table)
+    rows, skipped, mistyped = _read(store, table, recordings)
     named = [each for row in rows for each in (row.a, row.b)]
     with store.writing():
         store.upgrade()
@@ -179,7 +203,7 @@ def store_decisions(store: Store, table: Path, force: bool) -> dict[str, int]:
         signatures = {each.audio: each.signature for each in named if each.signature}
         sign(store, {each.audio: each.name for each in named}, signatures)
         before = Decisions.of_store(store)
-        storing = Storing(store, before, force)
+        storing = Storing(store, before, {each.audio for each in listings.values()}, force)
         for row in _one_typed_row_a_pair(table, rows, before):
             storing.apply(row)
         now = store.decisions()
@@ -188,4 +212,4 @@ def store_decisions(store: Store, table: Path, force: bool) -> dict[str, int]:
         log.warning("%s, line %d: %s", table, line, note)
     for reason in skipped:
         log.warning("Skipped %s", reason)
-    return {"decisions": len(now), **storing.counts, "skipped": len(skipped)}
+    return {"decisions": len(now), **storing.counts, "skipped": len(skipped), "unknown": mistyped}

@@ -64,6 +64,22 @@ class Originals:
 originals_of = lru_cache(1)(Originals)  # one command asks it for each query
 
 
+def _outside_bits(names: Mapping[str, str]) -> dict[str, np.ndarray]:
+    """The fingerprint of each audio that its named file still holds."""
+    files = {audio: track for audio, name in names.items() if identify(track := file_or_span(name)) == audio}
+    return dict(zip(files, read_bits(list(files.values())), strict=True))
+
+
+def all_signatures(store: Store, decisions: Decisions) -> dict[str, str]:
+    """With those that the next writer will keep for an earlier release's decisions. This writes nothing."""
+    names = latest_names(decisions.stored)
+    wanted = {audio: name for audio, name in names.items() if audio not in decisions.signatures and audio[0] != "#"}
+    with store.reading():
+        found = {each.audio: store.bits(number) for number, each in store.listings_known_as(wanted).items()}
+    found |= _outside_bits({audio: name for audio, name in wanted.items() if audio not in found})
+    return {**decisions.signatures, **{audio: str(signature_of(bits) or "") for audio, bits in found.items()}}
+
+
 def sign(store: Store, names: Mapping[str, str], given: Mapping[str, str]) -> None:
     """Keep a signature of each audio that has a name and none yet, and note its copies in the library.
 
@@ -78,9 +94,7 @@ def sign(store: Store, names: Mapping[str, str], given: Mapping[str, str]) -> No
     bits_of = cache(lambda audio: store.bits(ids[audio]))
     frames = {audio: listings[number].seconds / FRAME_SECONDS - SPAN + 1 for audio, number in ids.items()}
     tracks = Candidates({audio: (frames[audio], str(listings[number].path)) for audio, number in ids.items()})
-    files = {audio: file_or_span(name) for audio, name in wanted.items() if audio not in ids and audio not in given}
-    files = {audio: track for audio, track in files.items() if identify(track) == audio}
-    read = dict(zip(files, read_bits(list(files.values())), strict=True))
+    read = _outside_bits({audio: name for audio, name in wanted.items() if audio not in ids and audio not in given})
     for audio, name in wanted.items():
         if (bits := bits_of(audio) if audio in ids else read.get(audio)) is not None:
             originals.follow(store, audio, bits, name)

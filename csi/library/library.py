@@ -233,8 +233,9 @@ class FolderLibrary:
         """Store a table of `a`, `b` and `decision`: same, different, or empty to take one back. Returns counts.
 
         `a` and `b` are ids or paths. If the table has a mistake or a contradiction, none of it is stored. A row that
-        names no track and no file is logged and `skipped`. One that would undo a newer decision is logged and
-        `outdated`, unless `force` is true. Each decision that is `reversed` or `taken_back` is logged too.
+        names no track and no file is logged and `skipped`, and also counts as `unknown` if the library has never had
+        that name. One that would undo a newer decision is logged and `outdated`, unless `force` is true. Each decision
+        that is `reversed` or `taken_back` is logged too.
         """
         table = existing(file)
         with self._writing() as store:
@@ -249,7 +250,7 @@ class FolderLibrary:
         with store.reading():
             decisions = Decisions.of_store(store)
             if shortlist:
-                shortlist.decisions, shortlist.seen = decisions, store.changes()
+                shortlist.decisions, shortlist.seen = decisions, set(store.changes())
         return decisions
 
     def _remember_outside(self, shortlist: Shortlist) -> None:

@@ -12,8 +12,9 @@ Format 3 adds the melodies of MIDI files and solo recordings. They too are kept 
 form that a search holds in memory. It also adds the mean weight of each track's segments, which the bits do not show.
 A library of format 2 has no melodies, and is searched more slowly until a writer upgrades it.
 
-Format 4 adds what keeps decisions safe: the ids of all changes to them, the signatures of their recordings, and which
-audio is a copy of those. Earlier decisions get their signatures from the next writer.
+Format 4 adds what keeps decisions safe: the ids of all changes to them, the signatures of their recordings, which
+audio is a copy of those, and digests of the names of dropped tracks. Earlier decisions get their signatures from
+the next writer.
 """
 
 import errno
@@ -68,7 +69,8 @@ TO_FORMAT_3 = [
     "CREATE TABLE weights (id INTEGER PRIMARY KEY, crc INTEGER, weight BLOB)",
 ]
 TO_FORMAT_4 = [
-    "CREATE TABLE changes (id TEXT PRIMARY KEY) WITHOUT ROWID",
+    "CREATE TABLE changes (id TEXT PRIMARY KEY, a TEXT, b TEXT) WITHOUT ROWID",
+    "CREATE TABLE dropped (name TEXT PRIMARY KEY) WITHOUT ROWID",
     "CREATE TABLE signatures (audio TEXT PRIMARY KEY, signature TEXT, crc INTEGER)",
     "CREATE TABLE copies (a TEXT, b TEXT, PRIMARY KEY (a, b))",
 ]
@@ -129,6 +131,10 @@ def known_as(number: int, listing: Listing) -> str:
 def place(track: Track) -> str:
     """The file and the span. A library has one entry for each."""
     return json.dumps([str(track.path), track.start or 0, track.end])
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(json.dumps(name).encode()).hexdigest()[:16]
 
 
 def _row_type(size: int) -> np.dtype:
@@ -383,7 +389,10 @@ class Store:
             self._run("UPDATE tracks SET place = ?, audio = ?, listing = ?, crc = ? WHERE id = ?", *values)
         # `#` sorts before every digest, so a pair with a stand-in has one as `a`.
         learnt = {f"#{number}": listing.audio for number, listing in listings.items() if listing.audio}
-        for old in self._decisions("WHERE a < '$'") if learnt else ():
+        decided = self._decisions("WHERE a < '$'") if learnt else []
+        for change, pair in self.changes("WHERE a < '$'").items() if learnt else ():
+            self._run("REPLACE INTO changes VALUES (?, ?, ?)", change, *sorted(learnt.get(each, each) for each in pair))
+        for old in decided:
             if old.a in learnt or old.b in learnt:
                 self.take_back(old.a, old.b)
                 a, b = sorted([(learnt.get(old.a, old.a), old.a_name), (learnt.get(old.b, old.b), old.b_name)])
@@ -408,11 +417,19 @@ class Store:
     def take_back(self, a: str, b: str) -> None:
         self._run("DELETE FROM decisions WHERE a = ? AND b = ?", a, b)
 
-    def changes(self) -> set[str]:
-        return {change for (change,) in self._run("SELECT id FROM changes")} if self._format() >= 4 else set()
+    def changes(self, condition: str = "") -> dict[str, tuple[str, str]]:
+        """The id of each that the library has seen, with its pair."""
+        rows = self._run(f"SELECT id, a, b FROM changes {condition}") if self._format() >= 4 else ()
+        return {change: (a, b) for change, a, b in rows}
 
-    def add_changes(self, changes: Iterable[str]) -> None:
-        self._database.executemany("INSERT OR IGNORE INTO changes VALUES (?)", zip(changes))
+    def add_changes(self, changes: Iterable[str], pair: tuple[str, str]) -> None:
+        self._database.executemany(
+            "INSERT OR IGNORE INTO changes VALUES (?, ?, ?)", ((each, *pair) for each in changes)
+        )
+
+    def has_dropped(self, name: str) -> bool:
+        """Whether a track with this id, path or place was once in the library."""
+        return self._format() >= 4 and bool(self._run("SELECT 1 FROM dropped WHERE name = ?", _digest(name)).fetchone())
 
     def signatures(self) -> dict[str, str]:
         found = {}
@@ -433,11 +450,14 @@ class Store:
 
     def bits(self, number: int) -> np.ndarray:
         """Of a track's fingerprint, without the far larger frames. It is empty if the track has none."""
-        found = self._run("SELECT bits FROM details WHERE id = ?", number).fetchone()
+        found = self._format() >= 2 and self._run("SELECT bits FROM details WHERE id = ?", number).fetchone()
         return np.frombuffer(found[0] if found else b"", DETAILS[1])
 
     def drop(self, ids: Iterable[int]) -> None:
         ids = list(ids)
+        for each in self.listings(ids).values():
+            for name in filter(None, [each.track.track, str(each.path), place(each.track), each.first_place]):
+                self._run("INSERT OR IGNORE INTO dropped VALUES (?)", _digest(name))
         for number in ids:
             for table in "tracks", "segments", "details", "melodies", "searchable", "weights":
                 self._run(f"DELETE FROM {table} WHERE id = ?", number)

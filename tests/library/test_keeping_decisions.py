@@ -4,7 +4,9 @@ import csv
 import io
 import random
 import shutil
+import sqlite3
 import uuid
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ from release.program import as_json, command
 from songs import RATE, song, write
 
 import csi
+from csi.cli import commands
 from csi.embedding import reading
 from csi.report.review import cards
 
@@ -228,10 +231,70 @@ def test_all_is_carried_to_a_new_library_though_files_are_gone_or_encoded_again(
 
 def test_a_missing_file_costs_a_typed_table_one_row(library, caplog):
     rows = "m/a.wav,m/gone.wav,same", "m/a.wav,m/b.wav,same"
-    assert typed(library, *rows) == {"decisions": 1, "same": 1, "skipped": 1}
+    assert typed(library, *rows) == {"decisions": 1, "same": 1, "skipped": 1, "unknown": 1}
     assert "line 2: 'm/gone.wav' is no track" in caplog.text
     with pytest.raises(csi.CsiError, match=r"line 2: 'm/gone\.wav' is no track"):
         typed(library, rows[0])
+
+
+@pytest.mark.parametrize(
+    ("row", "status"),
+    [("m/c.wav,m/d.wav,same,", 0), ("m/c.wav,m/bb.wav,same,", 1), ("m/a.wav,m/elsewhere.wav,same,True", 0)],
+)
+def test_only_a_name_that_the_library_never_had_fails_the_command(library, row, status):
+    Path("m/c.wav").unlink()
+    library.index("m", prune=True)
+    Path("typed.csv").write_text(f"a,b,decision,missing\n{row}\nm/a.wav,m/b.wav,same,")
+    assert commands.decide("library", "typed.csv", force=False, as_json=True) == status
+    assert len(library.decisions()) == 1
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2), (2, 0, 1)])
+def test_the_latest_list_wins_in_another_library(library, ana, order):
+    def listed(number):
+        Path(f"{number}.csv").write_text(command("list library --decisions"))
+
+    typed(library, "inbox/q.wav,m/a.wav,same", "inbox/q.wav,m/b.wav,same")
+    listed(0)
+    library.decide(decided(ana, library, "different", ""))
+    listed(1)
+    typed(library, "inbox/q.wav,m/b.wav,different")
+    listed(2)
+    (new := csi.Library("new", "2dfm")).index("m")
+    for number in order:
+        new.decide(f"{number}.csv")
+    assert held(new) == ["different", "different", "", ""]
+
+
+def test_an_empty_row_on_a_reused_name_spares_the_decision_on_the_renamed_file(library):
+    typed(library, "m/a.wav,m/b.wav,same")
+    Path("m/b.wav").rename("m/renamed.wav")
+    write(Path("m/b.wav"), song(20, 14))
+    library.index("m")
+    assert typed(library, "m/a.wav,m/b.wav,") == {"decisions": 1, "unchanged": 1}
+    assert typed(library, "m/a.wav,m/renamed.wav,") == {"taken_back": 1}
+
+
+def test_a_table_may_name_an_album_that_a_cue_sheet_has_since_divided(library):
+    typed(library, "m/a.wav,m/b.wav,same")
+    for name in "ac":
+        songs = "".join(f"TRACK 0{n + 1} AUDIO\nINDEX 01 00:0{7 * n}:00\n" for n in range(2))
+        Path(f"m/{name}.cue").write_text(f'FILE "{name}.wav" WAVE\n{songs}')
+    library.index("m")
+    rows = "m/a.wav,m/b.wav,", "m/c.wav,m/b.wav,", "m/b.wav,m/d.wav,same"
+    assert typed(library, *rows) == {"decisions": 1, "same": 1, "taken_back": 1, "skipped": 1}
+
+
+def test_a_list_from_an_earlier_releases_library_follows_a_recording_too(library):
+    typed(library, "inbox/q.wav,m/a.wav,same")
+    with closing(sqlite3.connect("library/library.sqlite")) as database:
+        drops = (f"DROP TABLE {table};" for table in ("changes", "dropped", "signatures", "copies"))
+        database.executescript(f"{''.join(drops)} PRAGMA user_version = 3")
+    CHANGES["trimmed"]()
+    Path("listed.csv").write_text(command("list library --decisions"))
+    (new := csi.Library("new", "2dfm")).index("m")
+    new.decide("listed.csv")
+    assert obeyed(new) == {"a.wav": "same"}
 
 
 def test_a_listed_table_can_be_edited(library):
