@@ -5,7 +5,7 @@ A name counts only if every word of it is known, so `pitch_bend` is no pitch and
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from csi.errors import CsiError
@@ -23,6 +23,7 @@ PLAIN_WORDS = "time timestamp in of the value mean median average avg pred predi
 PLAIN_WORDS += " ref reference true gt absolute abs"
 WORDS = " ".join([*TIMES.values(), *SECONDS.values(), *HERTZ, *KEYS, PLAIN_WORDS, "midi pitch"]).split()
 _WORD = re.compile("|".join(sorted(WORDS, key=len, reverse=True)))
+_TIME = re.compile(r"(?i)(?<![a-z])(onset|offset|start|end|dur|duration|beat|tick|frame)s?(?![a-z])")
 NEEDS = {"onset in seconds": ["onset"], "offset or duration in seconds": ["offset", "duration"], "pitch": ["pitch"]}
 
 
@@ -69,8 +70,16 @@ def known_needs(names: Sequence[str]) -> int:
     return sum(bool(held.intersection(either)) for either in NEEDS.values())
 
 
-def columns_of(names: Sequence[str], place: str) -> list[Column]:
-    """The onset's, the end's and the pitch's, or an error that says what the header lacks."""
+def times_named(names: Sequence[str]) -> int:
+    """How many speak of a time, in whatever unit."""
+    return sum(bool(_TIME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))) for name in names)
+
+
+def columns_of(names: Sequence[str], place: str, numeric: Collection[int] = ()) -> list[Column]:
+    """The onset's, the end's and the pitch's, or an error that says what the header lacks.
+
+    `numeric` are the columns that are known to hold numbers.
+    """
     found, chosen = _found(names), []
     header = f"{place}: the header `{', '.join(filter(None, names))[:200]}`"
     for need, either in NEEDS.items():
@@ -79,7 +88,10 @@ def columns_of(names: Sequence[str], place: str) -> list[Column]:
             mend = "Name the columns onset, offset and pitch, or onset_ms, duration_ms and hz, for example."
             raise CsiError(f"{header} names no {need}. {mend}")
         best = max(fitting, key=lambda each: each.certainty)
-        if twins := [each for each in fitting if each.place != best.place and each[:4] == best[:4]]:
+        twins = [each for each in fitting if each.place != best.place and each[:4] == best[:4]]
+        if best.holds == "pitch" and best.certainty == 1:  # beside a `note` of numbers, `note_no` may count the notes
+            twins += [each for each in fitting if each.place in numeric and names[each.place].casefold() == "note"]
+        if twins:
             raise CsiError(f"{header} has both `{names[best.place]}` and `{names[twins[0].place]}`. Keep one.")
         chosen.append(best)
     stated, bare = sorted(chosen[:2], key=lambda each: not each.unit)

@@ -8,6 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ import numpy as np
 
 from csi.errors import CsiError
 from csi.notes import is_midi, read_line
-from csi.singing.headers import Column, columns_of, known_needs
+from csi.singing.headers import Column, columns_of, known_needs, times_named
 from csi.storage.delimited import NumberRow, number_rows
 
 LOWEST, HIGHEST = 24, 108  # C1 and C8
@@ -86,9 +87,21 @@ def _header(above: Sequence[NumberRow], first: NumberRow | None) -> NumberRow | 
         names = list(filter(None, _names(row)))
         fits = first and row.separator == first.separator and len(names) >= max(3, _numbers(first) - 1)
         titled = row.separator == " " and first and len(names) != len(first.cells)
+        if first and len(names) == len(first.cells) and times_named(names) >= 2 and _is_comment(row):
+            return True  # as NumPy writes one, whatever parts the cells
         return known_needs(names) >= 2 + bool(first and row.separator != first.separator) or bool(fits and not titled)
 
     return max(filter(is_header, reversed(above)), key=lambda row: known_needs(_names(row)), default=None)
+
+
+def _refuse_second_pitch(path: Path, rows: Sequence[NumberRow], named: int) -> None:
+    """With no header, a further column that moves within the range of a voice may be the pitch, after a velocity."""
+    for place in range(named, min((len(row.cells) for row in rows), default=0)):
+        with suppress(ValueError):
+            values = np.array([float(row.cells[place]) for row in rows])
+            if values.min() < values.max() and np.mean((values >= LOWEST) & (values <= HIGHEST)) > 0.5:
+                mend = "Name the columns in a first row, such as onset, offset, pitch and velocity."
+                raise CsiError(f"{path} has no header, and its column {place + 1} could also be the pitch. {mend}")
 
 
 def read_text(path: Path, names: Sequence[str] = PLAIN) -> Labels:
@@ -102,11 +115,14 @@ def read_text(path: Path, names: Sequence[str] = PLAIN) -> Labels:
     if rows and begin == len(rows) and not header:
         raise CsiError(f"{path} has no row of numbers. Write each note as its onset, offset and MIDI pitch.")
     names = _names(header) if header else names
-    columns = columns_of(names, f"{path}, line {header.line}" if header else str(path))
+    numeric = [at for row in rows[begin : begin + 1] for at, cell in enumerate(row.cells) if NUMBER.fullmatch(cell)]
+    columns = columns_of(names, f"{path}, line {header.line}" if header else str(path), numeric)
     rows = rows[rows.index(header) + 1 if header else begin :]
     rows = [row for row in rows if not _is_comment(row) and not (header and row.cells == header.cells)]
     if all(len(row.cells) == 1 for row in rows):  # as some copies of ISMIR2014 are
         rows = [rows[at]._replace(cells=[row.cells[0] for row in rows[at : at + 3]]) for at in range(0, len(rows), 3)]
+    if not header and names == PLAIN:
+        _refuse_second_pitch(path, rows, len(names))
     notes = {}
     for line, cells, separator in rows:
         # basic-pitch's last column runs on, with a bend for each frame, and so may a lyric among spaces.
