@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ COMMON = (
 )
 GENERIC = re.compile(rf"(({COMMON})( |$))+")
 MOVEMENT = re.compile(r"([IVX]{1,5})\s?[.:)-]\s")
+PIECE = re.compile(r"\b(sonat[ae]|symphon(y|ie)|sinfoni[ae]|concerto|quartet|trio|suite|partita) (n[or]?|op) ?\d")
 
 
 class Filed(NamedTuple):
@@ -79,11 +81,15 @@ def _titles_differ(folder: str, files: Sequence[Tags]) -> bool:
 
 
 def _movements_differ(files: Sequence[Tags]) -> bool:
-    """Their numbers do, or one artist plays the same one of two pieces."""
+    """Their numbers, composers or albums' numbered pieces do, or one artist plays the same one of two pieces."""
     movements = [tags for tags in files if _is_generic(tags.get("title", ""))]
     numbers = {found[1] for tags in movements if (found := MOVEMENT.match(tags["title"]))}
     played = {(tags.get("artist"), _words(tags["work"])) for tags in movements if "work" in tags}
-    return len(numbers) > 1 or len(played) > len(dict(played))
+    albums = {_words(tags.get("album", "")) for tags in movements}
+    pieces = [set(re.findall(r"\d+", album)) for album in albums if PIECE.search(album)]
+    composers = [set(_words(name).split()) for name in {tags.get("composer") for tags in movements} if name]
+    are_apart = any(one.isdisjoint(other) for each in (pieces, composers) for one, other in combinations(each, 2))
+    return len(numbers) > 1 or len(played) > len(dict(played)) or are_apart
 
 
 def _is_generic(title: str) -> bool:

@@ -179,6 +179,22 @@ def test_titles_tell_a_folder_of_songs_from_one_of_versions(folder, titles, is_w
     assert found == [folder] * len(titles) if is_work else len(set(found)) == len(titles)
 
 
+@pytest.mark.parametrize(
+    ("tag", "values", "count"),
+    [
+        ("album", ["Sonata No. 1", "Sonata No. 2"], 2),
+        ("album", ["Sonata No. 1", "Sonata No. 1 & No. 2"], 1),
+        ("album", ["Recital 1955", "Recital 1981"], 1),
+        ("composer", ["Mozart", "Haydn"], 2),
+        ("composer", ["Mozart", "W. A. Mozart"], 1),
+    ],
+)
+def test_albums_and_composers_tell_two_first_movements_apart(tag, values, count):
+    for number, value in enumerate(values):
+        tagged(Path(f"music/w1/{number}.flac"), song(number, 3), title="I. Allegro", artist="Ana", **{tag: value})
+    assert len(set(works("music"))) == count
+
+
 def test_a_flat_folder_gets_no_perfect_score():
     for number in range(3):
         write(Path(f"music/flat/{number}.wav"), song(number, 3))
