@@ -14,12 +14,12 @@ from pathlib import Path
 
 from csi.audio import EXTENSIONS, opened
 from csi.audio.cues import Song, embedded_songs, read_sheet
-from csi.audio.recognition import is_recording
+from csi.audio.recognition import UNFINISHED, is_recording
 from csi.audio.tags import TAGS, read_tags
 from csi.corpus.tracks import Track, grouped
 from csi.corpus.walk import walk
 from csi.errors import CsiError, UnusableAudio
-from csi.notes import is_midi
+from csi.notes import ENDINGS, is_midi
 
 SHEET = ".cue"
 # Files with the other usual endings are not opened to look for a sheet in their tags, which keeps listing quick.
@@ -35,12 +35,17 @@ def is_sheet(name: str | Path) -> bool:
 
 
 def recordings_under(folder: Path, endings: Collection[str] = EXTENSIONS) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """As `walk`, for the files that have one of the `endings`, or that hold audio under any other."""
+    """As `walk`, for the files that have one of the `endings`, or that hold the same under any other."""
     return ((name, entry) for name, entry in walk(folder) if _is_wanted(entry, endings))
 
 
 def _is_wanted(file: os.DirEntry[str] | Path, endings: Collection[str]) -> bool:
-    return file.name[file.name.rfind(".") :].lower() in endings or is_recording(Path(file))
+    ending = file.name[file.name.rfind(".") :].lower()
+    if ending in endings:
+        return True
+    if ending not in UNFINISHED and is_midi(Path(file)):
+        return not ENDINGS.isdisjoint(endings)
+    return is_recording(Path(file))
 
 
 def _loosely(name: str) -> str:

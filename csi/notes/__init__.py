@@ -5,13 +5,16 @@ are General MIDI numbers, with programs counted from 0. A drum note's pitch name
 """
 
 import logging
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from csi.audio import EXTENSIONS
 from csi.errors import CsiError, UnusableAudio
 from csi.notes.chunks import DamagedMidi
 from csi.notes.events import Unit
@@ -30,6 +33,7 @@ NOTE = np.dtype(
 )
 Notes: TypeAlias = NDArray[np.void]
 ENDINGS = frozenset([".mid", ".midi", ".kar", ".rmi", ".rmid", ".smf"])
+OPENING = re.compile(rb"(RIFF....RMID.{8}|\0.{127})?MThd\0\0\0\x06", re.DOTALL)  # bare, or in RIFF or MacBinary
 LARGEST = 8_000_000  # bytes; a song takes about a hundredth of this
 MOST_NOTES, MOST_HOURS = 200_000, 6  # of a score that is indexed or searched with
 HELD = 15  # seconds; no note of a track sounds for longer
@@ -44,7 +48,14 @@ def as_notes(rows: Iterable[tuple[float, float, int, int, int, int, bool]]) -> N
 
 
 def is_midi(path: str | Path | None) -> bool:
-    return Path(path or "").suffix.lower() in ENDINGS
+    """A file is opened only if its ending is usual neither for MIDI nor for audio, which keeps listing quick."""
+    ending = (path := Path(path or "")).suffix.lower()
+    if ending not in ENDINGS and ending not in EXTENSIONS and ending not in (".npy", ".h5"):
+        with suppress(OSError):
+            if path.is_file():  # a pipe would wait for ever
+                with path.open("rb") as file:
+                    return bool(OPENING.match(file.read(256)))
+    return ending in ENDINGS
 
 
 def _opened(path: Path) -> Score:

@@ -14,7 +14,7 @@ BANK, DATA, FINE_DATA, RESET_CONTROLLERS = 0, 6, 38, 121
 NRPN, RPN_LOW, RPN_HIGH = (98, 99), 100, 101
 BEND_RANGE, MPE_ZONE, NO_PARAMETER = (0, 0), (0, 6), (127, 127)  # registered parameters
 GM2_DRUMS, GM2_PITCHED, XG_DRUMS = 120, 121, (126, 127)  # banks
-XG_KITS = {0, 1, 8, 16, 24, 25, 32, 40, 48}  # programs
+XG_KITS = {*range(5), 8, 9, 16, 17, *range(24, 30), 32, 33, 40, 41, 48}  # programs
 GS_CHANNELS = [DRUMS, *range(DRUMS), *range(DRUMS + 1, 16)]  # of Roland's blocks
 # A message's bytes after F0. The second is the number of a device.
 MAKERS = b"\x7e", b"\x41", b"\x43"  # universal, Roland and Yamaha
@@ -71,6 +71,9 @@ class Channels:
             if at in resets:
                 self._resets.append(tick)
                 self._standards.add(resets[at])
+                self._parameters.clear()
+                for ranges in self._ranges.values():
+                    ranges.append((tick, USUAL_RANGE))
             elif at in messages:
                 if kit := _set_by(messages[at], GS_KIT, XG_KIT):
                     self._kits[channel + kit[0]].append((tick, kit[1] > 0))

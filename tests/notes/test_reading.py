@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from midi_files import GM, GS, TUNE, XG, bend, controls, exclusive, keys, meta, riff, smf, tempo, track
 
+from csi.corpus.inputs import AUDIO_OR_MIDI, named_tracks
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.humming.encoder import NEWEST
@@ -194,6 +195,21 @@ RANGE = (101, 0), (100, 0)
 def test_a_bend_is_read_in_the_range_that_the_file_sets(saved, setup, semitones):
     path = saved(smf(setup, [bend(1, 0.25), *keys([(0, 100, 60)], 1)]))
     assert read_labels(path).notes.tolist() == [pytest.approx([0, 1, 60 + semitones])]
+
+
+@pytest.mark.parametrize("reset", [GM, GS, XG])
+def test_a_reset_restores_the_range_of_a_bend(saved, reset):
+    setup = [(0, "b06500"), (0, "b06400"), (0, "b0060c"), exclusive(reset, 5)]
+    path = saved(smf(setup, [bend(0, 0.5), *keys([(10, 100, 60)])]))
+    assert read_line(path)[:, 2].tolist() == [61]
+
+
+def test_a_folder_gives_midi_whatever_its_ending(saved, tmp_path):
+    for name, content in {"TUNE": PLAIN, "tune.1": riff(PLAIN), "tune.part": PLAIN, "notes.txt": b"MThd"}.items():
+        saved(content, name)
+    tracks = named_tracks([tmp_path], endings=AUDIO_OR_MIDI)
+    assert [each.path.name for each in tracks] == ["TUNE", "tune.1"]
+    assert all(len(read_labels(each.path).notes) == len(TUNE) for each in tracks)
 
 
 def test_tracks_on_one_channel_keep_their_own_bends(saved):
