@@ -48,7 +48,10 @@ def _quoted(text: object) -> str:
 
 
 def _name(row: Record) -> str:
-    return str(row.get("title") or row["track"])
+    """An id that is a full path would show the owner's folders, and a long one would be cut before its file's name."""
+    track = str(row["track"])
+    is_far = track.startswith(("/", "../")) or len(track) > CUE_TEXT
+    return str(row.get("title") or (Path(track).name if is_far else track))
 
 
 def _cue_time(seconds: float) -> str:

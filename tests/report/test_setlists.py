@@ -45,6 +45,14 @@ def test_a_name_that_no_cue_sheet_can_hold_is_refused_before_the_work(tmp_path, 
         check_setlist_file(tmp_path / "a.cue", tmp_path / name, [], force=False)
 
 
+@pytest.mark.parametrize("file", ["a.cue", "a.txt"])
+@pytest.mark.parametrize("folder", ["/home/private", "../private", "private/" * 11])
+def test_a_track_without_a_title_is_not_named_by_its_full_path(tmp_path, file, folder):
+    rows = [{"track": f"{folder}/Rain.flac", "query_start": 0, "query_end": 9}]
+    write_setlist(tmp_path / file, [], rows, tmp_path / "a.wav")
+    assert "Rain.flac" in (text := (tmp_path / file).read_text()) and "private" not in text
+
+
 def test_audacitys_labels_have_three_cells_a_line(tmp_path):
     write_setlist(tmp_path / "a.txt", [], ROWS, tmp_path / "a.wav")
     rows = [line.split("\t") for line in (tmp_path / "a.txt").read_text().splitlines()]
