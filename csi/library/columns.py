@@ -12,8 +12,8 @@ HIT += [*ABOUT, "decided"]
 HUM_HIT = [*HIT, "part", "part_name"]
 SETLIST = ["query_start", "query_end", "track", "work", "path", "score", "relation", *ABOUT, "decided"]
 LIST = ["track", "work", "path", *ABOUT, "start", "end"]
-DECISION = ["a", "b", "decision", "missing", "changes", "a_identity", "b_identity"]
-SAVED = [*DECISION[:3], "replaces", *DECISION[4:]]  # by a review page
+DECISION = ["a", "b", "decision", "missing", "changes", "a_identity", "b_identity", "taken_back"]
+SAVED = [*DECISION[:3], "replaces", *DECISION[4:7]]  # by a review page
 
 # What a terminal shows.
 BRIEF_HIT = ["query", "rank", "score", "match", "relation", "decided", "query_start", "start", "semitones"]

@@ -41,7 +41,8 @@ def tracks_for(store: Store, decisions: Decisions) -> dict[str, tuple[int, Listi
 def decision_rows(store: Store) -> list[dict[str, Any]]:
     with store.reading():
         decisions, changes = Decisions.of_store(store), store.changes()
-    history = grouped(changes, lambda change: decisions.pair(*changes[change]))
+    standing = {change for each in decisions.stored for change in each.made_by}
+    history = grouped(sorted(changes.keys() - standing), lambda change: decisions.pair(*changes[change]))
     names, tracks = latest_names(decisions.stored), tracks_for(store, decisions)
     gone = {audio for audio, name in names.items() if audio not in tracks and _has_left(store, name)}
     gone |= {audio for audio, (_, listing) in tracks.items() if listing.missing}
@@ -51,13 +52,15 @@ def decision_rows(store: Store) -> list[dict[str, Any]]:
     def identity_of(audio: str) -> str:
         return "" if audio.startswith("#") else identity(names[audio], audio, signatures.get(audio, ""))
 
+    # A pair without a decision has no row, so the others share what tells another library of it.
+    undone = ["+".join(ids) for pair, ids in history.items() if not decisions.on(*pair)]
     rows = []
-    for each in decisions.stored:
+    for number, each in enumerate(decisions.stored):
         a, b = sorted([each.a, each.b], key=names.__getitem__)
         row = {"a": names[a], "b": names[b], "decision": each.decision, "missing": a in gone or b in gone}
-        earlier = [change for change in history.get(decisions.pair(a, b), ()) if change not in each.made_by]
-        row["changes"] = " ".join([*earlier, *each.made_by])
-        rows.append(row | {"a_identity": identity_of(a), "b_identity": identity_of(b)})
+        row["changes"] = " ".join([*history.get(decisions.pair(a, b), ()), *each.made_by])
+        row |= {"a_identity": identity_of(a), "b_identity": identity_of(b)}
+        rows.append(row | {"taken_back": " ".join(undone[number :: len(decisions.stored)])})
     return rows
 
 

@@ -24,6 +24,7 @@ from csi.storage.tables import printable
 
 VALUES = "same", "different", ""
 COUNTS = "same", "different", "taken_back", "unchanged", "reversed", "outdated", "skipped", "unknown"
+NEEDED = [{column} for column in DECISION[:3]]
 MOST_NAMED = 5  # contradictions
 
 log = logging.getLogger(__name__)
@@ -79,7 +80,7 @@ def _is_mistyped(store: Store, cells: Mapping[str, str], recordings: Recordings)
 def _read(store: Store, table: Path, recordings: Recordings) -> tuple[list[Row], list[str], int]:
     """The rows, why the others cannot be used, and how many of those have a mistyped name."""
     rows, skipped, mistyped = [], [], 0
-    for line, cells in named_rows(table, [{column} for column in DECISION[:3]]):
+    for line, cells in named_rows(table, NEEDED):
         try:
             rows.append(_row(line, cells, recordings))
         except Unknown as error:
@@ -111,7 +112,9 @@ class Storing:
     """The rows of one table, applied in turn. `notes` are for the user, by line."""
 
     def __init__(self, store: Store, before: Decisions, indexed: Collection[str], force: bool) -> None:
-        self._store, self._before, self._force, self._seen = store, before, force, set(store.changes())
+        self._store, self._before, self._force = store, before, force
+        self._pairs = store.changes() | {change: (each.a, each.b) for each in before.stored for change in each.made_by}
+        self._seen = set(store.changes())
         self._indexed = indexed  # the audio of the library's tracks
         self._held = grouped(before.stored, lambda each: before.pair(each.a, each.b))
         self._by_names = grouped(before.stored, lambda each: frozenset([each.a_name, each.b_name]))
@@ -164,6 +167,21 @@ class Storing:
                 self.notes.append((row.line, f"{row} were {now}, and are now {row.decision or 'undecided'}."))
         return None
 
+    def carry_taking_back(self, line: int, changes: list[str]) -> None:
+        """Of a pair that a listed library had left undecided after these changes."""
+        if self._seen.issuperset(changes):
+            return
+        # Where this library knows none of them, their pair is not known either, and an id stands in.
+        pair = next((self._pairs[each] for each in changes if each in self._pairs), (changes[0], changes[0]))
+        pair = self._before.pair(*pair)
+        self._see(pair, changes)
+        if (held := self._held.get(pair)) and all(set(each.made_by) <= set(changes) for each in held):
+            for old in self._held.pop(pair):
+                self._store.take_back(old.a, old.b)
+            self.counts["taken_back"] += 1
+            names = f"{printable(held[0].a_name)} and {printable(held[0].b_name)}"
+            self.notes.append((line, f"{names} were {held[0].decision}, and are now undecided."))
+
     def _replace(self, pair: Pair, row: Row, changes: list[str]) -> None:
         for old in self._held.pop(pair, []):
             self._store.take_back(old.a, old.b)
@@ -204,6 +222,9 @@ def store_decisions(store: Store, table: Path, force: bool) -> dict[str, int]:
         sign(store, {each.audio: each.name for each in named}, signatures)
         before = Decisions.of_store(store)
         storing = Storing(store, before, {each.audio for each in listings.values()}, force)
+        for line, cells in named_rows(table, NEEDED):
+            for changes in cells.get("taken_back", "").split():
+                storing.carry_taking_back(line, changes.split("+"))
         for row in _one_typed_row_a_pair(table, rows, before):
             storing.apply(row)
         now = store.decisions()

@@ -266,6 +266,24 @@ def test_the_latest_list_wins_in_another_library(library, ana, order):
     assert held(new) == ["different", "different", "", ""]
 
 
+@pytest.mark.parametrize("order", [("before", "after"), ("after", "before")])
+def test_taking_back_is_carried_over_too(library, order):
+    typed(library, "inbox/q.wav,m/a.wav,same", "inbox/q.wav,m/b.wav,same")
+    Path("before.csv").write_text(command("list library --decisions"))
+    typed(library, "inbox/q.wav,m/a.wav,")
+    Path("after.csv").write_text(command("list library --decisions"))
+    (new := csi.Library("new", "2dfm")).index("m")
+    for name in order:
+        new.decide(f"{name}.csv")
+    assert held(new) == ["", "same", "", ""]
+    new.decide("before.csv", force=True)
+    new.decide("after.csv")
+    Path("again.csv").write_text(command("list new --decisions"))
+    (third := csi.Library("third", "2dfm")).index("m")
+    third.decide("again.csv")
+    assert held(new) == held(third) == ["same", "same", "", ""]
+
+
 def test_an_empty_row_on_a_reused_name_spares_the_decision_on_the_renamed_file(library):
     typed(library, "m/a.wav,m/b.wav,same")
     Path("m/b.wav").rename("m/renamed.wav")
