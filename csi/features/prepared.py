@@ -1,4 +1,4 @@
-"""What a data set's catalogue was last made for. The next one covers that too, so two configs share one catalogue."""
+"""The configs that a data set's catalogue was made for. The next one serves them too, so that all can share it."""
 
 import json
 from dataclasses import dataclass, field
@@ -12,10 +12,24 @@ PREPARED_FILE = "prepared.json"  # beside the catalogue
 
 
 @dataclass(frozen=True)
+class Share:
+    """What one config needs."""
+
+    families: dict[str, list[Selection]]  # each family of features, for which tracks
+    downloaded: list[Selection]
+
+
+@dataclass(frozen=True)
 class Prepared:
     meaning: str  # of the set's name: its source, and where its audio and features lie
-    families: dict[str, list[Selection]] = field(default_factory=dict)  # each family of features, for which tracks
-    downloaded: list[Selection] = field(default_factory=list)
+    shares: dict[str, Share] = field(default_factory=dict)  # by config file
+
+    def with_family(self, name: str) -> list[Selection]:
+        return sorted({each for share in self.shares.values() for each in share.families.get(name, ())}, key=repr)
+
+    @property
+    def downloaded(self) -> list[Selection]:
+        return sorted({each for share in self.shares.values() for each in share.downloaded}, key=repr)
 
 
 def write_prepared(path: Path, prepared: Prepared) -> None:

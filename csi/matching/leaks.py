@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -17,6 +18,8 @@ from csi.matching.evaluation import nothing_to_rank
 from csi.matching.recording_index import RecordingIndex
 from csi.settings import Leaks, Recipe, Selection, Split
 from csi.storage.shards import ShardStore, shard_of
+
+SHORTEST_SHARE = 0.01  # of the training tracks may be shorter than those that the index is made for
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +67,9 @@ def leaked_tracks(
     """Files with the same bytes count too, since chroma and the shortest clips cannot be compared by sound."""
     by_key = grouped(held, lambda each: each.entry.key)
     keys = sorted(by_key, key=shard_of)
-    index = RecordingIndex(lambda row: stores[by_key[keys[row]][0].dataset].read(keys[row], "cqt"), len(keys))
+    lengths = [stores[train].length(entry.key, "cqt") for entry in used]
+    shortest = int(np.quantile(lengths or [0], SHORTEST_SHARE))
+    index = RecordingIndex(lambda row: stores[by_key[keys[row]][0].dataset].read(keys[row], "cqt"), len(keys), shortest)
     leaked = []
     for entry in tqdm(sorted(used, key=lambda entry: shard_of(entry.key)), desc="leaks", unit="track", disable=None):
         copies = {entry.key, *(keys[row] for row in index.copies_of(stores[train].read(entry.key, "cqt")))}

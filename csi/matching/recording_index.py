@@ -19,15 +19,17 @@ from csi.features.layout import BINS, FRAME_SECONDS
 SMOOTHING = np.hanning(9)[1:-1].astype(np.float32)  # the weights of the frames that are averaged
 APART = 4  # frames between the averages that are compared
 MOMENTS, MOMENT_STEP, MOMENT_BITS = 4, 3, 8  # a code has 8 bits from each of 4 moments, 3 frames apart
-CODES_A_TRACK = 96  # at most
+CODES_A_TRACK = 96  # at most, unless short clips are to be looked up
+CODES_A_CLIP = 12  # are filed within any stretch as long as such a clip, since a codec spoils most
+SPAN = len(SMOOTHING) + APART + (MOMENTS - 1) * MOMENT_STEP  # frames that decide a code
 TRACKS_A_CODE = 16  # at most, since a drone or a test tone gives many tracks one code
 OFFSETS_A_PAIR = 4  # at most so many ways of laying two tracks over each other are tried
 PASSAGE = round(30 / FRAME_SECONDS)  # frames that must agree, so that a shared jingle makes no copy
 PASSAGE_SHARE = 0.75  # of the shorter track is enough
 FLOOR = 0.01  # of a track's loudest bin; what lies far under it may be a codec's noise
 LIKELY = 0.3  # the share of equal bits, less that of unequal ones, in the codes of a passage that is worth reading
-# The least correlation, in the shortest and the longest passage. Copies of one-minute recordings had at least 0.76, and
-# those of 8 s hums 0.87. Unrelated recordings had at most 0.03, and two people who hum the same tune 0.75.
+# The least correlation, in the shortest and the longest passage. Unrelated recordings have about 0, and two people who
+# hum the same tune for 8 s reach 0.73.
 SAME = 0.85, 0.65
 
 # Fixed mixtures of the CQT's bins. Each bit then hears the whole spectrum, and no bit rests on an empty band.
@@ -41,7 +43,7 @@ class Codes(NamedTuple):
 
 def codes_of(cqt: np.ndarray) -> Codes:
     """From a stored CQT. A track of under 5 s has none, and neither has one that is stored as chroma."""
-    count = len(cqt) - (len(SMOOTHING) - 1) - APART - (MOMENTS - 1) * MOMENT_STEP
+    count = len(cqt) - SPAN + 1
     if count < 1 or is_chroma(cqt):
         return Codes(np.zeros(0, "<u4"), np.zeros(0, np.float32))
     smooth = sliding_window_view(np.asarray(cqt, np.float32) @ _MIXTURES, len(SMOOTHING), axis=0) @ SMOOTHING
@@ -51,9 +53,9 @@ def codes_of(cqt: np.ndarray) -> Codes:
     return Codes(np.packbits(values.ravel() > 0).view("<u4"), sizes.min(1) / (sizes.mean(1) + 1e-4))
 
 
-def steadiest_frames(codes: Codes) -> np.ndarray:
-    """The best frame of each stretch, so that any excerpt has some."""
-    stretch = max(1, -(-len(codes.values) // CODES_A_TRACK))
+def steadiest_frames(codes: Codes, shortest: int) -> np.ndarray:
+    """The best frame of each stretch, so that an excerpt of the `shortest` frames has some."""
+    stretch = max(1, min(-(-len(codes.values) // CODES_A_TRACK), (shortest - SPAN) // CODES_A_CLIP))
     padded = np.pad(codes.steadiness, (0, -len(codes.values) % stretch)).reshape(-1, stretch)
     frames = np.arange(len(padded)) * stretch + padded.argmax(1)
     return frames[codes.steadiness[frames] > 0]
@@ -84,14 +86,14 @@ def _is_likely(one: np.ndarray, other: np.ndarray, offset: int) -> bool:
 def _changes(cqt: np.ndarray) -> np.ndarray:
     """Of the level in both time and frequency, so that a gain, a filter and a steady sound drop out."""
     level = cqt.astype(np.float32)
-    level = np.log(level[1:] + level[:-1] + FLOOR)
+    level = np.log(level[2:] + 2 * level[1:-1] + level[:-2] + 2 * FLOOR * level.max(initial=FLOOR))
     in_time = level[2:] - level[:-2]
     return in_time[:, 2:] - in_time[:, :-2]
 
 
 def share_a_passage(one: np.ndarray, other: np.ndarray, offset: int) -> bool:
     """Whether two CQTs hold one recording, where `other` is `offset` frames ahead. Shared silence is skipped."""
-    passage = _passage(*(int((cqt.max(1) > FLOOR).sum()) - 3 for cqt in (one, other)))  # `_changes` has 3 frames less
+    passage = _passage(*(int((cqt.max(1) > FLOOR).sum()) - 4 for cqt in (one, other)))  # `_changes` has 4 frames less
     one, other = _laid_over(one, other, offset)
     is_heard = np.maximum(one, other).max(1) > FLOOR
     a, b = _changes(one[is_heard]), _changes(other[is_heard])
@@ -101,15 +103,18 @@ def share_a_passage(one: np.ndarray, other: np.ndarray, offset: int) -> bool:
 
 
 class RecordingIndex:
-    """Of the tracks that `read` gives by their numbers. It keeps 5 kB of a four-minute one."""
+    """Of the tracks that `read` gives by their numbers. It keeps 5 kB of a four-minute one.
 
-    def __init__(self, read: Callable[[int], np.ndarray], count: int) -> None:
+    It keeps up to three times that if the `shortest` tracks to be looked up have few frames.
+    """
+
+    def __init__(self, read: Callable[[int], np.ndarray], count: int, shortest: int) -> None:
         self.read = read
         self.values: list[np.ndarray] = []
         filed = [np.zeros((0, 3), np.uint32)]  # rows of code, track and frame
         for track in range(count):
             codes = codes_of(read(track))
-            frames = steadiest_frames(codes)
+            frames = steadiest_frames(codes, shortest)
             values, first = np.unique(codes.values[frames], return_index=True)
             filed.append(np.column_stack([values, np.full(len(values), track), frames[first]]).astype(np.uint32))
             self.values.append(codes.values)
@@ -130,11 +135,13 @@ class RecordingIndex:
         """The tracks that hold its recording. A copy's frames may fall between the original's, so both are tried."""
         copies: set[int] = set()
         level = cqt.astype(np.float32)
-        for shifted in level, (level[1:] + level[:-1]) / 2:
-            codes = codes_of(shifted)
+        shifts = level, (level[1:] + level[:-1]) / 2
+        for codes in map(codes_of, shifts):
             for track, offsets in self._offsets(codes).items():
                 tried = (offset for offset, _ in offsets.most_common(OFFSETS_A_PAIR))
-                likely = (offset for offset in tried if _is_likely(codes.values, self.values[track], offset))
-                if track not in copies and any(share_a_passage(shifted, self.read(track), each) for each in likely):
-                    copies.add(track)
+                likely = {offset for offset in tried if _is_likely(codes.values, self.values[track], offset)}
+                if likely and track not in copies:
+                    other, near = self.read(track), {offset + late for offset in likely for late in (-1, 0, 1)}
+                    if any(share_a_passage(shifted, other, offset) for offset in near for shifted in shifts):
+                        copies.add(track)
         return sorted(copies)

@@ -30,7 +30,7 @@ def prepared_otherwise(plan: Plan) -> list[str]:
     jobs = Jobs(plan)
     meanings = {name: jobs.collect(SimpleNamespace(dataset=name))["prepared"].meaning for name in plan.needs}
     recorded = [name for name in plan.needs if places.prepared(name).exists()]
-    return [name for name in recorded if not read_prepared(places.prepared(name), meanings[name]).families]
+    return [name for name in recorded if not read_prepared(places.prepared(name), meanings[name]).shares]
 
 
 def has_model(plan: Plan, name: str) -> bool:

@@ -12,8 +12,9 @@ from typing import Any
 from csi.corpus.downloading.download import in_doubt
 from csi.corpus.leaks import StoredSet
 from csi.corpus.sources import KINDS, audio_state, content, listing, needs_download
+from csi.corpus.tracks import portable
 from csi.features.layout import NOTES_FAMILY, VERSIONS, family
-from csi.features.prepared import Prepared, read_prepared
+from csi.features.prepared import Prepared, Share, read_prepared
 from csi.features.stamps import FeatureNeeds, stamp_holds
 from csi.objectives import clusters_needed
 from csi.planning import places
@@ -53,22 +54,19 @@ class Jobs:
         return [places.features(self.config, dataset), *([places.audio(self.config, dataset)] if has_audio else [])]
 
     def _to_prepare(self, dataset: str) -> Prepared:
-        """What this config needs, and what earlier ones have prepared in the same way."""
+        """What this config needs, and what other ones have prepared in the same way."""
         places_of = places.audio(self.config, dataset), places.features(self.config, dataset)
         meaning = fingerprint(meanings(self.config)[dataset], places_of, self.recipe.cqt)
         is_there = all(folder.exists() for folder in self._folders(dataset))
         before = read_prepared(places.prepared(dataset), meaning) if is_there else Prepared(meaning)
-        families = {}
-        for feature in VERSIONS:
-            name = family(feature, self.recipe)
-            if selections := {*self.plan.wanted(dataset, feature), *before.families.get(name, ())}:
-                families[name] = sorted(selections, key=repr)
-        downloaded = {*before.downloaded, *(self.plan.wanted(dataset) if self.config.download.enabled else ())}
-        return Prepared(meaning, families, sorted(downloaded, key=repr))
+        others = {file: share for file, share in before.shares.items() if Path(file).is_file()}
+        families = {family(feature, self.recipe): self.plan.wanted(dataset, feature) for feature in VERSIONS}
+        own = Share(families, self.plan.wanted(dataset) if self.config.download.enabled else [])
+        return Prepared(meaning, others | {str(portable(self.plan.file or Path())): own})
 
     def _needs(self, dataset: str) -> FeatureNeeds:
-        families = self._prepared(dataset).families
-        return {each: families[family(each, self.recipe)] for each in VERSIONS if family(each, self.recipe) in families}
+        needs = {each: self._prepared(dataset).with_family(family(each, self.recipe)) for each in VERSIONS}
+        return {feature: selections for feature, selections in needs.items() if selections}
 
     def _stamps(self, dataset: str) -> list[Path]:
         settings = self.config.datasets[dataset]

@@ -1,14 +1,20 @@
 """The words around the numbers: what models and data sets are called, captions, and notes that several tables bear."""
 
+import json
 from collections.abc import Iterable
+from operator import attrgetter
 
 from csi.corpus.sources import KINDS
+from csi.corpus.tracks import grouped
 from csi.models.encoders import OUTSIDE, encoder_spec
 from csi.objectives import settings_of, task_of
+from csi.planning import places
+from csi.planning.finished import has_model
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.planning.variants import swept
 from csi.storage.tables import Record
+from csi.training.lengths import begun_unfitted, trained_as_fixed
 
 SYNTHETIC = "Synthetic data is audio rendered from notes. Scores on it say nothing of how a model does on recordings."
 ONE_SEED = "There is one seed, so the intervals and p leave out the luck of training. List three or more seeds."
@@ -16,6 +22,7 @@ SWEPT = (
     "Choosing among the values of a sweep by their test scores flatters the winner. Add SET:val to `test`, choose on "
     "that, and report the chosen model's test score."
 )
+TRAIN_AGAIN = "For an even comparison, delete their folders and run again"
 TRUSTED_FROM = 10  # works or singers: resampling fewer gives intervals that are too narrow
 
 
@@ -101,8 +108,25 @@ def reconstructions(cells: Iterable[Cell]) -> list[str]:
     return [f"{title} is a reconstruction: the original's layers are not public." for title in rebuilt]
 
 
+def unequal_trainings(plan: Plan, cells: list[Cell]) -> list[str]:
+    """A finished model is kept if it left out more leaks than a new one does, or began before crops were fitted."""
+    names = sorted({name for cell in cells for name in (*cell.runs, *cell.base) if plan.runs[name].trains})
+    runs = {name: plan.runs[name] for name in names if places.training(name).exists() and has_model(plan, name)}
+    notes = []
+    data_of = attrgetter("train", "split", "training.input")
+    for (train, *_), alike in grouped(runs, lambda name: data_of(runs[name])).items():
+        counts = {name: json.loads(places.training(name).read_bytes()).get("tracks") or 0 for name in alike}
+        if fewer := [name for name in alike if 0 < counts[name] < max(counts.values())]:
+            why = "learnt from fewer tracks than the others, having left out the leaks of other test sets"
+            notes.append(f"Some runs on {train} {why}. {TRAIN_AGAIN}: {', '.join(fewer)}.")
+        padded = [name for name in alike if begun_unfitted(places.run(name))]
+        if padded and any(False in trained_as_fixed(places.run(name)) for name in alike):
+            notes.append(f"Some runs on {train} have longer crops than the others. {TRAIN_AGAIN}: {', '.join(padded)}.")
+    return notes
+
+
 def model_notes(plan: Plan, cells: list[Cell]) -> list[str]:
-    notes = reconstructions(cells)
+    notes = reconstructions(cells) + unequal_trainings(plan, cells)
     runs = {model_label(plan, cell): plan.runs[cell.runs[0]] for cell in cells if cell.runs}
     caveats = {name: {settings_of(run).caveat, settings_of(task_of(run)).caveat} for name, run in runs.items()}
     for caveat in sorted(set().union(*caveats.values()) - {""}):

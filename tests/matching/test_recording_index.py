@@ -4,6 +4,7 @@ import av
 import numpy as np
 import pytest
 import songs
+import soundfile
 import soxr
 
 from csi import audio
@@ -43,8 +44,8 @@ def planted_copy(original, folder, seed):
     return path
 
 
-def index_of(cqts):
-    return RecordingIndex(cqts.__getitem__, len(cqts))
+def index_of(cqts, shortest=1_000):
+    return RecordingIndex(cqts.__getitem__, len(cqts), shortest)
 
 
 def made_up(seed, frames=400):
@@ -89,3 +90,14 @@ def test_98_of_100_planted_copies_of_real_recordings_are_found_and_no_cover_is(r
     rows = [seed % len(originals) for seed in range(100)]
     found = [index.copies_of(cqt_of(planted_copy(originals[row], tmp_path, seed))) for seed, row in enumerate(rows)]
     assert sum(copies == [row] for copies, row in zip(found, rows, strict=True)) >= 98
+
+
+@pytest.mark.slow
+def test_nine_in_ten_clips_of_8_seconds_are_found_in_whole_recordings(real_data, tmp_path):
+    originals = sorted((real_data / "covers80-half").rglob("*.mp3"))[::4]
+    index, found = index_of([cqt_of(path) for path in originals], shortest=34), 0
+    for row, original in enumerate(originals):
+        samples, rate = audio.decode(original, 40 + 1.37 * row, 48 + 1.37 * row)
+        soundfile.write(tmp_path / "clip.mp3", 0.7 * samples, rate)
+        found += index.copies_of(cqt_of(tmp_path / "clip.mp3")) == [row]
+    assert found >= 0.9 * len(originals)

@@ -14,7 +14,6 @@ from csi.planning import places
 from csi.report import so_far
 from csi.report.scores import write_scores
 from csi.report.studies import write_study
-from csi.settings import Selection
 
 PAIR = [{"label": "{encoder}"}, {"label": "{encoder}-Dis", "objective": "discover"}]
 
@@ -112,7 +111,7 @@ def test_scores_of_an_earlier_training_or_of_other_tracks_do_not_count(made, rep
 
 def test_another_configs_set_of_the_same_name_is_not_mixed_in(made, report, caplog):
     pair(made)
-    write_prepared(places.prepared("demo"), Prepared("another", {"cqt": [Selection("unseen", "all")]}))
+    write_prepared(places.prepared("demo"), Prepared("another"))
     assert report()["evaluations_done"] == 0 and "demo was last prepared with other settings" in caplog.text
     assert made.rows("coverage") == [{"finished": "False"}]
 

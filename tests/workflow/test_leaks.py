@@ -77,6 +77,10 @@ def test_a_finished_model_is_trained_again_only_if_a_new_test_set_holds_its_reco
     assert (len(trainings(project.run())), trained_tracks(project)) == (1, 6)
     project.configure(test=["mine", "old"])
     assert not trainings(project.run())
+    assert "fewer tracks than the others" not in (folder / "results/tables/scores.md").read_text()
+    project.configure(seeds=[0, 1])
+    project.run()
+    assert "fewer tracks than the others" in (folder / "results/tables/scores.md").read_text()
 
 
 @pytest.mark.slow

@@ -66,7 +66,7 @@ def submitted_jobs() -> Jobs:
     join_run()
     shared = json.loads(os.environ[CONFIG_VARIABLE])
     sys.path.append(shared["folder"])  # for a user's own encoder
-    return Jobs(Plan(from_plain(Config, shared["config"])))
+    return Jobs(Plan(from_plain(Config, shared["config"]), Path(shared["folder"], shared["file"])))
 
 
 def package_alone() -> Path:
