@@ -49,7 +49,9 @@ def _scored(plan: Plan) -> Iterator[Path]:
         run, scores = plan.runs[name], places.scores(name, holdout.name)
         if holdout.dataset in foreign or run.train in foreign:
             continue
-        if is_outdated(plan, "score", scores, holdout=holdout.name) or (run.trains and not has_model(plan, name)):
+        if is_outdated(plan, "score", scores, holdout=holdout.name):
+            continue
+        if is_outdated(plan, "train", places.model(name), run=name):
             continue
         needed = [places.queries(name, holdout.name), places.neighbours(name, holdout.name)]
         needed += [places.catalogue(holdout.dataset), *filter(None, [places.trained_on(run)])]
