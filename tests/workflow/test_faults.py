@@ -68,7 +68,7 @@ def test_damaged_results_are_named_and_rebuilt_without_decoding_or_training(fini
     damaged = [only(project, each) for each in [*patterns, "runs/*/*/embeddings.npy", "runs/*/*/queries.csv"]]
     for path in damaged:
         rot(path)
-    only(project, "report.html").unlink()
+    only(project, "reports/*/report.html").unlink()
     output = project.run()
     assert set(re.findall(r"csi: (\S+) is damaged", output)) == {str(p.relative_to(project.folder)) for p in damaged}
     assert "decoded 0 tracks" in output and "Epoch" not in output
