@@ -104,10 +104,16 @@ def check_enough_is_left(train: str, used: Sequence[Entry], leaked: Sequence[Lea
 
 
 def find_leaks(
-    train: str, trials: list[Trial], sets: dict[str, StoredSet], recipe: Recipe, leaks: Leaks, output: Path
+    train: str,
+    trials: list[Trial],
+    sets: dict[str, StoredSet],
+    recipe: Recipe,
+    leaks: Leaks,
+    must_score: bool,
+    output: Path,
 ) -> None:
     entries = {name: list(read_catalogue(each.catalogue)) for name, each in sets.items()}
-    for trial in trials:
+    for trial in trials if must_score else ():
         check_scorable(trial, entries[trial.dataset])
     trials = [trial for trial in trials if trial.from_audio]
     splits = sorted({trial.split for trial in trials})

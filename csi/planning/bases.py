@@ -54,7 +54,7 @@ def _left_out(plan: Plan, dataset: str | None, split: str | None) -> Basis:
 
 def _basis(plan: Plan, rule: str, wildcards: Any) -> Basis:
     if rule == "leaks":
-        basis: Basis = set()
+        basis: Basis = {"the test sets can be scored"} if plan.must_score else set()
         for trial in plan.trials(wildcards.dataset):
             basis |= _tracks(places.catalogue(trial.dataset), trial.selection)
             basis |= _trained(places.catalogue(wildcards.dataset), trial.split) if trial.from_audio else set()

@@ -146,7 +146,8 @@ class Jobs:
             for each in self._compared_sets(name)
         }
         policy = self.config.datasets[name].leaks
-        return {"train": name, "trials": self.plan.trials(name), "sets": sets, "recipe": self.recipe, "leaks": policy}
+        trials = {"trials": self.plan.trials(name), "must_score": self.plan.must_score}
+        return {"train": name, "sets": sets, "recipe": self.recipe, "leaks": policy} | trials
 
     def clustered(self, wildcards: Any) -> list[Path]:
         return [places.catalogue(wildcards.dataset), *filter(None, [self.plan.leaks_file(wildcards.dataset)])]

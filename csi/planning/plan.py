@@ -1,6 +1,7 @@
 """From a config to all that it needs: runs, test sets, features, and the cells of each table."""
 
 import itertools
+import os
 import sys
 import typing
 from collections import defaultdict
@@ -21,7 +22,7 @@ from csi.planning.documents import checked, read_yaml, suggestion
 from csi.planning.meanings import EXCERPTS, MATCHING, with_marks
 from csi.planning.names import outside_name
 from csi.planning.runs import added_to, folder_name, init_file, outside_run, resolve
-from csi.planning.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
+from csi.planning.schema import ONLY_MODELS, Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
 from csi.planning.singing_plan import SingingPlan
 from csi.planning.variants import on_base, swept
 from csi.settings import Part, ResultKind, Run, Selection, Split, fingerprint
@@ -415,6 +416,10 @@ class Plan:
                     Trial(run.split, holdout.dataset, holdout.selection, run.training.input == "audio")
                 )
         return {dataset: sorted(trials, key=repr) for dataset, trials in found.items()}
+
+    @property
+    def must_score(self) -> bool:
+        return not os.environ.get(ONLY_MODELS)
 
     def trials(self, dataset: str | None) -> list[Trial]:
         """Each split on which a run trains with this set, with each test set that such a run is scored on."""

@@ -13,6 +13,7 @@ from csi.storage.shards import SHARDS
 FIGURES = ("projection", "pictures")  # the kinds of study that give a figure; the others give a table
 LISTED_VERSIONS = {"shs100k": 11, "discogs-vi": 5}  # of a work, on average
 CONFIG_VARIABLE = "CSI_CONFIG"  # carries the config to jobs: it may hold passwords, and Snakemake logs commands
+ONLY_MODELS = "CSI_ONLY_MODELS"  # tells jobs that the targets are models, which then need no test set to be scored on
 
 
 _CONFIGURABLE = [name for name in OBJECTIVES if settings_class(name) is not ObjectiveSettings]

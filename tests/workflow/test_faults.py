@@ -169,6 +169,6 @@ def test_a_disk_that_fills_stops_the_run_and_costs_no_score(finished, tmp_path):
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")}, check=True)
     for room, rule in zip(rooms, ("extract", "train"), strict=True):
         output = (tmp_path / f"{room}.out").read_text()
-        assert re.search("csi: .*No space left on device", output) and "csi failed unexpectedly" not in output, output
+        assert re.search("csi: .*its disk is full", output) and "csi failed unexpectedly" not in output, output
         assert re.findall(r"localrule (\w+):", output)[-1] == rule
     assert outcome(after) == outcome(finished)

@@ -72,12 +72,14 @@ def test_passwords_and_cookies_reach_the_server_and_no_file(tmp_path):
     archive = Path(shutil.make_archive(tmp_path / "covers", "gztar", tmp_path / "covers")).read_bytes()
     (tmp_path / "cookies.txt").write_text("# Netscape HTTP Cookie File\n127.0.0.1\tFALSE\t/\tFALSE\t0\tid\tS3CRET-c\n")
     with serve() as server:
-        videos = [server.url(f"/{name}.wav") for name in ("a", "b", "gone")]
-        server.routes |= {url: Reply(song.read_bytes()) for url, song in zip(videos[:2], songs, strict=False)}
+        videos = [server.url(f"/{name}.wav") for name in ("a", "b", "c", "gone")]
+        server.routes |= {url: Reply(song.read_bytes()) for url, song in zip(videos[:3], songs, strict=False)}
         mirror = server.url("/covers.tgz?token=S3CRET-t").replace("//", "//me:S3CRET-u@")
         datasets = {"mirrored": {"kind": "covers80", "url": mirror}, "web": {"kind": "manifest", "path": "web.csv"}}
         project = Project(tmp_path / "project", datasets=datasets, test=["mirrored", "web"], models="2dfm")
-        (project.folder / "web.csv").write_text("work,url\n" + "".join(f"w,{url}\n" for url in videos))
+        (project.folder / "web.csv").write_text(
+            "work,url\n" + "".join(f"{at // 2},{url}\n" for at, url in enumerate(videos))
+        )
         proxy = server.url("").replace("//", "//me:S3CRET-p@")  # the server is its own proxy
         options = {"options": ["--proxy", proxy, "--cookies", str(tmp_path / "cookies.txt")]}
         given = ["--printshellcmds", "--config", f"download={json.dumps(options)}"]
@@ -90,7 +92,7 @@ def test_passwords_and_cookies_reach_the_server_and_no_file(tmp_path):
     url_login, proxy_login = (base64.b64encode(f"me:S3CRET-{each}".encode()).decode() for each in "up")
     assert sent >= {f"Authorization: Basic {url_login}", f"Proxy-Authorization: Basic {proxy_login}"}
     assert "Cookie: id=S3CRET-c" in sent
-    assert [row["tracks"] for row in project.table()] == ["4", "2"]
+    assert [row["tracks"] for row in project.table()] == ["4", "3"]
     assert "S3CRET" not in output
     written = [path for path in project.folder.rglob("*") if path.is_file() and path.name != "config.yaml"]
     assert not [path for path in written if b"S3CRET" in path.read_bytes()]

@@ -12,10 +12,12 @@ from typing import Any
 
 from snakemake.io import _IOFile, flag
 
+from csi.models.encoders import MODEL_FILE
 from csi.planning.bases import LEFT_OUT, LIST_RULES, RULES, Basis, basis_of, record_basis, recorded_basis
 from csi.planning.cluster.seals import damaged
 from csi.planning.meanings import claim
 from csi.planning.plan import Plan
+from csi.planning.schema import ONLY_MODELS
 
 BY_BASIS = "by_basis"
 
@@ -172,6 +174,8 @@ def spare_finished_jobs(workflow: Any, plan: Plan) -> None:
         workflow.persistence.input_changed = lambda job, **given: (
             () if job.rule.name in RULES else changed(job, **given)
         )
+        targets = workflow.dag_settings.targets
+        os.environ[ONLY_MODELS] = "1" if targets and all(Path(each).name == MODEL_FILE for each in targets) else ""
         build_dag()
         sparing = Sparing(workflow, plan)
         if sparing.is_real and plan.file:
