@@ -144,7 +144,7 @@ def test_training_saves_on_each_signal_and_continues_from_that_step(run):
 
 def test_only_the_rules_that_need_the_network_stay_on_the_login_node(run):
     rules = {job["Comment"].split("_")[1] for job in submitted("")}
-    assert rules == {"inventory", "extract", "collect", "train", "embed", "score", "scores"}
+    assert rules == {"inventory", "extract", "collect", "leaks", "train", "embed", "score", "scores"}
 
 
 def test_jobs_ask_for_what_the_profile_and_their_rule_say(run):

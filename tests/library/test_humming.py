@@ -222,7 +222,7 @@ def test_a_library_of_format_2_answers_as_before_and_then_takes_melodies(tmp_pat
     with closing(sqlite3.connect(tmp_path / "library" / "library.sqlite")) as database:
         database.executescript(
             "DROP TABLE melodies; DROP TABLE searchable; DROP TABLE weights;"
-            "DROP TABLE changes; DROP TABLE signatures; DROP TABLE copies;"
+            "DROP TABLE changes; DROP TABLE dropped; DROP TABLE signatures; DROP TABLE copies;"
             "DELETE FROM facts WHERE name = 'contour_encoder'; PRAGMA user_version = 2"
         )
     library, hum = csi.Library(tmp_path / "library"), wav(tmp_path / "hum.wav", sung(tune(1), 2, 6))
