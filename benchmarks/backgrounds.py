@@ -19,14 +19,14 @@ import soundfile
 import csi
 from benchmarks.rows import arguments
 from csi.audio import resampled
-from csi.humming.contours import RATE
+from csi.channels.melody.contours import RATE
 from csi.metrics.transcription import note_scores
 from csi.singing.labels import read_labels
 from csi.singing.sources import files_under
 
 AROUND = 2
 CASES = [("mains", 20), ("mains", 10), ("fan", 10)]  # with the decibels by which it lies under the voice
-USERS = "csi.humming.contours", "csi.singing.inference"
+USERS = "csi.channels.melody.contours", "csi.singing.inference"
 
 
 def background(kind, count, random):

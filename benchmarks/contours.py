@@ -18,20 +18,20 @@ from safetensors.numpy import save_file
 from tqdm import tqdm
 
 from benchmarks.search_data import held_out, trained_on
+from csi.channels.melody.contours import contour_of
+from csi.channels.melody.hums import hum_of
+from csi.channels.melody.indexed import searchable
+from csi.channels.melody.melodies import lines_of, melodies_of, slots_of
+from csi.channels.melody.mistakes import hum
+from csi.channels.verdicts import fit_tail
 from csi.corpus.sources import midi
-from csi.humming.contours import contour_of
-from csi.humming.encoder import NEWEST
-from csi.humming.hums import hum_of
-from csi.humming.indexed import searchable
-from csi.humming.melodies import lines_of, melodies_of, slots_of
-from csi.humming.mistakes import hum
-from csi.humming.training import train
 from csi.library.melodies import MelodyIndex
-from csi.matching.verdicts import fit_tail
 from csi.models.calibration import Calibration
+from csi.models.contour import NEWEST
 from csi.notes import read_midi
 from csi.settings import Source
 from csi.storage.atomic import write_text
+from csi.training.contours import train
 
 EPOCHS, STEPS, VALIDATION = 4, 1_500, 400
 HUMS, TUNES, TUNE = 800, 1_000, 56  # of the calibration; the notes of a tune

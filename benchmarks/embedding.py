@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.rows import arguments, report, row, stopwatch
 from benchmarks.synthetic import device_name, one_at_a_time, write_features
-from csi.embedding.vectors import embed_shards
+from csi.channels.vectors import embed_shards
 from csi.features.layout import open_store
 from csi.metrics.ranking import unit_rows
 from csi.models.cqtnet import CQTNet

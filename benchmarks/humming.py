@@ -27,13 +27,13 @@ import csi
 from benchmarks.contours import files_of, melodies
 from benchmarks.rows import arguments
 from benchmarks.search_data import SECONDS, TRACKS, held_out, share, trained_on
+from csi.channels.embedded import Embedded, Kept
+from csi.channels.melody.indexed import Melodies, searchable
 from csi.corpus.sources import midi
 from csi.corpus.tracks import Track, grouped
-from csi.embedding.embedded import Embedded, Kept
-from csi.humming.encoder import NEWEST
-from csi.humming.indexed import Melodies, searchable
 from csi.library.hum_answers import read_hum
 from csi.library.store import Listing
+from csi.models.contour import NEWEST
 from csi.settings import RATE, Source
 from csi.synthesis import sampler
 

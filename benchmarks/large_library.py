@@ -18,8 +18,8 @@ from tqdm import tqdm
 from benchmarks.recordings import spread
 from benchmarks.rows import arguments, report, row, timed
 from csi import audio
+from csi.channels.embedded import Embedded, Kept
 from csi.corpus.tracks import Track
-from csi.embedding.embedded import Embedded, Kept
 from csi.features.fingerprints import Fingerprint
 from csi.library.candidates import encode
 from csi.library.library import STORE

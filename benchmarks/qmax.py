@@ -22,11 +22,11 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.recordings import spread
 from benchmarks.rows import arguments, report, row
+from csi.cores import cores
 from csi.corpus.tracks import Track
-from csi.embedding.cores import cores
+from csi.evaluation.recurrence import GAP_EXTENSION, GAP_OPENING, MATCH, NEIGHBOURS, STACKED, longest_trace, qmax
 from csi.features.chroma import chroma_frames
 from csi.features.compute import compute
-from csi.matching.recurrence import GAP_EXTENSION, GAP_OPENING, MATCH, NEIGHBOURS, STACKED, longest_trace, qmax
 from csi.settings import Recipe
 
 OPENING, EXTENSION = GAP_OPENING / MATCH, GAP_EXTENSION / MATCH

@@ -28,14 +28,14 @@ from tqdm import tqdm
 import csi
 from benchmarks.recordings import spread
 from benchmarks.rows import arguments, report, row, stopwatch
+from csi.channels.embedded import Embedded, Kept
+from csi.channels.recordings import hear
+from csi.channels.segments.scores import Stack, segment_scores
 from csi.corpus.tracks import Track
-from csi.embedding.embedded import Embedded, Kept
-from csi.embedding.recordings import hear
 from csi.library.candidates import NEIGHBOURS, encode, neighbours, sampled
 from csi.library.indexing import SETTLED, refit
 from csi.library.retrieval import Searcher
 from csi.library.store import Listing, Store
-from csi.matching.scores import Stack, segment_scores
 from csi.metrics.ranking import unit_rows
 
 SEGMENTS, BLOCK, K = 41, 2_048, 10

@@ -24,12 +24,12 @@ import csi
 from benchmarks.rows import arguments
 from benchmarks.search_data import distractors, library_of, real_sets, share, songs
 from csi import audio
+from csi.channels.comparison import Query, is_strange
 from csi.corpus.inputs import labelled_tracks, named_tracks
 from csi.corpus.tracks import grouped
 from csi.features import cqt
 from csi.library.matching import Matcher
 from csi.library.retrieval import Searcher
-from csi.matching.comparison import Query, is_strange
 from csi.settings import RATE
 
 SAMPLES = 16_000  # a second, of the audio that is made here

@@ -18,14 +18,14 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 import csi
+from csi.channels.embedded import Kept
+from csi.channels.recordings import Heard
+from csi.channels.vectors import embed_cqts
+from csi.cores import cores
 from csi.corpus.inputs import labelled_tracks, named_tracks
 from csi.corpus.inventory import listed_entries
 from csi.corpus.sources import midi
 from csi.corpus.tracks import Track, grouped
-from csi.embedding.cores import cores
-from csi.embedding.embedded import Kept
-from csi.embedding.recordings import Heard
-from csi.embedding.vectors import embed_cqts
 from csi.errors import UnusableAudio
 from csi.features import cqt
 from csi.features.compute import compute

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 from tqdm import tqdm
 
+from csi.channels.copies.test_sets import copies_warning, same_recordings, thumbnail
+from csi.channels.embedded import EmbeddedSet
+from csi.channels.verdicts import check_rate
 from csi.corpus.inputs import (
     Names,
     as_path,
@@ -22,19 +25,16 @@ from csi.corpus.inputs import (
 from csi.corpus.manifest import read_manifest
 from csi.corpus.outputs import check_manifest_beside, check_output, write_manifest_beside
 from csi.corpus.tracks import Entry
-from csi.embedding.embedded import EmbeddedSet
 from csi.errors import CsiError
+from csi.evaluation.row_order import Order
+from csi.evaluation.scores import QUERY_COLUMNS, evaluate_set
 from csi.library.columns import SETLIST
+from csi.library.cue_sheets import check_setlist_file, write_setlist
 from csi.library.library import DEFAULT_MODEL, FolderLibrary, ModelSource, Rows, model_name
 from csi.library.pairs import Pair, file_side
-from csi.matching.copies import copies_warning, same_recordings, thumbnail
-from csi.matching.evaluation import QUERY_COLUMNS, evaluate_set
-from csi.matching.row_order import Order
-from csi.matching.verdicts import check_rate
+from csi.library.review.page import page_for
 from csi.planning.lookup import configured_matching, cover_model, singing_model
 from csi.report.outside import score_results
-from csi.report.review.page import page_for
-from csi.report.setlists import check_setlist_file, write_setlist
 from csi.settings import RATE, TEMPO, Matching, ResultKind, Tuning
 from csi.storage.atomic import replacing
 from csi.storage.tables import printable
@@ -160,7 +160,7 @@ def embed(
         check_output(target, (track.path for track in tracks), force)
         check_manifest_beside(target, tracks, map(file_named, names), force)
 
-    from csi.embedding.recordings import embed_tracks
+    from csi.channels.recordings import embed_tracks
 
     loaded = load_model(model)
     kept, rows = embed_tracks(loaded, tracks, "track", strict=not target)
@@ -187,7 +187,7 @@ def evaluate(
     if matching not in (None, *get_args(Matching)):
         raise CsiError(f"matching must be {' or '.join(get_args(Matching))}, not {matching!r}.")
 
-    from csi.embedding.recordings import embed_tracks
+    from csi.channels.recordings import embed_tracks
 
     rows = labelled_tracks(data)
     part = part or ("test" if any(track.split == "test" for track in rows) else "all")
@@ -217,7 +217,7 @@ def calibrate(
 
     It is finished as the workflow finishes a model that it has trained. A manifest's test rows are not read.
     """
-    from csi.embedding.recordings import read_cqts
+    from csi.channels.recordings import read_cqts
     from csi.models.files import check_replaceable, save_model
     from csi.training.finishing import LEAST_WORKS, finish
 
@@ -284,7 +284,7 @@ def compare(
     `relation` is "same-recording" for a copy or an excerpt, and "version" for any other match.
     `plot` is a picture to write too, and `html` a review page.
     """
-    from csi.matching.comparison import compare_tracks
+    from csi.channels.comparison import compare_tracks
     from csi.report.alignment import FORMATS, draw_comparison
 
     check_rate(rate)

@@ -27,7 +27,7 @@ for await (const text of Deno.stdin.readable.pipeThrough(new TextDecoderStream()
 
 @contextmanager
 def page_logic():
-    script = files("csi.report.review").joinpath("choices.js").read_text() + DRIVER
+    script = files("csi.library.review").joinpath("choices.js").read_text() + DRIVER
     environment = os.environ | {"DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen([deno.find_deno_bin(), "eval", script], env=environment, **pipes) as process:

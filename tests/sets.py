@@ -1,7 +1,7 @@
 """Plain arrays as an embedded test set."""
 
-from csi.embedding.embedded import Embedded, EmbeddedSet
-from csi.matching.similarity import similarity_by
+from csi.channels.embedded import Embedded, EmbeddedSet
+from csi.evaluation.similarity import similarity_by
 
 
 def similarity(tracks, matching, excerpts=None):

@@ -12,9 +12,9 @@ from csi.corpus.inputs import as_path
 from csi.corpus.outputs import refusal
 from csi.errors import CsiError
 from csi.library.columns import BRIEF_DECISION, BRIEF_HIT, BRIEF_SETLIST, DECISION, LIST, SETLIST
+from csi.library.cue_sheets import CUE_TRACKS
 from csi.library.library import DEFAULT_MODEL, model_name
 from csi.report.remarks import explanations
-from csi.report.setlists import CUE_TRACKS
 from csi.settings import Matching
 from csi.singing.outputs import note_records
 from csi.storage.tables import Record, stream_csv, write_csv

@@ -8,10 +8,12 @@ from typing import Any
 
 from tqdm import tqdm
 
+from csi.channels.comparison import LONG, Query, Versions, is_strange, score_pair, warn_of_solo
+from csi.channels.embedded import Embedded
+from csi.channels.recordings import Heard
+from csi.channels.verdicts import score_of
+from csi.cores import one_blas_thread
 from csi.corpus.tracks import Track
-from csi.embedding.cores import one_blas_thread
-from csi.embedding.embedded import Embedded
-from csi.embedding.recordings import Heard
 from csi.errors import CsiError, UnusableAudio
 from csi.features.fingerprints import ACCOMPANIED, ONE_VOICE, one_note_share
 from csi.library import columns
@@ -24,8 +26,6 @@ from csi.library.matching import FEWEST, Hit, Matcher, warn_of_idiom
 from csi.library.pairs import Shortlist
 from csi.library.setlist import found_in, set_list
 from csi.library.store import Listing
-from csi.matching.comparison import LONG, Query, Versions, is_strange, score_pair, warn_of_solo
-from csi.matching.verdicts import score_of
 
 log = logging.getLogger(__name__)
 

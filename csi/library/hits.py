@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 
+from csi.channels.verdicts import Scored
 from csi.corpus.tracks import Track
 from csi.library import columns
 from csi.library.changes import settled
@@ -16,11 +17,10 @@ from csi.library.identities import identify
 from csi.library.pairs import Pair, Side, file_side, library_side
 from csi.library.signatures import read_bits
 from csi.library.store import Listing, Store, known_as
-from csi.matching.verdicts import Scored
 
 if TYPE_CHECKING:
-    from csi.humming.matches import HumMatch
-    from csi.matching.comparison import Versions
+    from csi.channels.comparison import Versions
+    from csi.channels.melody.matches import HumMatch
 
 
 class AnyHit(Protocol):

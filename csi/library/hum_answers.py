@@ -3,18 +3,18 @@
 import logging
 from typing import Any, NamedTuple
 
+from csi.channels.melody.contours import contour_in
+from csi.channels.melody.hums import Hum, hum_of
+from csi.channels.melody.matches import HumMatch
+from csi.channels.verdicts import Scored
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
-from csi.humming.contours import contour_in
-from csi.humming.hums import Hum, hum_of
-from csi.humming.matches import HumMatch
 from csi.library import columns
 from csi.library.decisions import Decisions
 from csi.library.hits import Asked
 from csi.library.melodies import Found, MelodyIndex
 from csi.library.pairs import Shortlist
 from csi.library.store import Listing, Store
-from csi.matching.verdicts import Scored
 
 READ = 60  # seconds of a recording, in which its hum is looked for
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from csi.audio.contents import Contents, read_contents
+from csi.cores import cores
 from csi.corpus.tracks import Track
-from csi.embedding.cores import cores
 from csi.errors import UnusableAudio
 from csi.features.compute import MOST_PATIENCE
 from csi.notes import is_midi

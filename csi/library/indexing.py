@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tqdm import tqdm
 
+from csi.channels.embedded import Kept
+from csi.channels.melody.indexed import read_melodies
+from csi.channels.segments.scores import length
+from csi.channels.verdicts import ENOUGH_TRACKS, fit_calibration
+from csi.cores import cores
 from csi.corpus.tracks import grouped
 from csi.corpus.walk import size_and_time
-from csi.embedding.cores import cores
-from csi.embedding.embedded import Kept
 from csi.errors import UnusableAudio
 from csi.features.compute import MOST_PATIENCE, compute_many
 from csi.features.fingerprints import ACCOMPANIED, one_note_share
-from csi.humming.indexed import read_melodies
 from csi.library.candidates import encode
 from csi.library.changes import Arrival, Changes, continued
 from csi.library.decisions import Decisions
 from csi.library.following import Originals, sign_decided
 from csi.library.store import BLOCK, Listing, Store
-from csi.matching.scores import length
-from csi.matching.verdicts import ENOUGH_TRACKS, fit_calibration
 from csi.settings import Recipe
 from csi.workers import Job, isolated
 
@@ -130,8 +130,8 @@ def refit(store: Store) -> None:
 
 def _embed(store: Store, model: "Model", copies: list[list[Arrival]], strays: Strays, prune: bool) -> Counter[str]:
     """The first of each list of `copies` is heard for all of them."""
-    from csi.embedding.recordings import hear
-    from csi.matching.comparison import is_strange, warn_of_solo
+    from csi.channels.comparison import is_strange, warn_of_solo
+    from csi.channels.recordings import hear
 
     counts, solos = Counter[str](), []
     with store.reading():

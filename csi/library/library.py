@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from tqdm import tqdm
 
 from csi.audio import EXTENSIONS
+from csi.channels.reading import reading
+from csi.channels.verdicts import ENOUGH_TRACKS, check_rate
 from csi.corpus.inputs import AUDIO_OR_MIDI, Names, as_path, existing, listed, named_tracks
 from csi.corpus.tracks import Track
-from csi.embedding.reading import reading
 from csi.errors import CsiError, Damaged
 from csi.library.cells import remember
 from csi.library.changes import changes_for, named_listings
@@ -28,7 +29,6 @@ from csi.library.naming import Directory
 from csi.library.pairs import Shortlist
 from csi.library.retrieval import Searcher
 from csi.library.store import Store, create, known_as
-from csi.matching.verdicts import ENOUGH_TRACKS, check_rate
 from csi.models.encoders import MODEL_FILE
 from csi.models.headers import read_header, read_run
 from csi.settings import Run
@@ -297,7 +297,7 @@ class FolderLibrary:
             held = len(tracks) > 1 or (not self._opened and len(self) <= HELD)
             matcher = self._matcher(held)
 
-            from csi.embedding.recordings import hear_or_silence
+            from csi.channels.recordings import hear_or_silence
             from csi.library.answers import query_rows
 
             if not matcher.calibrated:

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from csi.embedding.embedded import Kept
-from csi.embedding.segments import frame_grid, grid
+from csi.channels.comparison import Query
+from csi.channels.embedded import Kept
+from csi.channels.frames.aligned import frame_count, segment_evidence
+from csi.channels.segments.scores import Stack
+from csi.channels.segments.vectors import frame_grid, grid
+from csi.channels.verdicts import LEAST_BACKGROUND, Scored, score_of
 from csi.library.retrieval import Searcher
 from csi.library.store import Listing
-from csi.matching.aligned import frame_count, segment_evidence
-from csi.matching.comparison import Query
-from csi.matching.scores import Stack
-from csi.matching.verdicts import LEAST_BACKGROUND, Scored, score_of
 from csi.settings import Matching
 
 if TYPE_CHECKING:

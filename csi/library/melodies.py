@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi.humming.alignment import Guesses, Lines, align, tempo_scores
-from csi.humming.encoder import load_calibration, load_encoder
-from csi.humming.hums import FRAME, Hum, hum_windows
-from csi.humming.indexed import Searchable
+from csi.channels.melody.alignment import Guesses, Lines, align, tempo_scores
+from csi.channels.melody.hums import FRAME, Hum, hum_windows
+from csi.channels.melody.indexed import Searchable
+from csi.channels.verdicts import Scored, score_of, tail_chances
 from csi.library.candidates import AT_ONCE, Codes, neighbours
 from csi.library.store import SEARCHABLE, Store
-from csi.matching.verdicts import Scored, score_of, tail_chances
+from csi.models.contour import load_calibration, load_encoder
 
 NEIGHBOURS, EXACT = 1_500, 50  # windows for each of the hum's, and how many of them are surely the nearest
 SAMPLE = 1 << 16  # windows that show how far those lie

@@ -18,8 +18,8 @@ from csi.library.identities import audio_of, identify, read_files
 from csi.library.store import Listing, known_as
 
 if TYPE_CHECKING:
-    from csi.humming.matches import HumMatch
-    from csi.matching.comparison import Relation, Versions
+    from csi.channels.comparison import Relation, Versions
+    from csi.channels.melody.matches import HumMatch
 
 MOST_PAIRS = 200  # of a page, unless a limit is given
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi.embedding.cores import one_blas_thread
+from csi.channels.segments.scores import Stack, length, mutual_scores, relative, segment_scores
+from csi.channels.verdicts import BACKGROUND, chances
+from csi.cores import one_blas_thread
 from csi.library.candidates import CANDIDATES, candidates, encode, joined
 from csi.library.store import Store
-from csi.matching.scores import Stack, length, mutual_scores, relative, segment_scores
-from csi.matching.verdicts import BACKGROUND, chances
 from csi.models.calibration import Calibration
 from csi.settings import from_plain
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from csi.channels.comparison import Query, Versions
+from csi.channels.recordings import hear_or_silence
 from csi.corpus.tracks import Track
-from csi.embedding.recordings import hear_or_silence
 from csi.errors import CsiError
 from csi.library.answers import hits_for, overlap
 from csi.library.decisions import Decisions
@@ -16,7 +17,6 @@ from csi.library.identities import Audio
 from csi.library.matching import Matcher
 from csi.library.pairs import Pair, Shortlist, Side, file_side, library_side
 from csi.library.store import Listing, known_as
-from csi.matching.comparison import Query, Versions
 
 log = logging.getLogger(__name__)
 

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tqdm import tqdm
 
+from csi.channels.comparison import Query, Relation
+from csi.channels.embedded import Kept
+from csi.channels.vectors import embed_cqts
+from csi.channels.verdicts import Scored
 from csi.corpus.tracks import Track
-from csi.embedding.embedded import Kept
-from csi.embedding.vectors import embed_cqts
 from csi.features.windows import windows
 from csi.library.matching import Matcher
 from csi.library.store import Listing
-from csi.matching.comparison import Query, Relation
-from csi.matching.verdicts import Scored
 
 if TYPE_CHECKING:
     from csi.models.model import Model

@@ -1,7 +1,7 @@
 """A recording's signature: a few frames of its fingerprint, by which it is known again in another encoding.
 
 It is short enough for a cell of a table. The frames are spread over the recording and must all fit at one offset, so a
-copy may be trimmed, but a shared passage is not enough. Agreement is as in `csi.matching.same_recording`.
+copy may be trimmed, but a shared passage is not enough. Agreement is as in `csi.channels.copies.same_recording`.
 """
 
 import base64
@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csi.cores import cores
 from csi.corpus.tracks import Track
-from csi.embedding.cores import cores
 from csi.errors import UnusableAudio
 from csi.features.chroma import CLASSES
 from csi.features.compute import compute, compute_many

@@ -31,14 +31,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from csi.channels.embedded import Embedded, Kept
+from csi.channels.frames.vectors import PACKED
+from csi.channels.melody.indexed import STEP, WINDOW, Melodies, Searchable
+from csi.channels.melody.melodies import MELODY_NOTE
 from csi.corpus.tracks import Track, grouped
-from csi.embedding.embedded import Embedded, Kept
-from csi.embedding.frames import PACKED
 from csi.errors import CsiError, Damaged
 from csi.features.fingerprints import Fingerprint
-from csi.humming.encoder import BITS, NEWEST
-from csi.humming.indexed import STEP, WINDOW, Melodies, Searchable
-from csi.humming.melodies import MELODY_NOTE
+from csi.models.contour import BITS, NEWEST
 from csi.notes import is_midi
 from csi.storage.atomic import check_format, replacing
 from csi.storage.faults import unwritable, why_not

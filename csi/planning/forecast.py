@@ -14,7 +14,7 @@ from csi.corpus.leaks import leaks
 from csi.corpus.sources import needs_download
 from csi.corpus.tracks import Entry, Track, read_catalogue
 from csi.errors import CsiError
-from csi.matching.outside import check_outside
+from csi.evaluation.outside import check_outside
 from csi.metrics.ranking import is_one_work, relevant_rows
 from csi.planning import costs, places
 from csi.planning.finished import has_model

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from csi.embedding.vectors import embed_cqts
+from csi.channels.vectors import embed_cqts
 from csi.errors import CsiError
 from csi.features.layout import BINS
 from csi.models.encoders import ENCODERS

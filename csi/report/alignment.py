@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from csi.matching.comparison import Comparison, Picture
+from csi.channels.comparison import Comparison, Picture
 from csi.storage.atomic import replacing
 
 FORMATS = (".png", ".pdf", ".svg")

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from csi.channels.copies.test_sets import copies_warning, same_recordings, thumbnail
 from csi.corpus.leaks import Leak, leaks, read_leaked
 from csi.corpus.titles import title_overlap
 from csi.corpus.tracks import Entry, Track, read_catalogue, select
 from csi.features.layout import open_store
-from csi.matching.copies import copies_warning, same_recordings, thumbnail
 from csi.planning import places
 from csi.planning.plan import Holdout, Plan
 from csi.planning.schema import Config

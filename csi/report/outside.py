@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from csi.matching.copies import copies_warning, same_recordings
-from csi.matching.evaluation import QUERY_COLUMNS, Evaluated, evaluate_similarity, query_rows
-from csi.matching.outside import read_results
-from csi.matching.row_order import Order
+from csi.channels.copies.test_sets import copies_warning, same_recordings
+from csi.evaluation.outside import read_results
+from csi.evaluation.row_order import Order
+from csi.evaluation.scores import QUERY_COLUMNS, Evaluated, evaluate_similarity, query_rows
 from csi.metrics.intervals import difference
 from csi.report.estimates import keyed
 from csi.report.remarks import failed, remarks

@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from csi.channels.frames.vectors import fit_frames, packed
+from csi.channels.segments.vectors import frame_grid, segments_and_maps
+from csi.channels.segments.whitening import fit_commonplace
+from csi.channels.vectors import embed_cqts
+from csi.channels.verdicts import ENOUGH_TRACKS, fit_calibration
 from csi.corpus.tracks import Entry, Track, grouped
-from csi.embedding.commonplace import fit_commonplace
-from csi.embedding.frames import fit_frames, packed
-from csi.embedding.segments import frame_grid, segments_and_maps
-from csi.embedding.vectors import embed_cqts
 from csi.features.fingerprints import fingerprint_of
 from csi.features.layout import FRAME_SECONDS
-from csi.matching.verdicts import ENOUGH_TRACKS, fit_calibration
 from csi.models.calibration import AlignedCalibration
 from csi.models.model import Aligner, Model
 from csi.settings import fingerprint
@@ -94,7 +94,7 @@ def fit_aligner(model: Model, cohort: Songs) -> Aligner:
 
 def calibrate_aligned(model: Model, songs: Songs) -> AlignedCalibration:
     """On each song, and an excerpt of it. That is embedded afresh, since a frame depends on its whole recording."""
-    from csi.matching import aligned
+    from csi.channels.frames import aligned
 
     random, cqts, works = np.random.default_rng(0), [], []
     for track, cqt in songs[:: math.ceil(len(songs) / MOST_ALIGNED)]:

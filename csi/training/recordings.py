@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from csi.channels.vectors import embed_shards
 from csi.corpus.tracks import Entry, Track
-from csi.embedding.vectors import embed_shards
 from csi.errors import CsiError
 from csi.features.clusters import read_clusters
 from csi.features.layout import F0_PER_FRAME, TIMBRE_SIZE, open_store

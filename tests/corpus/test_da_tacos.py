@@ -6,12 +6,12 @@ import pytest
 from tacos import HOPS_A_SECOND, SUBSET, chords, save, write_tacos
 
 import csi
+from csi.channels.copies.test_sets import same_recordings, thumbnail
+from csi.channels.vectors import embed_cqts
 from csi.corpus.sources import da_tacos, list_tracks
 from csi.corpus.tracks import Track
-from csi.embedding.vectors import embed_cqts
 from csi.errors import CsiError, UnusableAudio
 from csi.features.compute import compute
-from csi.matching.copies import same_recordings, thumbnail
 from csi.settings import Recipe, Source
 
 

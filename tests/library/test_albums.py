@@ -15,9 +15,9 @@ from scipy.signal import correlate
 from songs import RATE, song, write
 
 import csi
+from csi.channels import reading
 from csi.corpus.manifest import read_manifest
 from csi.corpus.sources import list_tracks, read_listed
-from csi.embedding import reading
 from csi.library import changes
 from csi.settings import Source
 

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from songs import song, write
 
 import csi
-from csi.embedding import reading
+from csi.channels import reading
 from csi.library import matching
 from csi.library.decisions import Decisions
 from csi.library.store import Decision

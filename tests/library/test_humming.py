@@ -18,11 +18,11 @@ from tunes import RATE, midi, sung, tune, wav
 
 import csi
 from csi import notes
+from csi.channels import comparison
+from csi.channels.melody.contours import contour_of
 from csi.errors import CsiError, Damaged
-from csi.humming.contours import contour_of
 from csi.library import melodies
 from csi.library.columns import HIT
-from csi.matching import comparison
 
 BASS = tune(20) - np.array([0, 0, 24])
 

@@ -19,9 +19,9 @@ from release.program import as_json, command
 from songs import RATE, song, write
 
 import csi
+from csi.channels import reading
 from csi.cli import commands
-from csi.embedding import reading
-from csi.report.review import cards
+from csi.library.review import cards
 
 NAMES = "abcd"
 

@@ -10,7 +10,7 @@ from release import program
 from songs import song, write
 
 import csi
-from csi.embedding import reading
+from csi.channels import reading
 from csi.library.store import Store
 
 

@@ -12,8 +12,8 @@ from release.program import as_json, command
 from songs import song, write
 
 import csi
+from csi.channels import reading, recordings
 from csi.corpus.albums import is_album
-from csi.embedding import reading, recordings
 from csi.library.store import Store
 
 

@@ -9,14 +9,14 @@ import soxr
 from songs import RATE, noise, song, write
 
 import csi
+from csi.channels.verdicts import Scored
 from csi.corpus.tracks import Track
 from csi.features import cqt
 from csi.features.windows import windows
 from csi.library import answers, matching
 from csi.library.library import STORE
+from csi.library.review import cards
 from csi.library.setlist import Played, set_list
-from csi.matching.verdicts import Scored
-from csi.report.review import cards
 from csi.settings import Recipe
 
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from toys import toy_shards
 
-from csi.embedding.vectors import embed_cqts, embed_shards
+from csi.channels.vectors import embed_cqts, embed_shards
 from csi.errors import CsiError, Damaged
 from csi.features.layout import open_store
 from csi.models import headers

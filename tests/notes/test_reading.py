@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from midi_files import GM, GS, TUNE, XG, bend, controls, exclusive, keys, meta, riff, smf, tempo, track
 
+from csi.channels.melody.indexed import read_melodies
 from csi.corpus.inputs import AUDIO_OR_MIDI, named_tracks
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
-from csi.humming.encoder import NEWEST
-from csi.humming.indexed import read_melodies
+from csi.models.contour import NEWEST
 from csi.notes import read_line, read_midi, read_score
 from csi.singing.labels import read_labels
 

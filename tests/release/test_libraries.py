@@ -12,7 +12,7 @@ from release.program import as_json
 from release.test_v1 import assert_agrees
 
 import csi
-from csi.embedding import reading
+from csi.channels import reading
 
 ANSWERS = json.loads((stored.LIBRARIES / "answers.json").read_text())
 RELEASES = ["9a281c2", "c9c5966"]

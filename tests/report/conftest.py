@@ -11,9 +11,9 @@ import yaml
 
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Entry, Track, select, write_catalogue
+from csi.evaluation.excerpts import COLUMNS as EXCERPT_COLUMNS
+from csi.evaluation.scores import score_part
 from csi.features.layout import open_store
-from csi.matching.evaluation import score_part
-from csi.matching.excerpts import COLUMNS as EXCERPT_COLUMNS
 from csi.metrics.ranking import rank, unit_rows
 from csi.models.encoders import OUTSIDE
 from csi.objectives import clusters_needed

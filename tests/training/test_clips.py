@@ -9,8 +9,8 @@ import torch
 from projects import Project
 from torch import nn
 
+from csi.channels.vectors import embed_cqts
 from csi.corpus.tracks import Entry, Track, write_catalogue
-from csi.embedding.vectors import embed_cqts
 from csi.features.layout import FRAME_SECONDS, open_store
 from csi.models.files import read_model
 from csi.planning import places

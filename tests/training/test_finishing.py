@@ -5,14 +5,14 @@ import pytest
 import songs
 import torch
 
+from csi.channels.embedded import Embedded
+from csi.channels.frames.aligned import align
+from csi.channels.segments.scores import Stack, segment_scores
+from csi.channels.segments.whitening import weighted
+from csi.channels.vectors import embed_cqts
+from csi.channels.verdicts import chances
 from csi.corpus.tracks import Entry, Track
-from csi.embedding.commonplace import weighted
-from csi.embedding.embedded import Embedded
-from csi.embedding.vectors import embed_cqts
 from csi.features import cqt
-from csi.matching.aligned import align
-from csi.matching.scores import Stack, segment_scores
-from csi.matching.verdicts import chances
 from csi.metrics.ranking import unit_rows
 from csi.models.files import read_model, save_model
 from csi.models.model import Model

@@ -1,0 +1,1 @@
+"""Copies: whether two files hold the very same recording."""

@@ -1,0 +1,1 @@
+"""Frames: a track as a sequence, aligned with another in every key."""

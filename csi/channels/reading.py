@@ -1,0 +1,55 @@
+"""Files to the CQTs that a model reads. This needs no PyTorch, so it can begin before the model is loaded."""
+
+import os
+import sys
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from tqdm import tqdm
+
+from csi.cores import cores
+from csi.corpus.tracks import Track
+from csi.errors import CsiError, UnusableAudio
+from csi.features.compute import Outcome, compute, compute_many
+from csi.models.encoders import CHROMA_READERS, encoder_spec
+from csi.settings import Recipe, Run
+
+IN_PROCESS = 2  # so few tracks are decoded sooner than a worker starts
+
+
+def _in_process(tracks: Sequence[Track], recipe: Recipe) -> Generator[Outcome, None, None]:
+    for track in tracks:
+        try:
+            yield compute(track, ["cqt"], recipe)
+        except UnusableAudio as reason:
+            yield reason
+
+
+def _features(tracks: Sequence[Track], recipe: Recipe) -> Generator[Outcome, None, None]:
+    core_is_idle = cores() > 1 and "torch" not in sys.modules  # while that loads
+    if len(tracks) > IN_PROCESS or core_is_idle:
+        return compute_many(((track, ["cqt"]) for track in tracks), recipe, cores())
+    return _in_process(tracks, recipe)
+
+
+def _absence(track: Track) -> UnusableAudio | None:
+    if not (track.path and track.path.is_file()):
+        return UnusableAudio("no such file" if track.path else "not downloaded")
+    return None if os.access(track.path, os.R_OK) else UnusableAudio("no permission to read it")
+
+
+@contextmanager
+def reading(run: Run, tracks: Sequence[Track]) -> Iterator[Iterator[Outcome]]:
+    """Gives each track's features by the run's own recipe, in order, or why it cannot be used."""
+    if not encoder_spec(run.encoder).chroma and (bare := next((each for each in tracks if each.chroma), None)):
+        name, able = run.model_name, ", ".join(CHROMA_READERS)
+        raise CsiError(f"{bare.path} has only chroma, and {name} reads the CQT. These can use chroma: {able}.")
+    absences = [_absence(track) for track in tracks]
+    present = [track for track, absence in zip(tracks, absences, strict=True) if not absence]
+
+    def in_order(computed: Iterator[Outcome]) -> Generator[Outcome, None, None]:
+        for absence in tqdm(absences, unit="track", disable=None if len(tracks) > IN_PROCESS else True, leave=False):
+            yield absence or next(computed)
+
+    with closing(_features(present, run.recipe)) as computed, closing(in_order(computed)) as read:
+        yield read

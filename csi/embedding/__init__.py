@@ -1,1 +1,0 @@
-"""A recording to its vectors: one for the whole track, and one for each segment."""
