@@ -22,9 +22,9 @@ from csi.errors import UnusableAudio
 from csi.features.sketching import sketch_work, templates
 from csi.models.files import STARTER_ALIGNER, write_weights
 from csi.settings import Source
-from csi.synthesis.covers import songs_on
-from csi.synthesis.sketches import unpack
-from csi.synthesis.timbres import timbres
+from csi.synthesis.instruments.covers import songs_on
+from csi.synthesis.instruments.sketches import unpack
+from csi.synthesis.instruments.timbres import timbres
 from csi.training.finishing import COHORT, COHORT_SECONDS, MOST_ALIGNED, MOST_SECONDS, calibrate_aligned, fit_aligner
 from csi.training.performances import whole_song
 

@@ -35,7 +35,7 @@ from csi.library.hum_answers import read_hum
 from csi.library.store import Listing
 from csi.models.contour import NEWEST
 from csi.settings import RATE, Source
-from csi.synthesis import sampler
+from csi.synthesis.instruments import sampler
 
 CUTS = 0, 1.5, 3  # seconds that are cut from a query, after its first sung sound
 WORKS, TIMED = 200, 30

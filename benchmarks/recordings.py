@@ -6,7 +6,7 @@ import soxr
 from csi import audio
 from csi.corpus.sources import demo
 from csi.settings import Source
-from csi.synthesis.sampler import RATE, synthesise
+from csi.synthesis.instruments.sampler import RATE, synthesise
 
 
 def spread(folder, count):

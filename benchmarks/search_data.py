@@ -35,7 +35,7 @@ from csi.library.store import Listing
 from csi.models.files import checksum
 from csi.settings import Source, fingerprint
 from csi.storage.atomic import replacing
-from csi.synthesis.sampler import RATE, synthesise
+from csi.synthesis.instruments.sampler import RATE, synthesise
 
 TRACKS, SECONDS = 2_000, 120
 

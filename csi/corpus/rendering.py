@@ -42,8 +42,8 @@ def _cast(track: Track) -> tuple[str, str]:
 
 def rendered_path(audio: Path, source: Source, track: Track) -> Path:
     """Where a track's audio lies, directly in the folder `audio`, once it is rendered."""
-    from csi.synthesis import casting
-    from csi.synthesis.sampler import signature
+    from csi.synthesis.instruments import casting
+    from csi.synthesis.instruments.sampler import signature
 
     readable = re.sub(r"[^a-z0-9]+", "-", track.track.lower())[-60:].strip("-") or "track"
     seconds = source.seconds and float(source.seconds)
@@ -63,7 +63,7 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
     missing = [track for track in needed if not rendered_path(audio, source, track).exists()]
     audio.mkdir(parents=True, exist_ok=True)
     sweep(audio)
-    libraries = ["soundfile", "csi.synthesis.sampler", f"csi.corpus.sources.{source.kind}"]
+    libraries = ["soundfile", "csi.synthesis.instruments.sampler", f"csi.corpus.sources.{source.kind}"]
     jobs = (Job(track.track, _render_track, (track, source, cache, audio), PATIENCE, libraries) for track in missing)
     with closing(isolated(jobs, threads)) as results:
         for track, failure in zip(tqdm(missing, desc="rendering", unit="track", disable=None), results, strict=True):
@@ -74,8 +74,8 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
 def _render_track(track: Track, source: Source, cache: Path, audio: Path) -> None:
     import soundfile
 
-    from csi.synthesis.casting import recast
-    from csi.synthesis.sampler import RATE, synthesise
+    from csi.synthesis.instruments.casting import recast
+    from csi.synthesis.instruments.sampler import RATE, synthesise
 
     notes = imported(f"csi.corpus.sources.{source.kind}:notes")(track, source, cache)
     if source.recast:

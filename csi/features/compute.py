@@ -16,7 +16,7 @@ from csi.features.layout import BINS, FRAME_SECONDS, HOP, SAMPLE_RATE, STORED_HO
 from csi.notes import is_midi, read_score
 from csi.settings import Feature, Recipe
 from csi.storage.shards import Arrays
-from csi.synthesis.plain import plain_cqt
+from csi.synthesis.instruments.plain import plain_cqt
 from csi.workers import Job, isolated
 
 FAINT = 2e-4  # from the lowest sample to the highest: -80 dBFS, above the dither of 16 bits

@@ -17,8 +17,8 @@ from csi.features.layout import BINS, FRAME_SECONDS, LOWEST_PITCH, TEMPLATES, op
 from csi.notes import read_midi
 from csi.settings import Selection, Source, fingerprint
 from csi.storage.shards import Arrays
-from csi.synthesis import bank
-from csi.synthesis.sketches import LAST_PROGRAM, Sketch, pack, shared_passages, sketch
+from csi.synthesis.instruments import bank
+from csi.synthesis.instruments.sketches import LAST_PROGRAM, Sketch, pack, shared_passages, sketch
 from csi.workers import Job, isolated
 
 SLOT = 10  # frames for each note: its 1.5 s, and silence for the longest kernels

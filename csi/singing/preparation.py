@@ -30,7 +30,7 @@ from csi.singing.settings import Simulation, SungSource
 from csi.singing.sources import Clip
 from csi.storage.atomic import file_digest
 from csi.storage.shards import ShardStore
-from csi.synthesis import lyrics, speech, voice
+from csi.synthesis.voice import formants, speech, vocoder
 from csi.workers import Job, isolated
 
 LATE = 1.0  # seconds past the audio's end at which a note may still start
@@ -75,8 +75,8 @@ def rendered(clip: Clip, words: Sequence[Path]) -> tuple[np.ndarray, np.ndarray]
     """Samples and notes. `words` are the files of the speech to sing, if there is any."""
     notes, seeds = clip.labels.notes, clip.voice or (0, 0)
     if words:
-        return lyrics.sing_words(notes, [speech.read_speech(path) for path in words], *seeds)
-    return voice.sing(notes, *seeds, clip.airy), notes
+        return vocoder.sing_words(notes, [speech.read_speech(path) for path in words], *seeds)
+    return formants.sing(notes, *seeds, clip.airy), notes
 
 
 def stored_arrays(
@@ -85,7 +85,7 @@ def stored_arrays(
     if clip.audio:
         (samples, own), notes = decode(clip.audio), clip.labels.notes
     else:
-        (samples, notes), own = rendered(clip, words), voice.RATE
+        (samples, notes), own = rendered(clip, words), formants.RATE
     if notes[-1, 0] > len(samples) / own + LATE:
         raise UnusableAudio(f"its last note starts at {notes[-1, 0]:g} s, and it lasts {len(samples) / own:.1f} s")
     errors = praat.label_errors(samples, own, notes) if clip.audio else np.zeros(0)
@@ -111,7 +111,7 @@ def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator
     held = holdings(Source("manifest"), audio)
     videos = {video.track: video for video in videos_of(clips, audio)}
     parts: dict[str, str] = {}  # where each recording was first met
-    versions = (voice.VERSION, speech.VERSION, lyrics.VERSION) if source.words else (voice.VERSION,)
+    versions = (formants.VERSION, speech.VERSION, vocoder.VERSION) if source.words else (formants.VERSION,)
     train_first = sorted(clips, key=lambda clip: clip.split != "train")
     for clip in tqdm(train_first, "separate", disable=None if source.separate else True):
         clip = replace(clip, audio=locate(videos[clip.name], held))

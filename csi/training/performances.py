@@ -13,9 +13,9 @@ from csi.models.devices import send
 from csi.models.model import Model
 from csi.objectives.objective import Batch, Sizes
 from csi.settings import CROPS_A_SONG
-from csi.synthesis.covers import Songs, render, songs_on
-from csi.synthesis.sketches import Sketch, unpack
-from csi.synthesis.timbres import Timbres, timbres
+from csi.synthesis.instruments.covers import Songs, render, songs_on
+from csi.synthesis.instruments.sketches import Sketch, unpack
+from csi.synthesis.instruments.timbres import Timbres, timbres
 from csi.training.vitals import Validation, validated
 
 LINKED_WEIGHT = 3  # how much more often a work with independent arrangements is drawn

@@ -6,7 +6,7 @@ from csi.corpus.sources import demo
 from csi.corpus.titles import normalise_title
 from csi.errors import CsiError
 from csi.settings import Source
-from csi.synthesis import arranging
+from csi.synthesis.instruments import arranging
 
 SMALL = Source("demo", works=4, versions=2, seconds=20)
 

@@ -14,7 +14,7 @@ from csi.corpus.sources import demo, midi
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Track
 from csi.settings import Selection, Source
-from csi.synthesis import sampler
+from csi.synthesis.instruments import sampler
 from csi.workers import Job
 
 ALL = [Selection("unseen", "all")]

@@ -16,7 +16,7 @@ from songs import song, write
 
 import csi
 from csi.features.layout import BINS, LOWEST_PITCH
-from csi.synthesis import bank
+from csi.synthesis.instruments import bank
 
 pytestmark = pytest.mark.slow
 

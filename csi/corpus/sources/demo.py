@@ -21,7 +21,7 @@ from csi.errors import CsiError
 from csi.notes import Notes
 from csi.settings import Source, fingerprint
 from csi.storage.atomic import write_json
-from csi.synthesis.arranging import Tune, arrange
+from csi.synthesis.instruments.arranging import Tune, arrange
 
 FORMAT = 1  # of a cached tune
 WORKS, VERSIONS, SECONDS = 80, 4, 95.0  # CQTNet needs 80 s

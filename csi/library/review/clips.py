@@ -8,7 +8,7 @@ import numpy as np
 
 from csi import audio
 from csi.notes import is_midi, read_score
-from csi.synthesis.plain import plain_audio
+from csi.synthesis.instruments.plain import plain_audio
 
 BUDGET = 12e6  # bytes of all clips of a page, unless even the plainest quality takes more
 LEVEL, PEAK = 0.1, 0.9  # every clip has this RMS if its peak allows, so that a switch is no jump in loudness

@@ -6,7 +6,7 @@ import numpy as np
 
 from csi.channels.melody.hums import FRAME
 from csi.channels.melody.matches import HumMatch
-from csi.synthesis.plain import plain_audio
+from csi.synthesis.instruments.plain import plain_audio
 
 MARGIN = 0.4  # seconds that are heard before and after the match
 CLEAR = 0.15  # the weight of a frame whose pitch is drawn

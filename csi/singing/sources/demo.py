@@ -7,7 +7,7 @@ import numpy as np
 from csi.singing.labels import Labels
 from csi.singing.settings import SungSource
 from csi.singing.sources import Clip
-from csi.synthesis.melodies import performed, wandering
+from csi.synthesis.voice.melodies import performed, wandering
 
 CLIPS, CLIPS_A_SINGER = 160, 2
 REGISTERS = {"high": (60, 72), "low": (42, 54)}

@@ -14,7 +14,7 @@ from csi.settings import Source, fingerprint
 from csi.singing.labels import Labels
 from csi.singing.settings import SungSource
 from csi.singing.sources import Clip
-from csi.synthesis.melodies import melody, performed
+from csi.synthesis.voice.melodies import melody, performed
 from csi.workers import Job, isolated
 
 CLIPS = 1_000

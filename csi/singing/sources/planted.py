@@ -11,7 +11,7 @@ import numpy as np
 from csi.singing.labels import Labels
 from csi.singing.settings import SungSource
 from csi.singing.sources import Clip
-from csi.synthesis.melodies import performed, wandering
+from csi.synthesis.voice.melodies import performed, wandering
 
 CLIPS, RARITY = 400, 20
 PARTS = {"train": 0.6, "val": 0.1, "test": 0.3}  # shares of the clips

@@ -8,7 +8,7 @@ import csi
 from csi.channels.melody.contours import contour_in, contour_of
 from csi.channels.melody.solos import solo_melody
 from csi.metrics.transcription import note_scores
-from csi.synthesis.voice import sing
+from csi.synthesis.voice.formants import sing
 
 BACKGROUNDS = {
     "50 Hz": {"hertz": 50, "decibels": 6},

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from csi.notes import as_notes
-from csi.synthesis.sketches import BASS, CHORDS, MELODY, pack, shared_passages, sketch, unpack
+from csi.synthesis.instruments.sketches import BASS, CHORDS, MELODY, pack, shared_passages, sketch, unpack
 
 
 def song(seed, shift=0, intro=0, bars=48, wide=False):

@@ -3,7 +3,7 @@ import parselmouth
 import pytest
 
 from csi.notes import as_notes
-from csi.synthesis.sampler import PEAK, RATE, synthesise
+from csi.synthesis.instruments.sampler import PEAK, RATE, synthesise
 
 
 @pytest.fixture(scope="module")

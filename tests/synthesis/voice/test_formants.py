@@ -3,8 +3,8 @@ import parselmouth
 import pytest
 
 from csi.notes import as_notes
-from csi.synthesis.melodies import melody, performed, wandering
-from csi.synthesis.voice import RATE, sing
+from csi.synthesis.voice.formants import RATE, sing
+from csi.synthesis.voice.melodies import melody, performed, wandering
 
 
 @pytest.mark.parametrize(("seed", "middle"), [(0, 46), (1, 58), (2, 72)])

@@ -1,4 +1,4 @@
-"""Spoken syllables, sung to a melody as an untrained singer would: each vowel is stretched over its note or slur.
+"""A vocoder that sings spoken syllables to a melody, as an untrained singer would: a vowel lasts its note or slur.
 
 A note begins with its vowel. It lasts as long as the voice sounds, so through an "n" or an "l" but not through an "s".
 Pitch, formants and breathiness are all drawn afresh, so any of the spoken voices sings in any register.
@@ -11,8 +11,7 @@ from numpy.random import Generator
 
 from csi.audio.interpolation import rows_at
 from csi.metrics.transcription import hertz
-from csi.synthesis.speech import Speech
-from csi.synthesis.voice import (
+from csi.synthesis.voice.formants import (
     FRAME_RATE,
     HERTZ,
     HOP,
@@ -24,6 +23,7 @@ from csi.synthesis.voice import (
     smoothed,
     wobble,
 )
+from csi.synthesis.voice.speech import Speech
 
 VERSION = 1  # raise it when the sound changes
 REST = 0.24  # seconds between notes; a shorter gap is there for consonants
@@ -168,7 +168,7 @@ def _offsets(notes: np.ndarray, vowel_ends: np.ndarray, voice: np.ndarray) -> np
 def sing_words(
     notes: np.ndarray, voices: Sequence[Speech], singer_seed: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Samples at 16 kHz, and the notes as they were sung. The seeds are as for `voice.sing`."""
+    """Samples at 16 kHz, and the notes as they were sung. The seeds are as for `formants.sing`."""
     singer, random = np.random.default_rng([5, singer_seed]), np.random.default_rng([6, seed])
     frames = round((notes[-1, 1] + random.uniform(0.5, 1.5)) * FRAME_RATE)
     speech = voices[int(singer.integers(len(voices)))]

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from csi.notes import Notes
 from csi.settings import fingerprint
-from csi.synthesis import bank
-from csi.synthesis.bank import DRUMS, RATE
+from csi.synthesis.instruments import bank
+from csi.synthesis.instruments.bank import DRUMS, RATE
 
 VERSION = 1  # raise when the same notes would sound different
 PEAK = 0.9

@@ -6,7 +6,7 @@ This is how a user's MIDI file is heard. The CQT has the balance of parts that `
 import numpy as np
 
 from csi.notes import Notes
-from csi.synthesis.sketches import LAST_PROGRAM, LONGEST, STEP_SECONDS, tunefulness
+from csi.synthesis.instruments.sketches import LAST_PROGRAM, LONGEST, STEP_SECONDS, tunefulness
 
 BINS, LOWEST_PITCH = 84, 24
 HARMONICS = np.arange(1, 17)

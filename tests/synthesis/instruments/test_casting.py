@@ -1,7 +1,7 @@
 import numpy as np
 
 from csi.notes import as_notes
-from csi.synthesis.casting import REGISTERS, recast
+from csi.synthesis.instruments.casting import REGISTERS, recast
 
 MELODY, CHORD, BASS, DRUM = (72, 0, 73, False), (60, 1, 0, False), (40, 2, 33, False), (36, 3, 0, True)
 NOTES = as_notes((at, at + 1, pitch, 90, *rest) for at, (pitch, *rest) in enumerate([MELODY, CHORD, BASS, DRUM]))

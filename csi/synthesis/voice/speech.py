@@ -19,7 +19,7 @@ from scipy import fft, ndimage
 
 from csi.errors import CsiError
 from csi.storage.atomic import replacing
-from csi.synthesis.voice import FRAME_RATE, HERTZ, HOP, RATE, WINDOW, smoothed
+from csi.synthesis.voice.formants import FRAME_RATE, HERTZ, HOP, RATE, WINDOW, smoothed
 
 VERSION = 1  # raise it when the sound changes
 PIPER = "https://huggingface.co/rhasspy/piper-voices/resolve/main/en"

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from csi.synthesis.sketches import BACKING, BASS, CHORDS, MELODY, PARTS, SECOND_VOICE, Sketch
-from csi.synthesis.timbres import BINS, SINGERS, VOWELS, Timbres
+from csi.synthesis.instruments.sketches import BACKING, BASS, CHORDS, MELODY, PARTS, SECOND_VOICE, Sketch
+from csi.synthesis.instruments.timbres import BINS, SINGERS, VOWELS, Timbres
 
 NOTES_A_FRAME = 6  # a denser crop loses notes evenly
 APART = 4096  # steps between the starts of two sketches in `Songs.onset`

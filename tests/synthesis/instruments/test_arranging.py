@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from csi.synthesis.arranging import Tune, arrange, harmonise
+from csi.synthesis.instruments.arranging import Tune, arrange, harmonise
 
 BARS = [(60, 64, 67), (65, 69, 72), (62, 65, 69), (67, 71, 74), (69, 72, 76), (64, 67, 71), (74, 71, 67), (72, 67, 64)]
 

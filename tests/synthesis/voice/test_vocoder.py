@@ -11,10 +11,10 @@ from onnx import TensorProto, helper, numpy_helper
 from csi.singing.catalogue import stored_clips
 from csi.singing.preparation import prepare
 from csi.singing.settings import SungSource
-from csi.synthesis import speech
-from csi.synthesis.lyrics import sing_words
-from csi.synthesis.melodies import performed, wandering
-from csi.synthesis.voice import FRAME_RATE, RATE
+from csi.synthesis.voice import speech
+from csi.synthesis.voice.formants import FRAME_RATE, RATE
+from csi.synthesis.voice.melodies import performed, wandering
+from csi.synthesis.voice.vocoder import sing_words
 
 UNITS, PIPER_RATE, STRESS = 8, 22_050, "\u02c8"
 PHONEME = UNITS * speech.PIPER_HOP / PIPER_RATE  # seconds

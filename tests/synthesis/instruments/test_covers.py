@@ -4,9 +4,9 @@ import torch
 
 from csi.features import cqt
 from csi.features.layout import FRAME_SECONDS
-from csi.synthesis import covers
-from csi.synthesis.sketches import CHORDS, Sketch
-from csi.synthesis.timbres import _combs, timbres
+from csi.synthesis.instruments import covers
+from csi.synthesis.instruments.sketches import CHORDS, Sketch
+from csi.synthesis.instruments.timbres import _combs, timbres
 
 CPU = torch.device("cpu")
 

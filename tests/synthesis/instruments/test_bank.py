@@ -4,7 +4,7 @@ import numpy as np
 import parselmouth
 import pytest
 
-from csi.synthesis import arranging, bank
+from csi.synthesis.instruments import arranging, bank
 
 
 def cents_off(samples, pitch):

@@ -1,0 +1,1 @@
+"""Melodies sung by synthetic voices: through formants, or by a vocoder from speech."""
