@@ -20,9 +20,9 @@ import csi
 from benchmarks.rows import arguments
 from csi.audio import resampled
 from csi.channels.melody.contours import RATE
+from csi.corpus.sources.singing import files_under
 from csi.metrics.transcription import note_scores
-from csi.singing.labels import read_labels
-from csi.singing.sources import files_under
+from csi.notes.labels import read_labels
 
 AROUND = 2
 CASES = [("mains", 20), ("mains", 10), ("fan", 10)]  # with the decibels by which it lies under the voice

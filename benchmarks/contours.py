@@ -24,7 +24,7 @@ from csi.channels.melody.indexed import searchable
 from csi.channels.melody.melodies import lines_of, melodies_of, slots_of
 from csi.channels.melody.mistakes import hum
 from csi.channels.verdicts import fit_tail
-from csi.corpus.sources import midi
+from csi.corpus.sources.covers import midi
 from csi.library.melodies import MelodyIndex
 from csi.models.calibration import Calibration
 from csi.models.contour import NEWEST

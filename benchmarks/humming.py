@@ -29,7 +29,7 @@ from benchmarks.rows import arguments
 from benchmarks.search_data import SECONDS, TRACKS, held_out, share, trained_on
 from csi.channels.embedded import Embedded, Kept
 from csi.channels.melody.indexed import Melodies, searchable
-from csi.corpus.sources import midi
+from csi.corpus.sources.covers import midi
 from csi.corpus.tracks import Track, grouped
 from csi.library.hum_answers import read_hum
 from csi.library.store import Listing

@@ -4,7 +4,7 @@ import soundfile
 import soxr
 
 from csi import audio
-from csi.corpus.sources import demo
+from csi.corpus.sources.covers import demo
 from csi.settings import Source
 from csi.synthesis.instruments.sampler import RATE, synthesise
 

@@ -24,7 +24,7 @@ from csi.channels.vectors import embed_cqts
 from csi.cores import cores
 from csi.corpus.inputs import labelled_tracks, named_tracks
 from csi.corpus.inventory import listed_entries
-from csi.corpus.sources import midi
+from csi.corpus.sources.covers import midi
 from csi.corpus.tracks import Track, grouped
 from csi.errors import UnusableAudio
 from csi.features import cqt

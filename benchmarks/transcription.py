@@ -20,11 +20,11 @@ from tqdm import tqdm
 
 from benchmarks.rows import arguments, report, row
 from csi.audio import measure
+from csi.corpus.clips import SungSource
 from csi.metrics.transcription import METRICS, note_scores
 from csi.singing.files import transcriber
 from csi.singing.listing import list_clips
 from csi.singing.outputs import write_notes
-from csi.singing.settings import SungSource
 
 
 def ours(name):

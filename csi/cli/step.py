@@ -44,7 +44,7 @@ STEPS = {
     "figure": "csi.report.projection:write_figure",
     "audit": "csi.report.audit:write_audit",
     "singing_download": "csi.singing.preparation:obtain",
-    "singing_midi": "csi.singing.sources.midi:fetch_files",
+    "singing_midi": "csi.corpus.sources.singing.midi:fetch_files",
     "singing_speech": "csi.singing.preparation:fetch_voices",
     "singing_encoder": "csi.singing.pretrained:fetch_encoder",
     "singing_prepare": "csi.singing.preparation:prepare",

@@ -12,7 +12,7 @@ from csi.audio.tags import read_tags
 from csi.corpus.albums import Filed, mixed_folders, own_works
 from csi.corpus.manifest import read_manifest
 from csi.corpus.recordings import Recordings, is_sheet
-from csi.corpus.sources import covers80, folder
+from csi.corpus.sources.covers import covers80, folder
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.notes import ENDINGS

@@ -63,7 +63,7 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
     missing = [track for track in needed if not rendered_path(audio, source, track).exists()]
     audio.mkdir(parents=True, exist_ok=True)
     sweep(audio)
-    libraries = ["soundfile", "csi.synthesis.instruments.sampler", f"csi.corpus.sources.{source.kind}"]
+    libraries = ["soundfile", "csi.synthesis.instruments.sampler", f"csi.corpus.sources.covers.{source.kind}"]
     jobs = (Job(track.track, _render_track, (track, source, cache, audio), PATIENCE, libraries) for track in missing)
     with closing(isolated(jobs, threads)) as results:
         for track, failure in zip(tqdm(missing, desc="rendering", unit="track", disable=None), results, strict=True):
@@ -77,7 +77,7 @@ def _render_track(track: Track, source: Source, cache: Path, audio: Path) -> Non
     from csi.synthesis.instruments.casting import recast
     from csi.synthesis.instruments.sampler import RATE, synthesise
 
-    notes = imported(f"csi.corpus.sources.{source.kind}:notes")(track, source, cache)
+    notes = imported(f"csi.corpus.sources.covers.{source.kind}:notes")(track, source, cache)
     if source.recast:
         notes = recast(notes, *_cast(track))
     sound = synthesise(notes, cache / "bank", source.seconds)

@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from csi.corpus.inventory import listed_entries
-from csi.corpus.sources.midi import file_of
+from csi.corpus.sources.covers.midi import file_of
 from csi.corpus.tracks import Entry, Track, grouped, write_catalogue
 from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt

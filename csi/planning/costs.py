@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from csi.corpus.clips import SungSource
+from csi.corpus.sources.singing import KINDS
 from csi.models.encoders import encoder_spec
 from csi.planning.card_speeds import CardKind, kind_named
 from csi.planning.cluster.cards import visible_cards
 from csi.planning.documents import read_yaml
 from csi.planning.schema import Singing
 from csi.settings import Run
-from csi.singing.settings import SungRun, SungSource, transcriber_spec
-from csi.singing.sources import KINDS
+from csi.singing.settings import SungRun, transcriber_spec
 
 TRACK_SECONDS = 240  # assumed where a track's length is not known
 VIDEOS_AN_HOUR = 240  # the most that the pauses between downloads allow

@@ -9,6 +9,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import get_args
 
+from csi.corpus.clips import Clip
 from csi.corpus.downloading.videos import on_youtube, video_id, without_secrets
 from csi.corpus.leaks import leaks
 from csi.corpus.sources import needs_download
@@ -28,7 +29,6 @@ from csi.singing.catalogue import SIMULATED, Catalogue, Listed, compared_groups,
 from csi.singing.checkpoints import check_folder, check_name, is_fetched
 from csi.singing.listing import list_clips
 from csi.singing.settings import COMPACT, SHIPPED, TRANSCRIBERS
-from csi.singing.sources import Clip
 from csi.storage.tables import Record
 
 

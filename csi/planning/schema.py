@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from csi.corpus.clips import SungSource
 from csi.corpus.sources import KINDS
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, ObjectiveSettings, settings_class
 from csi.settings import Download, Leaks, Matching, Recipe, ResultKind, Section, Source, Split, number
-from csi.singing.settings import PAPER_ENCODER, Method, SungSource
+from csi.singing.settings import PAPER_ENCODER, Method
 from csi.storage.shards import SHARDS
 
 FIGURES = ("projection", "pictures")  # the kinds of study that give a figure; the others give a table

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from csi.corpus.sources import audio_state
+from csi.corpus.sources.singing import KINDS
 from csi.errors import CsiError
 from csi.planning import places
 from csi.planning.singing_plan import SingingPlan
@@ -12,7 +13,6 @@ from csi.settings import Source, fingerprint
 from csi.singing.catalogue import open_clips
 from csi.singing.checkpoints import is_fetched
 from csi.singing.listing import source_state
-from csi.singing.sources import KINDS
 
 
 class SingingJobs:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields, replace
 from itertools import product
 from pathlib import Path
 
+from csi.corpus.clips import SungSource
+from csi.corpus.sources.singing import KINDS
 from csi.errors import CsiError
 from csi.planning.checks import check_kind, check_model_names, check_options, check_paths, set_and_part
 from csi.planning.documents import checked, suggestion
@@ -13,17 +15,7 @@ from csi.planning.runs import placement
 from csi.planning.schema import Config, SungRow, SungStudy, TranscriberChoice
 from csi.singing.checkpoints import MEND, is_fetched
 from csi.singing.separation import command_words
-from csi.singing.settings import (
-    ADVERSARIAL,
-    COMPACT,
-    SHIPPED,
-    TRANSCRIBERS,
-    Regime,
-    SungRun,
-    SungSource,
-    transcriber_spec,
-)
-from csi.singing.sources import KINDS
+from csi.singing.settings import ADVERSARIAL, COMPACT, SHIPPED, TRANSCRIBERS, Regime, SungRun, transcriber_spec
 
 METHODS = {"erm": "ERM", "al": "AL", "ncal1": "NCAL 1", "ncal2": "NCAL 2", "dind": "DInD"}
 

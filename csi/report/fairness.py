@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from csi.corpus.sources.singing import KINDS
 from csi.metrics.intervals import Sample, by_work, difference, estimate, gap
 from csi.metrics.transcription import METRICS
 from csi.planning import places
@@ -16,7 +17,6 @@ from csi.report.estimates import keyed
 from csi.report.results import read_rows
 from csi.report.unfinished import progress_of
 from csi.singing.catalogue import compared_groups, read_sung_catalogue
-from csi.singing.sources import KINDS
 from csi.storage.tables import Record
 
 Parts = tuple[tuple[str, str], ...]  # data sets, each with a part

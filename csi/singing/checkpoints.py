@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from csi.errors import CsiError
-from csi.singing.labels import read_json
+from csi.notes.labels import read_json
 from csi.singing.settings import TRANSCRIBERS
 
 TYPES = ("wav2vec2", "hubert", "wavlm", "data2vec-audio")

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from csi.corpus.clips import Clip, SungSource
+from csi.corpus.sources.singing import KINDS
+from csi.corpus.sources.singing.manifest import clip_rows
 from csi.corpus.tracks import grouped, refuse_repeats
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError
+from csi.notes.labels import read_json
 from csi.settings import fingerprint, imported
-from csi.singing.labels import read_json
-from csi.singing.settings import SungSource
-from csi.singing.sources import KINDS, Clip
-from csi.singing.sources.manifest import clip_rows
 from csi.storage.delimited import named_rows
 
 HELD_OUT = {"test": 0.15, "val": 0.1}  # of each group's singers, and at least two where it can spare them

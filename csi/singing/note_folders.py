@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csi.corpus.clips import Clip
 from csi.corpus.walk import names_under
 from csi.errors import CsiError
 from csi.notes import ENDINGS
+from csi.notes.labels import PLAIN, VOCADITO_COLUMNS, Labels, listed_labels, parse_json, read_labels, read_text
 from csi.settings import fingerprint
 from csi.singing.catalogue import Listed
-from csi.singing.labels import PLAIN, Labels, listed_labels, parse_json, read_labels, read_text
-from csi.singing.sources import Clip, vocadito
 from csi.storage.atomic import write_json
 from csi.storage.tables import printable, write_csv
 
@@ -100,7 +100,7 @@ def note_files(source: Path, every_track: bool) -> list[NoteFile]:
         if path.suffix.lower() == ".json":
             found += _in_json(path, parts)
         elif path.stem.lower().endswith(VOCADITO):
-            found.append(NoteFile(parts, str(path), partial(read_text, path, vocadito.COLUMNS)))
+            found.append(NoteFile(parts, str(path), partial(read_text, path, VOCADITO_COLUMNS)))
         else:
             found.append(NoteFile(parts, str(path), partial(read_labels, path, every_track)))
     if not found:

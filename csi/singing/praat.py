@@ -4,9 +4,9 @@ import numpy as np
 import parselmouth
 from parselmouth.praat import call, run
 
+from csi.corpus.clips import Simulation
 from csi.errors import UnusableAudio
 from csi.metrics.transcription import hertz, midi_pitch
-from csi.singing.settings import Simulation
 
 SHORTEST = 0.2  # seconds that Praat can analyse at any pitch
 NEAR = 2  # semitones between a label and the pitch that Praat hears, beyond which one of them is simply wrong

@@ -12,6 +12,7 @@ import soxr
 from tqdm import tqdm
 
 from csi.audio import decode
+from csi.corpus.clips import Clip, Simulation, SungSource
 from csi.corpus.downloading.download import download_listed
 from csi.corpus.downloading.fetch import fetch
 from csi.corpus.downloading.holdings import holdings, locate
@@ -26,8 +27,6 @@ from csi.singing.catalogue import SIMULATED, Catalogue, Listed, open_clips, writ
 from csi.singing.level import level_of, standardised
 from csi.singing.listing import list_clips
 from csi.singing.separation import separated
-from csi.singing.settings import Simulation, SungSource
-from csi.singing.sources import Clip
 from csi.storage.atomic import file_digest
 from csi.storage.shards import ShardStore
 from csi.synthesis.voice import formants, speech, vocoder

@@ -7,9 +7,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from csi.corpus.sources.singing import files_under
 from csi.errors import CsiError
 from csi.settings import fingerprint
-from csi.singing.sources import files_under
 from csi.storage.atomic import replacing
 
 EXAMPLE = "demucs --two-stems vocals -o {output} {input}"

@@ -15,31 +15,6 @@ PAPER_ENCODER = "facebook/wav2vec2-large-lv60"
 
 
 @dataclass(frozen=True)
-class Simulation(Section):
-    """A second group, made from every clip by Praat's voice change."""
-
-    semitones: float = number(-12.0, least=-24, most=24)
-    formants: float = number(0.85, least=0.5, most=2)  # a ratio
-
-
-@dataclass(frozen=True)
-class SungSource(Section):
-    kind: str
-    path: Path | None = None
-    groups: Path | None = None  # a JSON file of labels
-    separate: str | None = None  # a command with {input} and {output}
-    simulate: Simulation | None = None
-    clips: int | None = number(None, least=6)  # rendered sets: how many
-    limit: dict[Literal["train", "val", "test"], int] = field(default_factory=dict)  # the most clips of a part
-    words: bool = field(default=False, metadata={BEFORE: False})  # rendered sets: sung from speech, and not to formants
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if min(self.limit.values(), default=1) < 1:
-            raise ValueError("limit must be at least 1 for each part")
-
-
-@dataclass(frozen=True)
 class Regime(Section):
     """The defaults are the paper's, for a pretrained encoder."""
 

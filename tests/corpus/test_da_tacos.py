@@ -8,7 +8,8 @@ from tacos import HOPS_A_SECOND, SUBSET, chords, save, write_tacos
 import csi
 from csi.channels.copies.test_sets import same_recordings, thumbnail
 from csi.channels.vectors import embed_cqts
-from csi.corpus.sources import da_tacos, list_tracks
+from csi.corpus.sources import list_tracks
+from csi.corpus.sources.covers import da_tacos
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.features.compute import compute

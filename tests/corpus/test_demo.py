@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from csi.corpus.sources import demo
+from csi.corpus.sources.covers import demo
 from csi.corpus.titles import normalise_title
 from csi.errors import CsiError
 from csi.settings import Source

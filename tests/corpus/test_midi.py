@@ -9,7 +9,7 @@ import numpy as np
 import pretty_midi
 import pytest
 
-from csi.corpus.sources import midi
+from csi.corpus.sources.covers import midi
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Source
 

@@ -10,7 +10,7 @@ import pytest
 from csi.corpus import rendering
 from csi.corpus.manifest import write_manifest
 from csi.corpus.rendering import render, rendered_path
-from csi.corpus.sources import demo, midi
+from csi.corpus.sources.covers import demo, midi
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Track
 from csi.settings import Selection, Source

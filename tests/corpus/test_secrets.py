@@ -8,15 +8,15 @@ import pytest
 from loopback import Reply, serve, wav
 
 import csi
+from csi.corpus.clips import SungSource
 from csi.corpus.downloading.download import download
 from csi.corpus.inventory import take_inventory
 from csi.corpus.sources import list_tracks
+from csi.corpus.sources.singing.mir_st500 import clips
 from csi.corpus.tracks import read_catalogue
 from csi.errors import CsiError
 from csi.settings import Download, Selection, Source
 from csi.singing.preparation import obtain, preparations
-from csi.singing.settings import SungSource
-from csi.singing.sources.mir_st500 import clips
 
 ALL, OWN, STORED, AUDIO = [Selection("official", "all")], Path("own.csv"), Path("out/manifest.csv"), Path("out/audio")
 SOURCE = Source("manifest", OWN)

@@ -8,17 +8,9 @@ from pathlib import Path
 import pytest
 from loopback import Reply, serve
 
-from csi.corpus.sources import (
-    audio_state,
-    covers80,
-    has_official,
-    list_tracks,
-    listing,
-    manifest,
-    needs_download,
-    read_listed,
-)
-from csi.corpus.sources.shs100k import read_list
+from csi.corpus.sources import audio_state, has_official, list_tracks, listing, needs_download, read_listed
+from csi.corpus.sources.covers import covers80, manifest
+from csi.corpus.sources.covers.shs100k import read_list
 from csi.errors import CsiError
 from csi.settings import Source
 from csi.storage import delimited

@@ -5,7 +5,7 @@ import pretty_midi
 
 from csi.corpus.inventory import listed_entries
 from csi.corpus.manifest import write_manifest
-from csi.corpus.sources import midi
+from csi.corpus.sources.covers import midi
 from csi.corpus.tracks import read_catalogue
 from csi.features.layout import TEMPLATES, open_notes
 from csi.features.sketching import prepare_notes

@@ -10,7 +10,7 @@ from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.models.contour import NEWEST
 from csi.notes import read_line, read_midi, read_score
-from csi.singing.labels import read_labels
+from csi.notes.labels import read_labels
 
 PLAIN, LOW = smf(keys()), [(start, end + 5, pitch - 24) for start, end, pitch in TUNE]
 TWO = smf([meta(1, b"first")], keys())

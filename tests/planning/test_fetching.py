@@ -6,12 +6,12 @@ import pytest
 from loopback import Handler, Reply, serve
 from projects import Project
 
-from csi.corpus.sources import midi
+from csi.corpus.sources.covers import midi
+from csi.corpus.sources.singing.midi import fetch_files
 from csi.planning import places
 from csi.planning.jobs import Jobs
 from csi.planning.plan import load_plan
 from csi.settings import Source
-from csi.singing.sources.midi import fetch_files
 from csi.storage.atomic import write_text
 
 SINGING = {"datasets": {"lakh": {"kind": "midi"}}, "train": "lakh", "models": ["someone/speech"]}

@@ -9,13 +9,13 @@ from loopback import Reply, serve
 from voices import TUNE, write_clip
 
 from csi.audio import decode
+from csi.corpus.clips import Simulation, SungSource
 from csi.errors import CsiError
 from csi.settings import Download
 from csi.singing.catalogue import SIMULATED, read_sung_catalogue, stored_clips
 from csi.singing.praat import changed_voice
 from csi.singing.preparation import obtain, prepare
 from csi.singing.separation import separated
-from csi.singing.settings import Simulation, SungSource
 
 
 def prepared(folder, source, max_lost=0.25):

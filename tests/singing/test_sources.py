@@ -7,9 +7,9 @@ import pretty_midi
 import pytest
 from voices import TUNE, write_clip
 
+from csi.corpus.clips import SungSource
 from csi.errors import CsiError
 from csi.singing.listing import list_clips, source_state
-from csi.singing.settings import SungSource
 
 
 def listed(kind, path, **settings):

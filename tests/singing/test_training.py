@@ -9,13 +9,14 @@ import pytest
 import torch
 from voices import TUNE, tiny_encoder, write_clip
 
+from csi.corpus.clips import SungSource
 from csi.errors import CsiError
 from csi.settings import to_json
 from csi.singing.catalogue import stored_clips
 from csi.singing.methods import Learner
 from csi.singing.pieces import Pieces
 from csi.singing.preparation import prepare
-from csi.singing.settings import Regime, SungRun, SungSource
+from csi.singing.settings import Regime, SungRun
 from csi.singing.training import SingingTask, train
 from csi.singing.transcriber import Transcriber, load_transcriber
 

@@ -13,7 +13,7 @@ from voices import TUNE, tones, write_clip
 
 import csi
 from csi.metrics.transcription import note_scores
-from csi.singing.labels import read_labels
+from csi.notes.labels import read_labels
 from csi.singing.outputs import MidiStyle, write_notes
 
 

@@ -14,8 +14,8 @@ from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.manifest import read_manifest, write_manifest
 from csi.corpus.recordings import recordings_under
 from csi.corpus.rendering import with_casts
-from csi.corpus.sources.folder import outline as folder_outline
-from csi.corpus.sources.manifest import outline
+from csi.corpus.sources.covers.folder import outline as folder_outline
+from csi.corpus.sources.covers.manifest import outline
 from csi.corpus.splits import subset
 from csi.corpus.titles import titles, works_titled
 from csi.corpus.tracks import Track, refuse_repeats
@@ -48,14 +48,16 @@ _RENDERING = ("works", "versions", "seconds", "recast")
 _ONLINE = ("path", "url", "audio", "works")
 
 KINDS = {
-    "folder": Kind(f"{__name__}.folder", ("path",), ("path",), extensions=_AUDIO),
-    "manifest": Kind(f"{__name__}.manifest", ("path", "audio"), ("path",), "depends"),
-    "covers80": Kind(f"{__name__}.covers80", ("path", "url"), size=160, lists=True, extensions=_AUDIO),
-    "shs100k": Kind(f"{__name__}.shs100k", _ONLINE, (), "always", size=108_500, downloads=True, lists=True),
-    "discogs-vi": Kind(f"{__name__}.discogs_vi", _ONLINE, (), "always", size=493_000, downloads=True, lists=True),
-    "npy": Kind(f"{__name__}.npy", ("path",), ("path",), "depends", ("cqt",), lists=True, extensions=(".npy",)),
+    "folder": Kind(f"{__name__}.covers.folder", ("path",), ("path",), extensions=_AUDIO),
+    "manifest": Kind(f"{__name__}.covers.manifest", ("path", "audio"), ("path",), "depends"),
+    "covers80": Kind(f"{__name__}.covers.covers80", ("path", "url"), size=160, lists=True, extensions=_AUDIO),
+    "shs100k": Kind(f"{__name__}.covers.shs100k", _ONLINE, (), "always", size=108_500, downloads=True, lists=True),
+    "discogs-vi": Kind(
+        f"{__name__}.covers.discogs_vi", _ONLINE, (), "always", size=493_000, downloads=True, lists=True
+    ),
+    "npy": Kind(f"{__name__}.covers.npy", ("path",), ("path",), "depends", ("cqt",), lists=True, extensions=(".npy",)),
     "da-tacos": Kind(
-        f"{__name__}.da_tacos",
+        f"{__name__}.covers.da_tacos",
         ("path", "feature"),
         ("path",),
         features=("cqt",),
@@ -64,8 +66,8 @@ KINDS = {
         extensions=(".h5",),
         chroma=True,
     ),
-    "demo": Kind(f"{__name__}.demo", _RENDERING, size=320, rendered=True),
-    "midi": Kind(f"{__name__}.midi", ("path", "url", *_RENDERING), size=10_000, rendered=True, extensions=_MIDI),
+    "demo": Kind(f"{__name__}.covers.demo", _RENDERING, size=320, rendered=True),
+    "midi": Kind(f"{__name__}.covers.midi", ("path", "url", *_RENDERING), size=10_000, rendered=True, extensions=_MIDI),
 }
 
 

@@ -8,9 +8,9 @@ import pytest
 from loopback import Reply, serve
 from onnx import TensorProto, helper, numpy_helper
 
+from csi.corpus.clips import SungSource
 from csi.singing.catalogue import stored_clips
 from csi.singing.preparation import prepare
-from csi.singing.settings import SungSource
 from csi.synthesis.voice import speech
 from csi.synthesis.voice.formants import FRAME_RATE, RATE
 from csi.synthesis.voice.melodies import performed, wandering

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from csi.singing.labels import Labels
-from csi.singing.settings import SungSource
-from csi.singing.sources import Clip
+from csi.corpus.clips import Clip, SungSource
+from csi.notes.labels import Labels
 from csi.synthesis.voice.melodies import performed, wandering
 
 CLIPS, RARITY = 400, 20

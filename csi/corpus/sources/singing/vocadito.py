@@ -3,12 +3,11 @@
 import logging
 from pathlib import Path
 
-from csi.singing.labels import read_text
-from csi.singing.settings import SungSource
-from csi.singing.sources import Clip, files_under
+from csi.corpus.clips import Clip, SungSource
+from csi.corpus.sources.singing import files_under
+from csi.notes.labels import VOCADITO_COLUMNS, read_text
 from csi.storage.delimited import named_rows
 
-COLUMNS = ("onset", "hertz", "duration")
 METADATA = "vocadito_metadata"
 
 log = logging.getLogger(__name__)
@@ -29,6 +28,6 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
         text = "%s: no %s.csv names the singer of %d clips, such as %s. One singer may be in two parts."
         log.warning(text, source.path, METADATA, len(unknown), unknown[0])
     return [
-        Clip(name, read_text(path, COLUMNS), audio.get(name), singer=singers.get(name, ""))
+        Clip(name, read_text(path, VOCADITO_COLUMNS), audio.get(name), singer=singers.get(name, ""))
         for name, path in first.items()
     ]

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from csi.singing.labels import Labels
-from csi.singing.settings import SungSource
-from csi.singing.sources import Clip
+from csi.corpus.clips import Clip, SungSource
+from csi.notes.labels import Labels
 from csi.synthesis.voice.melodies import performed, wandering
 
 CLIPS, CLIPS_A_SINGER = 160, 2

@@ -17,11 +17,12 @@ import numpy as np
 
 from csi.errors import CsiError
 from csi.notes import is_midi, read_line
-from csi.singing.headers import Column, columns_of, known_needs, times_named
+from csi.notes.headers import Column, columns_of, known_needs, times_named
 from csi.storage.delimited import NumberRow, number_rows
 
 LOWEST, HIGHEST = 24, 108  # C1 and C8
-PLAIN = ("onset", "offset", "pitch")
+PLAIN = ("onset", "offset", "pitch")  # the columns of a file with no header
+VOCADITO_COLUMNS = ("onset", "hertz", "duration")
 NUMBER = re.compile(r"(?i)[-+]?(\.?\d[-+.\de]*|nan|inf)")
 SHORTEST, LONGEST = 0.005, 30  # seconds; if a file's usual note lasts less or more, its times are misread
 

@@ -5,9 +5,9 @@ Groups follow the voice type, as in the paper. Its test singers are not named th
 
 from pathlib import Path
 
-from csi.singing.labels import read_labels
-from csi.singing.settings import SungSource
-from csi.singing.sources import Clip, files_under
+from csi.corpus.clips import Clip, SungSource
+from csi.corpus.sources.singing import files_under
+from csi.notes.labels import read_labels
 
 GROUPS = {"soprano": "female", "alto": "female", "tenor": "male", "bass": "male"}
 

@@ -5,10 +5,10 @@ A song's audio is `<id>/Vocal.wav` or `vocals.wav`; failing that its mix, `<id>/
 
 from pathlib import Path
 
+from csi.corpus.clips import Clip, SungSource
+from csi.corpus.sources.singing import file_named, files_under
 from csi.errors import CsiError
-from csi.singing.labels import listed_labels, read_json
-from csi.singing.settings import SungSource
-from csi.singing.sources import Clip, file_named, files_under
+from csi.notes.labels import listed_labels, read_json
 
 
 def clips(source: SungSource, cache: Path) -> list[Clip]:

@@ -9,7 +9,7 @@ Terms: those of the recordings from which the files were made.
 
 from pathlib import Path
 
-from csi.corpus.sources.shs100k import SPLIT_FILES, official_parts, official_track
+from csi.corpus.sources.covers.shs100k import SPLIT_FILES, official_parts, official_track
 from csi.corpus.tracks import Track
 from csi.corpus.walk import names_under
 from csi.errors import CsiError

@@ -3,7 +3,7 @@ import pretty_midi
 import pytest
 
 from csi.errors import CsiError
-from csi.singing.labels import listed_labels, read_labels
+from csi.notes.labels import listed_labels, read_labels
 
 NOTES = [[0.5, 1.25, 69], [1.5, 2, 57]]
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from csi.corpus.clips import Clip, SungSource
+from csi.corpus.sources.singing import file_named, files_under
 from csi.errors import CsiError
-from csi.singing.labels import listed_labels, read_json
-from csi.singing.settings import SungSource
-from csi.singing.sources import Clip, file_named, files_under
+from csi.notes.labels import listed_labels, read_json
 
 SPLITS = {"train": "train", "valid": "val", "test": "test"}
 

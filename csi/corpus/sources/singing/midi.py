@@ -5,15 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from csi.corpus.clips import Clip, SungSource
 from csi.corpus.downloading.fetch import as_folder
-from csi.corpus.sources import midi
+from csi.corpus.sources.covers import midi
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.notes import read_midi
+from csi.notes.labels import Labels
 from csi.settings import Source, fingerprint
-from csi.singing.labels import Labels
-from csi.singing.settings import SungSource
-from csi.singing.sources import Clip
 from csi.synthesis.voice.melodies import melody, performed
 from csi.workers import Job, isolated
 

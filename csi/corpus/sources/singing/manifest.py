@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from csi.corpus.clips import Clip, SungSource
 from csi.corpus.manifest import locator, slashed, split_named
 from csi.errors import CsiError
-from csi.singing.labels import read_labels
-from csi.singing.settings import SungSource
-from csi.singing.sources import Clip
+from csi.notes.labels import read_labels
 from csi.storage.addresses import masked_message
 from csi.storage.delimited import named_rows
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from csi.singing.labels import read_text
-from csi.singing.settings import SungSource
-from csi.singing.sources import Clip, files_under
+from csi.corpus.clips import Clip, SungSource
+from csi.corpus.sources.singing import files_under
+from csi.notes.labels import read_text
 
 GROUPS = {"afemale": "female", "amale": "male", "child": "child"}
 

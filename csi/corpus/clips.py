@@ -1,0 +1,47 @@
+"""A singing set's settings, and its tracks, which are called clips."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from csi.notes.labels import Labels
+from csi.settings import BEFORE, Section, number
+
+
+@dataclass(frozen=True)
+class Simulation(Section):
+    """A second group, made from every clip by Praat's voice change."""
+
+    semitones: float = number(-12.0, least=-24, most=24)
+    formants: float = number(0.85, least=0.5, most=2)  # a ratio
+
+
+@dataclass(frozen=True)
+class SungSource(Section):
+    kind: str
+    path: Path | None = None
+    groups: Path | None = None  # a JSON file of labels
+    separate: str | None = None  # a command with {input} and {output}
+    simulate: Simulation | None = None
+    clips: int | None = number(None, least=6)  # rendered sets: how many
+    limit: dict[Literal["train", "val", "test"], int] = field(default_factory=dict)  # the most clips of a part
+    words: bool = field(default=False, metadata={BEFORE: False})  # rendered sets: sung from speech, and not to formants
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if min(self.limit.values(), default=1) < 1:
+            raise ValueError("limit must be at least 1 for each part")
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str  # unique in its set, and its id in a label file
+    labels: Labels
+    audio: Path | None = None
+    url: str = ""
+    split: str = ""  # the source's own: train, val, test or none
+    singer: str = ""
+    group: str = ""
+    mixed: bool = False  # it has accompaniment
+    voice: tuple[int, int] | None = None  # a rendered clip's seeds: its singer's and its own
+    airy: bool = False  # a rendered clip's singer is breathy, and slides

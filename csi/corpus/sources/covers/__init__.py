@@ -1,0 +1,1 @@
+"""The kinds of data set whose tracks are versions of works."""
