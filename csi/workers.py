@@ -35,7 +35,7 @@ class Job(NamedTuple):
     name: str
     function: Callable[..., Any]  # importable by its name
     arguments: tuple[Any, ...]
-    patience: float  # seconds
+    timeout: float  # seconds
     libraries: Sequence[str] = ()  # imported first, so that a slow or broken install is not blamed on a track
 
 
@@ -60,31 +60,31 @@ def isolated(jobs: Iterable[Job], workers: int) -> Generator[Any, None, None]:
     """Each job's result or its `UnusableAudio`, in order. Any other error is raised. The first jobs start at once."""
 
     def running() -> Generator[Any, None, None]:
-        crew, threads = Crew(), ThreadPoolExecutor(workers)
+        pool, threads = Pool(), ThreadPoolExecutor(workers)
         try:
-            results = ahead(threads, crew.run, jobs, AHEAD * workers - 1)
+            results = ahead(threads, pool.run, jobs, AHEAD * workers - 1)
             yield  # from here on, closing the generator ends the workers
             yield from results
         finally:
-            crew.dismiss()
+            pool.close()
             threads.shutdown(cancel_futures=True)
 
     next(started := running())
     return started
 
 
-class Crew:
+class Pool:
     """A worker for each thread that asks, started when first needed."""
 
     def __init__(self) -> None:
         self._workers: dict[int, tuple[subprocess.Popen[bytes], Connection]] = {}
         self._lock = threading.Lock()
-        self._dismissed = False
+        self._closed = False
 
     def _worker(self) -> tuple[subprocess.Popen[bytes], Connection]:
         thread = threading.get_ident()
         with self._lock:
-            if self._dismissed:
+            if self._closed:
                 raise InterruptedError
             if thread not in self._workers:
                 ours, theirs = Pipe()
@@ -108,7 +108,7 @@ class Crew:
                 connection.send(job)
                 reply = connection.recv()  # None, or the error from importing the job's libraries
                 if started := reply is None:
-                    hung = not connection.poll(job.patience)
+                    hung = not connection.poll(job.timeout)
                     reply, records = (None, []) if hung else connection.recv()
                     for record in records:
                         if (log := logging.getLogger(record.name)).isEnabledFor(record.levelno):
@@ -127,15 +127,15 @@ class Crew:
             with self._lock:
                 del self._workers[threading.get_ident()]
         if hung:
-            return UnusableAudio(f"the decoder hung: no result in {job.patience:.0f} s")
+            return UnusableAudio(f"the decoder hung: no result in {job.timeout:.0f} s")
         if started and -status in CRASHES:
             return UnusableAudio(f"the decoder crashed ({signal.Signals(-status).name})")
         mend = "Allow more memory or fewer cores" if status == -signal.SIGKILL else "Check the installation"
         raise CsiError(f"Two workers in turn ended with status {status} on {job.name}. {mend}, and run again.")
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         with self._lock:
-            self._dismissed = True
+            self._closed = True
             for process, _ in self._workers.values():
                 process.kill()
                 process.wait()

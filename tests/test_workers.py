@@ -13,8 +13,8 @@ from csi.errors import CsiError, UnusableAudio
 from csi.workers import AHEAD, Job, isolated
 
 
-def job(function, *arguments, patience=60, libraries=()):
-    return Job("a.mp3", function, arguments, patience, libraries)
+def job(function, *arguments, timeout=60, libraries=()):
+    return Job("a.mp3", function, arguments, timeout, libraries)
 
 
 def test_results_keep_their_order_and_jobs_are_taken_lazily():
@@ -29,7 +29,7 @@ def test_results_keep_their_order_and_jobs_are_taken_lazily():
 def test_jobs_start_before_a_result_is_asked_for_and_end_if_none_ever_is(tmp_path):
     note = tmp_path / "pid"
     code = f"import os, time; os.symlink(str(os.getpid()), {str(note)!r}); time.sleep(600)"
-    with closing(isolated([job(exec, code, patience=600)], 1)):
+    with closing(isolated([job(exec, code, timeout=600)], 1)):
         for _ in range(600):
             if not note.is_symlink():
                 time.sleep(0.1)
@@ -47,7 +47,7 @@ def test_one_worker_of_one_thread_serves_all_and_then_ends(monkeypatch):
 
 def test_a_crash_or_a_hang_costs_one_track(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # for a core dump
-    jobs = [job(signal.raise_signal, signal.SIGSEGV), job(str, 1), job(time.sleep, 60, patience=0.2), job(str, 2)]
+    jobs = [job(signal.raise_signal, signal.SIGSEGV), job(str, 1), job(time.sleep, 60, timeout=0.2), job(str, 2)]
     crashed, one, hung, two = isolated(jobs, 1)
     assert (one, two, type(crashed), type(hung)) == ("1", "2", UnusableAudio, UnusableAudio)
     assert "SIGSEGV" in str(crashed)
@@ -71,7 +71,7 @@ def test_a_worker_killed_once_costs_nothing(tmp_path):
 )
 def test_faults_of_the_machine_are_raised(failing, kind, text):
     with pytest.raises(kind, match=text):
-        list(isolated([failing, job(time.sleep, 600, patience=600)], 2))
+        list(isolated([failing, job(time.sleep, 600, timeout=600)], 2))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker first finishes its track")

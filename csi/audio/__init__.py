@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from csi.audio.channels import mono
-from csi.audio.headers import Mended, mended
+from csi.audio.headers import PatchedFile, repaired
 from csi.audio.truncation import lacks_bytes, stated_seconds
 from csi.errors import UnusableAudio
 from csi.storage.atomic import file_digest
@@ -137,14 +137,14 @@ def resampled(path: Path, rate: int, start: float | None = None, end: float | No
 
 
 @contextmanager
-def opened(path: Path, view: Mended | None = None) -> Iterator["InputContainer"]:
+def opened(path: Path, view: PatchedFile | None = None) -> Iterator["InputContainer"]:
     """The file, or a `view` of it, in FFmpeg. Its errors, here or in the block, become the module's."""
     import av
 
     options = {"format_whitelist": ",".join(CONTAINERS), "protocol_whitelist": "file"}
     try:
         with path.open("rb") as file:
-            source = view or mended(file) or f"file:{path.absolute()}"
+            source = view or repaired(file) or f"file:{path.absolute()}"
             with av.open(source, "r", container_options=options, metadata_errors="surrogateescape") as container:
                 yield container
     except av.FFmpegError as error:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from csi.audio import blocks, main_stream, opened
-from csi.audio.headers import PIECE, Mended, mended
+from csi.audio.headers import PIECE, PatchedFile, repaired
 from csi.audio.tags import tags_of
 from csi.errors import UnusableAudio
 from csi.storage.atomic import file_digest
@@ -34,14 +34,14 @@ def read_contents(path: Path) -> Contents:
         with suppress(UnusableAudio), path.open("rb") as file:
             with opened(path) as container:
                 tags = tags_of(path, container)
-            sound = mended(file) or _without_last_tags(file)
+            sound = repaired(file) or _without_last_tags(file)
             with opened(path, sound) as container:
                 return Contents(_digest(container, sound or file), tags)
     next(blocks(path, any_length=True))  # says what is wrong with it
     return Contents(file_digest(path), {})
 
 
-def _digest(container: "InputContainer", file: Mended | BinaryIO) -> str:
+def _digest(container: "InputContainer", file: PatchedFile | BinaryIO) -> str:
     import av
 
     stream = main_stream(container)
@@ -59,12 +59,12 @@ def _digest(container: "InputContainer", file: Mended | BinaryIO) -> str:
     return digest.hexdigest()[:32]
 
 
-def _without_last_tags(file: BinaryIO) -> Mended | None:
+def _without_last_tags(file: BinaryIO) -> PatchedFile | None:
     """FFmpeg would pass some of the tags at a file's end on as sound. None if there are none."""
     end = length = file.seek(0, io.SEEK_END)
     while 0 < (size := _last_tag_size(file, end)) < end:
         end -= size
-    return Mended(file, end, {}) if end < length else None
+    return PatchedFile(file, end, {}) if end < length else None
 
 
 def _last_tag_size(file: BinaryIO, end: int) -> int:

@@ -1,6 +1,6 @@
 """Files of chunks (WAV, RF64, Wave64, AIFF, CAF) whose header has the wrong size for their sound.
 
-A recorder that stops early or writes to a pipe leaves such a header. FFmpeg believes it, so it is shown a mended one.
+A recorder that stops early or writes to a pipe leaves such a header. FFmpeg believes it, so it is shown a repaired one.
 """
 
 import io
@@ -45,7 +45,7 @@ LAYOUTS = {
 }
 
 
-class Mended(io.RawIOBase):
+class PatchedFile(io.RawIOBase):
     """A file up to `end`, with the bytes at some offsets replaced."""
 
     def __init__(self, file: BinaryIO, end: int, patches: dict[int, bytes]) -> None:
@@ -72,11 +72,11 @@ class Mended(io.RawIOBase):
         return count
 
 
-def mended(file: BinaryIO) -> Mended | None:
+def repaired(file: BinaryIO) -> PatchedFile | None:
     """The file as it should have been written, or None if it can be read as it is."""
     magic, length = _read(file, 0, 4), file.seek(0, io.SEEK_END)
     if magic == b".snd" and _read(file, 8, 4) == bytes(4):  # FFmpeg ignores an AU file's size, but refuses 0
-        return Mended(file, length, {8: b"\xff" * 4})
+        return PatchedFile(file, length, {8: b"\xff" * 4})
     layout = LAYOUTS.get(magic)
     if not layout or not (sound := _sound(file, layout)):
         return None
@@ -92,7 +92,7 @@ def mended(file: BinaryIO) -> Mended | None:
     if magic in (b"FORM", b"riff"):  # only for these does FFmpeg heed the whole file's size too
         whole = end - layout.header.size + layout.counted
         patches[layout.header.size - layout.size.size] = layout.size.pack(min(whole, largest))
-    return Mended(file, end, patches)
+    return PatchedFile(file, end, patches)
 
 
 def claimed_sound(file: BinaryIO) -> tuple[int, int] | None:

@@ -19,7 +19,7 @@ from csi.storage.atomic import replacing, sweep
 from csi.workers import Job, isolated
 
 BITS = 12  # of the 16 in a sample; FLAC stores nothing for the rest, and the noise lies 72 dB below full scale
-PATIENCE = 600  # seconds for a track, which may first have to sample its instruments
+TIMEOUT = 600  # seconds for a track, which may first have to sample its instruments
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
     audio.mkdir(parents=True, exist_ok=True)
     sweep(audio)
     libraries = ["soundfile", "csi.synthesis.instruments.sampler", f"csi.corpus.sources.covers.{source.kind}"]
-    jobs = (Job(track.track, _render_track, (track, source, cache, audio), PATIENCE, libraries) for track in missing)
+    jobs = (Job(track.track, _render_track, (track, source, cache, audio), TIMEOUT, libraries) for track in missing)
     with closing(isolated(jobs, threads)) as results:
         for track, failure in zip(tqdm(missing, desc="rendering", unit="track", disable=None), results, strict=True):
             if failure:

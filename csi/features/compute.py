@@ -13,7 +13,7 @@ from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt, f0, timbre
 from csi.features.layout import BINS, FRAME_SECONDS, HOP, SAMPLE_RATE, STORED_HOPS
-from csi.notes import is_midi, read_score
+from csi.notes import is_midi, read_track
 from csi.settings import Feature, Recipe
 from csi.storage.shards import Arrays
 from csi.synthesis.instruments.plain import plain_cqt
@@ -22,7 +22,7 @@ from csi.workers import Job, isolated
 FAINT = 2e-4  # from the lowest sample to the highest: -80 dBFS, above the dither of 16 bits
 NPY_REPEAT = 2  # CQTNet pools 20 hops
 # Seconds allowed for a track. The slowest recipe reads the smallest files at about 100 kB a second.
-LEAST_PATIENCE, MOST_PATIENCE, BYTES_A_SECOND = 120, 7200, 20_000
+LEAST_TIMEOUT, MOST_TIMEOUT, BYTES_A_SECOND = 120, 7200, 20_000
 F0_METHODS = {"fast": f0.fast, "reference": f0.reference}
 TIMBRE_METHODS = {"fast": timbre.fast, "reference": timbre.reference}
 LIBRARIES = {"f0": "scipy.fft", "timbre": "torch"}
@@ -65,10 +65,10 @@ def compute_many(
 
     def job(track: Track, features: Collection[Feature]) -> Job:
         path = _path(track)
-        patience = min(MOST_PATIENCE, LEAST_PATIENCE + path.stat().st_size / BYTES_A_SECOND)
+        timeout = min(MOST_TIMEOUT, LEAST_TIMEOUT + path.stat().st_size / BYTES_A_SECOND)
         libraries = ["av", "soxr"] if _holds_audio(track) else []
         libraries += [LIBRARIES[feature] for feature in features if feature in LIBRARIES]
-        return Job(str(path), compute, (track, tuple(features), recipe), patience, libraries)
+        return Job(str(path), compute, (track, tuple(features), recipe), timeout, libraries)
 
     return isolated((job(*each) for each in jobs), workers)
 
@@ -124,7 +124,7 @@ def magnitude_of(samples: np.ndarray, rate: float, frames: int, recipe: Recipe) 
 
 
 def _from_midi(path: Path, start: float | None, end: float | None) -> Arrays:
-    notes = read_score(path, start, end)
+    notes = read_track(path, start, end)
     seconds = max(FRAME_SECONDS, float(notes["offset"].max()))
     magnitude = plain_cqt(notes, round(seconds / FRAME_SECONDS), FRAME_SECONDS)
     if not magnitude.any():

@@ -22,7 +22,7 @@ from csi.synthesis.instruments.sketches import LAST_PROGRAM, Sketch, pack, share
 from csi.workers import Job, isolated
 
 SLOT = 10  # frames for each note: its 1.5 s, and silence for the longest kernels
-PATIENCE = 600  # seconds
+TIMEOUT = 600  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -70,12 +70,12 @@ def prepare_notes(manifest: Path, source: Source, cache: Path, folder: Path, thr
     """Add the works that the shards lack, and write a catalogue of one entry a work. Test works are left out."""
     kept = (entry for entry in listed_entries(manifest) if not entry.within(Selection("unseen", "test")))
     works = grouped(kept, lambda entry: entry.track.work)
-    jobs = {TEMPLATES: Job("the note templates", templates, (cache / "bank",), 10 * PATIENCE)}
+    jobs = {TEMPLATES: Job("the note templates", templates, (cache / "bank",), 10 * TIMEOUT)}
     entries = {}
     for work, members in works.items():
         tracks = [entry.track for entry in members]
         key = fingerprint([track.columns["digest"] for track in tracks])[:16]
-        jobs[key] = Job(work, sketch_work, (tracks, source, cache), PATIENCE)
+        jobs[key] = Job(work, sketch_work, (tracks, source, cache), TIMEOUT)
         entries[key] = Entry(Track(key, work), {"unseen": members[0].parts["unseen"]}, key)
     with open_notes(folder) as store:
         lacking = store.lacking(jobs)

@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 
 from csi.audio import EXTENSIONS
 from csi.errors import CsiError, UnusableAudio
-from csi.notes.chunks import DamagedMidi
 from csi.notes.events import Unit
-from csi.notes.parts import Score
+from csi.notes.parts import MidiFile
 
 NOTE = np.dtype(
     [
@@ -35,7 +34,7 @@ Notes: TypeAlias = NDArray[np.void]
 ENDINGS = frozenset([".mid", ".midi", ".kar", ".rmi", ".rmid", ".smf"])
 OPENING = re.compile(rb"(RIFF....RMID.{8}|\0.{127})?MThd\0\0\0\x06", re.DOTALL)  # bare, or in RIFF or MacBinary
 LARGEST = 8_000_000  # bytes; a song takes about a hundredth of this
-MOST_NOTES, MOST_HOURS = 200_000, 6  # of a score that is indexed or searched with
+MOST_NOTES, MOST_HOURS = 200_000, 6  # of a file that is indexed or searched with
 HELD = 15  # seconds; no note of a track sounds for longer
 BEND = 4_096  # a semitone of pitch bend, in General MIDI's range of two
 
@@ -44,7 +43,8 @@ log = logging.getLogger(__name__)
 
 def as_notes(rows: Iterable[tuple[float, float, int, int, int, int, bool]]) -> Notes:
     """Rows in the order of `NOTE`'s fields, as a note list sorted by onset."""
-    return _by_onset(np.array(list(rows), NOTE))
+    notes = np.array(list(rows), NOTE)
+    return notes[np.argsort(notes["onset"], kind="stable")]
 
 
 def is_midi(path: str | Path | None) -> bool:
@@ -58,41 +58,36 @@ def is_midi(path: str | Path | None) -> bool:
     return ending in ENDINGS
 
 
-def _opened(path: Path) -> Score:
+def _parsed(path: Path) -> MidiFile:
+    """Any fault of the file raises `UnusableAudio`, as a recording's does."""
     with path.open("rb") as file:
         content = file.read(min(path.stat().st_size, LARGEST) + 1)
     if len(content) > LARGEST:
-        raise DamagedMidi(f"larger than {LARGEST // 10**6} MB, which is the limit for a MIDI file")
-    score = Score(content)
-    if score.events.chunks.cut_short and not len(score.part):
-        raise DamagedMidi("cut short before its first note")
-    return score
+        raise UnusableAudio(f"larger than {LARGEST // 10**6} MB, which is the limit for a MIDI file")
+    midi = MidiFile(content)
+    if midi.events.chunks.cut_short and not len(midi.part):
+        raise UnusableAudio("cut short before its first note")
+    return midi
 
 
-def _score(path: Path) -> Score:
+def _parsed_or_named(path: Path) -> MidiFile:
+    """For a file that cannot be skipped, so the error names it."""
     try:
-        return _opened(path)
-    except (OSError, DamagedMidi) as error:
+        return _parsed(path)
+    except (OSError, UnusableAudio) as error:
         reason = error.strerror if isinstance(error, OSError) else str(error).removeprefix("unreadable: ")
         raise CsiError(f"{path} cannot be read as MIDI: {reason}.") from None
 
 
-def _track_score(path: Path) -> Score:
-    try:
-        return _opened(path)
-    except DamagedMidi as error:
-        raise UnusableAudio(str(error)) from None
+def _warn_if_cut_short(path: Path, midi: MidiFile) -> None:
+    if midi.events.chunks.cut_short:
+        log.warning("%s is cut short. The %d notes before the cut are read.", path, len(midi.part))
 
 
-def _name_if_cut_short(path: Path, score: Score) -> None:
-    if score.events.chunks.cut_short:
-        log.warning("%s is cut short. The %d notes before the cut are read.", path, len(score.part))
-
-
-def _notes(score: Score, onsets: np.ndarray, offsets: np.ndarray) -> Notes:
-    order = np.argsort(score.part, kind="stable")
+def _notes(midi: MidiFile, onsets: np.ndarray, offsets: np.ndarray) -> Notes:
+    order = np.argsort(midi.part, kind="stable")
     order, notes = order[np.argsort(onsets[order], kind="stable")], np.empty(len(onsets), NOTE)
-    columns = onsets, offsets, score.pitch, score.velocity, score.part, score.program, score.drum
+    columns = onsets, offsets, midi.pitch, midi.velocity, midi.part, midi.program, midi.drum
     for name, column in zip(NOTE.names or (), columns, strict=True):
         notes[name] = column[order]
     return notes
@@ -100,8 +95,8 @@ def _notes(score: Score, onsets: np.ndarray, offsets: np.ndarray) -> Notes:
 
 def read_midi(path: Path, unit: Unit = "second") -> Notes:
     """A file's notes, sorted by onset. Tempo changes are applied; pedals and bends are not."""
-    score = _score(path)
-    return _notes(score, *score.spans(unit))
+    midi = _parsed_or_named(path)
+    return _notes(midi, *midi.spans(unit))
 
 
 def _as_track(notes: Notes, start: float | None, end: float | None) -> Notes:
@@ -112,36 +107,36 @@ def _as_track(notes: Notes, start: float | None, end: float | None) -> Notes:
     if not len(notes):
         raise UnusableAudio("it has no notes, or only drums")
     if len(notes) > MOST_NOTES or notes["offset"].max() > MOST_HOURS * 3600:
-        raise UnusableAudio(f"longer than {MOST_HOURS} hours or {MOST_NOTES:,} notes, which are the limits for a score")
+        raise UnusableAudio(f"longer than {MOST_HOURS} hours or {MOST_NOTES:,} notes, the limits for a MIDI file")
     return notes
 
 
-def read_score(path: Path, start: float | None = None, end: float | None = None) -> Notes:
+def read_track(path: Path, start: float | None = None, end: float | None = None) -> Notes:
     """A user's MIDI file as a track: the pitched notes that begin in a span, timed from its start.
 
     Any fault of the file raises `UnusableAudio`, as a recording's does.
     """
-    score = _track_score(path)
-    _name_if_cut_short(path, score)
-    return _as_track(_notes(score, *score.spans()), start, end)
+    midi = _parsed(path)
+    _warn_if_cut_short(path, midi)
+    return _as_track(_notes(midi, *midi.spans()), start, end)
 
 
 def read_parts(path: Path, start: float | None = None, end: float | None = None) -> tuple[Notes, list[str]]:
-    """As `read_score`, with each part's name. A note that lost its note-off hides none of the tune that follows it."""
-    score = _track_score(path)
-    return _as_track(_notes(score, score.spans()[0], score.sure_offsets()), start, end), score.names()
+    """As `read_track`, with each part's name. A note that lost its note-off hides none of the tune that follows it."""
+    midi = _parsed(path)
+    return _as_track(_notes(midi, midi.spans()[0], midi.sure_offsets()), start, end), midi.names()
 
 
 def read_line(path: Path, every_part: bool = False) -> np.ndarray:
     """Onset, offset and pitch of the first pitched part. A pitch includes the median bend over its note."""
-    score = _score(path)
-    _name_if_cut_short(path, score)
-    chosen = np.flatnonzero(~score.drum)
+    midi = _parsed_or_named(path)
+    _warn_if_cut_short(path, midi)
+    chosen = np.flatnonzero(~midi.drum)
     if len(chosen) and not every_part:
-        chosen = np.flatnonzero(score.part == score.part[chosen].min())
-    onsets, offsets = score.spans()
-    chosen = chosen[np.lexsort((onsets[chosen], score.part[chosen]))]
-    return np.column_stack([onsets[chosen], offsets[chosen], score.bent_pitches(chosen)])
+        chosen = np.flatnonzero(midi.part == midi.part[chosen].min())
+    onsets, offsets = midi.spans()
+    chosen = chosen[np.lexsort((onsets[chosen], midi.part[chosen]))]
+    return np.column_stack([onsets[chosen], offsets[chosen], midi.bent_pitches(chosen)])
 
 
 def varied(notes: Notes, semitones: int = 0, tempo: float = 1.0) -> Notes:
@@ -162,7 +157,3 @@ def opening(notes: Notes, seconds: float) -> Notes:
     result["onset"] -= start
     result["offset"] = np.minimum(result["offset"] - start, seconds)
     return result[result["onset"] < seconds]
-
-
-def _by_onset(notes: Notes) -> Notes:
-    return notes[np.argsort(notes["onset"], kind="stable")]

@@ -118,46 +118,46 @@ class Channels:
         manager = self.managers.get(channel, channel)
         return self._ranges[channel] if manager == channel else self._zone_ranges[manager]
 
-    def zones(self, strikes: np.ndarray) -> np.ndarray:
+    def zones(self, note_ons: np.ndarray) -> np.ndarray:
         """The manager of each note's MPE zone, or -1."""
         managers = np.full(self.events.channel.max(initial=0) + 16, -1)
         managers[list(self.managers)] = list(self.managers.values())
-        return managers[self.events.channel[strikes]]
+        return managers[self.events.channel[note_ons]]
 
-    def are_drums(self, strikes: np.ndarray) -> np.ndarray:
-        channels = self.events.channel[strikes]
+    def are_drums(self, note_ons: np.ndarray) -> np.ndarray:
+        channels = self.events.channel[note_ons]
         drums = channels & 15 == DRUMS
         resets = np.array(self._resets)
         for channel, own in places_of(channels).items() if self._kits else ():
-            ticks = self.events.tick[strikes[own]]
+            ticks = self.events.tick[note_ons[own]]
             since, kit = _in_force(self._kits[channel], ticks, channel % 16 == DRUMS)
             drums[own] = np.where(since >= resets[np.searchsorted(resets, ticks, "right") - 1], kit, drums[own])
-        return drums & (self.zones(strikes) < 0) if self.managers else drums
+        return drums & (self.zones(note_ons) < 0) if self.managers else drums
 
-    def bends(self, strikes: np.ndarray, ticks: np.ndarray) -> np.ndarray:
+    def bends(self, note_ons: np.ndarray, ticks: np.ndarray) -> np.ndarray:
         """Semitones by which each of these notes is bent at each of its `ticks`, which are (notes, moments)."""
         events, bent = self.events, np.zeros(ticks.shape)
         centring = (events.kind == CONTROL) & (events.first == RESET_CONTROLLERS)
         wheel = np.where(centring, 0, (events.second << 7 | events.first) / 8_192 - 1)
         moves = events.in_time((events.kind == PITCH_BEND) | centring)
         by_channel = {channel: moves[at] for channel, at in places_of(events.channel[moves]).items()}
-        for channel, notes in places_of(events.channel[strikes]).items():
+        for channel, notes in places_of(events.channel[note_ons]).items():
             for source in {channel, self.managers.get(channel, channel)} & by_channel.keys():
                 positions = np.zeros(ticks[notes].shape)
-                for rows, own in self._moved_by(strikes[notes], by_channel[source]):
+                for rows, own in self._moved_by(note_ons[notes], by_channel[source]):
                     last = np.searchsorted(events.tick[own], ticks[notes[rows]], "right")
                     positions[rows] = np.append(0, wheel[own])[last]
                 bent[notes] += positions * _in_force(self._ranges_of(source), ticks[notes], USUAL_RANGE)[1]
         return bent
 
-    def _moved_by(self, strikes: np.ndarray, moves: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _moved_by(self, note_ons: np.ndarray, moves: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Places among one channel's notes, each with the bends that are meant for them.
 
         Some programs write every track on one channel. A track that has notes then bends only its own.
         """
-        players, movers = places_of(self.events.track[strikes]), places_of(self.events.track[moves])
+        players, movers = places_of(self.events.track[note_ons]), places_of(self.events.track[moves])
         if len(players) == 1 or not players.keys() & movers.keys():
-            return [(np.arange(len(strikes)), moves)]
+            return [(np.arange(len(note_ons)), moves)]
         return [(players[track], moves[movers[track]]) for track in players.keys() & movers.keys()]
 
 

@@ -4,13 +4,11 @@ import re
 import struct
 from typing import NamedTuple
 
+from csi.errors import UnusableAudio
+
 MOST_TRACKS = 2_000  # their channels, each pitched or drums, still fit a note's `part`
 TRACK, END = b"MTrk", b"\xff\x2f\0"  # how a track begins and ends
 _HEADER = re.compile(rb"MThd\0\0\0[\6-\xff]")
-
-
-class DamagedMidi(Exception):
-    """Why some bytes give no notes."""
 
 
 class Chunks(NamedTuple):
@@ -45,20 +43,20 @@ def _stop(content: bytes, start: int) -> int:
 
 def chunks_of(content: bytes) -> Chunks:
     if not (header := _HEADER.search(content)):
-        raise DamagedMidi("unreadable: damaged, or not a standard MIDI file")
+        raise UnusableAudio("unreadable: damaged, or not a standard MIDI file")
     at = header.start() + 14
     if at > len(content):
-        raise DamagedMidi("cut short before its first note")
+        raise UnusableAudio("cut short before its first note")
     kind, stated, division = struct.unpack_from(">3H", content, at - 6)
     if not (division & 0xFF if division >> 15 else division):
-        raise DamagedMidi("unreadable: its header gives no unit of time")
+        raise UnusableAudio("unreadable: its header gives no unit of time")
     tracks: list[tuple[int, int]] = []
     # Beyond the stated number, a track that does not follow at once is the wrapper's, or another file's.
     while len(tracks) < stated or content.startswith(TRACK, at):
         if not 0 <= (found := _next_track(content, at)) <= len(content) - 8:
             break
         if len(tracks) == MOST_TRACKS:
-            raise DamagedMidi(f"more than {MOST_TRACKS:,} tracks, which is the limit for a MIDI file")
+            raise UnusableAudio(f"more than {MOST_TRACKS:,} tracks, which is the limit for a MIDI file")
         at = _stop(content, found + 8)
         tracks.append((found + 8, min(at, len(content))))
     return Chunks(kind == 2, division, tracks, at > len(content) or len(tracks) < stated)

@@ -58,14 +58,14 @@ def decode(data: np.ndarray, tracks: np.ndarray, table: np.ndarray, ends: np.nda
 
 
 @compiled
-def follow_keys(table: np.ndarray, count: int, strikes: np.ndarray) -> int:
-    """Fill the rows of `strikes` with each note-on's event, last tick or -1, and program. Gives their count.
+def follow_keys(table: np.ndarray, count: int, note_ons: np.ndarray) -> int:
+    """Fill the rows of `note_ons` with each note-on's event, last tick or -1, and program. Gives their count.
 
-    Where a key is struck more often than released, the earlier strikes are those that lost their note-off.
+    Where a key is struck more often than released, the earlier note-ons are those that lost their note-off.
     Of the other notes that overlap on one key, the first to begin is the first to end.
     """
     tracks, ticks, statuses, firsts, seconds = table[0], table[1], table[2], table[3], table[4]
-    latest, earlier = np.empty(16 * 128, np.int64), np.empty(count, np.int64)  # a stack of strikes for each key
+    latest, earlier = np.empty(16 * 128, np.int64), np.empty(count, np.int64)  # a stack of note-ons for each key
     paired = np.empty(count, np.bool_)
     program, silenced = np.empty(16, np.int64), np.empty(16, np.int64)
     notes = 0
@@ -78,16 +78,16 @@ def follow_keys(table: np.ndarray, count: int, strikes: np.ndarray) -> int:
         key = channel << 7 | firsts[at]
         if kind == 9 and seconds[at] > 0:
             earlier[at], latest[key] = latest[key], at
-            strikes[0, notes], strikes[2, notes] = at, program[channel]
+            note_ons[0, notes], note_ons[2, notes] = at, program[channel]
             notes += 1
         elif (kind == 8 or kind == 9) and latest[key] >= 0 and ticks[latest[key]] >= silenced[channel]:
-            strike = latest[key]
-            before = earlier[strike]
-            if ticks[strike] == ticks[at] and before >= 0 and ticks[before] >= silenced[channel]:
-                strike, earlier[latest[key]] = before, earlier[before]  # the next note was written before this end
+            note_on = latest[key]
+            before = earlier[note_on]
+            if ticks[note_on] == ticks[at] and before >= 0 and ticks[before] >= silenced[channel]:
+                note_on, earlier[latest[key]] = before, earlier[before]  # the next note was written before this end
             else:
                 latest[key] = before
-            paired[strike] = paired[at] = True
+            paired[note_on] = paired[at] = True
         elif kind == 12:
             program[channel] = firsts[at]
         elif kind == 11 and (firsts[at] == 120 or firsts[at] >= 123):  # All Sound Off, All Notes Off, or a mode
@@ -100,9 +100,9 @@ def follow_keys(table: np.ndarray, count: int, strikes: np.ndarray) -> int:
         key = (statuses[at] & 15) << 7 | firsts[at]
         if statuses[at] >> 4 == 9 and seconds[at] > 0:
             note -= 1
-            strikes[1, note] = -1
+            note_ons[1, note] = -1
             if paired[at]:
-                strikes[1, note], latest[key] = ticks[latest[key]], earlier[latest[key]]
+                note_ons[1, note], latest[key] = ticks[latest[key]], earlier[latest[key]]
         elif paired[at]:
             if latest[key] < 0:
                 latest[key] = at

@@ -6,7 +6,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from csi.notes.chunks import DamagedMidi, chunks_of
+from csi.errors import UnusableAudio
+from csi.notes.chunks import chunks_of
 
 Unit: TypeAlias = Literal["second", "quarter"]
 NOTE_OFF, NOTE_ON, CONTROL, PROGRAM, PITCH_BEND = 8, 9, 11, 12, 14  # kinds of event
@@ -55,7 +56,7 @@ class Events:
         if self.chunks.in_turn:
             starts = self.ends.cumsum() - self.ends
             if self.ends.sum() > np.iinfo(self.tick.dtype).max:
-                raise DamagedMidi("unreadable: its pieces last longer than any music")
+                raise UnusableAudio("unreadable: its pieces last longer than any music")
             self.tick += starts[self.track]
             self.ends += starts
             changes += [(start, USUAL_TEMPO) for start in starts[np.unique(self.track[self.kind == NOTE_ON])].tolist()]

@@ -10,7 +10,7 @@ SILENCING = [120, 123, 124, 125, 126, 127]  # All Sound Off, All Notes Off, and 
 NEVER = np.iinfo(np.int64).max
 
 
-class Strikes(NamedTuple):
+class NoteOns(NamedTuple):
     at: np.ndarray  # each note's event
     end: np.ndarray  # tick
     released: np.ndarray  # whether it has a note-off of its own
@@ -26,7 +26,7 @@ def next_tick(groups: np.ndarray, ticks: np.ndarray, asked: np.ndarray, after: n
     return np.where(found // len(known) == asked, known[found % len(known)].astype(np.int64), NEVER)
 
 
-def _unreleased_ends(events: Events, lost: np.ndarray, strikes: np.ndarray) -> np.ndarray:
+def _unreleased_ends(events: Events, lost: np.ndarray, note_ons: np.ndarray) -> np.ndarray:
     """A note with no note-off ends when its key is next struck or released, or at All Notes Off.
 
     If its track ends first, it lasts until its channel's next note, so that it is not held through the whole piece.
@@ -39,20 +39,20 @@ def _unreleased_ends(events: Events, lost: np.ndarray, strikes: np.ndarray) -> n
         next_tick(channel[silencing], tick[silencing], channel[lost], tick[lost]),
     )
     line, last = events.track * 16 + (channel & 15), events.ends[events.track[lost]]
-    following = np.minimum(next_tick(line[strikes], tick[strikes], line[lost], tick[lost]), last)
+    following = np.minimum(next_tick(line[note_ons], tick[note_ons], line[lost], tick[lost]), last)
     return np.where(ends <= last, ends, following)
 
 
-def _doubled(events: Events, strikes: np.ndarray, released: np.ndarray) -> np.ndarray:
-    """The strikes with no note-off that only repeat another, of the same key at the same tick."""
-    marks = np.array([column[strikes] for column in (events.track, events.status, events.first, events.tick)])
+def _doubled(events: Events, note_ons: np.ndarray, released: np.ndarray) -> np.ndarray:
+    """The note-ons with no note-off that only repeat another, of the same key at the same tick."""
+    marks = np.array([column[note_ons] for column in (events.track, events.status, events.first, events.tick)])
     order = np.lexsort((~released, *marks))
-    repeats = np.zeros(len(strikes), bool)
+    repeats = np.zeros(len(note_ons), bool)
     repeats[order[1:]] = ~np.diff(marks[:, order]).any(0)
     return repeats & ~released
 
 
-def strikes_of(events: Events) -> Strikes:
+def note_ons_of(events: Events) -> NoteOns:
     """In the order of the events."""
     from csi.notes.decoding import follow_keys
 
@@ -60,7 +60,7 @@ def strikes_of(events: Events) -> Strikes:
     at, ends, programs = table[:, : follow_keys(events.table, len(events.tick), table)]
     at, released = at.astype(np.intp), ends >= 0
     if released.all():
-        return Strikes(at, ends, released, programs)
+        return NoteOns(at, ends, released, programs)
     ends[~released] = _unreleased_ends(events, at[~released], at)
     kept = (released | (ends > events.tick[at])) & ~_doubled(events, at, released)
-    return Strikes(at[kept], ends[kept], released[kept], programs[kept])
+    return NoteOns(at[kept], ends[kept], released[kept], programs[kept])

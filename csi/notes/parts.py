@@ -7,7 +7,7 @@ import numpy as np
 
 from csi.notes.channels import DRUMS, Channels, places_of
 from csi.notes.events import NAME, Events, Unit
-from csi.notes.keys import next_tick, strikes_of
+from csi.notes.keys import next_tick, note_ons_of
 from csi.storage.encodings import encoding_of
 
 # General MIDI has eight programs in each.
@@ -31,13 +31,13 @@ def _one_line(onsets: np.ndarray, offsets: np.ndarray, channels: np.ndarray) -> 
     return bool((np.bincount(channels, clashing) <= CLASHES * np.bincount(channels)).all())
 
 
-class Score:
-    """Each array has a value for each note, in the order of the file. Raises `DamagedMidi`."""
+class MidiFile:
+    """Each array has a value for each note, in the order of the file. Raises `UnusableAudio`."""
 
     def __init__(self, content: bytes) -> None:
         self.events = events = Events(content)
         self._channels = Channels(events)
-        self._at, self._end, self._released, self.program = strikes_of(events)
+        self._at, self._end, self._released, self.program = note_ons_of(events)
         self._start, self._track = events.tick[self._at], events.track[self._at]
         self.pitch, self.velocity = events.first[self._at], events.second[self._at]
         self.drum = self._channels.are_drums(self._at)

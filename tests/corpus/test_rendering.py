@@ -93,7 +93,7 @@ def test_a_file_that_fails_crashes_or_hangs_the_parser_costs_that_track_only(tmp
     monkeypatch.syspath_prepend(tmp_path)
 
     def hurried(name, *rest):
-        return Job(name, *rest)._replace(patience=1) if name == "hang.mid" else Job(name, *rest)
+        return Job(name, *rest)._replace(timeout=1) if name == "hang.mid" else Job(name, *rest)
 
     monkeypatch.setattr(rendering, "Job", hurried)
     tracks = midi.tracks(source, tmp_path)

@@ -160,7 +160,7 @@ def test_broken_midi_files_are_named_and_skipped(made, library, tmp_path, caplog
 
 
 def test_a_note_that_never_ends_is_cut_short(tmp_path):
-    found = notes.read_score(midi(tmp_path / "a.mid", np.array([[1, 9000, 60]])))
+    found = notes.read_track(midi(tmp_path / "a.mid", np.array([[1, 9000, 60]])))
     assert found["offset"].tolist() == [1 + notes.HELD]
 
 

@@ -9,7 +9,7 @@ from csi.corpus.inputs import AUDIO_OR_MIDI, named_tracks
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.models.contour import NEWEST
-from csi.notes import read_line, read_midi, read_score
+from csi.notes import read_line, read_midi, read_track
 from csi.notes.labels import read_labels
 
 PLAIN, LOW = smf(keys()), [(start, end + 5, pitch - 24) for start, end, pitch in TUNE]
@@ -99,7 +99,7 @@ THE_TUNE = {
 @pytest.mark.parametrize("content", THE_TUNE.values(), ids=THE_TUNE)
 def test_the_library_and_the_labels_both_get_the_tune(saved, content, caplog):
     path = saved(content)
-    notes = read_score(path)
+    notes = read_track(path)
     assert in_ticks(notes) == in_ticks(melodies(path).notes) == TUNE and len(set(notes["part"])) == 1
     assert read_labels(path).notes * [100, 100, 1] == pytest.approx(np.array(TUNE), abs=0.01)
     assert not caplog.text
@@ -137,9 +137,9 @@ def test_a_file_cut_anywhere_gives_the_notes_before_the_cut_and_is_named(saved, 
         caplog.clear()
         if (whole := (length - 22) // 8) < 1:
             with pytest.raises(UnusableAudio, match="cut short" if length >= 8 else "unreadable"):
-                read_score(path)
+                read_track(path)
         else:
-            assert in_ticks(read_score(path)) == TUNE[:whole] and f"{path} is cut short" in caplog.text
+            assert in_ticks(read_track(path)) == TUNE[:whole] and f"{path} is cut short" in caplog.text
     assert len(read_line(saved(smf(keys(), keys(LOW))[: len(PLAIN)], "b.mid"))) == 24
     assert "b.mid is cut short" in caplog.text
 
@@ -153,7 +153,7 @@ def test_a_kit_lasts_until_it_is_undone(saved, undoing):
 
 def test_a_file_of_drums_on_another_channel_is_no_track(saved):
     with pytest.raises(UnusableAudio, match="only drums"):
-        read_score(saved(smf([exclusive("43104c08030702"), *keys(channel=3)])))
+        read_track(saved(smf([exclusive("43104c08030702"), *keys(channel=3)])))
 
 
 def test_in_one_track_a_moving_line_is_a_part_and_what_sounds_with_it_is_another(saved):

@@ -12,10 +12,10 @@ from csi.corpus.downloading.videos import lasting_id, stored_address
 from csi.corpus.downloading.ytdlp import Client, Failed
 from csi.errors import UnusableAudio
 from csi.storage.atomic import publish
-from csi.workers import Crew, Job
+from csi.workers import Job, Pool
 
 ATTEMPTS = 3  # at a transient failure
-PATIENCE = 600  # seconds; hours of audio decode in less
+TIMEOUT = 600  # seconds; hours of audio decode in less
 
 
 @dataclass
@@ -28,12 +28,12 @@ class Video:
 class Downloader:
     def __init__(self, client: Client, audio: Path, pause: float) -> None:
         self.client, self.audio, self.pause = client, audio, pause
-        self._crew = Crew()  # one worker for all videos, since starting it costs more than a check
+        self._pool = Pool()  # one worker for all videos, since starting it costs more than a check
 
     def _checked(self, video: Video) -> Path:
         """Download a video, and raise Failed unless all of it decodes."""
         file, stated = self.client.get(video.url)
-        found = self._crew.run(Job(video.name, measure, (file.absolute(),), PATIENCE, ["av"]))
+        found = self._pool.run(Job(video.name, measure, (file.absolute(),), TIMEOUT, ["av"]))
         if isinstance(found, UnusableAudio):
             raise Failed(f"what arrived is not usable audio ({found})")
         expected = max(stated or 0, video.duration)
@@ -60,5 +60,5 @@ class Downloader:
         return record
 
     def close(self) -> None:
-        self._crew.dismiss()
+        self._pool.close()
         self.client.close()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csi import audio
-from csi.notes import is_midi, read_score
+from csi.notes import is_midi, read_track
 from csi.synthesis.instruments.plain import plain_audio
 
 BUDGET = 12e6  # bytes of all clips of a page, unless even the plainest quality takes more
@@ -48,7 +48,7 @@ def _levelled(samples: np.ndarray, rate: int) -> np.ndarray:
 def clip(path: Path, start: float, end: float, quality: Quality) -> bytes:
     """Of a recording or a MIDI file. It raises what `audio.decode` raises."""
     if is_midi(path):
-        return as_mp3(plain_audio(read_score(path), start, end, quality.sample_rate), quality.sample_rate, quality)
+        return as_mp3(plain_audio(read_track(path), start, end, quality.sample_rate), quality.sample_rate, quality)
     return as_mp3(*audio.decode(path, start, end), quality)
 
 
