@@ -28,7 +28,7 @@ from csi.features.stamps import write_stamp
 from csi.planning import places
 from csi.planning.costs import TRACK_SECONDS
 from csi.planning.plan import load_plan
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.storage.shards import SHARDS
 
 NAME = "shs100k"
@@ -61,7 +61,7 @@ def made_up(feature, key):
 
 def make_up_features(plan):
     """In place of downloading and extracting. Returns the tracks that are planted as leaks, and the number of all."""
-    entries = [replace(entry, key=fingerprint(entry.track.track)) for entry in listed_entries(places.manifest(NAME))]
+    entries = [replace(entry, key=stable_hash(entry.track.track)) for entry in listed_entries(places.manifest(NAME))]
     train, test = ([each for each in entries if each.parts["official"] == part] for part in ("train", "test"))
     planted = dict(zip((entry.key for entry in train[::1000]), (entry.key for entry in test), strict=False))
 

@@ -33,7 +33,7 @@ from csi.features.layout import FRAME_SECONDS
 from csi.library.indexing import refit
 from csi.library.store import Listing
 from csi.models.files import checksum
-from csi.settings import Source, fingerprint
+from csi.settings import Source, stable_hash
 from csi.storage.atomic import replacing
 from csi.synthesis.instruments.sampler import RATE, synthesise
 
@@ -49,14 +49,14 @@ class Song(NamedTuple):
 def held_out(manifest):
     """The test works, then the validation works, in an order that depends on nothing else."""
     entries = [entry for entry in listed_entries(manifest) if entry.parts["unseen"] != "train"]
-    entries.sort(key=lambda entry: (entry.parts["unseen"], fingerprint(entry.track.work)))
+    entries.sort(key=lambda entry: (entry.parts["unseen"], stable_hash(entry.track.work)))
     return [entry.track for entry in entries]
 
 
 def trained_on(manifest):
     """One track of each training work."""
     tracks = {entry.track.work: entry.track for entry in listed_entries(manifest) if entry.parts["unseen"] == "train"}
-    return [tracks[work] for work in sorted(tracks, key=fingerprint)]
+    return [tracks[work] for work in sorted(tracks, key=stable_hash)]
 
 
 def one_name_a_song(tracks):
@@ -113,7 +113,7 @@ def distractors(model, options):
 
 def recordings(model, tracks, work):
     def stored(track):
-        name = fingerprint(track.path)
+        name = stable_hash(track.path)
         return cached(work / "cqt" / name, lambda: compute(track, ["cqt"], model.run.recipe)["cqt"]["cqt"])
 
     return songs(model, work, ((track, stored(track)) for track in tracks))

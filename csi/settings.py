@@ -212,7 +212,7 @@ def from_plain(kind: Any, value: Any) -> Any:
     return Path(value) if kind is Path else value
 
 
-def fingerprint(*values: Any) -> str:
+def stable_hash(*values: Any) -> str:
     """A hash that is the same on every machine and in every process."""
     return hashlib.sha256(to_json(values).encode()).hexdigest()[:32]
 

@@ -18,7 +18,7 @@ from csi.models.encoders import ENCODERS
 from csi.objectives import OBJECTIVES, settings_class
 from csi.planning import schema
 from csi.settings import Training, from_plain
-from csi.singing.settings import Regime
+from csi.singing.settings import SungTraining
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -54,7 +54,7 @@ def keys_of(kind):
 
 
 def test_each_key_of_the_config_is_explained():
-    sections = schema.Config, Training, Regime, *map(settings_class, OBJECTIVES)
+    sections = schema.Config, Training, SungTraining, *map(settings_class, OBJECTIVES)
     keys = set().union(*map(keys_of, sections), KINDS, OBJECTIVES, ENCODERS) - {"starter-v1", "marks"}
     assert keys - quoted(reference("configuration", "data", "models", "scores", "discover", "singing")) == set()
 

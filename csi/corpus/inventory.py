@@ -10,14 +10,14 @@ from pathlib import Path
 
 from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import Attempt, read_ledger
-from csi.corpus.downloading.videos import video_id
 from csi.corpus.rendering import rendered_path
 from csi.corpus.sources import KINDS, read_listed
 from csi.corpus.splits import parts, seen_shortfall
 from csi.corpus.tracks import Entry, Track, portable, write_catalogue
 from csi.corpus.walk import size_and_time
-from csi.settings import Selection, Source, fingerprint
+from csi.settings import Selection, Source, stable_hash
 from csi.storage.atomic import file_digest, write_json
+from csi.storage.video_ids import video_id
 
 log = logging.getLogger(__name__)
 
@@ -61,8 +61,8 @@ def _keyed(entry: Entry, path: Path, digest: Callable[[Path], str]) -> Entry:
     try:
         if path.is_file() and path.stat().st_size:
             whole = not track.start and not track.end
-            key = digest(path) if whole else fingerprint(digest(path), track.start or 0, track.end)
-            return Entry(track, entry.parts, fingerprint(key, track.chroma) if track.chroma else key)
+            key = digest(path) if whole else stable_hash(digest(path), track.start or 0, track.end)
+            return Entry(track, entry.parts, stable_hash(key, track.chroma) if track.chroma else key)
         problem = "the file is empty" if path.is_file() else f"there is no file at {portable(path)}"
     except OSError as error:
         if error.filename != str(path):

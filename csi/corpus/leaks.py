@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from csi.corpus.downloading.videos import video_id
 from csi.corpus.tracks import Entry, grouped
 from csi.settings import Selection, Split
 from csi.storage.atomic import check_format, write_json
+from csi.storage.video_ids import video_id
 
 FORMAT = 1
 

@@ -14,12 +14,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from csi.corpus.downloading.videos import WEB, has_secrets, stored_address, video_id, without_secrets
+from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.storage.addresses import masked_cell, masked_message
 from csi.storage.delimited import named_rows
 from csi.storage.tables import on_disk, write_csv
+from csi.storage.video_ids import WEB, has_secrets, stored_address, video_id
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from csi.corpus.manifest import read_manifest
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Entry, Track
 from csi.errors import UnusableAudio
-from csi.settings import Casting, Selection, Source, fingerprint, imported
+from csi.settings import Casting, Selection, Source, imported, stable_hash
 from csi.storage.atomic import replacing, sweep
 from csi.workers import Job, isolated
 
@@ -31,7 +31,7 @@ def with_casts(tracks: list[Track], casting: Casting) -> list[Track]:
         seeds = {}
         for factor in ("timbre", "register"):
             confounded = casting == f"confound-{factor}" and part["unseen"] == "train"
-            seeds[f"{factor}_seed"] = fingerprint(track.work if confounded else track.track)[:8]
+            seeds[f"{factor}_seed"] = stable_hash(track.work if confounded else track.track)[:8]
         cast.append(replace(track, columns={**track.columns, **seeds}))
     return cast
 
@@ -48,9 +48,9 @@ def rendered_path(audio: Path, source: Source, track: Track) -> Path:
     readable = re.sub(r"[^a-z0-9]+", "-", track.track.lower())[-60:].strip("-") or "track"
     seconds = source.seconds and float(source.seconds)
     played = track.columns["digest"], track.columns.get("variation")
-    key = fingerprint(signature(), BITS, source.kind, seconds, track.track, played)
+    key = stable_hash(signature(), BITS, source.kind, seconds, track.track, played)
     if source.recast:
-        key = fingerprint(key, _cast(track), casting.INSTRUMENTS, casting.BASSES, casting.REGISTERS)
+        key = stable_hash(key, _cast(track), casting.INSTRUMENTS, casting.BASSES, casting.REGISTERS)
     return audio / f"{readable}-{key[:16]}.flac"
 
 

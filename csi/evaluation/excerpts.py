@@ -14,7 +14,7 @@ from csi.evaluation.similarity import similarity_by
 from csi.features.layout import FRAME_SECONDS, open_store
 from csi.metrics.ranking import is_one_work, rank, relevant_rows
 from csi.models.files import on_device
-from csi.settings import Selection, fingerprint
+from csi.settings import Selection, stable_hash
 from csi.storage.tables import write_csv
 
 COLUMNS = ["seconds", *QUERY_COLUMNS]
@@ -23,7 +23,7 @@ COLUMNS = ["seconds", *QUERY_COLUMNS]
 def excerpt(cqt: np.ndarray, key: str, seconds: float) -> np.ndarray:
     """Its place is random, but fixed by the track's key: every model hears the same, and a longer holds a shorter."""
     frames = max(1, round(seconds / FRAME_SECONDS))
-    place = np.random.default_rng(int(fingerprint(key), 16)).random()
+    place = np.random.default_rng(int(stable_hash(key), 16)).random()
     start = round(place * max(0, len(cqt) - frames))
     return cqt[start : start + frames]
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi.corpus.downloading.videos import video_id
 from csi.corpus.manifest import locator, read_manifest
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.storage.arrays import Array
 from csi.storage.delimited import named_rows
+from csi.storage.video_ids import video_id
 
 ABSENT = -1  # the row or column of a track that needs none
 _FOREIGN = "\0"  # starts the id of a row that is none of our tracks

@@ -15,7 +15,7 @@ from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt
 from csi.features.layout import BINS, FRAME_SECONDS, LOWEST_PITCH, TEMPLATES, open_notes
 from csi.notes import read_midi
-from csi.settings import Selection, Source, fingerprint
+from csi.settings import Selection, Source, stable_hash
 from csi.storage.shards import Arrays
 from csi.synthesis.instruments import bank
 from csi.synthesis.instruments.sketches import LAST_PROGRAM, Sketch, pack, shared_passages, sketch
@@ -74,7 +74,7 @@ def prepare_notes(manifest: Path, source: Source, cache: Path, folder: Path, thr
     entries = {}
     for work, members in works.items():
         tracks = [entry.track for entry in members]
-        key = fingerprint([track.columns["digest"] for track in tracks])[:16]
+        key = stable_hash([track.columns["digest"] for track in tracks])[:16]
         jobs[key] = Job(work, sketch_work, (tracks, source, cache), TIMEOUT)
         entries[key] = Entry(Track(key, work), {"unseen": members[0].parts["unseen"]}, key)
     with open_notes(folder) as store:

@@ -21,7 +21,7 @@ from csi.library.identities import Audio, audio_of, read_files
 from csi.library.naming import Directory, file_or_span, name_of
 from csi.library.signatures import Signature
 from csi.library.store import Decision, Listing, known_as, place
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.storage.atomic import replacing
 
 OUTSIDE = "outside"  # a library's folder of the paths that its review pages leave out
@@ -57,7 +57,7 @@ def identity(name: str, audio: str, signature: str) -> str:
 
 def stand_in(listing: Listing) -> str:
     """For a track of the first release, whose audio is not known yet. Its id would mean another track elsewhere."""
-    return f"#{fingerprint([listing.first_place or place(listing.track), listing.stamp])}"
+    return f"#{stable_hash([listing.first_place or place(listing.track), listing.stamp])}"
 
 
 def has_identity(row: Mapping[str, str], column: str) -> bool:
@@ -68,7 +68,7 @@ def remember(folder: Path, tracks: Mapping[str, Track]) -> None:
     """Where each audio's file lies. It is no reason to fail a search of a read-only library."""
     with suppress(OSError, CsiError):
         for audio, track in tracks.items():
-            with replacing(folder / OUTSIDE / fingerprint(audio)) as temporary:
+            with replacing(folder / OUTSIDE / stable_hash(audio)) as temporary:
                 temporary.write_bytes(os.fsencode(name_of(track)))
 
 
@@ -117,7 +117,7 @@ class Recordings:
             return self._track(self._stand_ins()[audio])
         if (audio := str(Audio.parse(audio))) in self._ids:
             return self._track(self._ids[audio])
-        if (kept := self._folder / OUTSIDE / fingerprint(audio)).is_file():
+        if (kept := self._folder / OUTSIDE / stable_hash(audio)).is_file():
             name = os.fsdecode(kept.read_bytes())
         elif audio in self._earlier_names:
             name = self._earlier_names[audio]

@@ -9,7 +9,7 @@ from csi.corpus.tracks import grouped
 from csi.library.columns import about
 from csi.library.decisions import Decisions
 from csi.library.store import Listing, known_as, place
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 
 PLAUSIBLE = 100  # times the rate: a link this weak joins nothing by itself, but speaks for a stronger one
 
@@ -69,7 +69,7 @@ def _work_names(listings: Mapping[int, Listing], groups: Sequence[Sequence[int]]
     """A work is named from its oldest track's first place, so its name and its split outlast new tracks and moves."""
     names: dict[str, int] = {}
     for number in sorted(members[0] for members in groups):
-        name = f"work-{fingerprint(listings[number].first_place or place(listings[number].track))[:10]}"
+        name = f"work-{stable_hash(listings[number].first_place or place(listings[number].track))[:10]}"
         names[f"{name}-{number}" if name in names else name] = number
     return {number: name for name, number in names.items()}
 

@@ -16,7 +16,7 @@ from csi.models.devices import choose_device, enough_memory
 from csi.models.encoders import ENCODERS, MODEL_FILE
 from csi.models.headers import FORMAT, WEIGHTS, model_file, read_header, read_run, reading
 from csi.models.model import Aligner, Commonplace, Model
-from csi.settings import Normalisation, Run, fingerprint, from_plain, to_json
+from csi.settings import Normalisation, Run, from_plain, stable_hash, to_json
 from csi.storage.atomic import replacing
 
 STARTER_ALIGNER = "starter-v1.aligner.safetensors"
@@ -78,7 +78,7 @@ def identity(model: Model) -> str:
         described.append([model.run.looped, model.run.test_frames])
     if model.aligned_calibration:
         described.append(model.aligned_calibration)
-    return checksum(weights, fingerprint(*described))
+    return checksum(weights, stable_hash(*described))
 
 
 def _normalisation(weights: dict[str, torch.Tensor]) -> Normalisation:

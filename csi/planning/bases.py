@@ -16,7 +16,7 @@ from csi.errors import Damaged
 from csi.planning import places
 from csi.planning.cluster.locking import FOLDER
 from csi.planning.plan import Plan
-from csi.settings import Selection, fingerprint
+from csi.settings import Selection, stable_hash
 from csi.storage.atomic import write_json
 
 RULES = ("leaks", "clusters", "train", "embed", "score", "excerpts", "score_outside")  # whose jobs have a basis
@@ -34,7 +34,7 @@ def _entries(catalogue: Path, written: int) -> list[Entry]:
 @lru_cache(256)
 def _digest(catalogue: Path, written: int, selection: Selection) -> str:
     entries = (entry for entry in _entries(catalogue, written) if entry.within(selection))
-    return fingerprint([(entry.track.track, entry.track.work, entry.track.role, entry.key) for entry in entries])
+    return stable_hash([(entry.track.track, entry.track.work, entry.track.role, entry.key) for entry in entries])
 
 
 def _tracks(catalogue: Path, selection: Selection) -> Basis:
@@ -80,7 +80,7 @@ def basis_of(plan: Plan, rule: str, wildcards: Any) -> Basis | None:
 
 
 def _record_of(output: Path) -> Path:
-    return FOLDER / "bases" / fingerprint(str(output))
+    return FOLDER / "bases" / stable_hash(str(output))
 
 
 def recorded_basis(output: Path) -> Basis | None:

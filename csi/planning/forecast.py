@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from typing import get_args
 
 from csi.corpus.clips import Clip
-from csi.corpus.downloading.videos import on_youtube, video_id, without_secrets
+from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.leaks import leaks
 from csi.corpus.sources import needs_download
 from csi.corpus.tracks import Entry, Track, read_catalogue
@@ -24,12 +24,13 @@ from csi.planning.progress import SHOWN
 from csi.planning.singing_plan import SingingPlan, why_empty
 from csi.planning.supply import Shelf, Standing, Supply, local_entries, supply_of, training_tracks, usual_entries
 from csi.planning.time_left import extraction_core_hours, track_seconds
-from csi.settings import Selection, Source, fingerprint
+from csi.settings import Selection, Source, stable_hash
 from csi.singing.catalogue import SIMULATED, Catalogue, Listed, compared_groups, required_groups
 from csi.singing.checkpoints import check_folder, check_name, is_fetched
 from csi.singing.listing import list_clips
 from csi.singing.settings import COMPACT, SHIPPED, TRANSCRIBERS
 from csi.storage.tables import Record
+from csi.storage.video_ids import on_youtube, video_id
 
 
 def within(entries: list[Entry], *selections: Selection) -> list[Entry]:
@@ -122,7 +123,7 @@ def outside_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> Iterat
 
 def code_problems(plan: Plan) -> Iterator[Record]:
     """The first mistake of each of the user's classes. Runs that differ only in their seed or split are tried once."""
-    trials = {fingerprint(replace(run, seed=0, split=None)): name for name, run in plan.runs.items() if run.code}
+    trials = {stable_hash(replace(run, seed=0, split=None)): name for name, run in plan.runs.items() if run.code}
     if not trials:
         return
     from csi.planning.trial import try_run

@@ -21,7 +21,7 @@ from csi.planning import places
 from csi.planning.meanings import meanings
 from csi.planning.plan import Plan
 from csi.planning.singing_jobs import SingingJobs
-from csi.settings import Run, Selection, Source, fingerprint
+from csi.settings import Run, Selection, Source, stable_hash
 from csi.singing.catalogue import worth_retrying
 from csi.storage.shards import SHARDS
 
@@ -56,7 +56,7 @@ class Jobs:
     def _to_prepare(self, dataset: str) -> Prepared:
         """What this config needs, and what other ones have prepared in the same way."""
         places_of = places.audio(self.config, dataset), places.features(self.config, dataset)
-        meaning = fingerprint(meanings(self.config)[dataset], places_of, self.recipe.cqt)
+        meaning = stable_hash(meanings(self.config)[dataset], places_of, self.recipe.cqt)
         is_there = all(folder.exists() for folder in self._folders(dataset))
         before = read_prepared(places.prepared(dataset), meaning) if is_there else Prepared(meaning)
         others = {file: share for file, share in before.shares.items() if Path(file).is_file()}
@@ -78,7 +78,7 @@ class Jobs:
 
     def listing(self, wildcards: Any) -> str:
         source = self._source(wildcards.dataset)
-        return fingerprint({name: value for name, value in vars(source).items() if value}, listing(source))
+        return stable_hash({name: value for name, value in vars(source).items() if value}, listing(source))
 
     def dataset(self, wildcards: Any) -> Arguments:
         """For every step that works on one data set. Each takes those that it has a parameter for."""
@@ -99,13 +99,13 @@ class Jobs:
 
     def wanted(self, wildcards: Any) -> str:
         name = wildcards.dataset
-        return fingerprint(self._needs(name).get("cqt", []), places.audio(self.config, name))
+        return stable_hash(self._needs(name).get("cqt", []), places.audio(self.config, name))
 
     def download(self, wildcards: Any) -> Arguments:
         return self.dataset(wildcards) | {"wanted": self.plan.wanted(wildcards.dataset)}
 
     def downloaded(self, wildcards: Any) -> str:
-        return fingerprint(self._prepared(wildcards.dataset).downloaded, places.audio(self.config, wildcards.dataset))
+        return stable_hash(self._prepared(wildcards.dataset).downloaded, places.audio(self.config, wildcards.dataset))
 
     def collect(self, wildcards: Any) -> Arguments:
         return self.dataset(wildcards) | {"prepared": self._prepared(wildcards.dataset)}
@@ -129,7 +129,7 @@ class Jobs:
         return self._stamps(wildcards.dataset)
 
     def needs(self, wildcards: Any) -> str:
-        return fingerprint(self._needs(wildcards.dataset), self.config.features.max_lost)
+        return stable_hash(self._needs(wildcards.dataset), self.config.features.max_lost)
 
     def _compared_sets(self, dataset: str) -> list[str]:
         trials = self.plan.trials(dataset)
@@ -229,7 +229,7 @@ class Jobs:
     def outside_state(self, wildcards: Any) -> str:
         """Of the file and the manifest beside it. As inputs they would be missed if replaced by older files."""
         given = self.plan.outside[wildcards.outside, wildcards.holdout]
-        return fingerprint(given.kind, [content(file) for file in (given.file, given.file.with_suffix(".csv"))])
+        return stable_hash(given.kind, [content(file) for file in (given.file, given.file.with_suffix(".csv"))])
 
     def stale_stamps(self) -> set[Path]:
         """The stamps of audio that has gone, and of shards that have changed or lack a feature now needed."""

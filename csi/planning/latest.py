@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from csi.planning import places
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.storage.atomic import check_format, locked, replacing, write_json
 
 FORMAT = 1  # of the list
@@ -29,7 +29,7 @@ def own_folder(config_file: Path) -> Path:
     plain = re.sub(r"[^\w.-]+|^\.", "_", name)[:80]
     if inside and plain == name and name != UNLISTED.name:
         return places.REPORTS / name
-    return places.REPORTS / f"{plain}-{fingerprint(str(known_as))[:6]}"
+    return places.REPORTS / f"{plain}-{stable_hash(str(known_as))[:6]}"
 
 
 def _starts_with(path: Path, start: bytes) -> bool:

@@ -7,8 +7,8 @@ from typing import Any
 
 from csi.models.encoders import OUTSIDE, encoder_spec
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, objective_spec, settings_of, task_of
-from csi.settings import Run, fingerprint, from_plain, stated
-from csi.singing.settings import SHIPPED, Regime, SungRun, transcriber_spec
+from csi.settings import Run, from_plain, stable_hash, stated
+from csi.singing.settings import SHIPPED, SungRun, SungTraining, transcriber_spec
 
 NAME_LETTERS = 90  # of settings in a run's name; the hash covers them all
 
@@ -69,24 +69,24 @@ def run_name(run: Run) -> str:
     parts = [part for part in (own_objective, run.task, run.encoder_args, run.augmentation) if part]
     words.append(spelt(shown_arguments(run) | changed))
     if changed or run.init or run.code or parts:
-        words.append(fingerprint(changed, run.init, run.code, run.encoder, *parts)[:6])
+        words.append(stable_hash(changed, run.init, run.code, run.encoder, *parts)[:6])
     return ".".join(filter(None, words))
 
 
 def outside_name(model: str) -> str:
     """Such as outside.their-system.1f3a9c."""
-    return f"{OUTSIDE}.{safe(model)}.{fingerprint(model)[:6]}"
+    return f"{OUTSIDE}.{safe(model)}.{stable_hash(model)[:6]}"
 
 
 def transcriber_name(run: SungRun) -> str:
     """Such as singing.compact-ncal2.ssvd.seed0.lambda1_eta3-0.001.1f3a9c."""
     if run.encoder in SHIPPED:
         return f"singing.{SHIPPED[run.encoder]}"
-    training, usual = unplaced(run.training), Regime(**transcriber_spec(run.encoder).training)
+    training, usual = unplaced(run.training), SungTraining(**transcriber_spec(run.encoder).training)
     of_method = {"lambda": run.lambda_, "eta3_": run.eta3, "shift": run.pitch_shift, "rebalance": run.rebalance}
     changed = {name: value for name, value in of_method.items() if value}
     changed |= {name: value for name, value in vars(training).items() if value != getattr(usual, name)}
     encoder = re.sub(r"[^\w-]", "-", Path(run.encoder).name)[:40]
-    mark = fingerprint(run.encoder, run.train, changed, changes(training), run.compare)[:6]
+    mark = stable_hash(run.encoder, run.train, changed, changes(training), run.compare)[:6]
     words = ["singing", f"{encoder}-{run.method}", "-".join(run.train)[:50], f"seed{run.seed}", spelt(changed), mark]
     return ".".join(filter(None, words))

@@ -25,7 +25,7 @@ from csi.planning.runs import added_to, folder_name, init_file, outside_run, res
 from csi.planning.schema import ONLY_MODELS, Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
 from csi.planning.singing_plan import SingingPlan
 from csi.planning.variants import on_base, swept
-from csi.settings import Part, ResultKind, Run, Selection, Split, fingerprint
+from csi.settings import Part, ResultKind, Run, Selection, Split, stable_hash
 
 OWN_TABLES = ("scores", "coverage", "leaks", "overlap", "audit", "singing")  # no study may take their names
 WHOLE = Selection("official", "all")
@@ -430,7 +430,7 @@ class Plan:
         if not (trials := self.trials(dataset)):
             return None
         marks = [self.config.marks.get(name or "") for name in (dataset, *(trial.dataset for trial in trials))]
-        return places.leaks(dataset, fingerprint(trials, marks)[:6])
+        return places.leaks(dataset, stable_hash(trials, marks)[:6])
 
     @cached_property
     def leaks_files(self) -> list[Path]:

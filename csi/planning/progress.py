@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from csi.corpus.downloading import ledger
-from csi.corpus.downloading.videos import stored_message
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.features.layout import open_store
@@ -20,6 +19,7 @@ from csi.planning.supply import Supply, local_entries, stored_entries, supply_of
 from csi.planning.time_left import pace_of, time_left, training_log
 from csi.singing.catalogue import read_sung_catalogue
 from csi.storage.tables import Record
+from csi.storage.video_ids import stored_message
 
 SHOWN = 20  # lost tracks, or faulty notes, of one data set
 ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")

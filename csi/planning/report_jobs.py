@@ -10,7 +10,7 @@ from csi.planning import places
 from csi.planning.latest import own_folder, show, showing
 from csi.planning.plan import Plan
 from csi.planning.schema import CONFIG_VARIABLE, FIGURES
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 
 
 def running_config() -> Path:
@@ -71,10 +71,10 @@ class ReportJobs:
         return {"name": wildcards.sung_study, "folder": self.folder}
 
     def planned_study(self, wildcards: Any) -> str:
-        return fingerprint(self.plan.studies[wildcards.study], self.config.datasets)
+        return stable_hash(self.plan.studies[wildcards.study], self.config.datasets)
 
     def cells(self, wildcards: Any) -> str:
-        return fingerprint(self.plan.cells, self.config.datasets, self.plan.omitted)
+        return stable_hash(self.plan.cells, self.config.datasets, self.plan.omitted)
 
     @property
     def names(self) -> list[Path]:

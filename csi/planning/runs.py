@@ -29,7 +29,7 @@ from csi.planning.documents import checked, suggestion
 from csi.planning.names import run_name
 from csi.planning.schema import Config, Dataset, ModelChoice
 from csi.planning.user_code import module_file, own_imports
-from csi.settings import CROPS, DEMO_CROPS, Component, Recipe, Run, Split, Training, fingerprint, to_json
+from csi.settings import CROPS, DEMO_CROPS, Component, Recipe, Run, Split, Training, stable_hash, to_json
 from csi.storage.atomic import file_digest
 from csi.training.lengths import begun_unfitted, trained_as_fixed
 
@@ -61,14 +61,14 @@ def class_code(name: str, role: str, built_in: Collection[str], key: str) -> str
     if not (file := module_file(module)):
         raise CsiError(f"{key}: there is no module {module}. Put it beside the config file, or install it.")
     others = {name: file_digest(path) for name, path in own_imports(module).items()}
-    return fingerprint(file_digest(file), others) if others else file_digest(file)
+    return stable_hash(file_digest(file), others) if others else file_digest(file)
 
 
 def user_code(choice: ModelChoice, key: str) -> str | None:
     roles: dict[str, Collection[str]] = {"encoder": ENCODERS, "objective": OBJECTIVES, "augmentation": ()}
     named = ((getattr(choice, role), role, built_in) for role, built_in in roles.items())
     digests = [class_code(name, role, built_in, key) for name, role, built_in in named if name and name not in built_in]
-    return fingerprint(digests) if len(digests) > 1 else next(iter(digests), None)
+    return stable_hash(digests) if len(digests) > 1 else next(iter(digests), None)
 
 
 def plain(args: dict[str, Any], key: str) -> dict[str, Any] | None:

@@ -9,7 +9,7 @@ from csi.corpus.sources.singing import KINDS
 from csi.errors import CsiError
 from csi.planning import places
 from csi.planning.singing_plan import SingingPlan
-from csi.settings import Source, fingerprint
+from csi.settings import Source, stable_hash
 from csi.singing.catalogue import open_clips
 from csi.singing.checkpoints import is_fetched
 from csi.singing.listing import source_state
@@ -74,7 +74,7 @@ class SingingJobs:
         return [places.clip_scores(*each) for each in self.plan.evaluations if each[0] in runs]
 
     def cells(self, wildcards: Any) -> str:
-        return fingerprint(self.plan.scores, self.plan.studies, self.plan.singing.compare)
+        return stable_hash(self.plan.scores, self.plan.studies, self.plan.singing.compare)
 
     def catalogues_and_shards(self) -> list[tuple[Path, Path]]:
         return [

@@ -15,7 +15,7 @@ from csi.planning.runs import placement
 from csi.planning.schema import Config, SungRow, SungStudy, TranscriberChoice
 from csi.singing.checkpoints import MEND, is_fetched
 from csi.singing.separation import command_words
-from csi.singing.settings import ADVERSARIAL, COMPACT, SHIPPED, TRANSCRIBERS, Regime, SungRun, transcriber_spec
+from csi.singing.settings import ADVERSARIAL, COMPACT, SHIPPED, TRANSCRIBERS, SungRun, SungTraining, transcriber_spec
 
 METHODS = {"erm": "ERM", "al": "AL", "ncal1": "NCAL 1", "ncal2": "NCAL 2", "dind": "DInD"}
 
@@ -80,7 +80,7 @@ class SingingPlan:
         self.studies: dict[str, tuple[SungStudy, list[SungCell]]] = {}
         for name, source in self.singing.datasets.items():
             check_source(name, source)
-        checked(Regime, self.singing.training, "singing.training")
+        checked(SungTraining, self.singing.training, "singing.training")
         self.train = tuple(sorted({self.known(name, "singing.train") for name in self.singing.train}))
         self.scores: list[SungCell] = []
         check_model_names(list(map(model_name, self.singing.models)), "singing.models")
@@ -123,8 +123,8 @@ class SingingPlan:
                 raise CsiError(
                     f"{key}: {encoder} is already trained. To train such a model, name the encoder compact2."
                 )
-            return [[SungRun(encoder, training=checked(Regime, defaults), synthetic=True)]]
-        training = checked(Regime, defaults | self.singing.training | choice.training, f"{key}.training")
+            return [[SungRun(encoder, training=checked(SungTraining, defaults), synthetic=True)]]
+        training = checked(SungTraining, defaults | self.singing.training | choice.training, f"{key}.training")
         training = replace(
             training,
             width=training.width if encoder in COMPACT else 1.0,

@@ -15,7 +15,6 @@ from csi.audio import EXTENSIONS
 from csi.corpus.downloading.fetch import NotFetched, offline
 from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import read_ledger
-from csi.corpus.downloading.videos import video_id
 from csi.corpus.inventory import listed_entries
 from csi.corpus.sources import KINDS, list_tracks
 from csi.corpus.tracks import Entry, Track
@@ -23,6 +22,7 @@ from csi.corpus.walk import walk
 from csi.planning import places
 from csi.planning.plan import Plan
 from csi.settings import CROPS_A_SONG, Download, Run, Selection, Source
+from csi.storage.video_ids import video_id
 
 USUAL_PARTS = ("train",) * 8 + ("val", "test")
 

@@ -24,7 +24,7 @@ from csi.report.figures import plain_text, save_figure
 from csi.report.frames import frame_of
 from csi.report.remarks import explanations, remarks
 from csi.report.results import Results
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.storage.tables import Record
 
 WORKS, VERSIONS = 20, 3
@@ -44,7 +44,7 @@ class Panel:
 def chosen_rows(works: dict[int, str]) -> list[int]:
     """Works with three versions first, then those with two."""
     members = grouped(works, works.__getitem__)
-    ranked = sorted(members, key=lambda work: (-min(VERSIONS, len(members[work])), fingerprint(work)))
+    ranked = sorted(members, key=lambda work: (-min(VERSIONS, len(members[work])), stable_hash(work)))
     return [row for work in ranked[:WORKS] if len(members[work]) > 1 for row in members[work][:VERSIONS]]
 
 
@@ -60,7 +60,7 @@ def panel(results: Results, study: Study, cell: Cell) -> Panel:
     if reason := results.shortfalls(study, cell)[0]:
         return Panel(cell, f"No points: {reason}.")
     tracks = {row: entry.track for row, entry in results.unseen(cell).items()}
-    drawn = sorted(tracks, key=lambda row: fingerprint(tracks[row].track))
+    drawn = sorted(tracks, key=lambda row: stable_hash(tracks[row].track))
     rows = chosen_rows({row: tracks[row].work for row in drawn})
     works = len({tracks[row].work for row in rows})
     if works < 2:

@@ -12,7 +12,7 @@ from csi.corpus.tracks import grouped, refuse_repeats
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError
 from csi.notes.labels import read_json
-from csi.settings import fingerprint, imported
+from csi.settings import imported, stable_hash
 from csi.storage.delimited import named_rows
 
 HELD_OUT = {"test": 0.15, "val": 0.1}  # of each group's singers, and at least two where it can spare them
@@ -58,7 +58,7 @@ def hold_out(clips: list[Clip], part: str) -> list[Clip]:
     moved = set()
     for members in grouped(group_of, group_of.__getitem__).values():
         count = min(max(2, round(HELD_OUT[part] * len(members))), (len(members) + 1) // 3)
-        moved.update(sorted(members, key=lambda singer: fingerprint(part, singer))[:count])
+        moved.update(sorted(members, key=lambda singer: stable_hash(part, singer))[:count])
     return [replace(clip, split=part) if clip.split == "train" and clip.singer in moved else clip for clip in clips]
 
 
@@ -85,7 +85,7 @@ def list_clips(source: SungSource, cache: Path) -> tuple[list[Clip], bool]:
     official = any(clip.split == "test" for clip in clips)
     clips = divided([replace(clip, singer=clip.singer or f"clip {clip.name}") for clip in clips])
     for part, most in source.limit.items():
-        over = set(sorted((clip.name for clip in clips if clip.split == part), key=fingerprint)[most:])
+        over = set(sorted((clip.name for clip in clips if clip.split == part), key=stable_hash)[most:])
         clips = [clip for clip in clips if clip.name not in over]
     return clips, official
 
@@ -96,4 +96,4 @@ def source_state(source: SungSource) -> str:
     if source.kind == "manifest" and source.path:
         files = [size_and_time(path) for row in clip_rows(source.path) for path in (row.audio, row.notes)]
     lists = [size_and_time(path) for path in (source.path, source.groups) if path and path.is_file()]
-    return fingerprint(replace(source, path=None, groups=None), files, lists)
+    return stable_hash(replace(source, path=None, groups=None), files, lists)

@@ -17,7 +17,7 @@ from csi.corpus.walk import names_under
 from csi.errors import CsiError
 from csi.notes import ENDINGS
 from csi.notes.labels import PLAIN, VOCADITO_COLUMNS, Labels, listed_labels, parse_json, read_labels, read_text
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.singing.catalogue import Listed
 from csi.storage.atomic import write_json
 from csi.storage.tables import printable, write_csv
@@ -48,7 +48,7 @@ def file_names(clips: Sequence[str]) -> list[str]:
     for clip in clips:
         safe = re.sub(r"[^\w .,()#+=&'-]|^\W|\s$", "_", clip).encode()[:LONGEST_NAME].decode(errors="ignore")
         plain = safe == clip and uses[_folded(clip)] == 1 and _clip_name(clip) == clip
-        names.append(clip if plain else f"{safe}-{fingerprint(clip)[:12]}")
+        names.append(clip if plain else f"{safe}-{stable_hash(clip)[:12]}")
     return names
 
 

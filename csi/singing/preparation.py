@@ -21,7 +21,7 @@ from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.manifest import write_manifest
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
-from csi.settings import Download, Selection, Source, fingerprint
+from csi.settings import Download, Selection, Source, stable_hash
 from csi.singing import praat
 from csi.singing.catalogue import SIMULATED, Catalogue, Listed, open_clips, write_sung_catalogue
 from csi.singing.level import level_of, standardised
@@ -114,7 +114,7 @@ def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator
     train_first = sorted(clips, key=lambda clip: clip.split != "train")
     for clip in tqdm(train_first, "separate", disable=None if source.separate else True):
         clip = replace(clip, audio=locate(videos[clip.name], held))
-        content, problem = fingerprint(clip.voice, *versions), why_unusable(clip)
+        content, problem = stable_hash(clip.voice, *versions), why_unusable(clip)
         if clip.audio and clip.audio.is_file():
             content = file_digest(clip.audio)
             if (part := parts.setdefault(content, clip.split)) != clip.split:
@@ -124,7 +124,7 @@ def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator
                 clip, content = replace(clip, audio=vocals, mixed=False), content + source.separate
         changes = dict(zip(SIMULATED, (Simulation(0, 1), source.simulate), strict=True))
         for group, change in changes.items() if source.simulate else [(clip.group, None)]:
-            key = "" if problem else fingerprint(content, clip.labels.notes.tolist(), change)
+            key = "" if problem else stable_hash(content, clip.labels.notes.tolist(), change)
             name = f"{clip.name} ({group})" if change else clip.name
             yield Preparation(clip, change, Listed(name, clip.singer, group, clip.split, key, problem, clip.mixed))
 

@@ -10,7 +10,7 @@ from torch.nn.functional import layer_norm
 from csi.errors import CsiError
 from csi.singing.checkpoints import check_folder, check_type, is_fetched
 from csi.singing.heads import Semitones
-from csi.singing.settings import Regime, SungRun
+from csi.singing.settings import SungRun, SungTraining
 
 
 def import_transformers() -> Any:
@@ -48,7 +48,7 @@ def fetch_network(run: SungRun) -> Any:
 
 def fetch_encoder(encoder: str) -> None:
     """Fill Hugging Face's cache. Loading fetches just the files that training will ask for."""
-    fetch_network(SungRun(encoder, training=Regime(layers=1)))
+    fetch_network(SungRun(encoder, training=SungTraining(layers=1)))
 
 
 class Pretrained(nn.Module):

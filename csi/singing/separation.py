@@ -9,7 +9,7 @@ from pathlib import Path
 
 from csi.corpus.sources.singing import files_under
 from csi.errors import CsiError
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.storage.atomic import replacing
 
 EXAMPLE = "demucs --two-stems vocals -o {output} {input}"
@@ -27,7 +27,7 @@ def command_words(command: str) -> list[str]:
 
 def separated(mix: Path, digest: str, command: str, folder: Path) -> Path:
     """The vocals, kept in `folder`. The command may make `{output}` a file, or a folder that holds `vocals.*`."""
-    target = folder / fingerprint(digest, command)
+    target = folder / stable_hash(digest, command)
     if target.exists():
         return target
     folder.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ PAPER_ENCODER = "facebook/wav2vec2-large-lv60"
 
 
 @dataclass(frozen=True)
-class Regime(Section):
+class SungTraining(Section):
     """The defaults are the paper's, for a pretrained encoder."""
 
     probe_epochs: int = number(2, least=0)  # K1, with the encoder frozen
@@ -47,7 +47,7 @@ class SungRun:
     method: Method = "erm"
     train: tuple[str, ...] = ()
     seed: int = 0
-    training: Regime = field(default_factory=Regime)
+    training: SungTraining = field(default_factory=SungTraining)
     lambda_: float | None = None  # the adversary's weight
     eta3: float | None = None  # and its learning rate
     pitch_shift: int = 0  # the most semitones by which a piece is moved
@@ -63,7 +63,7 @@ class TranscriberSpec:
     title: str
     reference: str  # package.module:Class
     rate: int = 16_000
-    training: dict[str, Any] = field(default_factory=dict)  # where its defaults differ from `Regime`'s
+    training: dict[str, Any] = field(default_factory=dict)  # where its defaults differ from `SungTraining`'s
     eta3: float = 1e-3
     speed: float = 0.5  # seconds of audio that one core trains on in a second, roughly
     gflop: float = 124  # to train on a second of audio; this default is the paper's encoder's

@@ -13,7 +13,7 @@ from torch import Tensor
 from csi.errors import CsiError
 from csi.models.devices import choose_device, device_name, enough_memory, send
 from csi.models.encoders import MODEL_FILE
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.singing.catalogue import VERSION, Stored, required_groups, stored_clips
 from csi.singing.methods import Learner
 from csi.singing.pieces import Pieces
@@ -98,7 +98,7 @@ def train(
             raise CsiError(f"The train part of {sets} has no usable clip. See `csi status`.")
         groups = [clip.group for clip in clips]
         pair = required_groups(groups, run.compare, f"{run.method} on {sets}") if run.method != "erm" else ()
-        mark = fingerprint(on_any_machine(run), VERSION, [each.listed for each in clips + validation])
+        mark = stable_hash(on_any_machine(run), VERSION, [each.listed for each in clips + validation])
         chosen = choose_device(device)
         with enough_memory(f"Lower singing.training.batch_size, now {run.training.batch_size}."):
             task = SingingTask(model, Pieces(model, clips, pair), validation, chosen)

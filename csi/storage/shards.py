@@ -19,7 +19,7 @@ import numpy as np
 from filelock import FileLock
 
 from csi.errors import CsiError, Damaged, UnusableAudio
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.storage.atomic import check_format, replacing, sweep, write_text
 
 if TYPE_CHECKING:
@@ -194,7 +194,7 @@ class ShardStore:
         return shard.failures.get(key) if shard else None
 
     def _mark(self, key: str) -> Path:
-        return self.folder / f"failed-{READER}" / fingerprint(key)
+        return self.folder / f"failed-{READER}" / stable_hash(key)
 
     def settled(self, key: str) -> bool:
         """Whether `key` has arrays, or a failure that is not worth another try."""

@@ -14,7 +14,7 @@ from csi.models.encoders import MODEL_FILE
 from csi.models.files import load_weights, read_model, save_model
 from csi.models.model import Model
 from csi.objectives import clusters_needed, normalisation_of, settings_of, task_of
-from csi.settings import Run, Selection, fingerprint
+from csi.settings import Run, Selection, stable_hash
 from csi.storage.atomic import file_digest
 from csi.training.clips import fitted_to_clips
 from csi.training.cover_task import CoverTask
@@ -83,7 +83,7 @@ def train(
             else:
                 data = Recordings(model, *parts, features, clusters, chosen)
                 labels = data.labels["cluster"].tolist() if clusters_needed(run) else None
-            mark = fingerprint(on_any_machine(run), listed, labels, VERSIONS, init and file_digest(init))
+            mark = stable_hash(on_any_machine(run), listed, labels, VERSIONS, init and file_digest(init))
             task = CoverTask(model, data, chosen)
             progress = fit(task, run.training.epochs, chosen, folder, mark)
         if progress.needs_finishing:

@@ -21,7 +21,7 @@ from csi.features.fingerprints import fingerprint_of
 from csi.features.layout import FRAME_SECONDS
 from csi.models.calibration import AlignedCalibration
 from csi.models.model import Aligner, Model
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 
 LEAST_COHORT, COHORT = 200, 600  # works
 LEAST_WORKS, MOST_TRACKS, MOST_VERSIONS = 8, 1_000, 4  # to calibrate on; few versions, so that there are many works
@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 def _shuffled(entries: Sequence[Entry]) -> list[Entry]:
     """Works in an order that is random and fixed, each with at most `MOST_VERSIONS`."""
     works = grouped(entries, lambda entry: entry.track.work)
-    return [entry for work in sorted(works, key=fingerprint) for entry in works[work][:MOST_VERSIONS]]
+    return [entry for work in sorted(works, key=stable_hash) for entry in works[work][:MOST_VERSIONS]]
 
 
 def cohort_and_calibration(training: Sequence[Entry], validation: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:

@@ -14,12 +14,12 @@ from loopback import Reply, serve, wav
 from csi.corpus.downloading import attempts, ledger
 from csi.corpus.downloading import download as module
 from csi.corpus.downloading.download import download, in_doubt
-from csi.corpus.downloading.videos import video_id
 from csi.corpus.inventory import take_inventory
 from csi.corpus.sources import audio_state, list_tracks
 from csi.corpus.tracks import read_catalogue
 from csi.errors import CsiError
 from csi.settings import Download, Selection, Source
+from csi.storage.video_ids import video_id
 from csi.workers import Job
 
 ALL = [Selection("official", "all")]

@@ -14,10 +14,10 @@ from yt_dlp.networking import Request
 from csi.corpus.downloading import ledger
 from csi.corpus.downloading.download import download
 from csi.corpus.downloading.failures import classify
-from csi.corpus.downloading.videos import on_youtube
 from csi.corpus.downloading.ytdlp import Client, Failed
 from csi.errors import CsiError
 from csi.settings import Download, Selection, Source
+from csi.storage.video_ids import on_youtube
 
 WATCH = "https://www.youtube.com/watch?v="
 VIDEO, OTHER = "a" * 11, "b" * 11

@@ -19,7 +19,7 @@ from csi.planning.cluster.resources import Needs
 from csi.planning.jobs import Jobs
 from csi.planning.plan import load_plan
 from csi.settings import Run, Training
-from csi.singing.settings import TRANSCRIBERS, Regime, SungRun
+from csi.singing.settings import TRANSCRIBERS, SungRun, SungTraining
 from csi.singing.transcriber import Transcriber
 
 
@@ -42,7 +42,7 @@ def test_each_encoders_operations_are_those_that_pytorch_counts(name, width):
 
 @pytest.mark.parametrize("name", ["compact", "compact2", "efficientnet"])
 def test_each_transcribers_operations_are_those_that_pytorch_counts(name):
-    training = Regime(**TRANSCRIBERS[name].training)
+    training = SungTraining(**TRANSCRIBERS[name].training)
     model = Transcriber(SungRun(name, training=training))
     batch = torch.rand(2, model.span(max(1, round(training.seconds * model.frame_rate))))
     assert TRANSCRIBERS[name].gflop == pytest.approx(counted_gflop(model.encoder, batch) / training.seconds, rel=0.05)

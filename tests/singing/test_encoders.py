@@ -11,7 +11,7 @@ from csi.errors import CsiError
 from csi.singing.checkpoints import TYPES
 from csi.singing.cqt import ConstantQ
 from csi.singing.inference import read_frames
-from csi.singing.settings import Regime, SungRun
+from csi.singing.settings import SungRun, SungTraining
 from csi.singing.transcriber import Transcriber, load_transcriber, save_transcriber
 
 
@@ -27,7 +27,7 @@ def test_the_baselines_cqt_is_librosas():
 @pytest.mark.parametrize("kind", ["compact", "compact2", "efficientnet", *TYPES])
 def test_a_model_gives_a_frame_for_each_hop_and_its_file_stands_alone(tmp_path, kind):
     encoder = tiny_encoder(tmp_path / "encoder", kind) if kind in TYPES else kind
-    model = Transcriber(SungRun(encoder, training=Regime(layers=1)))
+    model = Transcriber(SungRun(encoder, training=SungTraining(layers=1)))
     save_transcriber(model, tmp_path / "model.safetensors")
     shutil.rmtree(tmp_path / "encoder", ignore_errors=True)
     samples = np.random.default_rng(0).standard_normal(3 * model.encoder.hop + 17).astype(np.float32)

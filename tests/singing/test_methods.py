@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from csi.singing import methods
 from csi.singing.heads import Semitones
 from csi.singing.methods import Learner, attribute_loss
-from csi.singing.settings import ADVERSARIAL, Regime, SungRun
+from csi.singing.settings import ADVERSARIAL, SungRun, SungTraining
 from csi.singing.transcriber import Transcriber
 
 RATES = {"theta": 0.01, "phi": 0.02, "psi": 0.5}
@@ -19,7 +19,7 @@ RATES = {"theta": 0.01, "phi": 0.02, "psi": 0.5}
 def learner_for(method, weight=2.0):
     """With a linear encoder, and plain gradient descent as the algorithm prints it."""
     torch.manual_seed(0)
-    model = Transcriber(SungRun("compact", method, training=Regime(width=1 / 8), lambda_=weight, eta3=0.5))
+    model = Transcriber(SungRun("compact", method, training=SungTraining(width=1 / 8), lambda_=weight, eta3=0.5))
     model.encoder, model.heads = nn.Linear(5, 6), nn.ModuleList(Semitones(6) for _ in model.heads)
     model.encoder.size = 6
     learner = Learner(model, torch.device("cpu"))

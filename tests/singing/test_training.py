@@ -16,7 +16,7 @@ from csi.singing.catalogue import stored_clips
 from csi.singing.methods import Learner
 from csi.singing.pieces import Pieces
 from csi.singing.preparation import prepare
-from csi.singing.settings import Regime, SungRun
+from csi.singing.settings import SungRun, SungTraining
 from csi.singing.training import SingingTask, train
 from csi.singing.transcriber import Transcriber, load_transcriber
 
@@ -38,7 +38,7 @@ def data(tmp_path_factory):
 
 @pytest.mark.parametrize("shift", [0, 7])
 def test_a_pieces_labels_are_what_it_sounds_even_when_shifted(data, shift):
-    model = Transcriber(SungRun("compact", training=Regime(seconds=2, batch_size=12), pitch_shift=shift))
+    model = Transcriber(SungRun("compact", training=SungTraining(seconds=2, batch_size=12), pitch_shift=shift))
     batch = Pieces(model, stored_clips(*data, 16_000, "train"), ("a", "b")).batch(0, 0)
     for samples, pitch in zip(batch["samples"], batch["pitch"], strict=True):
         for frame in (at for at in range(3, len(pitch) - 3, 5) if len(set(pitch[at - 3 : at + 4])) == 1):
@@ -54,7 +54,7 @@ def test_the_planted_set_has_a_scarce_group_that_rebalancing_draws_half_the_time
     assert [[each.group for each in part].count("scarce") for part in (clips, tested)] == [1, 5]
     assert all((np.median(each.notes[:, 2]) > 60) == (each.group == "scarce") for each in tested)
     for rebalance, share in (False, 1 / 18), (True, 1 / 2):
-        model = Transcriber(SungRun("compact", training=Regime(seconds=0.1, batch_size=400), rebalance=rebalance))
+        model = Transcriber(SungRun("compact", training=SungTraining(seconds=0.1, batch_size=400), rebalance=rebalance))
         assert Pieces(model, clips, ("common", "scarce")).batch(0, 0)["group"].mean() == pytest.approx(share, abs=0.06)
 
 
@@ -62,7 +62,7 @@ def test_probing_leaves_a_pretrained_encoder_alone_and_fine_tuning_moves_it(data
     encoder = tiny_encoder(tmp_path / "encoder")
     start = Transcriber(SungRun(encoder)).encoder.state_dict()
     for epochs in (0, 1):
-        run = SungRun(encoder, "ncal2", ("set",), training=Regime(1, epochs, **SMALL), lambda_=1, eta3=0.1)
+        run = SungRun(encoder, "ncal2", ("set",), training=SungTraining(1, epochs, **SMALL), lambda_=1, eta3=0.1)
         train(run, tmp_path / str(epochs), *([each] for each in data))
         weights = load_transcriber(tmp_path / str(epochs)).encoder.state_dict()
         assert all(torch.equal(weights[name], start[name]) for name in start) == (epochs == 0)
@@ -71,7 +71,7 @@ def test_probing_leaves_a_pretrained_encoder_alone_and_fine_tuning_moves_it(data
 
 
 def test_a_stopped_training_ends_as_one_that_was_not(data, tmp_path, monkeypatch):
-    training = Regime(0, 2, schedule="cosine", learning_rate=1e-2, **SMALL)
+    training = SungTraining(0, 2, schedule="cosine", learning_rate=1e-2, **SMALL)
     run = SungRun("compact", "ncal2", ("set",), training=training, lambda_=1, eta3=1, pitch_shift=3)
     train(run, tmp_path / "whole", *([each] for each in data))
     step = Learner.step
@@ -83,7 +83,7 @@ def test_a_stopped_training_ends_as_one_that_was_not(data, tmp_path, monkeypatch
 
 
 def test_batches_that_other_threads_cut_ahead_of_a_gpu_are_the_same(data):
-    model = Transcriber(SungRun("compact", training=Regime(**SMALL | {"steps": 20}), pitch_shift=2))
+    model = Transcriber(SungRun("compact", training=SungTraining(**SMALL | {"steps": 20}), pitch_shift=2))
     task = SingingTask(model, Pieces(model, stored_clips(*data, 16_000, "train"), ()), [], torch.device("cpu"))
     task.device = torch.device("cuda")
     for step, batch in zip(range(3, 20), task._cut(1, 3), strict=True):
@@ -94,13 +94,13 @@ def test_batches_that_other_threads_cut_ahead_of_a_gpu_are_the_same(data):
 def test_a_transcriber_trains_in_the_precision_that_is_asked_for(data, tmp_path, monkeypatch, precision, mixed):
     step, seen = Learner.step, set()
     monkeypatch.setattr(Learner, "step", lambda *given: seen.add(torch.is_autocast_enabled("cpu")) or step(*given))
-    run = SungRun("compact", train=("set",), training=Regime(0, 1, precision=precision, **SMALL))
+    run = SungRun("compact", train=("set",), training=SungTraining(0, 1, precision=precision, **SMALL))
     train(run, tmp_path, *([each] for each in data))
     assert seen == {mixed}
 
 
 def test_a_fair_method_names_the_groups_that_it_found(data, tmp_path):
-    run = SungRun("compact", "dind", ("set",), training=Regime(**SMALL), compare=("female", "male"))
+    run = SungRun("compact", "dind", ("set",), training=SungTraining(**SMALL), compare=("female", "male"))
     with pytest.raises(CsiError, match="dind on set needs two groups, and its clips have: a, b"):
         train(run, tmp_path, *([each] for each in data))
 
@@ -108,7 +108,7 @@ def test_a_fair_method_names_the_groups_that_it_found(data, tmp_path):
 def test_training_needs_only_the_shards(data, tmp_path):
     blocked = "faiss librosa av symusic pydantic snakemake soxr parselmouth soundfile yt_dlp transformers"
     script = f"import sys; sys.modules.update(dict.fromkeys({blocked.split()})); from csi.cli.step import main; main()"
-    run = SungRun("compact", train=("set",), training=Regime(0, 1, **SMALL))
+    run = SungRun("compact", train=("set",), training=SungTraining(0, 1, **SMALL))
     arguments = to_json({"run": run, "folder": tmp_path, "catalogues": data[:1], "features": data[1:]})
     subprocess.run([sys.executable, "-c", script, "singing_train", arguments], check=True)
     assert load_transcriber(tmp_path).run == run
@@ -119,6 +119,6 @@ def test_a_full_gpu_is_explained_as_it_is_for_covers(tmp_path, data, monkeypatch
         raise torch.OutOfMemoryError
 
     monkeypatch.setattr(Learner, "step", full)
-    run = SungRun("compact", train=("sung",), training=Regime(**SMALL))
+    run = SungRun("compact", train=("sung",), training=SungTraining(**SMALL))
     with pytest.raises(CsiError, match=r"ran out of memory\. Lower singing\.training\.batch_size, now 2"):
         train(run, tmp_path, [data[0]], [data[1]], "cpu")

@@ -11,10 +11,10 @@ from itertools import combinations
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from csi.corpus.downloading.videos import video_id
 from csi.corpus.tracks import Track, grouped
 from csi.features.chroma import CLASSES, is_chroma
 from csi.metrics.ranking import unit_rows
+from csi.storage.video_ids import video_id
 
 BANDS = 28  # the CQT's 84 bins, folded in three
 PROBE, SHORTEST = 64, 16  # frames: 15 s and 4 s

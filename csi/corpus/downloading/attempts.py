@@ -8,10 +8,10 @@ from csi.audio import measure
 from csi.corpus.downloading.failures import classify
 from csi.corpus.downloading.holdings import download_path
 from csi.corpus.downloading.ledger import Attempt
-from csi.corpus.downloading.videos import lasting_id, stored_address
 from csi.corpus.downloading.ytdlp import Client, Failed
 from csi.errors import UnusableAudio
 from csi.storage.atomic import publish
+from csi.storage.video_ids import lasting_id, stored_address
 from csi.workers import Job, Pool
 
 ATTEMPTS = 3  # at a transient failure

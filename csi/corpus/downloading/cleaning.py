@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from csi.corpus.downloading import ledger
-from csi.corpus.downloading.videos import has_secrets, lasting_id, stored_address, stored_message, video_id
 from csi.storage.addresses import masked_cell, masked_message
 from csi.storage.atomic import replacing
 from csi.storage.delimited import cells_of, named_rows, read_lines
 from csi.storage.tables import unguarded, write_csv
+from csi.storage.video_ids import has_secrets, lasting_id, stored_address, stored_message, video_id
 
 Row = dict[str, Any]
 

@@ -19,7 +19,7 @@ from csi.corpus.downloading.attempts import Downloader, Video
 from csi.corpus.downloading.failures import DEAD, DOUBTFUL, classify
 from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import Attempt
-from csi.corpus.downloading.videos import on_youtube, video_id, video_names
+from csi.corpus.downloading.videos import video_names
 from csi.corpus.downloading.ytdlp import Client
 from csi.corpus.inventory import listed_entries
 from csi.corpus.manifest import seconds
@@ -28,6 +28,7 @@ from csi.corpus.tracks import Entry
 from csi.errors import CsiError
 from csi.settings import Download, Selection, Source
 from csi.storage.addresses import HIDDEN
+from csi.storage.video_ids import on_youtube, video_id
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from csi.corpus.downloading.transfer import transfer
 from csi.errors import CsiError
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.storage.addresses import masked, secrets_of, without_credentials, without_password, without_values
 from csi.storage.atomic import file_digest, locked, publish
 
@@ -134,12 +134,12 @@ def _fetch_archive(addresses: Sequence[str], archive: Path) -> Path:
 
 def _unpacked_at(url: str, cache: Path) -> Path:
     """Where the address names a file, its folder outlasts a token. Else the token may be what picks the archive."""
-    exact = cache / fingerprint(url)[:12]
+    exact = cache / stable_hash(url)[:12]
     if exact.exists():
         return exact
     lasting = without_credentials(url)
     names_a_file = re.search(r"\.(zip|t?gz|tar|xz|bz2)\b", lasting.partition("://")[2].partition("/")[2])
-    return cache / fingerprint(lasting if names_a_file else without_password(url))[:12]
+    return cache / stable_hash(lasting if names_a_file else without_password(url))[:12]
 
 
 def as_folder(

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from csi.audio import EXTENSIONS
-from csi.corpus.downloading.videos import video_id
 from csi.corpus.tracks import Track
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError
-from csi.settings import Source, fingerprint
+from csi.settings import Source, stable_hash
+from csi.storage.video_ids import video_id
 
 VIDEOS = "videos"
 
@@ -24,7 +24,7 @@ class Holdings(NamedTuple):
 
 def download_path(audio: Path, video: str, extension: str) -> Path:
     suffix = extension if re.fullmatch(r"\.[A-Za-z0-9]{1,5}", extension) else ".media"
-    return audio / VIDEOS / fingerprint(video)[:2] / f"{video}{suffix}"
+    return audio / VIDEOS / stable_hash(video)[:2] / f"{video}{suffix}"
 
 
 def holdings(source: Source, audio: Path) -> Holdings:

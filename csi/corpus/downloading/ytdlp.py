@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from csi.corpus.downloading.videos import on_youtube, stored_message
 from csi.errors import CsiError
 from csi.storage.addresses import without_password, without_values
+from csi.storage.video_ids import on_youtube, stored_message
 
 log = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ from csi.corpus.titles import titles, works_titled
 from csi.corpus.tracks import Track, refuse_repeats
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError
-from csi.settings import Feature, Source, fingerprint, imported
+from csi.settings import Feature, Source, imported, stable_hash
 from csi.storage.atomic import file_digest
 
 _LARGE = 32 << 20  # bytes; a larger list or archive is known by its size and time, not read at every start
@@ -109,15 +109,15 @@ def listing(source: Source) -> str:
     """Changes when the user's list, or the set of files in their folder, does. Moving the project changes nothing."""
     kind, path = KINDS[source.kind], source.path
     if path is None:
-        return fingerprint(source.kind)
+        return stable_hash(source.kind)
     lists = imported(f"{kind.module}:list_files")(path) if kind.lists else []
     if source.kind == "folder":
-        return fingerprint(source.kind, False, [], folder_outline(path))
+        return stable_hash(source.kind, False, [], folder_outline(path))
     files = walk(path, kind.extensions) if kind.extensions else ()
     names = [
         (name, size_and_time(entry)) if kind.rendered else name for name, entry in files
     ]  # notes decide what is listed
-    return fingerprint(source.kind, path.is_file() and content(path), [content(file) for file in lists], names)
+    return stable_hash(source.kind, path.is_file() and content(path), [content(file) for file in lists], names)
 
 
 def has_official(source: Source) -> bool:
@@ -137,11 +137,11 @@ def audio_state(source: Source, audio: Path) -> str:
     """Changes when a local or downloaded file, or a video's outcome, does. A rendered set's never changes."""
     kind = KINDS[source.kind]
     if kind.rendered:
-        return fingerprint(source.kind)
+        return stable_hash(source.kind)
     under = recordings_under if source.kind == "folder" else walk
     folders = [under(source.path, kind.extensions)] if source.path and kind.extensions else []
     folders += [walk(source.audio, _AUDIO)] if source.audio else []
     files = [f"{name} {size_and_time(entry)}" for each in (*folders, walk(audio / VIDEOS)) for name, entry in each]
     if source.kind == "manifest" and source.path:
         files += map(size_and_time, outline(source.path).files)
-    return fingerprint(files, {video: record.outcome for video, record in read_ledger(audio).items()})
+    return stable_hash(files, {video: record.outcome for video, record in read_ledger(audio).items()})

@@ -21,7 +21,7 @@ from csi.planning.config import workflow_root
 from csi.planning.jobs import Jobs
 from csi.planning.plan import Plan, config_file, load_plan
 from csi.planning.schema import CONFIG_VARIABLE, Config
-from csi.settings import fingerprint, from_plain, to_json
+from csi.settings import from_plain, stable_hash, to_json
 
 PACKAGE = Path(__file__).parents[2]
 
@@ -73,7 +73,7 @@ def package_alone() -> Path:
     """A folder from which Python imports this package and none of the libraries installed beside it."""
     if workflow_root() == PACKAGE.parent:
         return PACKAGE.parent
-    folder = Path(".snakemake", "csi", fingerprint(PACKAGE)).absolute()
+    folder = Path(".snakemake", "csi", stable_hash(PACKAGE)).absolute()
     if not (folder / "csi").exists():
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "csi").symlink_to(PACKAGE)

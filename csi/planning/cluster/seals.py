@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 
 from csi.planning.cluster.locking import FOLDER
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.storage.atomic import file_digest, write_text
 
 
 def _seal_of(output: Path) -> Path:
-    return FOLDER / "seals" / fingerprint(str(output))
+    return FOLDER / "seals" / stable_hash(str(output))
 
 
 def seal(output: Path) -> None:

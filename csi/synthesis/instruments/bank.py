@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.storage.atomic import file_digest, replacing
 
 FORMAT = 1
@@ -40,7 +40,7 @@ def sample(folder: Path, program: int, pitch: int) -> NDArray[np.int16]:
 def signature() -> str:
     """Names all that decides the samples."""
     player = importlib.metadata.version("midirenderer")
-    return fingerprint(FORMAT, RATE, HOLD, GAP, SENDS, STAND_INS, file_digest(_soundfont()), player)
+    return stable_hash(FORMAT, RATE, HOLD, GAP, SENDS, STAND_INS, file_digest(_soundfont()), player)
 
 
 def _soundfont() -> Path:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csi.notes import Notes
-from csi.settings import fingerprint
+from csi.settings import stable_hash
 from csi.synthesis.instruments import bank
 from csi.synthesis.instruments.bank import DRUMS, RATE
 
@@ -26,7 +26,7 @@ LOOPS = (RATE * 3 // 10, RATE * 7 // 10)  # the shortest and longest loop
 
 def signature() -> str:
     """Names all, besides the notes, that decides the audio."""
-    return fingerprint(VERSION, bank.signature())
+    return stable_hash(VERSION, bank.signature())
 
 
 def synthesise(notes: Notes, folder: Path, seconds: float | None = None) -> NDArray[np.float32]:

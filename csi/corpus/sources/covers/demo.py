@@ -19,7 +19,7 @@ from csi.corpus.titles import normalise_title
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.notes import Notes
-from csi.settings import Source, fingerprint
+from csi.settings import Source, stable_hash
 from csi.storage.atomic import write_json
 from csi.synthesis.instruments.arranging import Tune, arrange
 
@@ -37,7 +37,7 @@ def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) 
     titles, works, wanted = set(excluded), 0, source.works or WORKS
     left_out = (_tune(number, cache) for number in _airs() if normalise_title(_title(number)) in excluded)
     taken = [_runs(tune) for tune in left_out if tune]
-    for number in sorted(_airs(), key=fingerprint):
+    for number in sorted(_airs(), key=stable_hash):
         title = _title(number)
         if normalise_title(title) in titles or (tune := _tune(number, cache)) is None:
             continue
@@ -85,7 +85,7 @@ def _title(number: int) -> str:
 
 def _tune(number: int, cache: Path) -> Tune | None:
     text = _airs()[number]
-    path = cache / "tunes" / f"{FORMAT}-{fingerprint(text, TUNE_NOTES)}.json"
+    path = cache / "tunes" / f"{FORMAT}-{stable_hash(text, TUNE_NOTES)}.json"
     with suppress(FileNotFoundError, ValueError):
         stored = json.loads(path.read_text(encoding="utf-8"))
         return stored and Tune([tuple(note) for note in stored["melody"]], stored["bars"], stored["pulses"])

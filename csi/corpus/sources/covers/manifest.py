@@ -9,7 +9,7 @@ from typing import NamedTuple
 from csi.corpus.manifest import manifest_rows, read_manifest
 from csi.corpus.tracks import Track
 from csi.corpus.walk import size_and_time
-from csi.settings import Source, fingerprint
+from csi.settings import Source, stable_hash
 from csi.storage.atomic import file_digest, write_json
 
 OUTLINES, OUTLINE_FORMAT = Path(".snakemake", "csi", "outlines"), 1
@@ -29,7 +29,7 @@ class Outline(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _outline(path: Path, state: str) -> Outline:
-    kept = OUTLINES / f"{fingerprint(path)}.json"
+    kept = OUTLINES / f"{stable_hash(path)}.json"
     with suppress(OSError, ValueError, KeyError, TypeError):  # all of it can be read again
         if (stored := json.loads(kept.read_bytes()))["state"] == [OUTLINE_FORMAT, state]:
             return Outline(*stored["outline"])

@@ -21,7 +21,7 @@ from csi.corpus.tracks import Track, grouped
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError, UnusableAudio
 from csi.notes import ENDINGS, LARGEST, Notes, opening, read_midi, varied
-from csi.settings import Source, fingerprint
+from csi.settings import Source, stable_hash
 
 LAKH = "http://hog.ee.columbia.edu/craffel/lmd/clean_midi.tar.gz"
 LONGEST = 1200.0  # seconds, unless `seconds` is given; a damaged file can claim to last for days
@@ -36,7 +36,7 @@ KINDS = (
     (16, 17, 18, 19, 20, 22, 40, 41, 42, *range(48, 55), *range(56, 76)),  # sustained
 )
 
-_VARIATION = fingerprint(1, LONGEST, SEMITONES, TEMPO, SWAP, KINDS)[:8]  # raise the number when `notes` changes
+_VARIATION = stable_hash(1, LONGEST, SEMITONES, TEMPO, SWAP, KINDS)[:8]  # raise the number when `notes` changes
 _VERSION = re.compile(r"(?<=.)(?<!\bno)(?<!\bnr)(?<!\bop)(?<!\bpt)\.\d{1,2}$", re.IGNORECASE)  # not "Mambo No.5"
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ def tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) 
     chosen = list(works)
     if source.works:
         several = [work for work in works if len(works[work]) > 1]
-        chosen = sorted(several, key=lambda work: (_tier(works[work]), fingerprint(work)))[: source.works]
+        chosen = sorted(several, key=lambda work: (_tier(works[work]), stable_hash(work)))[: source.works]
         if chosen and len(chosen) < source.works:
             log.warning("Only %d works have several arrangements, not the %d asked for", len(chosen), source.works)
     if not chosen:

@@ -13,12 +13,12 @@ import re
 from pathlib import Path
 
 from csi.corpus.downloading.fetch import as_folder, fetch
-from csi.corpus.downloading.videos import WEB
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
-from csi.settings import Source, fingerprint
+from csi.settings import Source, stable_hash
 from csi.storage.addresses import masked_message
 from csi.storage.delimited import SEPARATORS, cells_of, read_lines
+from csi.storage.video_ids import WEB
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ def tracks(source: Source, cache: Path) -> list[Track]:
     path = source.path
     if path is None:
         url = (source.url or URL).rstrip("/")
-        path = cache / fingerprint(url)[:12]
+        path = cache / stable_hash(url)[:12]
         folder, mark, query = url.partition("?")
         for name in ("list", *SPLIT_FILES.values()):
             fetch(f"{folder.rstrip('/')}/{name}{mark}{query}", path / name)

@@ -12,7 +12,7 @@ from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.notes import read_midi
 from csi.notes.labels import Labels
-from csi.settings import Source, fingerprint
+from csi.settings import Source, stable_hash
 from csi.synthesis.voice.melodies import melody, performed
 from csi.workers import Job, isolated
 
@@ -42,7 +42,7 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
     """One from each title, until there are enough."""
     files = Source("midi", source.path, versions=2)
     by_work = {track.work: track for track in midi.tracks(files, cache)}
-    tracks = [by_work[work] for work in sorted(by_work, key=fingerprint)]
+    tracks = [by_work[work] for work in sorted(by_work, key=stable_hash)]
     jobs = (Job(each.track, sung_line, (midi.file_of(each, files, cache), seed_of(each)), 60) for each in tracks)
     found: list[Clip] = []
     with closing(isolated(jobs, 1)) as lines:
