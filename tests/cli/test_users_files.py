@@ -7,7 +7,7 @@ import shutil
 
 import numpy as np
 import pytest
-from release.program import command
+from commands import command
 from songs import RATE, song, write
 
 import csi

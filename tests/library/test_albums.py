@@ -9,8 +9,8 @@ import pages
 import pytest
 import soundfile
 import soxr
+from commands import as_json, command
 from libraries import happened, tagged
-from release.program import as_json, command
 from scipy.signal import correlate
 from songs import RATE, song, write
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import as_json, command
 from libraries import contents, happened
-from release.program import as_json, command
 from scipy.sparse.csgraph import connected_components
 from songs import song, write
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from commands import as_json, command
 from libraries import as_first_release, happened, tagged
 from pages import read
 from readers import Reader, page_logic
-from release.program import as_json, command
 from songs import RATE, song, write
 
 import csi

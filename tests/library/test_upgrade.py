@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from libraries import as_first_release, contents, happened, killed_before, tagged
-from release import program
+from release.specimens import V1, unpack
 from songs import song, write
 
 import csi
@@ -67,7 +67,7 @@ def test_tracks_whose_audio_is_gone_are_found_and_then_known_at_their_new_place(
 
 
 def test_the_specimen_opens_whole_and_follows_its_music(tmp_path, monkeypatch):
-    program.unpack(tmp_path)
+    unpack(V1 / "project.tar.xz", tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(reading, "IN_PROCESS", 99)
     stored = Path("libraries/calibrated/library.sqlite").read_bytes()
@@ -78,7 +78,7 @@ def test_the_specimen_opens_whole_and_follows_its_music(tmp_path, monkeypatch):
     large.remove("203/203.wav")
     assert (len(large), large.query("tunes/a0.wav", 2)) == (203, before)
 
-    counts = csi.Library("libraries/small").index([program.SONG, "songs/b", "songs/c"])
+    counts = csi.Library("libraries/small").index(["songs/a/0.wav", "songs/b", "songs/c"])
     assert happened(counts) == {"tracks": 5, "moved": 5}
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import as_json, command
 from libraries import contents, happened, killed_before, tagged, without_torch
-from release.program import as_json, command
 from songs import song, write
 
 import csi

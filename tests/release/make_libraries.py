@@ -18,9 +18,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from browser import chromium
+from commands import command
 from release import stored_libraries as stored
 from release.make_v1 import melody, play, write_lines
-from release.program import command
 from release.stored_libraries import CONCERT, COVER, HUM, LIBRARIES
 from songs import RATE, song
 from tunes import midi, sung, tune
@@ -31,7 +31,7 @@ SECONDS = 14
 OLDER = """
 import json, pathlib
 from release import stored_libraries as stored
-from release.program import command
+from commands import command
 from csi.library.store import FORMAT
 
 assert FORMAT == 2

@@ -8,23 +8,19 @@ import contextlib
 import csv
 import io
 import json
-import logging
 import os
-import pkgutil
 import subprocess
 import sys
 import tarfile
-import tomllib
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
+from commands import as_json, command
 
 import csi
 
 V1 = Path(__file__).parent / "v1"
-PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"
 SONG, COVER, OTHER = "songs/a/0.wav", "songs/a/1.wav", "songs/b/0.wav"  # the cover is two semitones higher
 VOICE = "voices/solo.wav"
 RINGNET, TRANSCRIBER = "models/ringnet-contrastive.safetensors", "models/transcriber.safetensors"
@@ -44,30 +40,6 @@ def unpack(folder):
         for member in archive:
             nanoseconds = int(member.pax_headers["mtime"].replace(".", ""))
             os.utime(folder / member.name, ns=(nanoseconds, nanoseconds))
-
-
-def command(line, status=0):
-    """What `csi LINE` prints. It runs in this process, since importing PyTorch takes seconds."""
-    main = pkgutil.resolve_name(tomllib.loads(PYPROJECT.read_text())["project"]["scripts"]["csi"])
-    printed, logger = io.StringIO(), logging.getLogger("csi")
-    level = logger.level
-    with (
-        mock.patch.multiple(sys, argv=["csi", *line.split()], path=list(sys.path), stdout=printed),
-        mock.patch.multiple(logger, handlers=[], propagate=True),
-        contextlib.chdir("."),
-    ):
-        try:
-            code = main()
-        except SystemExit as ending:
-            code = ending.code
-        finally:
-            logger.setLevel(level)
-    assert (code or 0) == status, f"csi {line}"
-    return printed.getvalue()
-
-
-def as_json(line):
-    return json.loads(command(f"{line} --json"))
 
 
 def workflow(*options, status=0):

@@ -10,7 +10,7 @@ import os
 import tarfile
 from pathlib import Path
 
-from release.program import as_json
+from commands import as_json
 from safetensors.numpy import load_file
 
 import csi

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 import soundfile
+from commands import as_json
 from libraries import contents, happened, killed_before
 from release import stored_libraries as stored
-from release.program import as_json
-from release.test_v1 import assert_agrees
+from release.specimens import assert_agrees
 
 import csi
 from csi.channels import reading

@@ -14,7 +14,7 @@ import pytest
 import yaml
 from projects import Project, trainings
 from release import program
-from release.test_v1 import assert_agrees
+from release.specimens import assert_agrees
 from safetensors.numpy import load, load_file
 
 from csi.planning.time_left import pace_of

@@ -12,35 +12,15 @@ import pytest
 import yaml
 from release import program
 from release.program import V1
+from release.specimens import assert_agrees
 from safetensors.numpy import load_file
 
 import csi
 
 ANSWERS = json.loads((V1 / "answers.json").read_text())
 CONTINUED = json.loads((V1 / "continued" / "answers.json").read_text())
-MESSAGES = ("reason", "such_as")
 # A corrected fault. These prune a library whose folders are all gone, which the release emptied, and now takes force.
 PRUNING = ("small_library", "search_with_a_stored_model")
-
-
-def assert_agrees(now, then, where):
-    """Records may gain keys, tables later columns, and messages words. Numbers may differ as CPUs do."""
-    if isinstance(then, dict):
-        for key, value in then.items():
-            assert key in now, f"{where} has lost {key}"
-            assert_agrees(now[key], value, f"{where}.{key}")
-    elif isinstance(then, list):
-        assert len(now) == len(then), where
-        for number, value in enumerate(then):
-            assert_agrees(now[number], value, f"{where}[{number}]")
-    elif isinstance(then, float):
-        assert now == pytest.approx(then, rel=2e-3, abs=3e-4), where
-    elif where.endswith(".header"):
-        assert f"{now},".startswith(f"{then},"), where
-    elif where.endswith(MESSAGES):
-        assert then in now, where
-    else:
-        assert now == then, where
 
 
 @pytest.fixture(scope="module")
