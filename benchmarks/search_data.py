@@ -32,7 +32,7 @@ from csi.features.compute import compute
 from csi.features.layout import FRAME_SECONDS
 from csi.library.indexing import refit
 from csi.library.store import Listing
-from csi.models.files import checksum
+from csi.models.headers import checksum
 from csi.settings import Source, stable_hash
 from csi.storage.atomic import replacing
 from csi.synthesis.instruments.sampler import RATE, synthesise

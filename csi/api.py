@@ -33,6 +33,7 @@ from csi.library.cue_sheets import check_setlist_file, write_setlist
 from csi.library.library import DEFAULT_MODEL, FolderLibrary, ModelSource, Rows, model_name
 from csi.library.pairs import Pair, file_side
 from csi.library.review.page import page_for
+from csi.models.shipped import RELEASES
 from csi.planning.lookup import configured_matching, cover_model, singing_model
 from csi.report.outside import score_results
 from csi.settings import RATE, TEMPO, Matching, ResultKind, Tuning
@@ -202,7 +203,7 @@ def evaluate(
     tracks, embedded = embed_tracks(loaded, rows, matching, on_cqt=lambda cqt: thumbnails.append(thumbnail(cqt)))
     if not tracks:
         raise CsiError(f"No track of {data} could be read, so there is nothing to score.")
-    name = str(model) if isinstance(model, str | Path) and not loaded.run.release else loaded.name
+    name = str(model) if isinstance(model, str | Path) and loaded.name not in RELEASES else loaded.name
     row = {"model": name, "test": str(data), "part": part, "matching": matching}
     if copies := same_recordings(tracks, thumbnails.__getitem__):
         log.warning("%s", copies_warning(copies))

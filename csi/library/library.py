@@ -111,7 +111,7 @@ class FolderLibrary:
         with store.reading():
             checksum = store.facts()["model"]
         try:
-            if not copy.is_file() or read_header(copy)["checksum"] != checksum:
+            if not copy.is_file() or read_header(copy).checksum != checksum:
                 raise Damaged
             yield copy
         except Damaged:
@@ -173,7 +173,7 @@ class FolderLibrary:
         save_model(model, self._folder / MODEL_FILE)
         calibration = model.calibration
         facts = {
-            "model": read_header(self._folder / MODEL_FILE)["checksum"],
+            "model": read_header(self._folder / MODEL_FILE).checksum,
             "size": model.segment_size,
             "centre": [0] * model.segment_size,
             "fitted_on": 0,

@@ -1,7 +1,8 @@
 """The built-in encoders. Reading this table loads none of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from csi.models.shipped import RELEASES, shipped, title_of
 from csi.settings import Matching
 
 MODEL_FILE = "model.safetensors"  # in a run's folder
@@ -14,7 +15,7 @@ class EncoderSpec:
     min_frames: int = 1  # the shortest input, in frames of 0.464 s
     trainable: bool = True
     reconstruction: bool = False  # the original's layers are not public
-    release: str | None = None  # frozen weights in the package, which this name stands for
+    release: str | None = None  # the shipped model that this name stands for
     matching: Matching = "track"  # as `Model.matching` will say once it is finished, for estimates
     chroma: bool = False  # it reads only pitch classes, so a set that has only chroma serves it
     # To train on one crop of 300 frames: the part that grows with the width, and with its square. These are CQTNet's.
@@ -33,10 +34,11 @@ ENCODERS = {
     "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True, chroma=True, gflop=(1.8, 1.2)),
     "pickinet": EncoderSpec("PiCKINet", "csi.models.pickinet:PiCKINet", 16, reconstruction=True, gflop=(0.7, 15.9)),
     "ringnet": EncoderSpec("RingNet", "csi.models.ringnet:RingNet", matching="aligned", gflop=(0.8, 51.5)),
-    "starter": EncoderSpec(
-        "Starter", "csi.models.ringnet:RingNet", trainable=False, release="starter-v1", matching="aligned"
-    ),
     "qmax": EncoderSpec("Qmax", "torch.nn:Identity", trainable=False, matching="qmax", chroma=True),
+}
+ENCODERS |= {
+    name: replace(ENCODERS[RELEASES[release].encoder], title=title_of(name), trainable=False, release=release)
+    for name, release in shipped("covers").items()
 }
 CHROMA_READERS = [name for name, spec in ENCODERS.items() if spec.chroma]
 OUTSIDE = "outside"  # stands for the encoder of results that another system wrote

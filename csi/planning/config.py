@@ -12,7 +12,7 @@ from csi.corpus.downloading.ytdlp import parse_flags
 from csi.corpus.sources import KINDS
 from csi.corpus.tracks import portable
 from csi.errors import CsiError
-from csi.models.encoders import ENCODERS, OUTSIDE, encoder_spec
+from csi.models.encoders import ENCODERS, OUTSIDE
 from csi.models.headers import model_file, read_run
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, is_added, objective_spec, settings_class, task_of
 from csi.planning.checks import check_kind, check_options
@@ -103,9 +103,6 @@ def fine_tuned(entry: dict[str, Any], folder: Path, key: str) -> dict[str, Any]:
     if not path.is_file():
         raise CsiError(f"{key}.init: there is no model at {path}. Name starter, a run's folder or a model file.")
     start = read_run(path)
-    shipped = encoder_spec(start.encoder).release  # a run of the first release that only copied `starter`
-    if shipped:
-        start = replace(start, encoder="ringnet", objective="contrastive")
     encoder = start.encoder
     inherited: dict[str, Any] = {} if "encoder" in entry else {"encoder": encoder, "name": f"{encoder}-tuned"}
     if "objective" not in entry and not without_suffixes(str(entry.get("encoder")))[1]:

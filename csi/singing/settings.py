@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from csi.models.shipped import RELEASES, shipped, title_of
 from csi.settings import BEFORE, Precision, Section, number
 
 Method = Literal["erm", "al", "ncal1", "ncal2", "dind"]
 ADVERSARIAL = ("al", "ncal1", "ncal2")
-# Names of weights in the package, with their versions.
-SHIPPED = {"voice": "voice-v2", "voice-v1": "voice-v1", "voice-v2": "voice-v2"}
+SHIPPED = shipped("transcriber")
 COMPACT = ("compact", "compact2")  # our own encoders
 PAPER_ENCODER = "facebook/wav2vec2-large-lv60"
 
@@ -88,9 +88,10 @@ TRANSCRIBERS = {
         gflop=133,
         feed=90,
     ),
-    "voice": replace(_SECOND, title="Voice", training=_TRAINED),
-    "voice-v1": replace(_FIRST, title="Voice v1", training=_TRAINED),
-    "voice-v2": replace(_SECOND, title="Voice v2", training=_TRAINED),
+}
+TRANSCRIBERS |= {
+    name: replace(TRANSCRIBERS[RELEASES[release].encoder], title=title_of(name), training=_TRAINED)
+    for name, release in SHIPPED.items()
 }
 
 

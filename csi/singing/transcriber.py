@@ -11,12 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from csi.errors import CsiError
-from csi.models.files import load_weights, read_weights, write_weights
-from csi.models.headers import model_file
+from csi.models.files import load_weights, write_file
+from csi.models.headers import model_file, read_file
 from csi.settings import from_plain, imported
 from csi.singing.settings import SHIPPED, SungRun, transcriber_spec
-
-WEIGHTS = Path(__file__).parent / "weights"
 
 
 class Transcriber(nn.Module):
@@ -48,17 +46,16 @@ class Transcriber(nn.Module):
 
 
 def save_transcriber(model: Transcriber, path: Path) -> None:
-    write_weights(model, {"transcriber": model.run, "architecture": getattr(model.encoder, "architecture", None)}, path)
+    architecture = getattr(model.encoder, "architecture", None)
+    write_file(path, "transcriber", model.state_dict(), run=model.run, architecture=architecture)
 
 
 def load_transcriber(source: str | Path) -> Transcriber:
     """From a built-in name, a run's folder or a model file."""
-    path = WEIGHTS / f"{SHIPPED[str(source)]}.safetensors" if source in SHIPPED else model_file(source)
+    path = model_file(source)
     if not path.is_file():
         raise CsiError(f"There is no model at {path}. Name a run's folder, a model file, or {', '.join(SHIPPED)}.")
-    weights, settings = read_weights(path)
-    if "transcriber" not in settings:
-        raise CsiError(f"{path} finds covers, and transcribes nothing. Name a run whose folder starts with `singing.`.")
-    model = Transcriber(from_plain(SungRun, settings["transcriber"]), settings["architecture"])
+    weights, described = read_file(path, "transcriber", "pt")
+    model = Transcriber(from_plain(SungRun, described["run"]), described["architecture"])
     load_weights(model, weights, path)
     return model

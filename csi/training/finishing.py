@@ -21,6 +21,7 @@ from csi.features.fingerprints import fingerprint_of
 from csi.features.layout import FRAME_SECONDS
 from csi.models.calibration import AlignedCalibration
 from csi.models.model import Aligner, Model
+from csi.models.shipped import calibrated
 from csi.settings import stable_hash
 
 LEAST_COHORT, COHORT = 200, 600  # works
@@ -116,7 +117,8 @@ def finish(model: Model, training: Sequence[Entry], validation: Sequence[Entry],
         )
 
     cohort, calibrating = cohort_and_calibration(training, validation)
-    model.run, model.calibration, model.aligned_calibration = replace(model.run, release=None), None, None
+    model.run = replace(model.run, release=calibrated(model.run.release))
+    model.calibration, model.aligned_calibration = None, None
     _whiten(model, songs(cohort, COHORT_SECONDS))
     heard = songs(calibrating, MOST_SECONDS)
     tracks, works = _segments(model, heard)

@@ -2,7 +2,6 @@ import numpy as np
 import torch
 from tunes import sung, tune
 
-from csi.channels.melody import training
 from csi.channels.melody.contours import contour_of
 from csi.channels.melody.hums import hum_of
 from csi.channels.melody.indexed import searchable
@@ -11,6 +10,7 @@ from csi.channels.melody.mistakes import hum
 from csi.library import melodies
 from csi.library.melodies import MelodyIndex
 from csi.models.contour import NEWEST, Encoder, load_encoder
+from csi.training import contours as training
 
 TUNES = [as_melody(*tune(seed).T) for seed in range(120)]
 

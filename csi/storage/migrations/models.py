@@ -1,0 +1,71 @@
+"""Model files of format 1, brought to format 2 in memory. No file is rewritten: a library holds its checksum.
+
+Format 1 stated neither a model's kind nor its normalisation, and left out what a model lacked. Releases that used it
+kept starter-v1's calibration and aligner beside its weights, so a library's or a run's copy of it may lack them.
+"""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from safetensors import safe_open
+
+STARTER = "starter-v1"
+WEIGHTS = Path(__file__).parents[2] / "models" / "weights"
+# An array that only a model of that normalisation has.
+SIGNS = {
+    "norm.0.mean": "centred",
+    "norm.weight": "layer",
+    "norm.mean": "standard",
+    "norm.projection.weight": "projected",
+}
+UNCOUNTED_TRACKS = 200  # the first release calibrated on at least so many, and kept no count
+
+
+def _run(stored: dict[str, Any]) -> dict[str, Any]:
+    """The first release's run of `starter` saved its copy under that name, and not under the encoder's."""
+    return stored | {"encoder": "ringnet", "objective": "contrastive"} if stored["encoder"] == "starter" else stored
+
+
+def _transcriber_run(stored: dict[str, Any]) -> dict[str, Any]:
+    return stored
+
+
+def _calibrations(stored: dict[str, Any]) -> dict[str, Any]:
+    calibration = stored.get("calibration")
+    return {
+        "calibration": calibration and calibration | {"tracks": calibration.get("tracks") or UNCOUNTED_TRACKS},
+        "aligned": stored.get("aligned"),
+    }
+
+
+def _starters_calibrations() -> dict[str, Any]:
+    with safe_open(WEIGHTS / f"{STARTER}.aligner.safetensors", "np") as file:
+        aligned = json.loads(json.loads(file.metadata()["csi"])["settings"])
+    return _calibrations(aligned | {"calibration": json.loads((WEIGHTS / f"{STARTER}.json").read_bytes())})
+
+
+def description(found: int, stored: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
+    """Of a file that has the format `found`, and arrays of these names."""
+    if found > 1:
+        return stored
+    if "transcriber" in stored:
+        run = _transcriber_run(stored["transcriber"])
+        return {"kind": "transcriber", "run": run, "architecture": stored["architecture"]}
+    return {
+        "kind": "covers",
+        "run": _run(stored["run"]),
+        "features": stored["features"],
+        "normalisation": next((kind for name, kind in SIGNS.items() if name in names), "none"),
+        "matching": stored.get("matching"),
+        **(_starters_calibrations() if stored["run"].get("release") == STARTER else _calibrations(stored)),
+    }
+
+
+def arrays(found: int, stored: dict[str, Any], described: dict[str, Any], framework: str) -> dict[str, Any]:
+    """`described` is what `description` gave, and `framework` is as safetensors names it."""
+    if found > 1 or described["run"].get("release") != STARTER:
+        return stored
+    with safe_open(WEIGHTS / f"{STARTER}.aligner.safetensors", framework) as file:
+        return {f"aligner.{name}": file.get_tensor(name) for name in ("projection", "cohort")} | stored
