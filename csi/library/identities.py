@@ -11,7 +11,7 @@ from csi.audio.contents import Contents, read_contents
 from csi.cores import cores
 from csi.corpus.tracks import Track
 from csi.errors import UnusableAudio
-from csi.features.compute import MOST_PATIENCE
+from csi.features.compute import MOST_TIMEOUT
 from csi.notes import is_midi
 from csi.storage.atomic import file_digest
 from csi.workers import Job, isolated
@@ -59,7 +59,7 @@ def read_files(paths: Iterable[Path | None]) -> Found:
     files = list(dict.fromkeys(paths))
     if len(files) <= IN_PROCESS:
         return {file: _contents(file) for file in files}
-    results = isolated((Job(str(file), _contents, (file,), MOST_PATIENCE, ["av"]) for file in files), cores())
+    results = isolated((Job(str(file), _contents, (file,), MOST_TIMEOUT, ["av"]) for file in files), cores())
     return dict(zip(files, tqdm(results, "reading", len(files), leave=False, disable=None, unit="file"), strict=True))
 
 

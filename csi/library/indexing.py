@@ -19,7 +19,7 @@ from csi.cores import cores
 from csi.corpus.tracks import grouped
 from csi.corpus.walk import size_and_time
 from csi.errors import UnusableAudio
-from csi.features.compute import MOST_PATIENCE, compute_many
+from csi.features.compute import MOST_TIMEOUT, compute_many
 from csi.features.fingerprints import ACCOMPANIED, one_note_share
 from csi.library.candidates import encode
 from csi.library.changes import Arrival, Changes, continued
@@ -169,7 +169,7 @@ def _add_melodies(store: Store, listings: Mapping[int, Listing]) -> int:
         for number, each in listings.items()
         if each.has_melodies and number not in done and size_and_time(each.path) == each.stamp
     }
-    jobs = (Job(str(each.path), read_melodies, (each.track, encoder), MOST_PATIENCE) for each in wanted.values())
+    jobs = (Job(str(each.path), read_melodies, (each.track, encoder), MOST_TIMEOUT) for each in wanted.values())
     added = 0
     with closing(isolated(jobs, cores())) as results:
         for number, found in zip(
