@@ -5,12 +5,15 @@ TWO_WORKERS := -n 2 --dist loadfile --no-loadscope-reorder  # tests/conftest.py 
 APT_INSTALL := DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends --no-upgrade --no-remove \
     -o DPkg::Lock::Timeout=300
 
-.PHONY: demo test lint test-slow test-cluster bench bench-gpu env browser latex
+.PHONY: demo test lint test-quick test-slow test-cluster bench bench-gpu env browser latex
 
 demo: env
 	$(BIN)/snakemake --cores all
 
-test: lint
+test: env
+	$(MAKE) --no-print-directory --jobs 2 --keep-going lint test-quick
+
+test-quick: env
 	$(BIN)/pytest $(TWO_WORKERS)
 
 lint: env

@@ -1,7 +1,11 @@
 import os
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
+from projects import WARM, warm_server
 
 # Tests run side by side, so an idle thread of OpenMP or OpenBLAS must sleep, and not spin on another test's core.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -10,10 +14,37 @@ os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 LONGEST_FIRST = [f"workflow/test_{name}.py" for name in ("demo", "kills", "singing", "faults", "studies", "starter")]
 
 
+def pytest_configure(config):
+    """One warm server for the run. Its workers inherit the variables."""
+    if not hasattr(config, "workerinput"):
+        servers = ExitStack()
+        config.add_cleanup(servers.close)
+        os.environ.update(servers.enter_context(warm_server()), PYTHONPATH=str(WARM))
+
+
 def pytest_collection_modifyitems(items):
     """Start the long files early, so that both workers end together."""
     ranks = {Path(__file__).parent / name: rank for rank, name in enumerate(LONGEST_FIRST)}
     items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory, worker_id):
+    """`once(name, build)` is a folder that `build(folder)` has filled, once for all workers. Copy it to change it."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+
+    def built(name, build):
+        folder, done = shared / f"once-{name}", shared / f"once-{name}.done"
+        with FileLock(shared / f"once-{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)  # what a failed attempt left
+                folder.mkdir()
+                build(folder)
+                done.touch()
+        return folder
+
+    return built
 
 
 @pytest.fixture(scope="session")

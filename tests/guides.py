@@ -25,7 +25,7 @@ def follow(guide, home, environment, smaller=lambda config: config):
         elif named:
             (folder / named[1]).write_text(text)
         else:
-            command = {"sh": ["sh", "-ec"], "python": ["python", "-c"]}[language]
+            command = {"sh": ["sh", "-ec"], "python": ["python", "-X", "warm", "-c"]}[language]
             options = {"cwd": folder, "env": environment | {"HOME": str(home)}, "capture_output": True, "text": True}
             done = subprocess.run([*command, text], **options)
             assert not done.returncode, text + done.stdout + done.stderr

@@ -1,15 +1,13 @@
 """A working directory in which tests run the real workflow and command line."""
 
-import atexit
 import csv
-import functools
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
@@ -17,6 +15,8 @@ import yaml
 from csi.workers import ONE_THREAD
 
 ROOT = Path(__file__).parents[1]
+WARM = ROOT / "tests/warm"
+COLD = {"CSI_WARM_SOCKET": ""}  # for a test of how a program starts, or of one under limits or mounts of its own
 TINY = {"epochs": 2, "batch_size": 4, "crops": [8], "threads": 1}
 
 
@@ -26,25 +26,19 @@ def trainings(output):
 
 
 def environment():
-    """The toy encoders are importable, and the virtual environment is not active."""
-    return os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT / 'tests'}", "PATH": os.defpath}
+    """The toy encoders are importable, programs start warm, and the virtual environment is not active."""
+    return os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT}/tests:{WARM}", "PATH": os.defpath}
 
 
-@functools.cache
+@contextmanager
 def warm_server():
-    """The variables that send Snakemake and its steps to `warm/server.py`, which ends with this process."""
-    folder = tempfile.mkdtemp()
-    with socket.create_server(f"{folder}/socket", family=socket.AF_UNIX) as listener:
-        command = [sys.executable, ROOT / "tests/warm/server.py"]
-        server = subprocess.Popen(command, stdin=listener, env=environment() | ONE_THREAD)
-
-    @atexit.register
-    def stop():
-        server.kill()
-        server.wait()
-        shutil.rmtree(folder)
-
-    return {"CSI_WARM_SOCKET": f"{folder}/socket", "PYTHONPATH": f"{environment()['PYTHONPATH']}:{ROOT}/tests/warm"}
+    """Start `warm/server.py`, and give the variables that send programs to it."""
+    with tempfile.TemporaryDirectory() as folder:
+        with socket.create_server(f"{folder}/socket", family=socket.AF_UNIX) as listener:
+            command, given = [sys.executable, "-P", WARM / "server.py", str(listener.fileno())], [listener.fileno()]
+            server = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=given, env=os.environ | ONE_THREAD)
+        with server:
+            yield {"CSI_WARM_SOCKET": f"{folder}/socket"}
 
 
 class Project:
@@ -59,7 +53,6 @@ class Project:
         (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config, allow_unicode=True), encoding="utf-8")
 
     def start(self, *arguments, program="csi", **options):
-        """Start `csi` as a user does, so that its processes can be signalled."""
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "env": environment()} | options
         return subprocess.Popen(
             [Path(sys.executable).with_name(program), *map(str, arguments)], cwd=self.folder, **options
@@ -73,11 +66,10 @@ class Project:
         return output
 
     def run(self, *arguments, fails=False):
-        """`csi run`, with Snakemake and its steps started warm."""
-        return self.csi("run", "--cores", "2", *arguments, fails=fails, env=environment() | warm_server())
+        return self.csi("run", "--cores", "2", *arguments, fails=fails)
 
     def snakemake(self, *arguments):
-        return self.csi("-m", "snakemake", *arguments, program="python", env=environment() | warm_server())
+        return self.csi("-m", "snakemake", *arguments, program="python")
 
     def init(self):
         """Add what `csi init` writes, and keep this config."""

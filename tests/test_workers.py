@@ -13,6 +13,12 @@ from csi.errors import CsiError, UnusableAudio
 from csi.workers import AHEAD, Job, isolated
 
 
+@pytest.fixture(autouse=True)
+def real_workers(monkeypatch):
+    """Not stand-ins for forks of the warm server, since how workers start and end is what is tested."""
+    monkeypatch.delenv("CSI_WARM_SOCKET")
+
+
 def job(function, *arguments, timeout=60, libraries=()):
     return Job("a.mp3", function, arguments, timeout, libraries)
 

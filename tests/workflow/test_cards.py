@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 import pytest
-from projects import ROOT, TINY, Project, environment, warm_server
+from projects import ROOT, TINY, Project, environment
 from stand_ins import listing, stand_in_driver
 from toys import tune_folder
 
@@ -19,7 +19,7 @@ def project(tmp_path):
 
 @pytest.fixture
 def snakemake(project, tmp_path):
-    variables = environment() | warm_server() | {"PATH": stand_in_driver(tmp_path / "bin", listing(4))}
+    variables = environment() | {"PATH": stand_in_driver(tmp_path / "bin", listing(4))}
     variables.pop("CUDA_VISIBLE_DEVICES", None)
     project.init()
     return lambda *options, **more: project.csi("-m", "snakemake", *options, program="python", env=variables | more)

@@ -149,6 +149,13 @@ for room in $1; do
 done
 mount -o remount,size=64m . && "$0" run --cores 2 && cp -r results ../after
 """
+WITH_A_WARM_SERVER = """
+import subprocess, sys
+from projects import environment, warm_server
+
+with warm_server() as warm:  # the tests' own does not see the disk
+    subprocess.run(sys.argv[1:], env=environment() | warm, check=True)
+"""
 
 
 def test_a_disk_that_fills_stops_the_run_and_costs_no_score(finished, tmp_path):
@@ -165,7 +172,8 @@ def test_a_disk_that_fills_stops_the_run_and_costs_no_score(finished, tmp_path):
 
     state = only(finished, "runs/*/state.pt")
     rooms = [kilobytes("results/features") // 2, kilobytes("results/features") + kilobytes(state) // 2]
-    command = [*private, "bash", "-c", FILLING, Path(sys.executable).with_name("csi"), " ".join(map(str, rooms))]
+    filling = ["bash", "-c", FILLING, Path(sys.executable).with_name("csi"), " ".join(map(str, rooms))]
+    command = [*private, sys.executable, "-c", WITH_A_WARM_SERVER, *filling]
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")}, check=True)
     for room, rule in zip(rooms, ("extract", "train"), strict=True):
         output = (tmp_path / f"{room}.out").read_text()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import yaml
 from guides import follow, with_a_small_demo
-from projects import ROOT, Project, environment, warm_server
+from projects import ROOT, Project, environment
 from songs import noise, song, write
 from tunes import midi, sung, tune, wav
 from voices import write_clip
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def installed():
-    return environment() | warm_server() | {"PATH": f"{Path(sys.executable).parent}:{os.defpath}"}
+    return environment() | {"PATH": f"{Path(sys.executable).parent}:{os.defpath}"}
 
 
 def table(folder, name):

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import venv
 import pytest
 import yaml
 from guides import follow, with_a_small_demo
-from projects import ROOT, Project
+from projects import ROOT, WARM, Project
 from toys import tune_folder
 from voices import TUNE, write_clip
 
@@ -84,7 +85,8 @@ def home(tmp_path_factory):
 def test_the_manuals_worked_example(home, tmp_path):
     """Its files and commands are those in the manual. Only the demo is smaller, and the training shorter."""
     tune_folder(tmp_path / "covers", range(6))
-    folder, _ = follow("own-method", tmp_path, {"PATH": f"{home}/bin:/usr/bin:/bin"}, with_a_small_demo)
+    warm = {"PYTHONPATH": str(WARM), "CSI_WARM_SOCKET": os.environ["CSI_WARM_SOCKET"]}  # csi is still the wheel's
+    folder, _ = follow("own-method", tmp_path, warm | {"PATH": f"{home}/bin:/usr/bin:/bin"}, with_a_small_demo)
     project = Project(folder, **yaml.safe_load((folder / "config.yaml").read_text()))
     models = ["cqtnet", "qmax", "mine (margin 0)", "mine (margin 0.1)", "mine (margin 0.3)", "theirs"]
     scores = {row["model"]: row for row in project.table()}
@@ -102,6 +104,7 @@ def test_the_manuals_worked_example(home, tmp_path):
 
 @pytest.mark.slow
 def test_a_wheel_gives_a_table_in_an_empty_folder(home, tmp_path):
+    """Every program starts cold here."""
     folder = tmp_path / "project"
     call(home / "bin/csi", "init", folder)
     call(home / "bin/csi", "run", "--dry-run", "--profile", "profiles/slurm", cwd=folder)

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 from loopback import Reply, serve
-from projects import TINY, Project
+from projects import COLD, TINY, Project, environment, warm_server
 from toys import tune_folder
 
 from csi.planning.runs import DEMO_TRAINING
@@ -40,10 +40,11 @@ class Gated(Tiny):
 class Run:
     """A run in a process group of its own."""
 
-    def __init__(self, project, log, program, *words):
+    def __init__(self, project, log, variables, program, *words):
         self.log = log
         with log.open("w") as file:
-            self.process = project.start(*words, "--cores", "2", program=program, stdout=file, start_new_session=True)
+            options = {"stdout": file, "env": environment() | variables, "process_group": 0}
+            self.process = project.start(*words, "--cores", "2", program=program, **options)
 
     @property
     def output(self):
@@ -61,8 +62,8 @@ class Run:
 
 
 @contextmanager
-def killed_afterwards(project, command="csi run"):
-    run = Run(project, project.folder / f"{time.monotonic_ns()}.out", *command.split())
+def killed_afterwards(project, command="csi run", **variables):
+    run = Run(project, project.folder / f"{time.monotonic_ns()}.out", variables, *command.split())
     try:
         yield run
     finally:
@@ -185,12 +186,14 @@ def test_twenty_kills_on_real_recordings_change_no_score(calm, tmp_path):
     landmarks += [files("runs/*/model.*"), files("runs/*/*/embeddings.npy"), files("runs/*/*/scores.json")]
     landmarks += [printed("localrule page")]
     struck = []
-    for landmark in landmarks:
-        with killed_afterwards(project) as run:
-            run.wait_for(lambda: landmark(run))  # noqa: B023 (called at once)
-            time.sleep(draw.uniform(0, 0.4))
-        assert run.process.returncode == -signal.SIGKILL, run.output
-        struck.append("+".join(run.rules_at_work()) or "Snakemake")
+    with warm_server() as warm:  # another than `calm` had, so that sets are in another order
+        starts = [COLD] * 2 + [warm] * 15 + [COLD] * 3  # a start is to be struck, and warm last jobs outrun a kill
+        for landmark, variables in zip(landmarks, starts, strict=True):
+            with killed_afterwards(project, **variables) as run:
+                run.wait_for(lambda: landmark(run))  # noqa: B023 (called at once)
+                time.sleep(draw.uniform(0, 0.4))
+            assert run.process.returncode == -signal.SIGKILL, run.output
+            struck.append("+".join(run.rules_at_work()) or "Snakemake")
     print("The kills struck", struck)
     project.run()
     assert len(struck) == 20 and all(sum(rule in each for each in struck) >= 3 for rule in ("extract", "train"))

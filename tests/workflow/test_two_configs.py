@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 import yaml
@@ -25,13 +26,20 @@ def results(project):
     return {path: path.stat().st_mtime_ns for path in files}
 
 
-@pytest.fixture
-def project(tmp_path):
-    tune_folder(tmp_path / "songs", range(12))
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
     datasets = {"mine": {"kind": "folder", "path": "songs"}}
-    project = Project(tmp_path, datasets=datasets, train="mine", models=[TINY_MODEL], training=TINY)
+    project = Project(
+        tmp_path_factory.mktemp("first"), datasets=datasets, train="mine", models=[TINY_MODEL], training=TINY
+    )
+    tune_folder(project.folder / "songs", range(12))
     project.run()
     return project
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return Project(shutil.copytree(finished.folder, tmp_path / "project"), **finished.config)
 
 
 def second_config(project, **changes):
