@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 import csi
 from csi.errors import CsiError
@@ -15,13 +14,18 @@ def encoder(name, width=1.0):
     return build_encoder(name, width).eval()
 
 
-def convolution_shapes(module):
-    shapes = []
+def layer_shapes(module, kinds):
+    """Each such layer, with the shape of what it gives for 400 frames. An empty batch costs nothing."""
+    shapes = {}
     for layer in module.modules():
-        if isinstance(layer, torch.nn.Conv2d):
-            layer.register_forward_hook(lambda _, __, output: shapes.append(tuple(output.shape[1:])))
-    assert module.to("meta")(torch.empty(1, 84, 400, device="meta")).shape == (1, 300)
+        if isinstance(layer, kinds):
+            layer.register_forward_hook(lambda layer, _, output: shapes.update({layer: tuple(output.shape[1:])}))
+    assert module(torch.empty(0, 84, 400)).shape == (0, 300)
     return shapes
+
+
+def convolution_shapes(module):
+    return list(layer_shapes(module, torch.nn.Conv2d).values())
 
 
 def test_cqtnet_is_the_published_network():
@@ -60,9 +64,8 @@ def test_key_invariance(name, semitones):
 
 def test_pickinet_is_cheaper_than_cqtnet():
     def operations(name):
-        with FlopCounterMode(display=False) as counter:
-            encoder(name).to("meta")(torch.empty(1, 84, 400, device="meta"))
-        return counter.get_total_flops()
+        shapes = layer_shapes(encoder(name), torch.nn.Conv2d | torch.nn.Linear)
+        return sum(np.prod(shape) * layer.weight[0].numel() for layer, shape in shapes.items())
 
     assert operations("pickinet") < operations("cqtnet") / 2
 

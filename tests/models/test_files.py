@@ -10,6 +10,7 @@ from csi.models import headers
 from csi.models.files import read_model, save_model
 from csi.models.model import Model
 from csi.settings import Recipe, Run, Training
+from csi.training.finishing import finish
 
 RUN = Run("cqtnet", "discover", "a", "seen", 3, Training(width=0.05), {"gadm": False}, Recipe("librosa"))
 
@@ -55,3 +56,11 @@ def test_embeddings_keep_their_order_and_short_tracks_are_padded(tmp_path, saved
             np.concatenate([each.vectors for each in embed_shards(model, store, keys, "track")]), singly
         )
         np.testing.assert_allclose(np.linalg.norm(singly, axis=1), 1, atol=1e-6)
+
+
+def test_a_calibrated_copy_of_starter_is_named_for_it(tmp_path):
+    model = read_model("starter")
+    for _ in range(2):
+        finish(model, [], [], None)
+    save_model(model, tmp_path / "mine.safetensors")
+    assert headers.read_run(tmp_path / "mine.safetensors").model_name == "starter-v1-calibrated"
