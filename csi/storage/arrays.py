@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from csi.errors import CsiError
-from csi.storage.delimited import cells_of, read_lines
+from csi.storage.delimited import cells_of, number_separator, read_lines
 from csi.storage.tables import unguarded
 
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "-")  # as pandas, R and spreadsheets write NaN
@@ -114,21 +114,12 @@ def as_array(given: Any, name: str) -> Array:
 
 
 def _number(cell: str) -> float | None:
+    if "_" in cell:  # Python would read the id 1_2 as 12
+        return None
     try:
-        return np.nan if cell in _MISSING else None if "_" in cell else float(cell.replace(",", "."))
+        return np.nan if cell in _MISSING else float(cell.replace(",", "."))
     except ValueError:
         return None
-
-
-def _split(line: str, separator: str) -> list[str]:
-    return cells_of(" ".join(line.split()) if separator == " " else line, separator)
-
-
-def _separator(line: str) -> str:
-    """The first that leaves only numbers after a name, which may hold any of the others. Else the nearest to it."""
-    numbers = {each: [_number(cell) is not None for cell in _split(line, each)[1:]] for each in "\t;|, "}
-    clean = (each for each, found in numbers.items() if found and all(found))
-    return next(clean, max(numbers, key=lambda each: sum(numbers[each])))
 
 
 def _counted(cells: Sequence[str]) -> bool:
@@ -143,6 +134,14 @@ def _are_names(cells: Sequence[str], known: Container[str]) -> bool:
     return distinct_and_known or any(_number(cell) is None for cell in cells)
 
 
+def _is_title(cells: list[str], separator: str, width: int) -> bool:
+    """It starts with a word, and fills one cell. Spaces cut it into more, but hardly into a full row's `width`."""
+    filled = list(filter(None, cells))
+    if filled and _number(filled[0]) is not None:
+        return False
+    return len(filled) < 2 or (separator == " " and abs(len(filled) - width) > 1)
+
+
 def _is_header(first: list[str], second: list[str], known: Container[str]) -> bool:
     if len(first) == len(second) - 1 or any(_number(cell) is None for cell in first[1:]):
         return True
@@ -150,6 +149,13 @@ def _is_header(first: list[str], second: list[str], known: Container[str]) -> bo
         return bool(first[0]) or _counted(first[1:]) or _are_names(first[1:], known)
     above_fractions = any(re.search("[.,]", cell) for cell in second)
     return above_fractions and (_counted(first) or all(cell in known for cell in first))
+
+
+def _has_row_names(column: list[str], header: list[str], width: int, known: Container[str]) -> bool:
+    """Whether the first `column` holds names: the header leaves room for them, or they are words or known ids."""
+    if header and (len(header) == width - 1 or header[0].lower() in _CORNERS):
+        return True
+    return _number(column[-1]) is None or (column[0] in known and _are_names(column, known))
 
 
 def _row(path: Path, number: int, cells: list[str], width: int) -> np.ndarray:
@@ -168,36 +174,28 @@ def _row(path: Path, number: int, cells: list[str], width: int) -> np.ndarray:
 
 
 def _table(path: Path, lines: list[tuple[int, str]], known: Container[str]) -> Array:
-    """From lines with their numbers. Names may be numbers too, and are then told by being `known`."""
-    separator = _separator(lines[-1][1])
-    if separator == " ":
-        lines = [(number, line.strip()) for number, line in lines]
-    elif all(line.rstrip(" ").endswith(separator) for _, line in lines[-2:]):  # after every cell, the last too
+    """From lines with their numbers. Each is split only when needed, since all their cells could fill the memory."""
+    separator = number_separator(lines[-1][1])
+    if all(line.rstrip(" ").endswith(separator) for _, line in lines[-2:]):  # after every cell, the last too
         lines = [(number, line.rstrip(" ").removesuffix(separator)) for number, line in lines]
 
     def cells(at: int) -> list[str]:
-        return _split(lines[at][1], separator)
+        return cells_of(lines[at][1], separator)
 
-    def is_title(at: int) -> bool:
-        filled = list(filter(None, cells(at)))
-        worded = all(_number(cell) is None for cell in filled[:1])
-        return worded and (len(filled) < 2 or (separator == " " and abs(len(filled) - len(cells(-1))) > 1))
-
-    while len(lines) > 1 and is_title(0):
-        lines = lines[1:]
-    header = cells(0) if len(lines) > 1 and _is_header(cells(0), cells(1), known) else []
-    lines = lines[bool(header) :]
-    width, firsts = len(cells(0)), [unguarded(cells(at)[0]) for at in range(len(lines))]
-    headed = bool(header) and (len(header) == width - 1 or header[0].lower() in _CORNERS)
-    skipped = int(headed or (_are_names(firsts, known) and (firsts[0] in known or _number(firsts[-1]) is None)))
-    if width <= skipped:
+    while len(lines) > 1 and _is_title(cells(0), separator, len(cells(-1))):
+        del lines[0]
+    header = []
+    if len(lines) > 1 and _is_header(cells(0), cells(1), known):
+        header = list(map(unguarded, cells(0)))
+        del lines[0]
+    width, names = len(cells(0)), [unguarded(cells(at)[0]) for at in range(len(lines))]
+    start = 1 if _has_row_names(names, header, width, known) else 0  # of each row's numbers
+    if (count := width - start) < 1:
         raise _not_numbers(path)
-    values = np.stack(
-        [_row(path, number, cells(at)[skipped:], width - skipped) for at, (number, _) in enumerate(lines)]
-    )
-    if header and len(header) not in (width, width - skipped):
+    values = np.stack([_row(path, number, cells(at)[start:], count) for at, (number, _) in enumerate(lines)])
+    if header and len(header) not in (width, count):
         raise CsiError(f"{path}: its header has {len(header):,} cells, and its rows have {width:,}. Make them agree.")
-    return Array(values, firsts if skipped else (), [unguarded(cell) for cell in header[skipped - width :]])
+    return Array(values, names if start else (), header[-count:])
 
 
 def _uncommented(line: str, known: Container[str]) -> str:

@@ -5,7 +5,7 @@ Line numbers start at 1. Cells lose the spaces around them, and column names are
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ from csi.errors import CsiError
 from csi.storage.addresses import masked_message
 from csi.storage.tables import unguarded
 
-SEPARATORS = ",;\t|"
+SEPARATORS = "\t;|,"  # of two that read a line equally well, the first is taken
 MAX_LINES = 5_000_000
 MAX_BYTES = 2 << 30
 _HEADER_WITHIN, _LONGEST_CELL = 100, 200  # lines
 _ADDRESS = re.compile(r"://|\.[A-Za-z]\w{1,3}$")
-_SPACED_NUMBERS = re.compile(r'("?[-\d]+(,\d+)?"?(\s+|$)){3,}|"[^"]*"\s+[^,\s].*')  # as in 0,5 1,25 69
+_NUMBER = re.compile(r"[-+]?(\d*[.,]?\d+\.?(e[-+]?\d+)?|nan?|inf)", re.IGNORECASE)
 
 
 def read_lines(path: Path) -> list[str]:
@@ -47,9 +47,31 @@ def _unquoted(text: str, separator: str) -> list[str] | None:
 
 
 def cells_of(line: str, separator: str) -> list[str]:
-    """The cells of a line. Quotes that do not pair up are part of the text."""
+    """The cells of a line. Quotes that do not pair up are part of the text, and a space stands for any run of them."""
+    if separator == " ":
+        line = " ".join(line.split())
     cells = _unquoted(line, separator) if '"' in line else None
     return [cell.strip() for cell in cells or line.split(separator)]
+
+
+def _separator(line: str, merit: Callable[[list[str]], int]) -> str | None:
+    """Of the `SEPARATORS` that stand outside a line's quotes, the one whose cells have most `merit`."""
+    outside = re.sub('"[^"]*"', "", line)
+    found = [each for each in SEPARATORS if each in outside]
+    return max(found, key=lambda each: merit(cells_of(line, each)), default=None)
+
+
+def _numbers(cells: list[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+
+
+def number_separator(line: str) -> str:
+    """What parts a row of numbers, which may start with a name. It is a space in `0,5 1,25 69`."""
+    found = _separator(line, _numbers) or " "
+    if found == "\t" and not any(" " in cell for cell in cells_of(line, found)[1:]):
+        return found
+    _, *spaced = cells_of(line, " ")
+    return " " if 1 < len(spaced) == _numbers(spaced) else found
 
 
 class NumberRow(NamedTuple):
@@ -68,13 +90,8 @@ def number_rows(path: Path) -> Iterator[NumberRow]:
     indexed = lines[0].startswith("\t") and not all(line.startswith("\t") for line in lines if line.strip())
     for number, line in enumerate(lines, 1):
         line = line.rstrip().lstrip(" ") if indexed else line.strip()
-        if found := re.search("[;\t|]", line):
-            separator, cells = found[0], re.split("[;\t|]", line)
-        elif "," in line and not _SPACED_NUMBERS.fullmatch(line):
-            separator, cells = ",", cells_of(line, ",")
-        else:
-            separator, cells = " ", cells_of(" ".join(line.split()), " ")
-        cells = [cell.strip(' "').replace(",", ".") for cell in cells]
+        separator = number_separator(line)
+        cells = [cell.strip(' "').replace(",", ".") for cell in cells_of(line, separator)]
         if any(cells):
             yield NumberRow(number, cells, separator)
 
@@ -108,11 +125,15 @@ def _rows(path: Path, lines: list[str], first: int, separator: str, width: int) 
 
 def _header(path: Path, lines: list[str], needed: Sequence[set[str]]) -> tuple[int, str, list[str]]:
     """The header's line number, separator and names."""
+
+    def names_in(cells: list[str]) -> list[str]:
+        """Empty unless the needed ones are among them."""
+        names = [unguarded(cell).lower() for cell in cells]
+        return names if all(group.intersection(names) for group in needed) else []
+
     for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
-        readings = [([unguarded(name).lower() for name in cells_of(line, each)], each) for each in SEPARATORS]
-        fitting = [reading for reading in readings if all(group & set(reading[0]) for group in needed)]
-        if fitting:
-            names, separator = max(fitting, key=lambda reading: len(reading[0]))
+        separator = _separator(line, lambda cells: len(names_in(cells))) or ","
+        if names := names_in(cells_of(line, separator)):
             if twice := [name for name in names if name and names.count(name) > 1]:
                 raise CsiError(f"{path}, line {number}: two columns are named {twice[0]}. Rename one.")
             return number, separator, names
