@@ -87,12 +87,11 @@ def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
 def unpack_archive(archive: Path, folder: Path, endings: tuple[str, ...] = ("",)) -> None:
     """Unpack the files whose names have one of these endings as `folder`, unless another process just has.
 
-    Pooch's unpackers leave half a folder when killed and, on Python 3.11, let a tar's members out of it.
+    Pooch's unpackers leave half a folder when killed. The filters of `tarfile` need Python 3.11.4, and Debian 12 has
+    3.11.2.
     """
-    from filelock import FileLock
-
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{folder.name}.lock")):
+    with locked(folder.with_name(f".{folder.name}.lock"), f"Another run is unpacking {archive}; waiting for it."):
         if folder.exists():
             return
         partial = folder.with_name(f".{folder.name}.unpacking")

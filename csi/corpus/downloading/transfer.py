@@ -2,7 +2,6 @@
 
 import logging
 import re
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ TIMEOUT = 60  # seconds of silence from a server
 WAITS = (0, 2, 8)  # seconds before each new attempt; one that gets further than any before starts them afresh
 # Zenodo refuses the agent that requests names by default. A range counts bytes as they are sent, so none is compressed.
 HEADERS = {"User-Agent": "csi-cover-song-identification", "Accept-Encoding": "identity"}
+_STOPPED = "The transfer stopped at %d bytes; trying again in %d seconds."
 
 Login = tuple[bytes, bytes] | None
 
@@ -34,11 +34,12 @@ def _span(response: "Response") -> tuple[int, int | None]:
     return 0, int(length) if length.isdecimal() and not compressed else None
 
 
-def _over_http(url: str, login: Login, partial: Path, edition_file: Path) -> None:
+def _over_http(url: str, login: Login, partial: Path) -> None:
     """Add to the partial file if the server sends the rest of the same edition of it; otherwise start again."""
     import requests
     from tqdm import tqdm
 
+    edition_file = partial.with_name(f"{partial.name}.edition")  # what the server said of the file that it began
     have = _size(partial) if edition_file.exists() else 0
     headers = HEADERS | {"Range": f"bytes={have}-"} if have else HEADERS
     with requests.get(url, headers=headers, auth=login, timeout=TIMEOUT, stream=True) as response:  # type: ignore[arg-type]
@@ -46,7 +47,7 @@ def _over_http(url: str, login: Login, partial: Path, edition_file: Path) -> Non
         edition = f"{length} {response.headers.get('ETag')} {response.headers.get('Last-Modified')}"
         if have and response.status_code in (206, 416) and (start, edition) != (have, edition_file.read_text("utf-8")):
             edition_file.unlink()
-            return _over_http(url, login, partial, edition_file)
+            return _over_http(url, login, partial)
         response.raise_for_status()
         if not start:
             partial.unlink(missing_ok=True)
@@ -59,10 +60,10 @@ def _over_http(url: str, login: Login, partial: Path, edition_file: Path) -> Non
                 bar.update(file.write(chunk))
     if length and _size(partial) != length:
         raise ConnectionError(f"{_size(partial)} of {length} bytes arrived")
-    return None
+    edition_file.unlink(missing_ok=True)
 
 
-def _may_pass(error: Exception) -> bool:
+def _may_pass(error: BaseException) -> bool:
     """Whether another attempt could end differently."""
     import ftplib
 
@@ -77,23 +78,24 @@ def _may_pass(error: Exception) -> bool:
 def transfer(url: str, login: Login, partial: Path) -> None:
     """Make `partial` whole, or raise the last attempt's error. FTP starts from the first byte each time."""
     import pooch
+    import tenacity
 
-    edition_file = partial.with_name(f"{partial.name}.edition")  # what the server said of the file that it began
-    waits = iter(WAITS)
     furthest = _size(partial)
-    while True:
-        try:
-            if url.lower().startswith("ftp:"):
-                pooch.FTPDownloader(timeout=TIMEOUT)(url, partial, None)
-            else:
-                _over_http(url, login, partial, edition_file)
-        except Exception as error:
-            if _size(partial) > furthest:
-                furthest, waits = _size(partial), iter(WAITS)
-            if not _may_pass(error) or (wait := next(waits, None)) is None:
-                raise
-            log.info("The transfer stopped at %d bytes; trying again in %d seconds.", _size(partial), wait)
-            time.sleep(wait)
-        else:
-            edition_file.unlink(missing_ok=True)
-            return
+
+    def count_from_last_gain(state: tenacity.RetryCallState) -> None:
+        nonlocal furthest
+        if _size(partial) > furthest:
+            furthest, state.attempt_number = _size(partial), 1
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        after=count_from_last_gain,
+        stop=tenacity.stop_after_attempt(1 + len(WAITS)),
+        wait=tenacity.wait_chain(*map(tenacity.wait_fixed, WAITS)),
+        before_sleep=lambda state: log.info(_STOPPED, _size(partial), state.upcoming_sleep),
+        reraise=True,
+    )
+    if url.lower().startswith("ftp:"):
+        retrying(pooch.FTPDownloader(timeout=TIMEOUT), url, partial, None)
+    else:
+        retrying(_over_http, url, login, partial)
