@@ -24,6 +24,7 @@ dependencies:
   - scipy >=1.13,<2
   - setuptools <81
   - soxr-python >=0.5
+  - tenacity >=9
   - threadpoolctl >=3.5
   - tqdm >=4.66
   - pip
@@ -33,6 +34,7 @@ dependencies:
       - midirenderer>=0.1.3
       - mir_eval>=0.8
       - music21>=9
+      - nnAudio>=0.3.4
       - onnx>=1.16
       - onnxruntime>=1.18
       - praat-parselmouth>=0.4.5

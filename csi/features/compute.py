@@ -120,7 +120,7 @@ def magnitude_of(samples: np.ndarray, rate: float, frames: int, recipe: Recipe) 
         samples = np.pad(samples, (0, lacking))
     if recipe.cqt == "fast":
         return cqt.fast(samples, rate)[:frames]
-    return (cqt.with_librosa(samples) if recipe.cqt == "librosa" else cqt.convolved(samples))[:frames]
+    return (cqt.with_librosa(samples) if recipe.cqt == "librosa" else cqt.with_nnaudio(samples))[:frames]
 
 
 def _from_midi(path: Path, start: float | None, end: float | None) -> Arrays:

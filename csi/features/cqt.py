@@ -5,6 +5,7 @@ is the mean of 10 hops, an incomplete last group being dropped. Each method load
 """
 
 import functools
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,7 +17,6 @@ QUALITY = (2 ** (1 / 6) + 1) / (2 ** (1 / 6) - 1)  # periods in a window, as lib
 LEAST_RATE = SAMPLE_RATE / 2  # holds the top bin, B7
 CHUNK = 1024  # hops multiplied at once, so that their windows stay in the cache
 GPU_CHUNK = 1 << 15  # hops in one convolution: 13 minutes
-GPU_WIDTH = 1 << 14  # samples in its kernels, of which C1 fills 11,686
 
 
 def _pool(magnitude: np.ndarray) -> np.ndarray:
@@ -90,30 +90,23 @@ def with_librosa(samples: np.ndarray) -> np.ndarray:
     return _pool(np.abs(librosa.cqt(samples, sr=SAMPLE_RATE, hop_length=HOP, n_bins=BINS)).T)
 
 
-def convolved(samples: np.ndarray) -> np.ndarray:
-    """What nnAudio's `CQT1992v2` gives: one convolution at 22,050 Hz, on a GPU where there is one."""
+def with_nnaudio(samples: np.ndarray) -> np.ndarray:
+    """`samples` are at 22,050 Hz. It runs on a GPU where there is one."""
     import torch
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    kernels = torch.tensor(_wide_kernels(), device=device)
-    count = 1 + len(samples) // HOP
-    parts = []
+    transform, count, parts = _nnaudio_layer().to(device), 1 + len(samples) // HOP, []
+    margin = transform.kernel_width // 2
     for first in range(0, count, GPU_CHUNK):
         last = min(first + GPU_CHUNK, count) - 1
-        piece = _excerpt(samples, first * HOP - GPU_WIDTH // 2, last * HOP + GPU_WIDTH // 2)
-        signal = torch.tensor(piece[None], dtype=torch.float32, device=device)
-        real, imaginary = torch.conv1d(signal, kernels, stride=HOP).chunk(2)
-        parts.append(torch.hypot(real, imaginary).T.cpu().numpy())
+        piece = _excerpt(samples, first * HOP - margin, last * HOP + margin)
+        parts.append(transform(torch.tensor(piece, dtype=torch.float32, device=device))[0].T.cpu().numpy())
     return _pool(np.concatenate(parts))
 
 
 @functools.cache
-def _wide_kernels() -> np.ndarray:
-    """(168, 1, samples): the real parts of all Hann-windowed notes, then their imaginary parts."""
-    frequencies = LOWEST * 2 ** (np.arange(BINS)[:, None] / 12)
-    lengths = np.ceil(QUALITY * SAMPLE_RATE / frequencies)
-    time = np.arange(GPU_WIDTH) - GPU_WIDTH // 2
-    window = np.sin(np.pi * np.clip((time + np.ceil(lengths / 2)) / lengths, 0, 1)) ** 2
-    waves = np.exp(2j * np.pi * frequencies * time / SAMPLE_RATE)
-    kernels = window / window.sum(axis=1, keepdims=True) * np.sqrt(lengths) * waves
-    return np.concatenate([kernels.real, kernels.imag], dtype=np.float32)[:, None]
+def _nnaudio_layer() -> Any:
+    from nnAudio.features import CQT1992v2
+
+    scale = QUALITY * (2 ** (1 / 12) - 1)  # gives it the window lengths of librosa
+    return CQT1992v2(SAMPLE_RATE, HOP, LOWEST, n_bins=BINS, filter_scale=scale, center=False, verbose=False)

@@ -49,14 +49,11 @@ def _windows(samples: np.ndarray) -> np.ndarray:
 
 def _mel_power(windows: np.ndarray) -> np.ndarray:
     """(windows, 160, 40), as librosa's `melspectrogram` gives, without the seconds that importing it takes."""
+    from nnAudio.librosa_functions import get_mel
+
     frames = sliding_window_view(np.pad(windows, ((0, 0), (FFT // 2, FFT // 2))), FFT, axis=1)[:, :-1:HOP]
     power = np.abs(np.fft.rfft(frames * np.hanning(FFT + 1)[:-1].astype(np.float32))) ** 2
-    # Slaney's scale is linear up to 15 mels at 1 kHz, then rises 27 mels for each factor of 6.4.
-    mels = np.linspace(0, 15 + 27 * np.log(RATE / 2000) / np.log(6.4), MELS + 2)
-    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
-    hertz = np.fft.rfftfreq(FFT, 1 / RATE)
-    bands = [np.interp(hertz, band, [0, 2 / (band[2] - band[0]), 0]) for band in sliding_window_view(edges, 3)]
-    return power @ np.array(bands, np.float32).T
+    return power @ get_mel(RATE, FFT, MELS).T
 
 
 @functools.cache

@@ -1,11 +1,10 @@
+import math
 import subprocess
 import sys
 
 import librosa
 import numpy as np
 import pytest
-import torch
-from nnAudio.features import CQT1992v2
 
 from csi import audio
 from csi.features import cqt
@@ -43,22 +42,27 @@ def test_library_paths(tune, monkeypatch):
     monkeypatch.setattr(cqt, "GPU_CHUNK", 100)
     samples = tune(5, 22_050)
     assert error(cqt.with_librosa(samples), plain(samples, 22_050)) < 1e-6
-    assert error(cqt.convolved(samples), plain(samples, 22_050)) < 0.03
-    assert cqt.convolved(samples[:5200]).shape == (1, 84)
+    assert error(cqt.with_nnaudio(samples), plain(samples, 22_050)) < 0.03
+    assert cqt.with_nnaudio(samples[:5200]).shape == (1, 84)
 
 
-def test_the_convolution_is_nnaudios_in_every_bin(monkeypatch):
+def test_nnaudio_gives_the_definition_in_every_bin(monkeypatch):
+    """Brown's sum over a Hann window, for each bin and hop. Stored shards of this recipe hold these values."""
     monkeypatch.setattr(cqt, "GPU_CHUNK", 30)
     samples = np.random.default_rng(0).normal(0, 0.1, 99 * 512).astype(np.float32)
-    scale = cqt.QUALITY * (2 ** (1 / 12) - 1)  # gives nnAudio the window lengths of librosa
-    transform = CQT1992v2(fmin=librosa.note_to_hz("C1"), filter_scale=scale, pad_mode="constant", verbose=False)
-    expected = transform(torch.from_numpy(samples))[0].T.reshape(10, 10, 84).mean(dim=1).numpy()
-    np.testing.assert_allclose(cqt.convolved(samples), expected, rtol=1e-5)
+    padded, expected = np.pad(samples.astype(float), 10_000), np.empty((100, 84))
+    for note, hertz in enumerate(librosa.cqt_frequencies(84, fmin=librosa.note_to_hz("C1"))):
+        length = math.ceil(cqt.QUALITY * 22_050 / hertz)
+        window = np.hanning(length + 1)[:-1]
+        kernel = window / window.sum() * length**0.5 * np.exp(2j * np.pi * hertz * np.arange(length) / 22_050)
+        starts = 10_000 + 512 * np.arange(100) - math.ceil(length / 2)
+        expected[:, note] = [abs(padded[start : start + length] @ kernel) for start in starts]
+    np.testing.assert_allclose(cqt.with_nnaudio(samples), expected.reshape(10, 10, 84).mean(1), rtol=1e-5)
 
 
 @pytest.mark.parametrize(
     ("blocked", "call"),
-    [("av librosa soxr h5py nnAudio", "convolved(samples)"), ("av librosa torch", "fast(samples, 22050)")],
+    [("av librosa soxr h5py", "with_nnaudio(samples)"), ("av librosa torch", "fast(samples, 22050)")],
 )
 def test_each_path_needs_only_its_own_library(blocked, call):
     script = f"""
