@@ -6,19 +6,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from csi.corpus.tracks import grouped
 from csi.errors import CsiError
 from csi.metrics.intervals import Estimate, by_work, estimate, gap
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
-from csi.report.captions import TRUSTED_FROM, caption, is_synthetic, model_label, model_notes, training_record
+from csi.report.captions import TRUSTED_FROM, caption, model_label, model_notes
 from csi.report.columns import Column, change_columns, interval_column, mean_column, subtable
 from csi.report.estimates import keyed, keys_of
-from csi.report.frames import frame_of, rows_of, stacked
+from csi.report.frames import frame_of, read_frame, rows_of
 from csi.report.grids import Subtable
 from csi.report.remarks import explanations
-from csi.report.results import HEALTH_COLUMNS, Results, read_rows, read_scores
+from csi.report.results import HEALTH_COLUMNS, Results, by_test_set
 from csi.report.tables import Table, write_table
 from csi.storage.tables import Record
 
@@ -35,16 +34,12 @@ METHOD = (
 def value_records(results: Results, cell: Cell, column: str) -> list[Record]:
     """One for each value, the commonest first. Values that differ only in letter case or spacing are one."""
     assert cell.holdout
-    seeds = [list(read_rows(places.queries(run, cell.holdout.name))) for run in cell.runs]
-    precisions = np.array([[float(row["ap"]) for row in rows] for rows in seeds])
-    works = np.array([row["work"] for row in seeds[0]])
+    seeds = [read_frame(places.queries(run, cell.holdout.name)) for run in cell.runs]
+    precisions, works = np.array([seed["ap"] for seed in seeds], float), seeds[0]["work"].to_numpy()
     texts = {entry.track.track: entry.track.texts.get(column, "") for entry in results.scored(cell)}
-    values = np.array([" ".join(texts[row["track"]].casefold().split()) for row in seeds[0]])
+    values = np.array([" ".join(texts[track].casefold().split()) for track in seeds[0]["track"]])
     counts = Counter(sorted(filter(None, values.tolist()))).most_common()  # ties stay in the alphabet's order
-    shared = {name: getattr(cell, name) for name in ("split", "test")} | results.health(cell.runs, cell)
-    shared |= training_record(results.plan, cell)
-    shared |= {"model": model_label(results.plan, cell), "runs": " ".join(cell.runs), "column": column}
-    shared["synthetic"] = is_synthetic(results.config, cell.test)
+    shared = results.record(cell) | {"model": model_label(results.plan, cell), "column": column}
     records = []
     for value, queries in counts:
         own, commonest = values == value, counts[0][0]
@@ -78,17 +73,17 @@ def audit_table(results: Results) -> Table:
     for cell in plan.cells:
         if cell.runs:
             cells.setdefault((cell.runs, cell.split, cell.holdout), cell)
-    frames, shown = [], []
-    for within in grouped(cells.values(), lambda cell: (cell.train, cell.split, cell.test)).values():
-        if "problem" not in (scores := read_scores(within[0].runs[0], within[0])):
-            frames.append(frame_of((each for cell in within for each in value_records(results, cell, column)), COLUMNS))
-            shown.append(audit_subtable(caption(plan, within, scores), column, frames[-1]))
-    if all(frame.empty for frame in frames):
+    records, shown = [], []
+    for within, scores in by_test_set(cells.values(), lambda cell: (cell.train, cell.split, cell.test)):
+        own = [record for cell in within for record in value_records(results, cell, column)]
+        shown.append(audit_subtable(caption(plan, within, scores), column, frame_of(own, COLUMNS)))
+        records += own
+    if not records:
         known = {name for cell in cells.values() for entry in results.scored(cell) for name in entry.track.columns}
         theirs = ", ".join(sorted(known)) or "none"
         raise CsiError(f"evaluation.audit: no query has a column {column}. Theirs are: {theirs}.")
     notes = [METHOD, *plan.omitted, *model_notes(plan, plan.cells)]
-    return Table(f"Audit by {column}", stacked(frames, COLUMNS), shown, notes)
+    return Table(f"Audit by {column}", frame_of(records, COLUMNS)[COLUMNS], shown, notes)
 
 
 def write_audit(config: Config, folder: Path = places.RESULTS) -> None:

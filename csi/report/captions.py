@@ -52,8 +52,8 @@ def trained_on(plan: Plan, cell: Cell) -> str | None:
     return run.train if run and run.trains else None
 
 
-def training_record(plan: Plan, cell: Cell) -> Record:
-    """`train` and `train_synthetic` for a CSV, and `training` for readers."""
+def description(plan: Plan, cell: Cell) -> Record:
+    """What a cell's row says before it has scores. `training` is for readers, and `train` for a CSV."""
     run = plan.runs[cell.runs[0]] if cell.runs else None
     if not run:
         words, synthetic = "", None
@@ -65,7 +65,19 @@ def training_record(plan: Plan, cell: Cell) -> Record:
         words, synthetic = "pretrained", run.synthetic if run.release else None
     else:
         words, synthetic = "none", False
-    return {"train": trained_on(plan, cell), "train_synthetic": synthetic, "training": words}
+    return {
+        "cell": cell,
+        "encoder": cell.encoder,
+        "model": cell.model,
+        "base": cell.title,
+        "runs": " ".join(cell.runs),
+        "train": trained_on(plan, cell),
+        "train_synthetic": synthetic,
+        "training": words,
+        "split": cell.split,
+        "test": cell.test,
+        "synthetic": is_synthetic(plan.config, cell.test) if cell.train or cell.holdout else None,
+    }
 
 
 def holdout_label(config: Config, cell: Cell) -> str:
@@ -91,7 +103,7 @@ def caption(plan: Plan, cells: Iterable[Cell], scores: Record | None) -> str:
     ran = [cell for cell in cells if cell.runs]
     if not (ran and all(trained_on(plan, cell) for cell in ran)):
         return tested_on(plan.config, cells[0], scores)
-    trained = training_record(plan, ran[0])["training"]
+    trained = description(plan, ran[0])["training"]
     return f"Trained on {trained}; tested on {dataset_label(plan.config, ran[0].test)}{size(scores)}"
 
 

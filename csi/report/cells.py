@@ -9,22 +9,20 @@ from csi.metrics.chance import FEW_WORKS
 from csi.models.encoders import encoder_spec
 from csi.planning.plan import Cell, PlannedStudy
 from csi.planning.schema import Config
-from csi.report.captions import ONE_SEED, caption, dataset_label, few_works, is_synthetic, model_notes, training_record
+from csi.report.captions import ONE_SEED, caption, dataset_label, description, few_works, model_notes
 from csi.report.columns import Best, Column, filled, subtable
 from csi.report.frames import frame_of, rows_of
 from csi.report.grids import Subtable, Summary
 from csi.report.remarks import NOT_FINISHED, explanations, failed, remarks
-from csi.report.results import HEALTH_COLUMNS, Results, read_scores
+from csi.report.results import HEALTH_COLUMNS, SIZES, Results
 from csi.report.summaries import FAILED, LEVEL, SIGNIFICANT, UNFITTED, summary
 from csi.report.tables import Table
 from csi.report.unfinished import progress_of
 from csi.storage.tables import Record
 
-Measure = Callable[[Cell], Record]  # a study's own numbers and `notes`, or the `reason` why it has none
+Measure = Callable[[Cell], Record]  # `Results.record` with a study's own numbers and `notes`, or the `reason` for none
 
-NAMES = ("encoder", "model", "train", "split", "test")
-SIZES = ("tracks", "queries", "coverage", "leaked_works")
-LEADING = (*NAMES, "synthetic", "train_synthetic", "seeds", "runs", *SIZES)
+LEADING = ("encoder", "model", "train", "split", "test", "synthetic", "train_synthetic", "seeds", "runs", *SIZES)
 TRAILING = ("base_runs", "reason", "notes", *HEALTH_COLUMNS, "base", "finished")
 SCENARIO = ["scenario_train", "split", "test"]
 FOLD_AT = ("published_map", "timbre_accuracy")
@@ -52,17 +50,11 @@ class Layout:
 
 def cell_record(results: Results, planned: PlannedStudy, cell: Cell, measure: Measure) -> Record:
     reason, notes = results.shortfalls(planned.study, cell)
-    encoder = encoder_spec(cell.encoder)
-    record = {name: getattr(cell, name) for name in NAMES} | training_record(results.plan, cell)
-    record |= {"base": cell.title, "reason": reason, "notes": notes, "runs": " ".join(cell.runs)}
-    record |= {"scenario_train": cell.train} | progress_of(cell)
-    if cell.train:
-        record["synthetic"] = is_synthetic(results.config, cell.test)
+    record: Record = {"reason": reason, "notes": notes, "scenario_train": cell.train}
     if reason:
-        return record
-    scores, measured = read_scores(cell.runs[0], cell), measure(cell)
-    record |= {name: scores[name] for name in SIZES} | results.health(cell.runs, cell) | measured
-    record |= {"base_runs": " ".join(cell.base), "seeds": len(cell.runs) if encoder.trainable else None}
+        return record | description(results.plan, cell) | progress_of(cell)
+    measured, seeds = measure(cell), len(cell.runs) if encoder_spec(cell.encoder).trainable else None
+    record |= measured | {"base_runs": " ".join(cell.base), "seeds": seeds}
     if cell.base and not record["reason"] and failed(base := results.health(cell.base, cell)):
         record["base_failed"], marked = True, remarks(base | {"finished": True})
         notes.append(f'A comparison with the base, {cell.title}, says nothing, since that is marked "{marked}".')
@@ -149,7 +141,7 @@ def cell_summary(config: Config, frame: pd.DataFrame, numbers: list[Column], cha
 def cell_table(results: Results, planned: PlannedStudy, measure: Measure, layout: Layout, *notes: str) -> Table:
     header = [*LEADING, *layout.keys, *TRAILING]
     records = (cell_record(results, planned, cell, measure) for cell in planned.cells)
-    frame = frame_of(records, [*header, "scenario_train", "base_failed"]).assign(cell=planned.cells)
+    frame = frame_of(records, [*header, "cell", "scenario_train", "base_failed"])
     scenarios = frame.groupby(SCENARIO, sort=False, dropna=False)
     subtables = [scenario_subtable(results, within, layout.details) for _, within in scenarios]
     footnotes, caveats, seeds = [], [], len(results.config.seeds)

@@ -23,10 +23,7 @@ PUBLISHED = (
 
 def retrieval(results: Results, cell: Cell) -> Record:
     assert cell.holdout
-    holdout, notes = cell.holdout.name, []
-    record: Record = {}
-    for metric in PER_QUERY:
-        record |= keyed(metric, results.estimate(cell.runs, holdout, metric))
+    holdout, record, notes = cell.holdout.name, results.record(cell, *PER_QUERY), []
     own = results.samples(cell.runs, holdout)["map"]
     if len(own.weights) < FEW_WORKS:
         notes.append(few_works(len(own.weights)))

@@ -3,10 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from csi.corpus.tracks import grouped
@@ -96,11 +94,8 @@ def draw_curves(curves: Curves, keys: list[str]) -> Figure:
             draw_curve(axes, curve, key)
         for level in guessing if key == "task" else ():
             axes.axhline(level, **figures.CHANCE_LINE)
-    legend: list[tuple[Artist, str]] = [
-        (Line2D([], [], **figures.line_style(curve.number)), curve.model) for curve in curves.models
-    ]
-    for level, loss in guessing.items():
-        legend.append((Line2D([], [], **figures.CHANCE_LINE), f"guessing, for {loss}: {level:.3g}"))
+    legend = [(figures.line_style(curve.number), curve.model) for curve in curves.models]
+    legend += [(figures.CHANCE_LINE, f"guessing, for {loss}: {level:.3g}") for level, loss in guessing.items()]
     figures.add_foot(chart, legend, [])
     return chart
 

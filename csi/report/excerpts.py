@@ -1,12 +1,11 @@
 """`tables/excerpts` and `figures/excerpts`: each model's retrieval by the length of the query."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from csi.corpus.tracks import grouped
 from csi.metrics.chance import FEW_WORKS, beats_chance
@@ -18,9 +17,9 @@ from csi.planning.schema import Config
 from csi.report import captions, figures
 from csi.report.columns import Column, interval_column, mean_column, subtable
 from csi.report.estimates import keyed, keys_of
-from csi.report.frames import frame_of, stacked
+from csi.report.frames import frame_of, read_frame
 from csi.report.remarks import NOT_FINISHED, explanations, who_is_marked
-from csi.report.results import HEALTH_COLUMNS, PER_QUERY, Results, read_rows, read_scores, samples_of
+from csi.report.results import HEALTH_COLUMNS, PER_QUERY, Results, by_test_set, samples_of
 from csi.report.scores import CHANCE, MAP, MR1, P10
 from csi.report.tables import Table, write_table
 from csi.storage.tables import Record
@@ -46,25 +45,23 @@ BARS_UP_TO = 6  # models: more intervals than these would hide the lines
 ACROSS, HEIGHT = 2, 2.7  # panels; inches
 
 
-def length_records(results: Results, cell: Cell) -> list[Record]:
-    """One for each length, then that of whole tracks, whose `seconds` is None."""
+def excerpt_records(cell: Cell, whole: Record) -> Iterator[Record]:
+    """The record of `whole` tracks again for each length, with that length's scores."""
     assert cell.holdout
-    holdout, samples = cell.holdout.name, {}
-    if cell in results.plan.excerpt_cells:
-        files = (read_rows(places.excerpts(run, holdout)) for run in cell.runs)
-        seeds = [grouped(rows, lambda row: float(row["seconds"])) for rows in files]
-        samples = {seconds: samples_of([rows[seconds] for rows in seeds]) for seconds in seeds[0]}
-    shared = {"model": cell.model, "runs": " ".join(cell.runs), "split": cell.split, "test": cell.test}
-    facts = captions.training_record(results.plan, cell) | results.health(cell.runs, cell)
-    facts |= {"synthetic": captions.is_synthetic(results.config, cell.test)}
-    facts |= {"queries": read_scores(cell.runs[0], cell)["queries"]}
-    records = []
-    for seconds, metrics in [*samples.items(), (None, results.samples(cell.runs, holdout))]:
-        record, found = shared | facts | {"seconds": seconds}, {key: estimate(each) for key, each in metrics.items()}
+    seeds = [read_frame(places.excerpts(run, cell.holdout.name)) for run in cell.runs]
+    for seconds in seeds[0]["seconds"].unique():
+        samples = samples_of([seed[seed["seconds"] == seconds] for seed in seeds])
+        found = {metric: estimate(sample) for metric, sample in samples.items()}
+        record = whole | {"beats_chance": beats_chance(found["map"], whole["chance"], whole["query_works"])}
         for metric in PER_QUERY:
             record |= keyed(metric, found[metric])
-        records.append(record | {"beats_chance": beats_chance(found["map"], facts["chance"], facts["query_works"])})
-    return records
+        yield record | {"seconds": float(seconds)}
+
+
+def length_records(results: Results, cell: Cell) -> list[Record]:
+    """One for each length, then that of whole tracks, whose `seconds` is None."""
+    whole = results.record(cell, *PER_QUERY) | {"seconds": None}
+    return [*excerpt_records(cell, whole), whole] if cell in results.plan.excerpt_cells else [whole]
 
 
 def draw_panel(axes: Axes, records: list[Record], styles: dict[str, dict]) -> None:
@@ -104,21 +101,17 @@ def draw_curve(plan: Plan, panels: dict[str, list[Record]], notes: list[str]) ->
         axes = figures.add_panel(chart, column * (width + 0.75), row * (HEIGHT + 1), width, HEIGHT, title)
         draw_panel(axes, records, styles)
         axes.set_ylim(0, min(1, 1.08 * max(top, records[0]["chance"])))
-    key: list[tuple[Artist, str]] = [
-        (Line2D([], [], marker="o", markersize=4, **style), model) for model, style in styles.items()
-    ]
+    key = [(style | {"marker": "o", "markersize": 4}, model) for model, style in styles.items()]
     bars = "Bars are 95% intervals, from resampling works."
     if len(styles) > BARS_UP_TO:
         bars = "The table has each point's interval."
-    figures.add_foot(chart, [*key, (Line2D([], [], **figures.CHANCE_LINE), "chance")], [bars, *notes])
+    figures.add_foot(chart, [*key, (figures.CHANCE_LINE, "chance")], [bars, *notes])
     return chart
 
 
 def save_excerpts(results: Results, folder: Path) -> None:
     plan, panels, shown = results.plan, {}, []
-    for cells in grouped(plan.scores, lambda cell: cell.test).values():
-        if "problem" in (scores := read_scores(cells[0].runs[0], cells[0])):
-            continue
+    for cells, scores in by_test_set(plan.scores, lambda cell: cell.test):
         rows = [record for cell in cells for record in length_records(results, cell)]
         notes = explanations(rows)
         if scores["query_works"] < FEW_WORKS:
@@ -126,14 +119,15 @@ def save_excerpts(results: Results, folder: Path) -> None:
         title = captions.caption(plan, cells, scores)
         shown.append(subtable(title, LABELS, NUMBERS, frame_of(rows), notes, best_of_each="seconds"))
         panels[captions.holdout_label(plan.config, cells[0])] = rows
-    frame, missing = stacked(map(frame_of, panels.values()), COLUMNS), []
+    records = [record for rows in panels.values() for record in rows]
+    frame, missing = frame_of(records, COLUMNS)[COLUMNS], []
     if outside := dict.fromkeys(cell.model for cell in plan.scores if cell.encoder == OUTSIDE):
         missing.append(
             f"Another system's results are of whole tracks, so these have no excerpts: {', '.join(outside)}."
         )
     notes = [METHOD, READING, *missing, *plan.omitted, *captions.model_notes(plan, plan.scores)]
     write_table("excerpts", Table("Excerpts as queries", frame, shown, notes), folder)
-    whole = (record for rows in panels.values() for record in rows if not record["seconds"])
+    whole = (record for record in records if not record["seconds"])
     drawn = [*who_is_marked(whole), *missing, *captions.reconstructions(plan.scores)]
     drawn += [note for note in plan.omitted if NOT_FINISHED in note]
     with figures.plain_text():

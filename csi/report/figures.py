@@ -15,9 +15,9 @@ from typing import Any
 
 import pandas as pd
 from matplotlib import font_manager, rc_context
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from csi.planning import places
@@ -72,8 +72,8 @@ def line_style(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number // len(COLOURS) % len(DASHES)]}
 
 
-def add_foot(chart: Figure, key: list[tuple[Artist, str]], notes: list[str]) -> None:
-    """One legend under all the panels, and notes under that."""
+def add_foot(chart: Figure, key: list[tuple[dict[str, Any], str]], notes: list[str]) -> None:
+    """One legend under all the panels, and notes under that. `key` has each line's style and label."""
     box = chart.get_tightbbox()
     letters, bottom = round(max(5, box.width) * LETTERS_AN_INCH), box.y0 - 0.12
     if key:
@@ -82,7 +82,8 @@ def add_foot(chart: Figure, key: list[tuple[Artist, str]], notes: list[str]) -> 
         place: Any = {"loc": "upper left", "bbox_to_anchor": (box.x0, bottom), "borderaxespad": 0, "borderpad": 0}
         one_row = sum(len(label) + 9 for label in labels) <= letters  # a mark and its gaps take nine
         columns = len(key) if one_row else max(1, letters // (longest + 9))
-        legend = chart.legend([mark for mark, _ in key], ["."] * len(key), ncols=columns, fontsize=8, **place)
+        marks = [Line2D([], [], **style) for style, _ in key]
+        legend = chart.legend(marks, ["."] * len(key), ncols=columns, fontsize=8, **place)
         for text, label in zip(legend.get_texts(), labels, strict=True):
             text.set_text(label)  # matplotlib 3.9 would drop one that starts with _
         bottom = legend.get_window_extent().y0 / chart.dpi - 0.12

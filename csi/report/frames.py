@@ -4,13 +4,21 @@ Columns keep their kind where values are missing, so that a count of 3 never bec
 """
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from csi.storage.tables import Record
+from csi.storage.tables import Record, unguarded
 
 NULLABLE = {"integer": "Int64", "floating": "Float64", "mixed-integer-float": "Float64", "boolean": "boolean"}
+TEXTS = "track", "work", "query", "clip", "singer", "group"  # columns of names, in which 001 and NA stay as they are
+
+
+def read_frame(path: Path) -> pd.DataFrame:
+    """A table that a job wrote, with a row for each query, neighbour or clip."""
+    texts = dict.fromkeys(TEXTS, unguarded)
+    return pd.read_csv(path, converters=texts, keep_default_na=False, float_precision="round_trip")
 
 
 def frame_of(records: Iterable[Record], columns: Sequence[str] = ()) -> pd.DataFrame:
@@ -26,12 +34,6 @@ def rows_of(frame: pd.DataFrame) -> list[Record]:
     cells, names = frame.to_numpy(object, copy=True), list(frame)
     cells[pd.isna(cells)] = None
     return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
-
-
-def stacked(frames: Iterable[pd.DataFrame], columns: Sequence[str]) -> pd.DataFrame:
-    """Some columns of any number of frames, one below the other."""
-    parts = [frame.reindex(columns=columns).astype(object) for frame in frames if len(frame)]
-    return pd.concat(parts, ignore_index=True) if parts else frame_of([], columns)
 
 
 def has_values(frame: pd.DataFrame, column: str) -> bool:

@@ -1,17 +1,17 @@
 """The queries that a model got most wrong, and what it ranked above their covers."""
 
-import csv
-from collections import Counter, defaultdict
-from pathlib import Path
+from collections import defaultdict
+
+import pandas as pd
 
 from csi.corpus.tracks import Track
 from csi.planning import places
 from csi.planning.plan import Cell
-from csi.report.captions import model_label, tested_on, training_record
+from csi.report.captions import description, model_label, tested_on
+from csi.report.frames import read_frame, rows_of
 from csi.report.grids import Subtable
 from csi.report.remarks import explanations
-from csi.report.results import Results, read_rows, read_scores
-from csi.storage.tables import unguarded
+from csi.report.results import Results, read_scores
 
 MODELS, QUERIES, RIVALS = 4, 8, 3  # shown for each test set, model and query
 
@@ -21,23 +21,13 @@ def described(track: Track) -> str:
     return f"{words} [{track.track}]" if words else track.track
 
 
-def ranked_above_covers(neighbours: Path, queries: list[str], tracks: dict[str, Track]) -> dict[str, list[str]]:
-    """For each query, its neighbours of other works, until its last cover is found."""
-    references = Counter(track.work for track in tracks.values() if track.role != "query")
-    unfound = {name: references[tracks[name].work] for name in queries}
-    for name in queries:
-        if tracks[name].role == "both":
-            unfound[name] -= 1  # it is no cover of itself
-    rivals = defaultdict(list)
-    with neighbours.open(encoding="utf-8", newline="") as file:
-        for query, rank, track, work, score in csv.reader(file):
-            if not unfound.get(query := unguarded(query)):
-                continue
-            if unguarded(work) == tracks[query].work:
-                unfound[query] -= 1
-            else:
-                rivals[query].append(f"{rank}. {described(tracks[unguarded(track)])} ({float(score):.3f})")
-    return rivals
+def ranked_above_covers(query: Track, neighbours: pd.DataFrame, tracks: dict[str, Track]) -> str:
+    """A line for each of a query's first neighbours of other works, until its last cover is found."""
+    covers = sum(each.work == query.work and each.role != "query" and each is not query for each in tracks.values())
+    ranked = neighbours[neighbours["query"] == query.track]
+    is_cover = ranked["work"] == query.work
+    rivals = rows_of(ranked[~is_cover & (is_cover.cumsum() < covers)].head(RIVALS))
+    return "\n".join(f"{each['rank']}. {described(tracks[each['track']])} ({each['score']:.3f})" for each in rivals)
 
 
 def worst_queries(results: Results, cell: Cell) -> Subtable:
@@ -45,20 +35,16 @@ def worst_queries(results: Results, cell: Cell) -> Subtable:
     assert cell.holdout
     run, holdout = cell.runs[0], cell.holdout.name
     tracks = {entry.track.track: entry.track for entry in results.scored(cell)}
-    missed = (row for row in read_rows(places.queries(run, holdout)) if float(row["ap"]) < 1)
-    by_work: dict[str, dict[str, str]] = {}
-    for row in sorted(missed, key=lambda row: float(row["ap"])):
-        by_work.setdefault(row["work"], row)
-    worst = {row["track"]: row for row in list(by_work.values())[:QUERIES]}
-    rivals = ranked_above_covers(places.neighbours(run, holdout), list(worst), tracks)
+    queries, neighbours = read_frame(places.queries(run, holdout)), read_frame(places.neighbours(run, holdout))
+    worst = queries[queries["ap"] < 1].sort_values("ap", kind="stable").drop_duplicates("work").head(QUERIES)
     rows: list[list] = [
-        [described(tracks[name]), "\n".join(rivals[name][:RIVALS]), f"{float(row['ap']):.3f}", row["first_rank"]]
-        for name, row in worst.items()
+        [described(tracks[name]), ranked_above_covers(tracks[name], neighbours, tracks), f"{ap:.3f}", str(rank)]
+        for name, ap, rank in worst[["track", "ap", "first_rank"]].to_numpy()
     ]
     notes = [] if rows else ["Every query ranks all its covers first."]
     notes += explanations([read_scores(run, cell)])
     headings = ["Query", "Ranked above a cover (score)", "AP", "First cover's rank"]
-    training = training_record(results.plan, cell)
+    training = description(results.plan, cell)
     trained = f", trained on {training['training']}" if training["train"] else ""
     return Subtable(model_label(results.plan, cell) + trained, headings, rows, [*notes, f"Run: {run}."], labels=2)
 

@@ -6,10 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from csi.corpus.tracks import grouped
 from csi.metrics.chance import FEW_WORKS
@@ -18,8 +16,8 @@ from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report import figures
-from csi.report.captions import holdout_label, is_synthetic, model_label, reconstructions, training_record
-from csi.report.estimates import keyed, keys_of
+from csi.report.captions import holdout_label, model_label, reconstructions
+from csi.report.estimates import keys_of
 from csi.report.frames import frame_of
 from csi.report.remarks import failed, who_is_marked
 from csi.report.results import HEALTH_COLUMNS, Results, read_scores
@@ -56,23 +54,14 @@ def labelled_cells(results: Results) -> list[Cell]:
 
 
 def point(results: Results, cell: Cell) -> Record:
-    assert cell.holdout
-    record = {"model": cell.model, "runs": " ".join(cell.runs), "split": cell.split, "test": cell.test}
-    found = keyed("map", results.estimate(cell.runs, cell.holdout.name, "map")) | results.health(cell.runs, cell)
-    found |= {"synthetic": is_synthetic(results.config, cell.test), "panel": holdout_label(results.config, cell)}
-    found |= {"queries": read_scores(cell.runs[0], cell)["queries"], "scenario": scenario(cell)}
-    return record | training_record(results.plan, cell) | found
+    return results.record(cell, "map") | {"panel": holdout_label(results.config, cell), "scenario": scenario(cell)}
 
 
 def chart_points(results: Results) -> tuple[list[Record], list[str]]:
     """With the notes that they need."""
-    cells, notes = labelled_cells(results), []
-    if (
-        results.plan.scores
-        and cells != results.plan.scores
-        and len({(scenario(c), c.model) for c in cells}) > MOST_ROWS
-    ):
-        cells, notes = results.plan.scores, ["The studies' models are too many to draw. Their tables have them."]
+    cells, own, notes = labelled_cells(results), results.plan.scores, []
+    if own and cells != own and len({(scenario(cell), cell.model) for cell in cells}) > MOST_ROWS:
+        cells, notes = own, ["The studies' models are too many to draw. Their tables have them."]
     cells = [cell for cell in cells if "problem" not in read_scores(cell.runs[0], cell)]
     return [point(results, cell) for cell in cells], notes + reconstructions(cells)
 
@@ -115,14 +104,12 @@ def draw_band(chart: Figure, top: float, panels: list[list[Record]], width: floa
     return sum(heights)
 
 
-def key_of(points: list[Record]) -> list[tuple[Artist, str]]:
+def key_of(points: list[Record]) -> list[tuple[dict[str, Any], str]]:
     sets = {each["training"] for each in points if each["train"]}
     trained = f"trained on {sets.pop()}" if len(sets) == 1 else "trained here"
     looks = [(TRAINED, trained), (UNTRAINED, "not trained here"), (FAILED, "failed")]
-    key: list[tuple[Artist, str]] = [
-        (Line2D([], [], linewidth=1.4, **style), words) for style, words in looks if style in map(look, points)
-    ]
-    return [*key, (Line2D([], [], **figures.CHANCE_LINE), "chance")]
+    key = [(style | {"linewidth": 1.4}, words) for style, words in looks if style in map(look, points)]
+    return [*key, (figures.CHANCE_LINE, "chance")]
 
 
 def chart_notes(points: list[Record]) -> list[str]:
@@ -160,9 +147,8 @@ def draw_chart(points: list[Record], notes: list[str]) -> Figure:
 def save_overview(results: Results, folder: Path, *warnings: str) -> None:
     points, notes = chart_points(results)
     with figures.plain_text():
-        figures.save_chart(
-            "scores", draw_chart(points, [*warnings, *notes]), frame_of(points, COLUMNS)[COLUMNS], folder
-        )
+        chart = draw_chart(points, [*warnings, *notes])
+        figures.save_chart("scores", chart, frame_of(points, COLUMNS)[COLUMNS], folder)
 
 
 def write_chart(config: Config, folder: Path = places.RESULTS) -> None:

@@ -12,7 +12,6 @@ from typing import Any
 import jinja2
 import yaml
 
-from csi.corpus.downloading.fetch import without_password
 from csi.models.encoders import OUTSIDE
 from csi.objectives import OBJECTIVES
 from csi.planning import places
@@ -24,6 +23,7 @@ from csi.report.grids import bands
 from csi.report.results import Results
 from csi.report.tables import read_table
 from csi.settings import to_json
+from csi.storage.addresses import without_password
 from csi.storage.atomic import write_text
 
 SAY_NOTHING: dict[str, Any] = {"chroma": False, "base": [], "encoders": [], "query_seconds": [], "split": []}

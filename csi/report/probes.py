@@ -13,7 +13,7 @@ from csi.report.cells import Layout, cell_table
 from csi.report.columns import Column, change_columns, interval_column, mean_column, p_column, with_arrow
 from csi.report.estimates import keyed, keys_of
 from csi.report.probing import FOLDS, accuracy, explained
-from csi.report.results import Results, read_scores
+from csi.report.results import Results
 from csi.report.tables import Table
 from csi.storage.tables import Record
 
@@ -87,8 +87,8 @@ def probes_table(results: Results, planned: PlannedStudy) -> Table:
         scenario = cell.train, cell.split, cell.holdout
         found, facts = probes(scenario)
         if "reason" in facts:
-            return facts
-        record = facts | {"map": float(np.mean([read_scores(run, cell)["map"] for run in cell.runs]))}
+            return results.record(cell) | facts
+        record = results.record(cell, "map") | facts
         for key in found:
             own = sample(scenario, key, cell.runs)
             record |= keyed(key, estimate(own))

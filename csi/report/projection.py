@@ -5,7 +5,7 @@ The works and versions are drawn by a hash of their names, so every panel of a t
 
 import math
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,7 @@ from csi.metrics.ranking import unit_rows
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config, Study
-from csi.report.captions import dataset_label, is_synthetic, model_label, model_notes, trained_on
-from csi.report.cells import NAMES
+from csi.report.captions import dataset_label, model_label, model_notes
 from csi.report.figures import plain_text, save_figure
 from csi.report.frames import frame_of
 from csi.report.remarks import explanations, remarks
@@ -65,10 +64,8 @@ def panel(results: Results, study: Study, cell: Cell) -> Panel:
     works = len({tracks[row].work for row in rows})
     if works < 2:
         return Panel(cell, f"No points: {cell.test} has fewer than two unseen works with two versions.")
-    start = {name: getattr(cell, name) for name in NAMES}
-    start |= {"train": trained_on(results.plan, cell), "base": cell.title}
-    start |= {"run": cell.runs[0], "synthetic": is_synthetic(results.config, cell.test)}
-    start |= results.health(cell.runs[:1], cell) | {"finished": True}  # a panel needs no other seed
+    first_seed = replace(cell, runs=cell.runs[:1])
+    start = results.record(first_seed) | {"run": cell.runs[0], "finished": True}  # a panel needs no other seed
     points = [
         start | {"track": tracks[row].track, "work": tracks[row].work, "x": x, "y": y}
         for row, (x, y) in zip(rows, project(results.embeddings(cell.runs[0], cell)[rows]).tolist(), strict=True)

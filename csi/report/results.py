@@ -3,15 +3,16 @@
 import csv
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from csi.corpus.splits import seen_shortfall
-from csi.corpus.tracks import Entry, read_catalogue
-from csi.errors import CsiError, Damaged
+from csi.corpus.tracks import Entry, grouped, read_catalogue
+from csi.errors import Damaged
 from csi.metrics.chance import beats_chance
 from csi.metrics.intervals import Sample, by_work, estimate
 from csi.models.encoders import encoder_spec
@@ -19,6 +20,9 @@ from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Study
+from csi.report.captions import description
+from csi.report.estimates import keyed
+from csi.report.frames import read_frame
 from csi.report.unfinished import progress_of
 from csi.settings import Selection
 from csi.storage.tables import Record, unguarded
@@ -27,6 +31,7 @@ from csi.storage.tables import Record, unguarded
 PAPER_TRACKS = {"covers80": range(160, 161), "shs100k": range(100_000, 2**31)}
 PAPER_PART = {"covers80": "all", "shs100k": "test"}
 HEALTH_COLUMNS = ["chance", "collapsed", "collapsed_seeds", "beats_chance", "query_works", "fitted", "unfitted_seeds"]
+SIZES = ("tracks", "queries", "coverage", "leaked_works")
 FITTED_BELOW = 0.5  # of the task loss of guessing
 PER_QUERY = {"map": "ap", "p10": "p10", "mr1": "first_rank"}  # in the order of a study's published figures
 
@@ -39,11 +44,14 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
 
 def read_scores(run: str, cell: Cell) -> Record:
     assert cell.holdout
-    path = places.scores(run, cell.holdout.name)
-    scores = json.loads(path.read_bytes())
-    if "map" in scores and "chance" not in scores:
-        raise CsiError(f"{path} is from an earlier release. Run the workflow with `--forcerun score` to renew it.")
-    return scores
+    return json.loads(places.scores(run, cell.holdout.name).read_bytes())
+
+
+def by_test_set(cells: Iterable[Cell], key: Callable[[Cell], Hashable]) -> Iterator[tuple[list[Cell], Record]]:
+    """The cells that agree in `key`, with the first one's scores. A test set that cannot be scored is left out."""
+    for alike in grouped(cells, key).values():
+        if "problem" not in (scores := read_scores(alike[0].runs[0], alike[0])):
+            yield alike, scores
 
 
 def read_training(run: str) -> Record:
@@ -62,18 +70,15 @@ def fitted(plan: Plan, run: str) -> bool | None:
     return training["history"][-1]["task"] <= FITTED_BELOW * training["guessing"]
 
 
-def samples_of(seeds: list[list[dict[str, str]]]) -> dict[str, Sample]:
+def samples_of(seeds: list[pd.DataFrame]) -> dict[str, Sample]:
     """Each metric, from each seed's rows of the same queries."""
-    works = [row["work"] for row in seeds[0]]
-    return {
-        metric: by_work(np.array([[float(row[column]) for row in rows] for rows in seeds]), works)
-        for metric, column in PER_QUERY.items()
-    }
+    works = seeds[0]["work"].tolist()
+    return {key: by_work(np.array([seed[name] for seed in seeds], float), works) for key, name in PER_QUERY.items()}
 
 
 def query_samples(runs: tuple[str, ...], holdout: str) -> dict[str, Sample]:
     """Each metric of some runs on one test set, for `csi.metrics.intervals`."""
-    return samples_of([list(read_rows(places.queries(run, holdout))) for run in runs])
+    return samples_of([read_frame(places.queries(run, holdout)) for run in runs])
 
 
 class Results:
@@ -103,6 +108,15 @@ class Results:
             "fitted": all(fits) if fits else None,
             "unfitted_seeds": fits.count(False) if fits else None,
         } | progress_of(cell)
+
+    def record(self, cell: Cell, *metrics: str) -> Record:
+        """The row of a cell that has scores: its description, its test set's size, its health and some estimates."""
+        assert cell.holdout
+        scores = read_scores(cell.runs[0], cell)
+        record = description(self.plan, cell) | {name: scores[name] for name in SIZES} | self.health(cell.runs, cell)
+        for metric in metrics:
+            record |= keyed(metric, self.estimate(cell.runs, cell.holdout.name, metric))
+        return record
 
     def is_papers(self, dataset: str) -> bool:
         settings = self.config.datasets[dataset]

@@ -14,9 +14,9 @@ from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
-from csi.report.captions import caption, is_synthetic, model_label, model_notes, training_record
+from csi.report.captions import caption, description, model_label, model_notes
 from csi.report.columns import Column, interval_column, subtable
-from csi.report.frames import frame_of, rows_of, stacked
+from csi.report.frames import frame_of, rows_of
 from csi.report.grids import Subtable
 from csi.report.remarks import explanations, marks
 from csi.report.results import fitted, read_scores, read_training
@@ -67,15 +67,8 @@ def listed_runs(plan: Plan) -> Iterator[tuple[Cell, str]]:
 
 def score_record(plan: Plan, cell: Cell, name: str, finished: bool) -> Record:
     run = plan.runs[name]
-    record = training_record(plan, cell) | {
-        "model": model_label(plan, cell),
-        "run": name,
-        "split": cell.split,
-        "test": cell.test,
-        "seed": run.seed if encoder_spec(run.encoder).trainable else None,
-        "synthetic": is_synthetic(plan.config, cell.test),
-        "finished": finished,
-    }
+    record = description(plan, cell) | {"model": model_label(plan, cell), "run": name, "finished": finished}
+    record["seed"] = run.seed if encoder_spec(run.encoder).trainable else None
     return record | {"fitted": fitted(plan, name)} | read_scores(name, cell) if finished else record
 
 
@@ -95,23 +88,22 @@ def scores_subtable(plan: Plan, frame: pd.DataFrame) -> Subtable:
 
 def scores_table(plan: Plan, done: Container[Path] | None = None) -> Table:
     """With `done`, a run whose scores are not among those files has a row that says so."""
-    records, cells = [], []
+    records = []
     for cell, run in listed_runs(plan):
         assert cell.holdout
         record = score_record(plan, cell, run, done is None or places.scores(run, cell.holdout.name) in done)
         if "problem" not in record:
             records.append(record | {"scenario": (cell.train, cell.split, cell.holdout.name)})
-            cells.append(cell)
         elif cell in plan.scores:
             raise CsiError(f"The test set {cell.test} cannot be scored: {record['problem']}. See `csi status`.")
-    frame = frame_of(records, [*COLUMNS, "scenario"]).assign(cell=cells)
-    scenarios = [within for _, within in frame.groupby(pd.factorize(frame["scenario"])[0])]
+    frame = frame_of(records, [*COLUMNS, "scenario"])
+    scenario = pd.factorize(frame["scenario"])[0]
+    shown = [scores_subtable(plan, within) for _, within in frame.groupby(scenario)]
     counts = Counter(mark for row in rows_of(frame) for mark in marks(row))
     failures = [f'Rows of the Scores table marked "{mark}": {rows} of {len(frame)}.' for mark, rows in counts.items()]
     caveats = [*plan.omitted, *model_notes(plan, plan.cells)]
     notes = [INTERVAL, *cluster_notes(plan, frame.loc[frame["finished"].astype(bool), "run"]), *caveats]
-    details = stacked(scenarios, COLUMNS)
-    return Table("Scores", details, [scores_subtable(plan, each) for each in scenarios], notes, failures + caveats)
+    return Table("Scores", frame[COLUMNS].iloc[scenario.argsort(kind="stable")], shown, notes, failures + caveats)
 
 
 def write_scores(config: Config, folder: Path = places.RESULTS) -> None:

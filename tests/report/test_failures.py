@@ -2,9 +2,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
-from csi.errors import CsiError
 from csi.planning import places
 from csi.report.audit import write_audit
 from csi.report.comparison import comparison_table
@@ -157,11 +155,3 @@ def test_the_figure_marks_a_collapsed_run(made):
     figure = draw_projections(made.plan, "Pair", panels)
     assert [axes.get_ylabel() for axes in figure.axes] == ["collapsed; does not beat chance", ""]
     assert "Collapsed:" in figure.get_supxlabel()
-
-
-def test_scores_of_an_earlier_release_are_not_shown_unchecked(made):
-    config = made(models=["2dfm"])
-    [(run, holdout)] = made.plan.evaluations
-    write_json(places.scores(run, holdout.name), {"tracks": 40, "queries": 40, "coverage": 1.0, "map": 0.5})
-    with pytest.raises(CsiError, match="--forcerun score"):
-        write_scores(config)
