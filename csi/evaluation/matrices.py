@@ -4,6 +4,7 @@ Only the cells of a query against a reference are used. A track's cell against i
 """
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -66,7 +67,7 @@ class Matrix:
     def _direction(self) -> tuple[bool, float]:
         """Whether tracks are furthest from themselves, and by how many standard errors versions are the closer."""
         furthest, leans = [], dict[str, list[float]]()
-        for query, others, scores in self._each_query(-(-len(self.relevant) // SAMPLED)):
+        for query, others, scores in self._each_query(math.ceil(len(self.relevant) / SAMPLED)):
             if self.columns[query] != ABSENT:
                 own, found = scores[query], scores[others][np.isfinite(scores[others])]
                 furthest.append(np.isfinite(own) and (own <= found).all() and (own < found).sum() > len(found) / 2)
@@ -89,7 +90,7 @@ class Matrix:
         if side := self._empty_triangle():
             raise CsiError(f"{name} has one value all over its {side} triangle. Copy the other triangle into it.")
         for query, others, scores in self._each_query():
-            if len(bad := others[~(scores[others] < np.inf)]):
+            if len(bad := others[np.isnan(scores[others]) | np.isposinf(scores[others])]):
                 value = self.values[self.rows[query], self.columns[bad[0]]]
                 raise OutOfStep(
                     f"{name} has {'NaN' if np.isnan(value) else value} for the query {self.tracks[query].track!r} "

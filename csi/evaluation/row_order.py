@@ -4,7 +4,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -46,45 +46,40 @@ def _tail(text: str, depth: int) -> str:
     return "/".join(re.split(r"[/\\]", plain)[-depth:])
 
 
-def _spellings() -> Iterator[tuple[Callable[[Track], Hashable], Callable[[Track], Hashable]]]:
-    """Ways to name their row and our track that may agree, strictest first. Their files may have lain elsewhere."""
+def _file(track: Track, depth: int) -> Hashable:
+    return _tail(str(track.path or track.track), depth), track.start or 0, track.end
 
-    def by_id(track: Track) -> Hashable:
-        return track.track
 
-    def by_video(track: Track) -> Hashable:
-        return video_id(track.url or track.track), track.start or 0, track.end
+def _video(track: Track) -> Hashable:
+    return video_id(track.url or track.track), track.start or 0, track.end
 
-    def by_file(depth: int) -> Callable[[Track], Hashable]:
-        return lambda track: (_tail(str(track.path or track.track), depth), track.start or 0, track.end)
 
-    def by_end_of_id(depth: int) -> Callable[[Track], Hashable]:
-        return lambda track: (_tail(track.track, depth), 0, None)
-
-    yield by_id, by_id
+def _spellings(theirs: Sequence[Track], ours: Sequence[Track]) -> Iterator[tuple[list[Hashable], list[Hashable]]]:
+    """Names for their rows and our tracks that may agree, strictest first. Their files may have lain elsewhere."""
+    yield [track.track for track in theirs], [track.track for track in ours]
     for depth in (100, 4, 3, 2, 1):
-        yield by_file(depth), by_file(depth)
-        yield by_file(depth), by_end_of_id(depth)
-    yield by_video, by_video
+        files = [_file(track, depth) for track in theirs]
+        yield files, [_file(track, depth) for track in ours]
+        yield files, [(_tail(track.track, depth), 0, None) for track in ours]
+    yield list(map(_video, theirs)), list(map(_video, ours))
 
 
-def _recognised(theirs: Sequence[Track], ours: Sequence[Track]) -> list[Track | None]:
-    """Our track for each of their rows, by the spelling that finds most. A name that two share finds nothing."""
-    best: list[Track | None] = [None] * len(theirs)
-    for their_key, our_key in _spellings():
-        keys, wanted = list(map(our_key, ours)), list(map(their_key, theirs))
-        uses = Counter(keys) + Counter(wanted)
-        unique = {key: track for key, track in zip(keys, ours, strict=True) if uses[key] == 2}
-        best = min(best, list(map(unique.get, wanted)), key=lambda found: sum(each is None for each in found))
-        if sum(each is not None for each in best) == min(len(theirs), len(ours)):
+def _recognised(theirs: Sequence[Track], ours: Sequence[Track]) -> dict[int, Track]:
+    """Our track for each of their rows that has one, by the spelling that finds most. A shared name finds nothing."""
+    best: dict[int, Track] = {}
+    for their_names, our_names in _spellings(theirs, ours):
+        uses = Counter(their_names + our_names)
+        unique = {name: track for name, track in zip(our_names, ours, strict=True) if uses[name] == 2}
+        best = max(best, {row: unique[name] for row, name in enumerate(their_names) if name in unique}, key=len)
+        if len(best) == min(len(theirs), len(ours)):
             break
     return best
 
 
 def _as_ours(theirs: Sequence[Track], ours: Sequence[Track]) -> list[Track]:
     """A row that is none of our tracks keeps its name, under an id that no track has."""
-    pairs = zip(_recognised(theirs, ours), theirs, strict=True)
-    return [found or replace(own, track=_FOREIGN + own.track) for found, own in pairs]
+    found = _recognised(theirs, ours)
+    return [found.get(row) or replace(own, track=_FOREIGN + own.track) for row, own in enumerate(theirs)]
 
 
 def _manifest_beside(results: Path) -> list[Track]:
