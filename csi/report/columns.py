@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 import pandas as pd
@@ -93,23 +94,17 @@ def filled(columns: list[Column], frame: pd.DataFrame) -> list[Column]:
     return [column for column in columns if has_values(frame, column.key)]
 
 
-def folds_of(labels: list[Column], numbers: list[Column], frame: pd.DataFrame, fold_at: Sequence[str]) -> list[int]:
+def folds_of(labels: list[Column], numbers: list[Column], rows: list[Record], fold_at: Sequence[str]) -> list[int]:
     """The columns at which a new grid starts: those named, and those that would not fit."""
-    rows = rows_of(frame)
 
     def width(column: Column) -> int:
         return max(map(len, [*column.heading.split(), *map(column.text, rows), ""]))
 
     room = LETTERS_ACROSS - sum(GAP + min(WIDEST_LABEL, width(column)) for column in labels)
-    sizes = pd.DataFrame(
-        {
-            "letters": [GAP + width(each) for each in numbers],
-            "leads": [not each.follows for each in numbers],
-        }
-    )
+    leaders = [at for at, column in enumerate(numbers) if at == 0 or not column.follows]
     folds, used = [], 0
-    for _, together in sizes.groupby(sizes["leads"].cumsum()):
-        first, letters = int(together.index[0]), together["letters"].sum()
+    for first, stop in pairwise([*leaders, len(numbers)]):
+        letters = sum(GAP + width(column) for column in numbers[first:stop])
         if used and (used + letters > room or numbers[first].key in fold_at):
             folds.append(len(labels) + first)
             used = 0
@@ -143,5 +138,5 @@ def subtable(
         [Bold(column.text(record)) if won else column.text(record) for column, won in zip(columns, best, strict=True)]
         for record, best in zip(records, bold, strict=True)
     ]
-    folds = folds_of(labels, numbers, frame, fold_at)
+    folds = folds_of(labels, numbers, records, fold_at)
     return Subtable(caption, [column.heading for column in columns], rows, notes, len(labels), folds)
