@@ -108,10 +108,10 @@ def main():
         parser.add_argument(name, type=Path, required=True)
     options = parser.parse_args()
     ssvd = list_clips(SungSource("ssvd", options.ssvd), Path())[0]
-    trained = {file_digest(clip.audio) for clip in ssvd if clip.split != "test"}
+    trained = {file_digest(clip.path) for clip in ssvd if clip.split != "test"}
     sets = {
         "singreal": [(path, read_line(path.with_suffix(".mid"))) for path in files_under(options.singreal)],
-        "ssvd": [(clip.audio, clip.labels.notes) for clip in ssvd if file_digest(clip.audio) not in trained],
+        "ssvd": [(clip.path, clip.labels.notes) for clip in ssvd if file_digest(clip.path) not in trained],
     }
     models = {name: load_transcriber(name) for name in options.models.split(",")}
     print(json.dumps({name: measure(clips, models) for name, clips in sets.items()}, indent=1))

@@ -71,14 +71,14 @@ def main():
         for clip in tqdm(clips, disable=None):
             for name, transcribe in systems.items():
                 started = time.perf_counter(), time.process_time()
-                transcribe(clip.audio, output)
+                transcribe(clip.path, output)
                 wall[name] += time.perf_counter() - started[0]
                 cpu[name] += time.process_time() - started[1]
                 for reading in ["keys", "bends"] if name == "csi" else ["keys"]:
                     scores[f"{name}, {reading}"].append(
                         note_scores(clip.labels.notes, played(output, reading == "bends"))
                     )
-    seconds = sum(measure(clip.audio) for clip in clips)
+    seconds = sum(measure(clip.path) for clip in clips)
     report(
         [row("transcription", name, wall[name] / wall["csi"], least=2) for name in systems if name != "csi"],
         clips=len(clips),

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from csi.corpus.tracks import Track
 from csi.notes.labels import Labels
 from csi.settings import BEFORE, Section, number
 
@@ -33,15 +34,20 @@ class SungSource(Section):
             raise ValueError("limit must be at least 1 for each part")
 
 
-@dataclass(frozen=True)
-class Clip:
-    name: str  # unique in its set, and its id in a label file
+@dataclass(frozen=True, kw_only=True)
+class Clip(Track):
+    """A track of one voice. Its `track` is also its id in a file of groups."""
+
     labels: Labels
-    audio: Path | None = None
-    url: str = ""
-    split: str = ""  # the source's own: train, val, test or none
+    work: str = ""  # its song is never needed
     singer: str = ""
     group: str = ""
-    mixed: bool = False  # it has accompaniment
+    mixed: bool = False  # it is known to have accompaniment
+    separated: bool = False  # its source has already removed that
     voice: tuple[int, int] | None = None  # a rendered clip's seeds: its singer's and its own
     airy: bool = False  # a rendered clip's singer is breathy, and slides
+
+    @property
+    def singer_or_clip(self) -> str:
+        """A clip whose singer is unknown counts as a singer of its own."""
+        return self.singer or f"clip {self.track}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import Attempt, read_ledger
 from csi.corpus.rendering import rendered_path
-from csi.corpus.sources import KINDS, read_listed
+from csi.corpus.sources import kind_of, read_listed
 from csi.corpus.splits import parts, seen_shortfall
 from csi.corpus.tracks import Entry, Track, portable, write_catalogue
 from csi.corpus.walk import size_and_time
@@ -92,6 +92,6 @@ def take_inventory(
             if not entry.within(*wanted):
                 continue
             track = entry.track
-            path = rendered_path(audio, source, track) if KINDS[source.kind].rendered else locate(track, held)
+            path = rendered_path(audio, source, track) if kind_of(source).rendered else locate(track, held)
             entries[index] = _keyed(entry, path, digest) if path else replace(entry, problem=_absence(track, ledger))
     write_catalogue(output, entries)

@@ -7,14 +7,14 @@ A rendered source's module has `notes(track, source, cache)`, and its tracks' co
 import logging
 import re
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 from csi.corpus.manifest import read_manifest
+from csi.corpus.sources import kind_of
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Entry, Track
 from csi.errors import UnusableAudio
-from csi.settings import Casting, Selection, Source, imported, stable_hash
+from csi.settings import Selection, Source, stable_hash
 from csi.storage.atomic import replacing, sweep
 from csi.workers import Job, isolated
 
@@ -22,18 +22,6 @@ BITS = 12  # of the 16 in a sample; FLAC stores nothing for the rest, and the no
 TIMEOUT = 600  # seconds for a track, which may first have to sample its instruments
 
 log = logging.getLogger(__name__)
-
-
-def with_casts(tracks: list[Track], casting: Casting) -> list[Track]:
-    """Give each track the seeds of its timbre and register. In the train part, a confound ties one to the work."""
-    cast = []
-    for track, part in zip(tracks, parts(tracks), strict=True):
-        seeds = {}
-        for factor in ("timbre", "register"):
-            confounded = casting == f"confound-{factor}" and part["unseen"] == "train"
-            seeds[f"{factor}_seed"] = stable_hash(track.work if confounded else track.track)[:8]
-        cast.append(replace(track, columns={**track.columns, **seeds}))
-    return cast
 
 
 def _cast(track: Track) -> tuple[str, str]:
@@ -63,8 +51,8 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
     missing = [track for track in needed if not rendered_path(audio, source, track).exists()]
     audio.mkdir(parents=True, exist_ok=True)
     sweep(audio)
-    libraries = ["soundfile", "csi.synthesis.instruments.sampler", f"csi.corpus.sources.covers.{source.kind}"]
-    jobs = (Job(track.track, _render_track, (track, source, cache, audio), TIMEOUT, libraries) for track in missing)
+    libraries = ["soundfile", "csi.synthesis.instruments.sampler", kind_of(source).module]
+    jobs = (Job(track.track, _render_track, (track, source, cache, audio), PATIENCE, libraries) for track in missing)
     with closing(isolated(jobs, threads)) as results:
         for track, failure in zip(tqdm(missing, desc="rendering", unit="track", disable=None), results, strict=True):
             if failure:
@@ -77,7 +65,7 @@ def _render_track(track: Track, source: Source, cache: Path, audio: Path) -> Non
     from csi.synthesis.instruments.casting import recast
     from csi.synthesis.instruments.sampler import RATE, synthesise
 
-    notes = imported(f"csi.corpus.sources.covers.{source.kind}:notes")(track, source, cache)
+    notes = kind_of(source).function("notes")(track, source, cache)
     if source.recast:
         notes = recast(notes, *_cast(track))
     sound = synthesise(notes, cache / "bank", source.seconds)

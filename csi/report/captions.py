@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from operator import attrgetter
 
-from csi.corpus.sources import KINDS
+from csi.corpus.sources import kind_of
 from csi.corpus.tracks import grouped
 from csi.models.encoders import OUTSIDE, encoder_spec
 from csi.objectives import settings_of, task_of
@@ -27,7 +27,7 @@ TRUSTED_FROM = 10  # works or singers: resampling fewer gives intervals that are
 
 
 def is_synthetic(config: Config, dataset: str | None) -> bool:
-    return bool(dataset and KINDS[config.datasets[dataset.partition(":")[0]].kind].rendered)
+    return bool(dataset and kind_of(config.datasets[dataset.partition(":")[0]]).rendered)
 
 
 def dataset_label(config: Config, dataset: str, brief: bool = False) -> str:

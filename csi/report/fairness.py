@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from csi.corpus.sources.singing import KINDS
+from csi.corpus.sources import kind_of
 from csi.metrics.intervals import Sample, by_work, difference, estimate, gap
 from csi.metrics.transcription import METRICS
 from csi.planning import places
@@ -82,7 +82,7 @@ class SungResults:
         clips = [(name, row) for name, part in parts for row in self.rows(seeds[0], name, part)]
         singers = np.array([f"{name} {row['singer']}" for name, row in clips])
         groups = np.array([row["group"] for _, row in clips])
-        apart = np.array([row["group"] in KINDS[self.plan.singing.datasets[name].kind].apart for name, row in clips])
+        apart = np.array([row["group"] in kind_of(self.plan.singing.datasets[name]).apart for name, row in clips])
         return fairness_samples(values, singers, groups, apart, self.plan.singing.compare)
 
     def chosen(self, cell: SungCell) -> dict[Seeds, bool | None]:

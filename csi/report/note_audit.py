@@ -39,8 +39,8 @@ def audit_notes(estimates: Path, references: Path, groups: Path | None, compare:
     if absent := [group for group in compare if all(clip.group != group for clip in clips)]:
         raise CsiError(f"No clip is in the group {absent[0]!r}. The clips have: {present}.")
     scores = [note_scores(clip.labels.notes, np.zeros((0, 3)) if notes is None else notes) for clip, notes in pairs]
-    singers = np.array([clip.singer or f"clip {clip.name}" for clip in clips])
-    members, outside = np.array([clip.group for clip in clips]), np.array([clip.name in apart for clip in clips])
+    singers = np.array([clip.singer or f"clip {clip.track}" for clip in clips])
+    members, outside = np.array([clip.group for clip in clips]), np.array([clip.track in apart for clip in clips])
     records = []
     for metric in METRICS:
         values = np.array([[each[metric] for each in scores]])

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from csi.corpus.clips import Clip, SungSource
-from csi.corpus.sources.singing import KINDS
+from csi.corpus.sources import kind_of
 from csi.corpus.sources.singing.manifest import clip_rows
 from csi.corpus.tracks import grouped, refuse_repeats
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError
 from csi.notes.labels import read_json
-from csi.settings import imported, stable_hash
+from csi.settings import stable_hash
 from csi.storage.delimited import named_rows
 
 HELD_OUT = {"test": 0.15, "val": 0.1}  # of each group's singers, and at least two where it can spare them
@@ -39,15 +39,15 @@ def labelled(clips: list[Clip], path: Path) -> list[Clip]:
     labels = {name.strip().casefold(): label for name, label in read_groups(path).items()}
     found = []
     for clip in clips:
-        label = labels.get(clip.name.casefold()) or {}
+        label = labels.get(clip.track.casefold()) or {}
         label = {key.lower(): value for key, value in label.items()} if isinstance(label, dict) else {"group": label}
         group = label.get("gender", label.get("group")) or clip.group
         if not isinstance(group, str):
-            raise CsiError(f'{path}, id {clip.name}: a group is text, such as "female", not {group!r}.')
+            raise CsiError(f'{path}, id {clip.track}: a group is text, such as "female", not {group!r}.')
         found.append(replace(clip, group=group.strip().casefold(), singer=str(label.get("singer", clip.singer))))
-    if not any(clip.name.casefold() in labels for clip in clips):
-        raise CsiError(f"{path} labels none of this set's clips, whose ids are like {clips[0].name!r}.")
-    if lacking := [clip.name for clip in found if not clip.group]:
+    if not any(clip.track.casefold() in labels for clip in clips):
+        raise CsiError(f"{path} labels none of this set's clips, whose ids are like {clips[0].track!r}.")
+    if lacking := [clip.track for clip in found if not clip.group]:
         log.warning("%s gives no group for %d clips, such as %s.", path, len(lacking), lacking[0])
     return found
 
@@ -75,18 +75,18 @@ def divided(clips: list[Clip]) -> list[Clip]:
 
 def list_clips(source: SungSource, cache: Path) -> tuple[list[Clip], bool]:
     """The clips, each with a singer and a part, and whether the test part is the source's own."""
-    clips: list[Clip] = imported(f"{KINDS[source.kind].module}:clips")(source, cache)
+    clips: list[Clip] = kind_of(source).function("tracks")(source, cache)
     if not clips:
         raise CsiError(
             f"{source.path} holds no clips of a {source.kind} set. docs/reference/singing.md gives its layout."
         )
-    refuse_repeats((clip.name for clip in clips), f"{source.path} lists the clip")
-    clips = sorted(labelled(clips, source.groups) if source.groups else clips, key=lambda clip: clip.name)
+    refuse_repeats((clip.track for clip in clips), f"{source.path} lists the clip")
+    clips = sorted(labelled(clips, source.groups) if source.groups else clips, key=lambda clip: clip.track)
     official = any(clip.split == "test" for clip in clips)
-    clips = divided([replace(clip, singer=clip.singer or f"clip {clip.name}") for clip in clips])
+    clips = divided([replace(clip, singer=clip.singer_or_clip) for clip in clips])
     for part, most in source.limit.items():
-        over = set(sorted((clip.name for clip in clips if clip.split == part), key=stable_hash)[most:])
-        clips = [clip for clip in clips if clip.name not in over]
+        over = set(sorted((clip.track for clip in clips if clip.split == part), key=stable_hash)[most:])
+        clips = [clip for clip in clips if clip.track not in over]
     return clips, official
 
 

@@ -165,12 +165,12 @@ def paired(estimates: Path, references: Path) -> list[tuple[Clip, np.ndarray | N
             unusable.append(f"{file.place} has no notes")
         elif key in guessed:
             estimate = guessed[key][1].read()
-            pairs.append((Clip(name, labels), _as_estimated(estimate, labels)))
+            pairs.append((Clip(name, labels=labels), _as_estimated(estimate, labels)))
             impossible += estimate.impossible
             if not len(estimate.notes) + len(estimate.impossible):
                 empty.append(guessed[key][1].place)
         else:
-            pairs.append((Clip(name, labels), None))
+            pairs.append((Clip(name, labels=labels), None))
             missing.append(file.place)
     _warn("References that are left out", unusable)
     _warn("Reference notes that are left out", [report for clip, _ in pairs for report in clip.labels.impossible])

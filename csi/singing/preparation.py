@@ -46,17 +46,12 @@ class Preparation(NamedTuple):
     listed: Listed
 
 
-def videos_of(clips: Sequence[Clip], audio: Path) -> list[Track]:
-    """A track for each clip, whose address may be stored."""
-    return without_secrets([Track(clip.name, clip.name, clip.audio, clip.url) for clip in clips], read_ledger(audio))
-
-
 def obtain(source: SungSource, cache: Path, audio: Path, settings: Download) -> None:
     """Download the mixes of the clips that have no local audio."""
-    if clips := [clip for clip in list_clips(source, cache)[0] if clip.url]:
+    if videos := [Track(clip.track, clip.track, url=clip.url) for clip in list_clips(source, cache)[0] if clip.url]:
         manifest, whole = cache / "videos.csv", [Selection("official", "all")]
-        write_manifest(manifest, videos_of(clips, audio))
-        download_listed(manifest, whole, Source("manifest"), audio, settings, lambda: [clip.url for clip in clips])
+        write_manifest(manifest, without_secrets(videos, read_ledger(audio)))
+        download_listed(manifest, whole, Source("manifest"), audio, settings, lambda: [each.url for each in videos])
 
 
 def fetch_voices(cache: Path) -> dict[str, list[Path]]:
@@ -81,13 +76,13 @@ def rendered(clip: Clip, words: Sequence[Path]) -> tuple[np.ndarray, np.ndarray]
 def stored_arrays(
     clip: Clip, change: Simulation | None, rate: int, words: Sequence[Path] = ()
 ) -> dict[str, np.ndarray]:
-    if clip.audio:
-        (samples, own), notes = decode(clip.audio), clip.labels.notes
+    if clip.path:
+        (samples, own), notes = decode(clip.path), clip.labels.notes
     else:
         (samples, notes), own = rendered(clip, words), formants.RATE
     if notes[-1, 0] > len(samples) / own + LATE:
         raise UnusableAudio(f"its last note starts at {notes[-1, 0]:g} s, and it lasts {len(samples) / own:.1f} s")
-    errors = praat.label_errors(samples, own, notes) if clip.audio else np.zeros(0)
+    errors = praat.label_errors(samples, own, notes) if clip.path else np.zeros(0)
     sharp = np.median(errors) if len(errors) else 0.0
     if change:
         samples, notes = praat.changed_voice(samples, own, notes, change)
@@ -98,34 +93,33 @@ def stored_arrays(
 
 
 def why_unusable(clip: Clip) -> str:
-    if clip.voice or (clip.audio and clip.audio.is_file()):
+    if clip.voice or (clip.path and clip.path.is_file()):
         return "" if len(clip.labels.notes) else "it has no notes"
-    if clip.audio:
-        return f"there is no file at {clip.audio}"
+    if clip.path:
+        return f"there is no file at {clip.path}"
     return "not downloaded" if clip.url else "it has no audio"
 
 
 def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator[Preparation]:
     """With `simulate` a clip gives two, and the first goes through the same resynthesis unchanged."""
-    held = holdings(Source("manifest"), audio)
-    videos = {video.track: video for video in videos_of(clips, audio)}
+    held, videos = holdings(Source("manifest"), audio), without_secrets(clips, read_ledger(audio))
+    clips = [replace(clip, path=locate(video, held)) for clip, video in zip(clips, videos, strict=True)]
     parts: dict[str, str] = {}  # where each recording was first met
     versions = (formants.VERSION, speech.VERSION, vocoder.VERSION) if source.words else (formants.VERSION,)
     train_first = sorted(clips, key=lambda clip: clip.split != "train")
     for clip in tqdm(train_first, "separate", disable=None if source.separate else True):
-        clip = replace(clip, audio=locate(videos[clip.name], held))
         content, problem = stable_hash(clip.voice, *versions), why_unusable(clip)
-        if clip.audio and clip.audio.is_file():
-            content = file_digest(clip.audio)
+        if clip.path and clip.path.is_file():
+            content = file_digest(clip.path)
             if (part := parts.setdefault(content, clip.split)) != clip.split:
                 problem = f"the same audio is in the {part} part"
-            if source.separate and not problem and (clip.mixed or source.kind != "mir-st500"):
-                vocals = separated(clip.audio, content, source.separate, audio / "vocals")
-                clip, content = replace(clip, audio=vocals, mixed=False), content + source.separate
+            if source.separate and not problem and not clip.separated:
+                vocals = separated(clip.path, content, source.separate, audio / "vocals")
+                clip, content = replace(clip, path=vocals, mixed=False), content + source.separate
         changes = dict(zip(SIMULATED, (Simulation(0, 1), source.simulate), strict=True))
         for group, change in changes.items() if source.simulate else [(clip.group, None)]:
             key = "" if problem else stable_hash(content, clip.labels.notes.tolist(), change)
-            name = f"{clip.name} ({group})" if change else clip.name
+            name = f"{clip.track} ({group})" if change else clip.track
             yield Preparation(clip, change, Listed(name, clip.singer, group, clip.split, key, problem, clip.mixed))
 
 
@@ -140,9 +134,9 @@ def fill(store: ShardStore, wanted: list[Preparation], rate: int, workers: int, 
 
 def outcomes(store: ShardStore, wanted: list[Preparation]) -> list[Listed]:
     """A clip and its changed copy are lost together."""
-    failed = {each.clip.name: why for each in wanted if each.listed.key and (why := store.failure(each.listed.key))}
+    failed = {each.clip.track: why for each in wanted if each.listed.key and (why := store.failure(each.listed.key))}
     return [
-        replace(each.listed, key="", problem=failed[each.clip.name]) if each.clip.name in failed else each.listed
+        replace(each.listed, key="", problem=failed[each.clip.track]) if each.clip.track in failed else each.listed
         for each in wanted
     ]
 

@@ -12,7 +12,7 @@ from csi.corpus.clips import SungSource
 from csi.corpus.downloading.download import download
 from csi.corpus.inventory import take_inventory
 from csi.corpus.sources import list_tracks
-from csi.corpus.sources.singing.mir_st500 import clips
+from csi.corpus.sources.singing.mir_st500 import tracks
 from csi.corpus.tracks import read_catalogue
 from csi.errors import CsiError
 from csi.settings import Download, Selection, Source
@@ -96,7 +96,7 @@ def test_singing_videos_are_fetched_and_found(server):
     server.routes["/a.wav?token=S3CRET"] = Reply(wav(2))
     source = SungSource("mir-st500", Path("st500"))
     obtain(source, Path("out/cache"), AUDIO, Download(pause=0))
-    [prepared] = preparations(source, clips(source, Path("out/cache")), AUDIO)
+    [prepared] = preparations(source, tracks(source, Path("out/cache")), AUDIO)
     assert prepared.listed.key and not telling()
 
 

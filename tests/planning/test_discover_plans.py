@@ -7,7 +7,8 @@ import pytest
 import yaml
 from projects import ROOT, Project
 
-from csi.corpus.rendering import rendered_path, with_casts
+from csi.corpus.rendering import rendered_path
+from csi.corpus.sources import with_casts
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Track
 from csi.errors import CsiError

@@ -13,7 +13,7 @@ from csi.singing.listing import list_clips, source_state
 
 
 def listed(kind, path, **settings):
-    return {clip.name: clip for clip in list_clips(SungSource(kind, path, **settings), path)[0]}
+    return {clip.track: clip for clip in list_clips(SungSource(kind, path, **settings), path)[0]}
 
 
 def touch(path):
@@ -28,7 +28,7 @@ def test_mir_st500_takes_vocals_then_a_mix_then_the_video(tmp_path):
     (tmp_path / "groups.json").write_text('{"1": "Female", "401": "male"}')
     vocals, _, mix = (touch(tmp_path / "train" / name) for name in ("1/Vocal.wav", "1/Mixture.mp3", "400/Mixture.mp3"))
     clips = listed("mir-st500", tmp_path, groups=tmp_path / "groups.json").values()
-    assert [(c.audio, c.url, c.mixed, c.split, c.group) for c in clips] == [
+    assert [(c.path, c.url, c.mixed, c.split, c.group) for c in clips] == [
         (vocals, "", False, "train", "female"),
         (mix, "", True, "train", ""),
         (None, "http://127.0.0.1/401", True, "test", "male"),
@@ -72,7 +72,7 @@ def test_vocadito_gives_hertz_and_durations(tmp_path):
     for who, hertz in (("A1", 220), ("A2", 330)):
         touch(tmp_path / "Annotations" / "Notes" / f"vocadito_1_notes{who}.csv").write_text(f"0.5,{hertz},0.25\n")
     [clip] = listed("vocadito", tmp_path).values()
-    assert (clip.audio, clip.labels.notes.tolist(), clip.group) == (audio, [[0.5, 0.75, 57]], "")
+    assert (clip.path, clip.labels.notes.tolist(), clip.group) == (audio, [[0.5, 0.75, 57]], "")
 
 
 def test_vocaditos_parts_share_no_singer(tmp_path, caplog):
@@ -90,7 +90,7 @@ def test_the_real_ssvd(real_data):
     clips = listed("ssvd", real_data / "ssvd")
     splits = [clip.split for clip in clips.values()]
     assert (splits.count("train") + splits.count("val"), splits.count("test")) == (67, 126)
-    assert clips["1150"].split != "test" and all(clip.audio for clip in clips.values())
+    assert clips["1150"].split != "test" and all(clip.path for clip in clips.values())
     assert {name for name, clip in clips.items() if clip.labels.impossible} == {"101763", "65812", "1311", "1315"}
 
 

@@ -1,27 +1,30 @@
-"""The kinds of data set, and the step that turns any of them into one manifest.
+"""The kinds of data set, of covers and of singing, and the step that turns a set of covers into a manifest.
 
-A kind's module has `tracks(source, cache)`. The functions that planning calls use no network and open no audio.
+A kind is a module and a line of `KINDS`. The module has `tracks(source, cache)`, which opens no audio, and whatever
+else its line says. A singing kind's tracks are `Clip`s. The functions that planning calls use no network.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from csi.audio import EXTENSIONS
+from csi.corpus.clips import SungSource
 from csi.corpus.downloading.holdings import VIDEOS
 from csi.corpus.downloading.ledger import read_ledger
 from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.manifest import read_manifest, write_manifest
 from csi.corpus.recordings import recordings_under
-from csi.corpus.rendering import with_casts
 from csi.corpus.sources.covers.folder import outline as folder_outline
 from csi.corpus.sources.covers.manifest import outline
-from csi.corpus.splits import subset
+from csi.corpus.splits import parts, subset
 from csi.corpus.titles import titles, works_titled
 from csi.corpus.tracks import Track, refuse_repeats
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError
-from csi.settings import Feature, Source, imported, stable_hash
+from csi.settings import Casting, Feature, Source, imported, stable_hash
 from csi.storage.atomic import file_digest
 
 _LARGE = 32 << 20  # bytes; a larger list or archive is known by its size and time, not read at every start
@@ -30,45 +33,82 @@ _LARGE = 32 << 20  # bytes; a larger list or archive is known by its size and ti
 @dataclass(frozen=True)
 class Kind:
     module: str
-    accepts: tuple[str, ...]  # keys of Source besides `kind`
-    needs: tuple[str, ...] = ()
+    accepts: tuple[str, ...]  # keys of its settings besides `kind`
+    rendered: bool = False  # its audio is synthetic; for covers, the module has `notes`, and `tracks` takes `excluded`
+    fetches: bool = False  # without a `path`, its archive or lists are downloaded; for singing, by fetch_files(cache)
+    videos: bool = False  # its tracks may have to come through yt-dlp
+
+    # Of covers
     official: Literal["always", "never", "depends"] = "never"  # `depends`: the module has has_official(path)
     features: tuple[Feature, ...] = ("cqt", "f0", "timbre")
     size: int | None = None  # tracks, roughly; None where the user's files decide
-    rendered: bool = False  # its tracks have no path or url, and `tracks` takes `excluded`
-    downloads: bool = False  # its tracks are videos
+    versions: int = 4  # of a work, on average
     lists: bool = False  # the module has list_files(path)
     extensions: tuple[str, ...] = ()  # the files under `path` that are its tracks
     chroma: bool = False  # it has only chroma, stored in place of the CQT
 
+    # Of singing
+    hours: float = 0  # of audio, roughly, for estimates
+    apart: tuple[str, ...] = ()  # groups that the paper's totals leave out
 
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The keys that cannot be left out."""
+        return ("path",) if "path" in self.accepts and not self.fetches else ()
+
+    def function(self, name: str) -> Callable[..., Any]:
+        return imported(f"{self.module}:{name}")
+
+
+_COVERS, _SINGING = f"{__name__}.covers", f"{__name__}.singing"
 _AUDIO = tuple(EXTENSIONS)
 _MIDI = (".mid", ".midi", ".kar")
-_RENDERING = ("works", "versions", "seconds", "recast")
-_ONLINE = ("path", "url", "audio", "works")
+_PLAYED = ("works", "versions", "seconds", "recast")
+_RECORDED = ("path", "separate", "groups", "simulate", "limit")
+_SUNG = ("clips", "groups", "simulate", "limit")
+_list_of_videos = partial(
+    Kind, accepts=("path", "url", "audio", "works"), fetches=True, videos=True, official="always", lists=True
+)
+_stored_features = partial(Kind, features=("cqt",), lists=True)
 
 KINDS = {
-    "folder": Kind(f"{__name__}.covers.folder", ("path",), ("path",), extensions=_AUDIO),
-    "manifest": Kind(f"{__name__}.covers.manifest", ("path", "audio"), ("path",), "depends"),
-    "covers80": Kind(f"{__name__}.covers.covers80", ("path", "url"), size=160, lists=True, extensions=_AUDIO),
-    "shs100k": Kind(f"{__name__}.covers.shs100k", _ONLINE, (), "always", size=108_500, downloads=True, lists=True),
-    "discogs-vi": Kind(
-        f"{__name__}.covers.discogs_vi", _ONLINE, (), "always", size=493_000, downloads=True, lists=True
-    ),
-    "npy": Kind(f"{__name__}.covers.npy", ("path",), ("path",), "depends", ("cqt",), lists=True, extensions=(".npy",)),
-    "da-tacos": Kind(
-        f"{__name__}.covers.da_tacos",
-        ("path", "feature"),
-        ("path",),
-        features=("cqt",),
-        size=15_000,
-        lists=True,
-        extensions=(".h5",),
-        chroma=True,
-    ),
-    "demo": Kind(f"{__name__}.covers.demo", _RENDERING, size=320, rendered=True),
-    "midi": Kind(f"{__name__}.covers.midi", ("path", "url", *_RENDERING), size=10_000, rendered=True, extensions=_MIDI),
+    "covers": {
+        "folder": Kind(f"{_COVERS}.folder", ("path",), extensions=_AUDIO),
+        "manifest": Kind(f"{_COVERS}.manifest", ("path", "audio"), official="depends"),
+        "covers80": Kind(f"{_COVERS}.covers80", ("path", "url"), fetches=True, size=160, lists=True, extensions=_AUDIO),
+        "shs100k": _list_of_videos(f"{_COVERS}.shs100k", size=108_500, versions=11),
+        "discogs-vi": _list_of_videos(f"{_COVERS}.discogs_vi", size=493_000, versions=5),
+        "npy": _stored_features(f"{_COVERS}.npy", ("path",), official="depends", extensions=(".npy",)),
+        "da-tacos": _stored_features(
+            f"{_COVERS}.da_tacos", ("path", "feature"), size=15_000, extensions=(".h5",), chroma=True
+        ),
+        "demo": Kind(f"{_COVERS}.demo", _PLAYED, rendered=True, size=320),
+        "midi": Kind(
+            f"{_COVERS}.midi", ("path", "url", *_PLAYED), rendered=True, fetches=True, size=10_000, extensions=_MIDI
+        ),
+    },
+    "singing": {
+        "mir-st500": Kind(f"{_SINGING}.mir_st500", _RECORDED, videos=True, hours=35),
+        "n20emv2": Kind(f"{_SINGING}.n20emv2", _RECORDED, hours=8.4),
+        "ismir2014": Kind(f"{_SINGING}.ismir2014", _RECORDED, hours=0.3, apart=("child",)),
+        "m4singer": Kind(f"{_SINGING}.m4singer", _RECORDED, hours=30),
+        "vocadito": Kind(f"{_SINGING}.vocadito", _RECORDED, hours=0.25),
+        "ssvd": Kind(f"{_SINGING}.ssvd", _RECORDED, hours=1.9),
+        "manifest": Kind(f"{_SINGING}.manifest", _RECORDED, hours=5),
+        "midi": Kind(f"{_SINGING}.midi", ("path", "words", *_SUNG), rendered=True, fetches=True, hours=3.9),
+        "demo": Kind(f"{_SINGING}.demo", ("words", *_SUNG), rendered=True, hours=0.6),
+        "planted": Kind(f"{_SINGING}.planted", _SUNG, rendered=True, hours=1.5),
+    },
 }
+
+
+def kinds_for(source: Source | SungSource) -> dict[str, Kind]:
+    """The kinds that such a set may have."""
+    return KINDS["singing" if isinstance(source, SungSource) else "covers"]
+
+
+def kind_of(source: Source | SungSource) -> Kind:
+    return kinds_for(source)[source.kind]
 
 
 def read_listed(manifest: Path) -> list[Track]:
@@ -78,9 +118,21 @@ def read_listed(manifest: Path) -> list[Track]:
 
 def source_tracks(source: Source, cache: Path, excluded: frozenset[str] = frozenset()) -> list[Track]:
     """The tracks as the source itself lists them, with the secrets in their addresses."""
-    kind = KINDS[source.kind]
-    list_them = imported(f"{kind.module}:tracks")
+    kind = kind_of(source)
+    list_them = kind.function("tracks")
     return list_them(source, cache, excluded) if kind.rendered else list_them(source, cache)
+
+
+def with_casts(tracks: list[Track], casting: Casting) -> list[Track]:
+    """Give each track the seeds of its timbre and register. In the train part, a confound ties one to the work."""
+    cast = []
+    for track, part in zip(tracks, parts(tracks), strict=True):
+        seeds = {}
+        for factor in ("timbre", "register"):
+            confounded = casting == f"confound-{factor}" and part["unseen"] == "train"
+            seeds[f"{factor}_seed"] = stable_hash(track.work if confounded else track.track)[:8]
+        cast.append(replace(track, columns={**track.columns, **seeds}))
+    return cast
 
 
 def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path, audio: Path | None = None) -> None:
@@ -92,7 +144,7 @@ def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path, 
     tracks = without_secrets(source_tracks(source, cache, excluded), read_ledger(audio) if audio else {})
     left_out = works_titled(tracks, excluded) if excluded else set()
     kept = [track for track in tracks if track.work not in left_out]
-    if source.works and not KINDS[source.kind].rendered:
+    if source.works and not kind_of(source).rendered:
         kept = subset(kept, source.works)
     where = source.path or f"The {source.kind} data set"
     if not kept:
@@ -107,41 +159,54 @@ def content(file: Path) -> str:
 
 def listing(source: Source) -> str:
     """Changes when the user's list, or the set of files in their folder, does. Moving the project changes nothing."""
-    kind, path = KINDS[source.kind], source.path
+    kind, path = kind_of(source), source.path
     if path is None:
         return stable_hash(source.kind)
-    lists = imported(f"{kind.module}:list_files")(path) if kind.lists else []
+    lists = kind.function("list_files")(path) if kind.lists else []
     if source.kind == "folder":
         return stable_hash(source.kind, False, [], folder_outline(path))
     files = walk(path, kind.extensions) if kind.extensions else ()
-    names = [
-        (name, size_and_time(entry)) if kind.rendered else name for name, entry in files
-    ]  # notes decide what is listed
+    # A MIDI file's notes decide what is listed, and not only its name.
+    names = [(name, size_and_time(entry)) if kind.rendered else name for name, entry in files]
     return stable_hash(source.kind, path.is_file() and content(path), [content(file) for file in lists], names)
 
 
 def has_official(source: Source) -> bool:
     """Whether the source gives its own split."""
-    kind = KINDS[source.kind]
+    kind = kind_of(source)
     if kind.official == "depends":
-        return bool(imported(f"{kind.module}:has_official")(source.path))
+        return bool(kind.function("has_official")(source.path))
     return kind.official == "always"
 
 
-def needs_download(source: Source) -> bool:
-    """Whether any track may have to come through yt-dlp. Archives and metadata are fetched by `list_tracks`."""
-    return outline(source.path).urls if source.kind == "manifest" and source.path else KINDS[source.kind].downloads
+def needs_fetch(source: Source | SungSource) -> bool:
+    """Whether its archive or lists come from the network."""
+    return kind_of(source).fetches and not source.path
 
 
-def audio_state(source: Source, audio: Path) -> str:
-    """Changes when a local or downloaded file, or a video's outcome, does. A rendered set's never changes."""
-    kind = KINDS[source.kind]
-    if kind.rendered:
-        return stable_hash(source.kind)
-    under = recordings_under if source.kind == "folder" else walk
-    folders = [under(source.path, kind.extensions)] if source.path and kind.extensions else []
-    folders += [walk(source.audio, _AUDIO)] if source.audio else []
-    files = [f"{name} {size_and_time(entry)}" for each in (*folders, walk(audio / VIDEOS)) for name, entry in each]
-    if source.kind == "manifest" and source.path:
-        files += map(size_and_time, outline(source.path).files)
+def fetch_source(source: SungSource, cache: Path) -> None:
+    """A step of its own, since clips are listed on a compute node. `list_tracks` fetches for a set of covers."""
+    kind_of(source).function("fetch_files")(cache)
+
+
+def needs_download(source: Source | SungSource) -> bool:
+    """Whether any track may have to come through yt-dlp."""
+    if isinstance(source, Source) and source.kind == "manifest" and source.path:
+        return outline(source.path).urls
+    return kind_of(source).videos
+
+
+def audio_state(source: Source | SungSource, audio: Path) -> str:
+    """Changes when a downloaded file or a video's outcome does, or a local file of a set of covers."""
+    files = [f"{name} {size_and_time(entry)}" for name, entry in walk(audio / VIDEOS)]
+    if isinstance(source, Source):
+        kind = kind_of(source)
+        if kind.rendered:
+            return stable_hash(source.kind)
+        under = recordings_under if source.kind == "folder" else walk
+        folders = [under(source.path, kind.extensions)] if source.path and kind.extensions else []
+        folders += [walk(source.audio, _AUDIO)] if source.audio else []
+        files = [f"{name} {size_and_time(entry)}" for each in folders for name, entry in each] + files
+        if source.kind == "manifest" and source.path:
+            files += map(size_and_time, outline(source.path).files)
     return stable_hash(files, {video: record.outcome for video, record in read_ledger(audio).items()})

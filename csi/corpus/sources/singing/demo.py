@@ -12,11 +12,11 @@ CLIPS, CLIPS_A_SINGER = 160, 2
 REGISTERS = {"high": (60, 72), "low": (42, 54)}
 
 
-def clips(source: SungSource, cache: Path) -> list[Clip]:
+def tracks(source: SungSource, cache: Path) -> list[Clip]:
     found = []
     for number in range(source.clips or CLIPS):
         singer, random = number // CLIPS_A_SINGER, np.random.default_rng([0, number])
         group = list(REGISTERS)[singer % 2]
         notes = performed(wandering(random), random.uniform(*REGISTERS[group]), random)
-        found.append(Clip(str(number), Labels(notes), singer=str(singer), group=group, voice=(singer, number)))
+        found.append(Clip(str(number), labels=Labels(notes), singer=str(singer), group=group, voice=(singer, number)))
     return found

@@ -9,11 +9,12 @@ from csi.notes.labels import read_text
 GROUPS = {"afemale": "female", "amale": "male", "child": "child"}
 
 
-def clips(source: SungSource, cache: Path) -> list[Clip]:
+def tracks(source: SungSource, cache: Path) -> list[Clip]:
     audio = {path.stem.lower(): path for path in files_under(source.path)}
     found = []
     for path in files_under(source.path, [".txt"]):
         name, _, kind = path.stem.lower().partition(".")
         if kind == "groundtruth":
-            found.append(Clip(name, read_text(path), audio.get(name), group=GROUPS.get(name.rstrip("0123456789"), "")))
+            group = GROUPS.get(name.rstrip("0123456789"), "")
+            found.append(Clip(name, path=audio.get(name), labels=read_text(path), group=group))
     return found

@@ -12,7 +12,7 @@ from csi.notes.labels import read_labels
 GROUPS = {"soprano": "female", "alto": "female", "tenor": "male", "bass": "male"}
 
 
-def clips(source: SungSource, cache: Path) -> list[Clip]:
+def tracks(source: SungSource, cache: Path) -> list[Clip]:
     audio = {path.with_suffix(""): path for path in files_under(source.path)}
     singers = {path: path.parent.name.partition("#")[0] for path in files_under(source.path, [".mid"])}
     voices = {singer: singer.rstrip("-0123456789").lower() for singer in singers.values()}
@@ -21,5 +21,5 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
     for path, singer in singers.items():
         name, recording = f"{path.parent.name}#{path.stem}", audio.get(path.with_suffix(""))
         split, group = "test" if singer in tested else "train", GROUPS.get(voices[singer], "")
-        found.append(Clip(name, read_labels(path), recording, split=split, singer=singer, group=group))
+        found.append(Clip(name, path=recording, split=split, labels=read_labels(path), singer=singer, group=group))
     return found

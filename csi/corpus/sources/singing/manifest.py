@@ -29,7 +29,7 @@ def clip_rows(path: Path) -> list[ClipRow]:
     return found
 
 
-def clips(source: SungSource, cache: Path) -> list[Clip]:
+def tracks(source: SungSource, cache: Path) -> list[Clip]:
     assert source.path
     rows = {tuple(row.cells.items()): row for row in clip_rows(source.path)}.values()  # a repeated row counts once
     stems_differ = len({row.audio.stem for row in rows}) == len(rows)
@@ -41,5 +41,5 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
             raise CsiError(f"{source.path}, line {line}: {error}") from None
         name = cells.get("clip") or (audio.stem if stems_differ else cells.get("audio") or cells["path"])
         singer, group = (" ".join(cells.get(key, "").casefold().split()) for key in ("singer", "group"))
-        found.append(Clip(name, labels, audio, split=split, singer=singer, group=group))
+        found.append(Clip(name, path=audio, split=split, labels=labels, singer=singer, group=group))
     return found

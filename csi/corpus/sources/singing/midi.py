@@ -34,21 +34,21 @@ def sung_line(path: Path, seed: int) -> np.ndarray | None:
 
 
 def fetch_files(cache: Path) -> None:
-    """Put Lakh where `clips` finds it."""
+    """Put Lakh where `tracks` finds it."""
     as_folder(None, midi.LAKH, cache / "midi")
 
 
-def clips(source: SungSource, cache: Path) -> list[Clip]:
+def tracks(source: SungSource, cache: Path) -> list[Clip]:
     """One from each title, until there are enough."""
     files = Source("midi", source.path, versions=2)
     by_work = {track.work: track for track in midi.tracks(files, cache)}
-    tracks = [by_work[work] for work in sorted(by_work, key=stable_hash)]
-    jobs = (Job(each.track, sung_line, (midi.file_of(each, files, cache), seed_of(each)), 60) for each in tracks)
+    chosen = [by_work[work] for work in sorted(by_work, key=stable_hash)]
+    jobs = (Job(each.track, sung_line, (midi.file_of(each, files, cache), seed_of(each)), 60) for each in chosen)
     found: list[Clip] = []
     with closing(isolated(jobs, 1)) as lines:
-        for track, notes in zip(tracks, lines, strict=True):
+        for track, notes in zip(chosen, lines, strict=True):
             if isinstance(notes, np.ndarray):
-                found.append(Clip(track.work, Labels(notes), voice=(seed_of(track), seed_of(track))))
+                found.append(Clip(track.work, labels=Labels(notes), voice=(seed_of(track), seed_of(track))))
             if len(found) == (source.clips or CLIPS):
                 break
     return found

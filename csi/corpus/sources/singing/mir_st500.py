@@ -11,7 +11,7 @@ from csi.errors import CsiError
 from csi.notes.labels import listed_labels, read_json
 
 
-def clips(source: SungSource, cache: Path) -> list[Clip]:
+def tracks(source: SungSource, cache: Path) -> list[Clip]:
     listed = file_named(source.path, "MIR-ST500_corrected.json")
     links = listed.with_name("MIR-ST500_link.json")
     urls = read_json(links) if links.exists() else {}
@@ -22,5 +22,7 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
             raise CsiError(f"{listed}: the id {name!r} is not a number.")
         vocals, split = audio.get((name, "vocal")), "train" if int(name) <= 400 else "test"
         labels, local = listed_labels(rows, f"{listed}, id {name}"), vocals or audio.get((name, "mixture"))
-        found.append(Clip(name, labels, local, "" if local else str(urls.get(name, "")), split, mixed=not vocals))
+        url = "" if local else str(urls.get(name, ""))
+        clip = Clip(name, path=local, url=url, split=split, labels=labels, mixed=not vocals, separated=bool(vocals))
+        found.append(clip)
     return found

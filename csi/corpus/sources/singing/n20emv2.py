@@ -10,7 +10,7 @@ from csi.notes.labels import listed_labels, read_json
 SPLITS = {"train": "train", "valid": "val", "test": "test"}
 
 
-def clips(source: SungSource, cache: Path) -> list[Clip]:
+def tracks(source: SungSource, cache: Path) -> list[Clip]:
     listed = file_named(source.path, "annotations.json")
     audio = {path.parent.name: path for path in files_under(source.path) if path.stem.lower() == "vocals"}
     found = []
@@ -18,5 +18,6 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
         if not isinstance(entry, dict) or entry.get("split") not in SPLITS:
             raise CsiError(f"{listed}, id {name}: it needs `midi`, and a `split` of {', '.join(SPLITS)}.")
         labels = listed_labels(entry.get("midi"), f"{listed}, id {name}")
-        found.append(Clip(name, labels, audio.get(name), split=SPLITS[entry["split"]], singer=name.partition("-")[0]))
+        split, singer = SPLITS[entry["split"]], name.partition("-")[0]
+        found.append(Clip(name, path=audio.get(name), split=split, labels=labels, singer=singer))
     return found

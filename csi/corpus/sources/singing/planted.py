@@ -17,7 +17,7 @@ PARTS = {"train": 0.6, "val": 0.1, "test": 0.3}  # shares of the clips
 GROUPS = {"common": ((43, 57), 1.0), "scarce": ((62, 74), 0.7)}  # the register, and the length of the notes
 
 
-def clips(source: SungSource, cache: Path) -> list[Clip]:
+def tracks(source: SungSource, cache: Path) -> list[Clip]:
     found: list[Clip] = []
     for part, share in PARTS.items():
         for place in range(max(2, round(share * (source.clips or CLIPS)))):
@@ -25,5 +25,6 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
             group, random = "scarce" if scarce else "common", np.random.default_rng([7, seed])
             register, length = GROUPS[group]
             notes = performed(wandering(random) * [length, length, 1], random.uniform(*register), random)
-            found.append(Clip(str(len(found)), Labels(notes), split=part, group=group, voice=(seed, seed), airy=scarce))
+            name, labels = str(len(found)), Labels(notes)
+            found.append(Clip(name, split=part, labels=labels, group=group, voice=(seed, seed), airy=scarce))
     return found

@@ -10,7 +10,7 @@ from csi.corpus.sources.singing import files_under
 from csi.notes.labels import read_text
 
 
-def clips(source: SungSource, cache: Path) -> list[Clip]:
+def tracks(source: SungSource, cache: Path) -> list[Clip]:
     audio = {path.with_suffix(""): path for path in files_under(source.path)}
     found: dict[str, Clip] = {}
     for path in files_under(source.path, [".txt"]):
@@ -18,5 +18,7 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
         above = [name.lower() for name in path.relative_to(source.path.parent).parts[:-1]]
         split = next((part for name in above[::-1] for part in ("train", "test") if name.startswith(part)), "")
         if (split or path.with_suffix("") in audio) and (split == "train" or path.stem not in found):
-            found[path.stem] = Clip(path.stem, read_text(path), audio.get(path.with_suffix("")), split=split)
+            found[path.stem] = Clip(
+                path.stem, path=audio.get(path.with_suffix("")), split=split, labels=read_text(path)
+            )
     return list(found.values())

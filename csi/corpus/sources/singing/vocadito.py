@@ -19,7 +19,7 @@ def singers_in(metadata: Path) -> dict[str, str]:
     return {f"vocadito_{row.get('track_id')}": row.get("singer_id", "") for row in rows}
 
 
-def clips(source: SungSource, cache: Path) -> list[Clip]:
+def tracks(source: SungSource, cache: Path) -> list[Clip]:
     audio = {path.stem: path for path in files_under(source.path)}
     files = {path.stem: path for path in files_under(source.path, [".csv"])}
     first = {stem.removesuffix("_notesA1"): path for stem, path in files.items() if stem.endswith("_notesA1")}
@@ -28,6 +28,6 @@ def clips(source: SungSource, cache: Path) -> list[Clip]:
         text = "%s: no %s.csv names the singer of %d clips, such as %s. One singer may be in two parts."
         log.warning(text, source.path, METADATA, len(unknown), unknown[0])
     return [
-        Clip(name, read_text(path, VOCADITO_COLUMNS), audio.get(name), singer=singers.get(name, ""))
+        Clip(name, path=audio.get(name), labels=read_text(path, VOCADITO_COLUMNS), singer=singers.get(name, ""))
         for name, path in first.items()
     ]
