@@ -1,4 +1,8 @@
-"""A constant-Q transform as a layer, so that it follows any change to the samples in training."""
+"""A constant-Q transform as a layer, so that it follows any change to the samples in training.
+
+It is not the covers' CQT of `csi.features.cqt`: it has quarter tones, short windows in the bass, and no pooling.
+The shipped voices were trained on its exact values.
+"""
 
 import math
 

@@ -1,6 +1,6 @@
-"""Audio of any length to notes. Memory holds one piece of audio, and 12 bytes for each frame."""
+"""Audio of any length to notes. Memory holds a few minutes of audio at most, and 12 bytes for each frame."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from csi.singing.level import level_of, standardised
 from csi.singing.transcriber import Transcriber
 
 QUIET = 1e-3  # a frame 60 dB under its clip's spread is silent
+MOST_HELD = 2_000_000  # samples: 8 MB, or two minutes at 16 kHz
 
 
 def pieces(blocks: Iterable[np.ndarray], model: Transcriber) -> Iterator[tuple[np.ndarray, int]]:
@@ -49,8 +50,20 @@ def notes_of(model: Transcriber, blocks: Iterable[np.ndarray], spread: float) ->
     return find_notes(read_frames(model, blocks, spread), model.frame_rate, model.heads[0].fractional, least_onset)
 
 
+def reader(path: Path, rate: int) -> Callable[[], Iterable[np.ndarray]]:
+    """Gives a file's blocks at each call. A short file is decoded once and held, and a long one anew each time."""
+    held, count = [], 0
+    for block in resampled(path, rate):
+        held.append(block)
+        count += len(block)
+        if count > MOST_HELD:
+            return lambda: resampled(path, rate)
+    return lambda: held
+
+
 def transcribe_file(model: Transcriber, path: Path) -> np.ndarray:
-    """The file is read three times: for its level, for its background, and then for its notes."""
-    mean, spread = level_of(lambda: resampled(path, model.rate), model.rate)
-    voice = without_background(lambda: resampled(path, model.rate), model.rate)
+    """The samples are read three times: for their level, for their background, and then for their notes."""
+    read = reader(path, model.rate)
+    mean, spread = level_of(read, model.rate)
+    voice = without_background(read, model.rate)
     return notes_of(model, (standardised(block, mean, spread) for block in voice), spread)

@@ -114,9 +114,10 @@ def _namings(files: Sequence[NoteFile]) -> list[list[str]]:
     return [["#".join(file.parts[span]) or file.parts[-1] for file in files] for span in spans]
 
 
-def _shared(names: Sequence[list[str]]) -> int:
-    once = [{name for name, count in Counter(map(_folded, each)).items() if count == 1} for each in names]
-    return len(once[0] & once[1])
+def _in_common(first: Sequence[str], second: Sequence[str]) -> int:
+    """How many names each side has exactly once."""
+    ours, theirs = Counter(map(_folded, first)), Counter(map(_folded, second))
+    return sum(ours[name] == theirs[name] == 1 for name in ours)
 
 
 def _by_name(names: Sequence[str], files: Sequence[NoteFile]) -> dict[str, tuple[str, NoteFile]]:
@@ -146,13 +147,15 @@ def _warn(what: str, places: Sequence[str]) -> None:
 
 def paired(estimates: Path, references: Path) -> list[tuple[Clip, np.ndarray | None]]:
     """Each reference as a clip, with its estimated notes or None. All that finds no partner is logged."""
-    files = note_files(estimates, every_track=True), note_files(references, every_track=False)
-    guessed, true = map(_by_name, max(product(*map(_namings, files)), key=_shared), files)
+    estimated, annotated = note_files(estimates, every_track=True), note_files(references, every_track=False)
+    namings = product(_namings(estimated), _namings(annotated))
+    estimate_names, reference_names = max(namings, key=lambda pair: _in_common(*pair))
+    guessed, true = _by_name(estimate_names, estimated), _by_name(reference_names, annotated)
     if not guessed.keys() & true.keys():
-        first = [side[0].place for side in files]
-        raise CsiError(f"No estimate has the name of a reference. They are like {first[0]} and {first[1]}.")
-    pairs, unusable, missing = list[tuple[Clip, np.ndarray | None]](), [], []
-    empty, impossible = list[str](), list[str]()
+        examples = f"{estimated[0].place} and {annotated[0].place}"
+        raise CsiError(f"No estimate has the name of a reference. They are like {examples}.")
+    pairs: list[tuple[Clip, np.ndarray | None]] = []
+    unusable, missing, empty, impossible = [], [], [], list[str]()
     for key, (name, file) in sorted(true.items()):
         try:
             labels = file.read()

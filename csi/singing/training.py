@@ -48,16 +48,20 @@ class SingingTask:
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:
             yield from ahead(threads, cut, steps, READ_AHEAD)
 
+    def _share(self, epoch: int, step: int) -> float:
+        """Of the learning rates. Probing and the epochs after it each have a cosine of their own."""
+        training = self.training
+        if training.schedule != "cosine":
+            return 1.0
+        if self.probing:
+            return cosine_share(epoch * self.steps + step, training.probe_epochs * self.steps)
+        return cosine_share((epoch - training.probe_epochs) * self.steps + step, training.epochs * self.steps)
+
     def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
         self.probing = epoch < self.training.probe_epochs
-        training = self.training
-        begins, epochs = (0, training.probe_epochs) if self.probing else (training.probe_epochs, training.epochs)
         for step, batch in enumerate(self._cut(epoch, first), first):
-            share = 1.0
-            if training.schedule == "cosine":
-                share = cosine_share((epoch - begins) * self.steps + step, epochs * self.steps)
             for name, optimiser in self.learner.optimisers.items():
-                optimiser.param_groups[0]["lr"] = share * self.learner.rates[name]
+                optimiser.param_groups[0]["lr"] = self._share(epoch, step) * self.learner.rates[name]
             yield {name: send(values, self.device) for name, values in batch.items()}
 
     def step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
