@@ -15,7 +15,7 @@ from csi.report.frames import frame_of, rows_of
 from csi.report.grids import Subtable, Summary
 from csi.report.remarks import NOT_FINISHED, explanations, failed, remarks
 from csi.report.results import HEALTH_COLUMNS, SIZES, Results
-from csi.report.summaries import FAILED, LEVEL, SIGNIFICANT, UNFITTED, summary
+from csi.report.summaries import FAILED, LEVEL, SIGNIFICANT, UNFITTED, differs, summary
 from csi.report.tables import Table
 from csi.report.unfinished import progress_of
 from csi.storage.tables import Record
@@ -105,10 +105,7 @@ def scenario_names(config: Config, frame: pd.DataFrame) -> list[str]:
 
 
 def is_significant(row: Record, change: str, better: Best | None) -> bool:
-    """Whether a row is surely better than its base. Both must have finished and worked."""
-    if row.get(f"{change}_p") is None or failed(row) or row["base_failed"] or not row["finished"]:
-        return False
-    return row[f"{change}_p"] < LEVEL and (row[change] < 0 if better == "min" else row[change] > 0)
+    return differs(row, change) and (row[change] < 0 if better == "min" else row[change] > 0)
 
 
 def cell_summary(config: Config, frame: pd.DataFrame, numbers: list[Column], changes: dict[str, str]) -> Summary:

@@ -7,11 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from csi.errors import CsiError
-from csi.metrics.intervals import estimate
 from csi.metrics.transcription import METRICS, note_scores
 from csi.report.captions import TRUSTED_FROM
-from csi.report.estimates import keyed
-from csi.report.fairness import fairness_samples
+from csi.report.fairness import estimates_of, fairness_samples
 from csi.report.frames import frame_of, rows_of
 from csi.report.singing_tables import TRAILING, csv_layout
 from csi.singing.listing import labelled, read_groups
@@ -39,20 +37,16 @@ def audit_notes(estimates: Path, references: Path, groups: Path | None, compare:
     if absent := [group for group in compare if all(clip.group != group for clip in clips)]:
         raise CsiError(f"No clip is in the group {absent[0]!r}. The clips have: {present}.")
     scores = [note_scores(clip.labels.notes, np.zeros((0, 3)) if notes is None else notes) for clip, notes in pairs]
-    singers = np.array([clip.singer or f"clip {clip.track}" for clip in clips])
-    members, outside = np.array([clip.group for clip in clips]), np.array([clip.track in apart for clip in clips])
-    records = []
+    listed = frame_of(
+        {"singer": clip.singer_or_clip, "group": clip.group, "apart": clip.track in apart} for clip in clips
+    )
+    coverage, records = sum(notes is not None for _, notes in pairs) / len(pairs), []
     for metric in METRICS:
-        values = np.array([[each[metric] for each in scores]])
-        samples, record = fairness_samples(values, singers, members, outside, compare)
-        for key, sample in samples.items():
-            record |= keyed(key, estimate(sample))
-        records.append(
-            record | {"metric": metric, "coverage": sum(notes is not None for _, notes in pairs) / len(pairs)}
-        )
-    if groups and not record["compared"]:
+        samples, facts = fairness_samples(np.array([[each[metric] for each in scores]]), listed, compare)
+        records.append(facts | estimates_of(samples) | {"metric": metric, "coverage": coverage})
+    if groups and not facts["compared"]:
         log.warning("Fairness needs two groups, or two named in --compare. The clips have: %s.", present)
-    if (fewest := record.get("fewest_singers") or record["singers"]) < TRUSTED_FROM:
+    if (fewest := facts.get("fewest_singers") or facts["singers"]) < TRUSTED_FROM:
         log.warning("Singers are too few to trust the intervals: %d.", fewest)
     table = csv_layout(frame_of(records), ["", "_low", "_high"], TRAILING)
     return rows_of(table.loc[:, "metric":"coverage"])

@@ -15,9 +15,8 @@ from matplotlib.figure import Figure
 
 from csi.corpus.tracks import grouped
 from csi.metrics.ranking import unit_rows
-from csi.planning import places
 from csi.planning.plan import Cell, Plan
-from csi.planning.schema import Config, Study
+from csi.planning.schema import Study
 from csi.report.captions import dataset_label, model_label, model_notes
 from csi.report.figures import plain_text, save_figure
 from csi.report.frames import frame_of
@@ -114,7 +113,3 @@ def save_projections(results: Results, name: str, folder: Path) -> None:
     points = frame_of((point for each in panels for point in each.points), COLUMNS)[COLUMNS]
     with plain_text():
         save_figure(name, draw_projections(results.plan, planned.study.title, panels), points, folder)
-
-
-def write_figure(config: Config, name: str, folder: Path = places.RESULTS) -> None:
-    save_projections(Results(Plan(config)), name, folder)

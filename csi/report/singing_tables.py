@@ -5,6 +5,7 @@ setting has a record for each metric. U is utility and F is fairness, as `fairne
 """
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,7 @@ from csi.report.fairness import PUBLISHED, SungResults, group_key
 from csi.report.frames import frame_of, rows_of
 from csi.report.grids import Subtable, Summary
 from csi.report.remarks import NOT_FINISHED, explanations
-from csi.report.summaries import LEVEL, SIGNIFICANT, summary
+from csi.report.summaries import LEVEL, SIGNIFICANT, differs, summary
 from csi.report.tables import Table, markdown, write_table
 from csi.singing.catalogue import SIMULATED
 from csi.storage.tables import Record
@@ -90,6 +91,11 @@ def fairness_notes(plan: SingingPlan, frame: pd.DataFrame) -> list[str]:
     return notes
 
 
+def voice_notes(plan: SingingPlan, datasets: Iterable[str]) -> list[str]:
+    labels = set(map(plan.label, datasets))
+    return [note for label, note in UNREAL_VOICES.items() if label in labels]
+
+
 def setting_label(plan: SingingPlan, record: Record) -> str:
     title = plan.titled(record["model"], record["run"].split()) if record["run"] else record["model"]
     return f"{title}, chosen" if record["chosen"] else title
@@ -120,12 +126,8 @@ def csv_layout(frame: pd.DataFrame, ends: list[str], trailing: list[str]) -> pd.
 
 def significance(row: Record) -> Record:
     """The marks of a U that is surely above plain ERM's, and of an F that is surely nearer to 0."""
-
-    def is_sure(key: str) -> bool:
-        return bool(row["finished"]) and row.get(f"{key}_change_p") is not None and row[f"{key}_change_p"] < LEVEL
-
-    better = is_sure("utility") and row["utility_change"] > 0
-    fairer = is_sure("fairness") and abs(row["fairness"]) < abs(row["fairness"] - row["fairness_change"])
+    better = differs(row, "utility_change") and row["utility_change"] > 0
+    fairer = differs(row, "fairness_change") and abs(row["fairness"]) < abs(row["fairness"] - row["fairness_change"])
     return {"utility_marks": SIGNIFICANT if better else "", "fairness_marks": SIGNIFICANT if fairer else ""}
 
 
@@ -151,13 +153,7 @@ def sung_summary(plan: SingingPlan, frame: pd.DataFrame) -> Summary:
 
 
 def settings_table(results: SungResults, title: str, cells: list[SungCell], whole_sweep: bool) -> Table:
-    plan = results.plan
-    records = (
-        record | {"part": cell.part, "scenario": None if cell.reason else (cell.train, cell.test, cell.part)}
-        for cell in cells
-        for record in results.setting_records(cell, whole_sweep)
-    )
-    frame = frame_of(records, ["scenario", "seeds", "train", "reason", "metric", "run", "chosen"])
+    plan, frame = results.plan, results.by_setting(cells, whole_sweep)
     scenarios = dict(iter(frame.groupby("scenario", sort=False)))
     subtables = [sung_subtable(plan, train, test, part, within) for (train, test, part), within in scenarios.items()]
     notes = [f"No numbers for some rows: {why}." for why in why_empty(cells)]
@@ -165,8 +161,7 @@ def settings_table(results: SungResults, title: str, cells: list[SungCell], whol
     notes += dict.fromkeys(f"{cell.model} on {cell.test} is {NOT_FINISHED}." for cell in waiting)
     if subtables:
         notes.append(METHOD)
-    labels = {plan.label(name) for train, test, _ in scenarios for name in (*train, test)}
-    notes += [note for label, note in UNREAL_VOICES.items() if label in labels]
+    notes += voice_notes(plan, [name for train, test, _ in scenarios for name in (*train, test)])
     if len(plan.config.seeds) == 1 and (frame["seeds"].eq(1) & frame["train"].ne("")).any():
         notes.append(ONE_SEED)
     details = csv_layout(frame, ["", "_sd", "_low", "_high"], STUDY_TRAILING).drop(columns="seed")
@@ -177,10 +172,6 @@ def settings_table(results: SungResults, title: str, cells: list[SungCell], whol
 def sung_study_table(plan: SingingPlan, name: str) -> Table:
     study, cells = plan.studies[name]
     return settings_table(SungResults(plan), study.title, cells, whole_sweep=study.kind == "tradeoff")
-
-
-def write_study(config: Config, name: str, folder: Path = places.RESULTS) -> None:
-    write_table(name, sung_study_table(Plan(config).singing, name), folder)
 
 
 def distinct_cells(plan: SingingPlan) -> list[SungCell]:
@@ -200,11 +191,9 @@ def distinct_cells(plan: SingingPlan) -> list[SungCell]:
 
 def singing_table(plan: SingingPlan) -> Table:
     """Readers see each model's chosen setting over its seeds. The CSV has every run."""
-    results = SungResults(plan)
-    cells = distinct_cells(results.plan)
-    runs = frame_of(record for cell in cells for record in results.run_records(cell))
-    table = settings_table(results, "Singing transcription", cells, whole_sweep=False)
-    return replace(table, frame=csv_layout(runs, ["", "_low", "_high"], [*TRAILING, "finished"]), summary=None)
+    results, cells = SungResults(plan), distinct_cells(plan)
+    runs = csv_layout(results.by_run(cells), ["", "_low", "_high"], [*TRAILING, "finished"])
+    return replace(settings_table(results, "Singing transcription", cells, whole_sweep=False), frame=runs, summary=None)
 
 
 def write_singing(config: Config, folder: Path = places.RESULTS) -> None:

@@ -25,13 +25,11 @@ from csi.report.frames import frame_of
 from csi.report.grids import Box, Summary
 from csi.report.overview import save_overview
 from csi.report.page import save_page
-from csi.report.projection import save_projections
 from csi.report.remarks import NOT_FINISHED
 from csi.report.results import Results
 from csi.report.scores import scores_table
-from csi.report.singing_figure import save_poster
-from csi.report.singing_tables import singing_table, sung_study_table
-from csi.report.studies import study_table
+from csi.report.singing_tables import singing_table
+from csi.report.studies import save_study
 from csi.report.tables import Table, write_table
 from csi.report.unfinished import plan_so_far
 from csi.storage.tables import Record
@@ -95,17 +93,9 @@ class Draft:
             self.attempt(name, name.capitalize(), *makers[name])
 
     def write_studies(self) -> None:
-        singing = self.results.plan.singing
         for name, study in self.whole.all_studies.items():
-            drawn = study.kind in FIGURES
-            make: Callable[[], Table | None] = partial(study_table, self.results, name)
-            if name in singing.studies and drawn:
-                make = partial(save_poster, singing, name, self.folder, *filter(None, [self.warning]))
-            elif name in singing.studies:
-                make = partial(sung_study_table, singing, name)
-            elif drawn:
-                make = partial(save_projections, self.results, name, self.folder)
-            self.attempt(name, study.title, self.has_data or study.kind != "statistics", make, drawn)
+            make = partial(save_study, self.results, name, self.folder, *filter(None, [self.warning]))
+            self.attempt(name, study.title, self.has_data or study.kind != "statistics", make, study.kind in FIGURES)
 
     def write(self) -> None:
         self.write_tables()

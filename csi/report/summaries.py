@@ -8,7 +8,7 @@ import pandas as pd
 from csi.report.columns import Column
 from csi.report.frames import rows_of
 from csi.report.grids import Block, Box, Summary
-from csi.report.remarks import NOT_FINISHED
+from csi.report.remarks import NOT_FINISHED, failed
 from csi.storage.tables import Record
 
 SIGNIFICANT, FAILED, UNFITTED = "*", "†", "‡"
@@ -18,6 +18,13 @@ MOST_ACROSS = 3  # test sets times scenarios, which fit the width of a page; mor
 BEST = "Bold: the best of its column{within}."
 WARNING = "Not finished: numbers in italics may change."
 SEEDS_DONE = "A raised fraction counts the seeds that are done."
+
+
+def differs(row: Record, change: str) -> bool:
+    """Whether a row surely differs from its base. Both must have finished and worked."""
+    if row.get(f"{change}_p") is None or failed(row) or row.get("base_failed") or not row["finished"]:
+        return False
+    return row[f"{change}_p"] < LEVEL
 
 
 def boxes_of(row: Record, numbers: list[Column], bold: Sequence[bool]) -> list[Box]:

@@ -15,7 +15,6 @@ from csi.report.excerpts import write_excerpts
 from csi.report.misses import worst_queries
 from csi.report.overview import write_chart
 from csi.report.page import public, versions, write_page
-from csi.report.projection import write_figure
 from csi.report.results import Results
 from csi.report.scores import write_scores
 from csi.report.studies import write_study
@@ -54,7 +53,7 @@ def test_the_page_holds_everything_and_text_stays_text(made, hostile):
     ]
     config = made({"demo": (40, 3)}, title=hostile, studies=studies, seeds=[0, 1])
     write_study(config, "table")
-    write_figure(config, "picture")
+    write_study(config, "picture")
     page = Page(config)
     assert "script" not in page.tags and page.tags.count("img") == 3  # the chart, the study and the curves
     assert all(link.startswith(("#", "data:")) for link in page.links)

@@ -3,8 +3,9 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from csi.planning import places
-from csi.report.projection import panel, write_figure
+from csi.report.projection import panel
 from csi.report.results import Results
+from csi.report.studies import write_study
 
 FIGURE = [{"name": "discover-figure5", "encoders": ["cqtnet"]}]
 
@@ -15,7 +16,7 @@ def panels(made):
 
 
 def test_every_panel_shows_the_same_tracks_from_its_own_run(made):
-    write_figure(made({"demo": (300, 4)}, studies=FIGURE, seeds=[4, 5]), "discover-figure5")
+    write_study(made({"demo": (300, 4)}, studies=FIGURE, seeds=[4, 5]), "discover-figure5")
     points = defaultdict(list)
     for row in made.rows("discover-figure5", "figures"):
         points[row["run"]].append(row)

@@ -12,7 +12,8 @@ from csi.metrics.transcription import METRICS
 from csi.planning import places
 from csi.planning.plan import load_plan
 from csi.report.fairness import best_setting
-from csi.report.singing_tables import write_singing, write_study
+from csi.report.singing_tables import write_singing
+from csi.report.studies import write_study
 from csi.singing.catalogue import Catalogue, Listed, write_sung_catalogue
 from csi.storage.atomic import write_json
 from csi.storage.tables import write_csv
