@@ -22,7 +22,7 @@ from csi.corpus.tracks import write_catalogue
 from csi.features.stamps import write_stamp
 from csi.planning import places
 from csi.planning.config import workflow_root
-from csi.planning.jobs import Jobs
+from csi.planning.jobs.sets import cover_set
 from csi.planning.plan import load_plan
 
 CSI = Path(sys.executable).with_name("csi")
@@ -58,20 +58,20 @@ def finished_run(config, repeats):
         for line in output_of(CSI, "run", "--summary").stdout.splitlines()[1:]:
             (output := Path(line.partition("\t")[0])).parent.mkdir(parents=True, exist_ok=True)
             output.touch()
-        jobs = Jobs(load_plan(None))
-        for file in jobs.plan.leaks_files:
+        plan = load_plan(None)
+        for file in plan.leaks_files:
             write_leaked(file, [])
-        for name in jobs.plan.needs:
+        for name in plan.needs:
             write_catalogue(places.catalogue(name), [])
-            places.audio(jobs.config, name).mkdir(parents=True, exist_ok=True)
-            for stamp in jobs._stamps(name):
-                write_stamp(stamp, places.features(jobs.config, name), jobs._needs(name), jobs.recipe, range(0))
+            (data := cover_set(plan, name)).audio.mkdir(parents=True, exist_ok=True)
+            for stamp in data.stamps:
+                write_stamp(stamp, data.features, data.needs, data.recipe, range(0))
         options = "--touch", "--forceall", "--quiet", "--cores", "64", "--scheduler", "greedy", "--nolock"
         output_of(sys.executable, "-c", TOUCHING, *options, "--snakefile", workflow_root() / "Snakefile")
         runs = [stopwatch(output_of, CSI, "run") for _ in range(repeats)]
         if not all("Nothing to be done" in done.stdout + done.stderr for done, _ in runs):
             raise SystemExit("The finished project had work to do.")
-        return len(jobs.plan.runs), np.median([seconds for _, seconds in runs])
+        return len(plan.runs), np.median([seconds for _, seconds in runs])
 
 
 def main():

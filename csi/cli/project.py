@@ -11,7 +11,7 @@ from csi.errors import CsiError
 from csi.planning.config import workflow_root
 from csi.planning.documents import read_yaml
 from csi.planning.forecast import forecast
-from csi.planning.plan import Plan, config_file, load_plan
+from csi.planning.plan import Plan, load_plan
 from csi.planning.progress import progress
 from csi.storage.atomic import write_text
 
@@ -62,12 +62,11 @@ def status(configfile: Path | None, directory: Path | None, as_json: bool) -> No
 
 
 def report(configfile: Path | None, directory: Path | None, as_json: bool) -> None:
-    given = configfile and configfile.absolute()
-    plan = project_plan(given, directory)
+    plan = project_plan(configfile, directory)
 
     from csi.report.so_far import report_so_far  # it loads pandas and matplotlib
 
-    made = report_so_far(plan, config_file(given).absolute())
+    made = report_so_far(plan)
     if as_json:
         print(json.dumps(made, indent=1))
         return

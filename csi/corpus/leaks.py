@@ -12,6 +12,7 @@ from csi.storage.atomic import check_format, write_json
 from csi.storage.video_ids import video_id
 
 FORMAT = 1
+LEFT_OUT = ".left-out.json"  # beside what was made without those tracks
 
 LeakKind = Literal["work", "video", "audio", "copy", "two works", "listed twice", "same recording"]
 
@@ -79,14 +80,20 @@ def without_leaked(entries: Iterable[Entry], path: Path | None, split: str | Non
     return [entry for entry in entries if entry.track.track not in left_out]
 
 
-def without_any_leaked(entries: Iterable[Entry], path: Path | None, split: str | None, memory: Path) -> list[Entry]:
-    """Less those too that the file `memory` names from earlier, so that two configs settle on one model."""
+def left_out_before(output: Path) -> set[str]:
+    """The names of the tracks that have been left out of a model or of clusters."""
+    memory = output.with_suffix(LEFT_OUT)
+    return set(json.loads(memory.read_bytes())) if memory.exists() else set()
+
+
+def without_any_leaked(entries: Iterable[Entry], path: Path | None, split: str | None, output: Path) -> list[Entry]:
+    """Less those too that were left out of `output` before, so that two configs settle on one model."""
     if not path:
         return list(entries)
-    earlier = set(json.loads(memory.read_bytes())) if memory.exists() else set()
+    earlier = left_out_before(output)
     left_out = earlier | {each.name for each in read_leaked(path, split)}
     if left_out != earlier:
-        write_json(memory, sorted(left_out))
+        write_json(output.with_suffix(LEFT_OUT), sorted(left_out))
     return [entry for entry in entries if f"{entry.key} {entry.track.track}" not in left_out]
 
 

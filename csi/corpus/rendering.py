@@ -52,7 +52,7 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
     audio.mkdir(parents=True, exist_ok=True)
     sweep(audio)
     libraries = ["soundfile", "csi.synthesis.instruments.sampler", kind_of(source).module]
-    jobs = (Job(track.track, _render_track, (track, source, cache, audio), PATIENCE, libraries) for track in missing)
+    jobs = (Job(track.track, _render_track, (track, source, cache, audio), TIMEOUT, libraries) for track in missing)
     with closing(isolated(jobs, threads)) as results:
         for track, failure in zip(tqdm(missing, desc="rendering", unit="track", disable=None), results, strict=True):
             if failure:

@@ -41,7 +41,7 @@ def fit_clusters(
 
     entries = [entry for entry in select(catalogue, Selection(split, "train")) if entry.key]
     keys = sorted({entry.key for entry in entries})
-    kept = without_any_leaked(entries, left_out, split, output.with_suffix(".left-out.json"))
+    kept = without_any_leaked(entries, left_out, split, output)
     fitted = np.isin(keys, [entry.key for entry in kept])
     if not fitted.any():
         raise CsiError(f"{catalogue} has no usable track in the train part of split {split}. Add audio to that part.")

@@ -8,7 +8,7 @@ from csi.corpus.downloading import ledger
 from csi.corpus.downloading.cleaning import clean_catalogue, clean_ledger, clean_log, clean_manifest, may_hold_secrets
 from csi.errors import CsiError
 from csi.planning import places
-from csi.planning.cluster.seals import damaged, seal
+from csi.planning.checksums import damaged, record_checksum
 from csi.planning.schema import Config
 
 
@@ -20,7 +20,7 @@ def _clean_output(path: Path, clean: Callable[[Path], None]) -> None:
     """A damaged output must stay so, to be rebuilt."""
     if not damaged(path):
         clean(path)
-        seal(path)
+        record_checksum(path)
 
 
 def clean_project(config: Config) -> None:

@@ -8,18 +8,19 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from csi.corpus.clips import SungSource
 from csi.corpus.downloading.ytdlp import parse_flags
-from csi.corpus.sources import KINDS
+from csi.corpus.sources import kind_of, kinds_for
 from csi.corpus.tracks import portable
 from csi.errors import CsiError
 from csi.models.encoders import ENCODERS, OUTSIDE
 from csi.models.headers import model_file, read_run
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, is_added, objective_spec, settings_class, task_of
-from csi.planning.checks import check_kind, check_options
 from csi.planning.documents import checked, read_yaml, suggestion
 from csi.planning.schema import USERS_KEYS, Config, Dataset, Paths
 from csi.settings import Run, Source, Training
-from csi.singing.settings import TRANSCRIBERS
+from csi.singing.separation import command_words
+from csi.singing.settings import TRANSCRIBERS, SungTraining
 from csi.storage.addresses import masked_message, without_password
 
 DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
@@ -203,12 +204,28 @@ def singing_in_full(singing: dict[str, Any], folder: Path) -> dict[str, Any]:
     return singing
 
 
+def check_source(name: str, source: Source | SungSource, key: str) -> None:
+    if not re.fullmatch(r"\w[\w-]{0,39}", name):
+        raise CsiError(f"{key}: a data set's name is up to 40 letters, digits, _ and -, since it names folders.")
+    if source.kind not in kinds_for(source):
+        raise CsiError(f"{key}.kind cannot be {source.kind}. {suggestion(source.kind, kinds_for(source))}")
+    kind, unset = kind_of(source), type(source)(source.kind)
+    for option, value in vars(source).items():
+        if option not in kind.accepts and value not in (getattr(unset, option), ""):
+            raise CsiError(f"{key}.{option} means nothing to a set of kind {source.kind}. Remove it.")
+    for option in kind.needs:
+        if getattr(source, option) is None:
+            raise CsiError(f"{key}.{option} is missing. A set of kind {source.kind} needs it.")
+    try:
+        if isinstance(source, SungSource) and source.separate:
+            command_words(source.separate)
+    except CsiError as error:
+        raise CsiError(f"{key}.{error}") from None
+
+
 def check_dataset(name: str, dataset: Dataset, names: list[str]) -> None:
     key = f"datasets.{name}"
-    check_kind(name, dataset.kind, KINDS, key)
-    kind = KINDS[dataset.kind]
-    meaningless = [each.name for each in fields(Source) if each.name not in ("kind", *kind.accepts)]
-    check_options(dataset, meaningless, kind.needs, key)
+    check_source(name, dataset.source, key)
     for other in dataset.exclude:
         if other not in names:
             raise CsiError(f"{key}.exclude names {other}, which is not a data set. {suggestion(other, names)}")
@@ -235,7 +252,10 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
             name: replace(each, path=located(each.path), groups=located(each.groups))
             for name, each in config.singing.datasets.items()
         }
+        for name, source in sung.items():
+            check_source(name, source, f"singing.datasets.{name}")
         checked(Training, config.training, "training")
+        checked(SungTraining, config.singing.training, "singing.training")
         for objective, settings in config.objectives.items():
             checked(settings_class(objective), settings, objective)
         if config.download.options:

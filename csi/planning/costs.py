@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from csi.corpus.clips import SungSource
-from csi.corpus.sources.singing import KINDS
+from csi.corpus.sources import kind_of
 from csi.models.encoders import encoder_spec
 from csi.planning.card_speeds import CardKind, kind_named
 from csi.planning.cluster.cards import visible_cards
@@ -71,7 +71,7 @@ RENDERED_SECONDS = 14  # of a sung clip
 
 
 def sung_seconds(source: SungSource) -> float:
-    seconds = source.clips * RENDERED_SECONDS if source.clips else 3600 * KINDS[source.kind].hours
+    seconds = source.clips * RENDERED_SECONDS if source.clips else 3600 * kind_of(source).hours
     return seconds * (2 if source.simulate else 1)
 
 

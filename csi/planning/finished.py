@@ -7,15 +7,18 @@ import json
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 
 from csi.corpus.tracks import select
 from csi.features.prepared import read_prepared
 from csi.models.encoders import OUTSIDE
 from csi.planning import places
-from csi.planning.bases import is_outdated
-from csi.planning.jobs import Jobs
-from csi.planning.plan import Holdout, Plan
+from csi.planning.jobs.bases import is_outdated
+from csi.planning.jobs.job import Job
+from csi.planning.jobs.scoring import score, score_outside, singing_score
+from csi.planning.jobs.sets import cover_set
+from csi.planning.jobs.training import singing_train, train
+from csi.planning.plan import Plan
+from csi.planning.splits import Holdout
 
 
 def made_after(output: Path, inputs: Iterable[Path]) -> bool:
@@ -27,16 +30,30 @@ def made_after(output: Path, inputs: Iterable[Path]) -> bool:
 
 def prepared_otherwise(plan: Plan) -> list[str]:
     """The data sets whose catalogues were made for other settings of the same name, such as another config's."""
-    jobs = Jobs(plan)
-    meanings = {name: jobs.collect(SimpleNamespace(dataset=name))["prepared"].meaning for name in plan.needs}
+    meanings = {name: cover_set(plan, name).prepared.meaning for name in plan.needs}
     recorded = [name for name in plan.needs if places.prepared(name).exists()]
     return [name for name in recorded if not read_prepared(places.prepared(name), meanings[name]).shares]
 
 
-def has_model(plan: Plan, name: str) -> bool:
+def _training(plan: Plan, run: str) -> Job:
+    return (train if run in plan.runs else singing_train)(plan, run)
+
+
+def has_model(plan: Plan, run: str) -> bool:
     """Whether a run is trained, and on the tracks that its set has now."""
-    model = places.model(name)
-    return model.exists() and not (name in plan.runs and is_outdated(plan, "train", model, run=name))
+    return places.model(run).exists() and not is_outdated(_training(plan, run))
+
+
+def _stands(plan: Plan, run: str, scoring: Job) -> bool:
+    is_latest = made_after(scoring.outputs[0], [places.training(run)])
+    return is_latest and not is_outdated(_training(plan, run)) and not is_outdated(scoring)
+
+
+def is_scored(plan: Plan, run: str, holdout: str) -> bool:
+    """Whether a run's scores are of the tracks that the test set has now, and of its present training."""
+    if plan.runs[run].encoder == OUTSIDE:
+        return places.scores(run, holdout).exists() and not is_outdated(score_outside(plan, run, holdout))
+    return _stands(plan, run, score(plan, run, holdout))
 
 
 def _tracks_of(holdout: Holdout) -> int:
@@ -49,14 +66,11 @@ def _scored(plan: Plan) -> Iterator[Path]:
         run, scores = plan.runs[name], places.scores(name, holdout.name)
         if holdout.dataset in foreign or run.train in foreign:
             continue
-        if is_outdated(plan, "score", scores, holdout=holdout.name):
-            continue
-        if is_outdated(plan, "train", places.model(name), run=name):
+        if not is_scored(plan, name, holdout.name):
             continue
         needed = [places.queries(name, holdout.name), places.neighbours(name, holdout.name)]
         needed += [places.catalogue(holdout.dataset), *filter(None, [places.trained_on(run)])]
-        trained = [] if run.encoder == OUTSIDE else [places.training(name)]
-        if not (made_after(scores, trained) and all(map(Path.exists, needed))):
+        if not all(map(Path.exists, needed)):
             continue
         try:
             tracks = json.loads(scores.read_bytes()).get("tracks")
@@ -64,16 +78,15 @@ def _scored(plan: Plan) -> Iterator[Path]:
             continue
         if tracks in (None, tracks_of(holdout)):  # else tracks have come or gone since
             yield scores
-            if made_after(excerpts := places.excerpts(name, holdout.name), trained):
+            if made_after(excerpts := places.excerpts(name, holdout.name), [places.training(name)]):
                 yield excerpts
 
 
 def _transcribed(plan: Plan) -> Iterator[Path]:
-    singing = plan.singing
-    for name, dataset, part in singing.evaluations:
-        sets = [places.sung_catalogue(each, singing.rate(name)) for each in (dataset, *singing.runs[name].train)]
-        if made_after(scores := places.clip_scores(name, dataset, part), [places.training(name), *sets]):
-            yield scores
+    for name, dataset, part in plan.singing.evaluations:
+        job = singing_score(plan, name, dataset, part)
+        if all(map(Path.exists, job.awaited)) and _stands(plan, name, job):
+            yield job.outputs[0]
 
 
 def finished_results(plan: Plan) -> set[Path]:

@@ -3,17 +3,16 @@
 It uses no network and opens no audio. Its counts, sizes and hours are of the tracks that are on disk or obtainable.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
-from functools import partial
 from importlib.util import find_spec
 from typing import get_args
 
 from csi.corpus.clips import Clip
 from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.leaks import leaks
-from csi.corpus.sources import needs_download
-from csi.corpus.tracks import Entry, Track, read_catalogue
+from csi.corpus.sources import kind_of, needs_download
+from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.evaluation.outside import check_outside
 from csi.metrics.ranking import is_one_work, relevant_rows
@@ -21,9 +20,9 @@ from csi.planning import costs, places
 from csi.planning.finished import has_model
 from csi.planning.plan import Plan
 from csi.planning.progress import SHOWN
-from csi.planning.singing_plan import SingingPlan, why_empty
-from csi.planning.supply import Shelf, Standing, Supply, local_entries, supply_of, training_tracks, usual_entries
-from csi.planning.time_left import extraction_core_hours, track_seconds
+from csi.planning.supply import Shelf, Standing, Supply, local_entries, supply_of, usual_entries
+from csi.planning.time_left import Cost, estimated_costs, extraction_core_hours, track_seconds
+from csi.planning.transcribers import SingingPlan, why_empty
 from csi.settings import Selection, Source, stable_hash
 from csi.singing.catalogue import SIMULATED, Catalogue, Listed, compared_groups, required_groups
 from csi.singing.checkpoints import check_folder, check_name, is_fetched
@@ -39,6 +38,14 @@ def within(entries: list[Entry], *selections: Selection) -> list[Entry]:
 
 def problem(dataset: str, text: str, stops: bool) -> Record:
     return {"dataset": dataset, "problem": text, "stops_the_run": stops}
+
+
+def raised(dataset: str, check: Callable[..., object], *arguments: object) -> Iterator[Record]:
+    """The mistake that a job will meet in this check, if any."""
+    try:
+        check(*arguments)
+    except CsiError as error:
+        yield problem(dataset, str(error), True)
 
 
 def why_unobtainable(plan: Plan, name: str, supply: Supply, selection: Selection) -> str:
@@ -115,10 +122,7 @@ def outside_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> Iterat
         known = list(read_catalogue(catalogue)) if catalogue.exists() else []
         if [entry.track.track for entry in known] == [entry.track.track for entry in entries]:
             entries = known
-        try:
-            check_outside(given.file, given.kind, entries, holdout.selection)
-        except CsiError as error:
-            yield problem(holdout.dataset, str(error), True)
+        yield from raised(holdout.dataset, check_outside, given.file, given.kind, entries, holdout.selection)
 
 
 def code_problems(plan: Plan) -> Iterator[Record]:
@@ -163,19 +167,18 @@ def dataset_forecast(plan: Plan, name: str, supply: Supply) -> Record:
     }
 
 
-def training_forecast(hours: dict[str, list[float]], is_done: Callable[[str], bool]) -> Record:
-    """From each run's hours on a GPU and on a core."""
-    left = [each for name, each in hours.items() if not is_done(name)]
-    gpu, core = round(sum(gpu for gpu, _ in left), 2), round(sum(core for _, core in left), 2)
-    return {"trainings": len(hours), "left": len(left), "gpu_hours": gpu, "or_core_hours": core}
+def training_forecast(plan: Plan, runs: Container[str], estimates: dict[str, Cost]) -> Record:
+    trained = {name: cost for name, cost in estimates.items() if name in runs}
+    left = [cost for name, cost in trained.items() if not has_model(plan, name)]
+    gpu, core = sum(cost.gpu_hours for cost in left), sum(cost.core_hours for cost in left)
+    return {"trainings": len(trained), "left": len(left), "gpu_hours": round(gpu, 2), "or_core_hours": round(core, 2)}
 
 
-def covers_forecast(plan: Plan) -> dict[str, list[Record]]:
-    lists = {name: local_entries(plan, name) for name in plan.needs}
-    datasets, problems = [], [*audit_problems(plan, lists), *outside_problems(plan, lists), *code_problems(plan)]
+def covers_forecast(plan: Plan, supplies: dict[str, Supply]) -> dict[str, list[Record]]:
+    lists = {name: supply.entries if supply.listed else None for name, supply in supplies.items()}
+    problems = [*audit_problems(plan, lists), *outside_problems(plan, lists), *code_problems(plan)]
     problems += [problem("", sentence, False) for sentence in plan.omitted]
-    supplies = {name: supply_of(plan, name, listed) for name, listed in lists.items()}
-    audio = []
+    datasets, audio = [], []
     for name, supply in supplies.items():
         datasets.append(dataset_forecast(plan, name, supply))
         source = plan.config.datasets[name].source
@@ -183,36 +186,26 @@ def covers_forecast(plan: Plan) -> dict[str, list[Record]]:
             audio.append(audio_forecast(plan, name, supply))
         for find in (file_problems, holdout_problems, training_problems):
             problems += find(plan, name, supply)
-    card = costs.expected_card()
-    hours = {
-        name: [costs.gpu_hours(plan.runs[name], tracks, card), costs.core_hours(plan.runs[name], tracks)]
-        for name, tracks in training_tracks(plan, supplies).items()
-    }
     from_notes = {run.train for run in plan.runs.values() if run.train and run.trains and run.training.input == "notes"}
     for name in sorted(from_notes - lists.keys()):  # nothing of these is rendered or extracted
         songs = {"tracks": len(usual_entries(plan, name)), "features": "notes"}
         datasets.append(dataset_forecast(plan, name, Supply([], False, [])) | songs)
     for name, why in dict.fromkeys((cell.train or "", cell.reason) for cell in plan.cells if cell.reason):
         problems.append(problem(name, f"empty cells: {why}", False))
-    training = [training_forecast(hours, partial(has_model, plan)) | {"gpu": card.name}] if plan.runs else []
-    return {"datasets": datasets, "audio": audio, "training": training, "problems": problems}
-
-
-def has_audio(clip: Clip) -> bool:
-    return bool(clip.voice or clip.url or (clip.audio and clip.audio.is_file()))
+    return {"datasets": datasets, "audio": audio, "training": [], "problems": problems}
 
 
 def clip_standings(plan: SingingPlan, name: str, clips: list[Clip]) -> list[Standing]:
     shelf = Shelf(Source("manifest"), places.audio(plan.config, places.sung(name)), plan.config.download)
-    tracks = without_secrets([Track(clip.name, "", clip.audio, clip.url) for clip in clips], shelf.ledger)
-    return ["on_disk" if clip.voice else shelf.standing(track) for clip, track in zip(clips, tracks, strict=True)]
+    pairs = zip(clips, without_secrets(clips, shelf.ledger), strict=True)
+    return ["on_disk" if clip.voice else shelf.standing(track) for clip, track in pairs]
 
 
 def clips_in_use(plan: SingingPlan, name: str, clips: list[Clip], official: bool) -> Record:
     """How many are trained on, validated on and scored, whatever part those are from. None stands for none."""
     copies = SIMULATED if plan.singing.datasets[name].simulate else ("",)
     usable = [clip for clip in clips if len(clip.labels.notes)]
-    listed = tuple(Listed(clip.name, clip.singer, copy, clip.split) for clip in usable for copy in copies)
+    listed = tuple(Listed(clip.track, clip.singer, copy, clip.split) for clip in usable for copy in copies)
     catalogue, trained = Catalogue(listed, official), any(name in run.train for run in plan.runs.values())
     counts = {part: len(catalogue.within(part)) if trained else 0 for part in ("train", "val")}
     parts = {cell.part for cell in plan.cells if cell.test == name and cell.settings}
@@ -220,19 +213,25 @@ def clips_in_use(plan: SingingPlan, name: str, clips: list[Clip], official: bool
     return {use: count or None for use, count in counts.items()}
 
 
-def pretrained_problems(encoders: list[str]) -> Iterator[Record]:
-    for encoder in encoders:
-        check = check_name if is_fetched(encoder) else check_folder
-        try:
-            check(encoder)
-        except CsiError as error:
-            yield problem("", str(error), True)
+def pretrained_encoders(plan: SingingPlan) -> list[str]:
+    """Those that unfinished runs start from."""
+    return sorted({run.encoder for name, run in plan.runs.items() if not places.model(name).exists()} - {*TRANSCRIBERS})
+
+
+def transcriber_problems(plan: SingingPlan) -> Iterator[Record]:
+    if {run.encoder for run in plan.runs.values()} - {*COMPACT, *SHIPPED} and not find_spec("transformers"):
+        yield problem("", 'transformers is missing; in csi\'s folder, run: pip install ".[encoders]"', True)
+    if any(plan.singing.datasets[name].words for name, _ in plan.prepared) and not find_spec("onnxruntime"):
+        yield problem("", 'onnxruntime is missing; in csi\'s folder, run: pip install ".[speech]"', True)
+    for encoder in pretrained_encoders(plan):
+        yield from raised("", check_name if is_fetched(encoder) else check_folder, encoder)
+    yield from (problem("", f"empty cells: {why}", False) for why in why_empty(plan.cells))
 
 
 def clip_problems(plan: SingingPlan, name: str, clips: list[Clip]) -> Iterator[Record]:
     for report in [report for clip in clips for report in clip.labels.impossible][:SHOWN]:
         yield problem(name, f"{report}; it is left out", False)
-    missing = [clip.name for clip in clips if not has_audio(clip)]
+    missing = [clip.track for clip in clips if not (clip.voice or clip.url or (clip.path and clip.path.is_file()))]
     if missing:
         too_many = len(missing) > max(1, plan.config.features.max_lost * len(clips))
         yield problem(name, f"{len(missing)} of {len(clips)} clips have no audio, such as {missing[0]}", too_many)
@@ -245,7 +244,9 @@ def singing_forecast(plan: SingingPlan) -> dict[str, list[Record]]:
     sets, problems, trainable = [], list[Record](), {}
     for name in dict(plan.prepared):
         source = plan.singing.datasets[name]
-        clips, official = ([], False) if source.kind == "midi" else list_clips(source, places.cache(places.sung(name)))
+        clips, official = (
+            ([], False) if kind_of(source).fetches else list_clips(source, places.cache(places.sung(name)))
+        )
         groups = set(SIMULATED) if source.simulate else {clip.group for clip in clips} - {""}
         trainable[name] = groups if source.simulate else {clip.group for clip in clips if clip.split == "train"}
         standings = clip_standings(plan, name, clips)
@@ -259,33 +260,20 @@ def singing_forecast(plan: SingingPlan) -> dict[str, list[Record]]:
         if groups and not compared_groups(groups, plan.singing.compare):
             problems.append(problem(name, "it will have no F: singing.compare must name two of its groups", False))
     for train, method in dict.fromkeys((run.train, run.method) for run in plan.runs.values() if run.method != "erm"):
-        try:
-            required_groups((group for name in train for group in trainable[name]), plan.singing.compare, method)
-        except CsiError as error:
-            problems.append(problem(" ".join(train), str(error), True))
-    if {run.encoder for run in plan.runs.values()} - {*COMPACT, *SHIPPED} and not find_spec("transformers"):
-        problems.append(problem("", 'transformers is missing; in csi\'s folder, run: pip install ".[encoders]"', True))
-    if any(plan.singing.datasets[name].words for name, _ in plan.prepared) and not find_spec("onnxruntime"):
-        problems.append(problem("", 'onnxruntime is missing; in csi\'s folder, run: pip install ".[speech]"', True))
-    left = {run.encoder for name, run in plan.runs.items() if not places.model(name).exists()}
-    pretrained = sorted(left - TRANSCRIBERS.keys())
-    problems += pretrained_problems(pretrained)
-    problems += [problem("", f"empty cells: {why}", False) for why in why_empty(plan.cells)]
-    card, trained = costs.expected_card(), {name: run for name, run in plan.runs.items() if run.train}
-    hours = {
-        name: [costs.sung_gpu_hours(run, plan.singing, card), costs.sung_core_hours(run, plan.singing)]
-        for name, run in trained.items()
-    }
-    fetched = " ".join(filter(is_fetched, pretrained))
-    transcribers = training_forecast(hours, lambda name: places.model(name).exists())
-    transcribers |= {
-        "from_hugging_face": fetched,
-        "gpu": card.name,
-    }
-    return {"singing": sets, "transcribers": [transcribers], "problems": problems}
+        groups = {group for name in train for group in trainable[name]}
+        problems += raised(" ".join(train), required_groups, groups, plan.singing.compare, method)
+    return {"singing": sets, "problems": [*problems, *transcriber_problems(plan)]}
 
 
 def forecast(plan: Plan) -> dict[str, list[Record]]:
-    covers, singing = covers_forecast(plan), singing_forecast(plan.singing) if plan.config.singing.datasets else {}
-    problems = covers.pop("problems") + singing.pop("problems", [])
-    return covers | singing | {"problems": problems}
+    supplies = {name: supply_of(plan, name, local_entries(plan, name)) for name in plan.needs}
+    sections, card = covers_forecast(plan, supplies), costs.expected_card()
+    estimates, problems = estimated_costs(plan, supplies, card), sections.pop("problems")
+    if plan.runs:
+        sections["training"] = [training_forecast(plan, plan.runs, estimates) | {"gpu": card.name}]
+    if plan.config.singing.datasets:
+        sections |= singing_forecast(plan.singing)
+        problems += sections.pop("problems")
+        where = {"from_hugging_face": " ".join(filter(is_fetched, pretrained_encoders(plan.singing))), "gpu": card.name}
+        sections["transcribers"] = [training_forecast(plan, plan.singing.runs, estimates) | where]
+    return sections | {"problems": problems}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from csi.features.prepared import PREPARED_FILE
 from csi.models.encoders import MODEL_FILE
 from csi.planning.schema import Config
 from csi.settings import Run
@@ -11,19 +12,23 @@ from csi.settings import Run
 
 def _place(pattern: str) -> Callable[..., Path]:
     """A function that takes a value for each name in the pattern, in order."""
-    return lambda *values: Path(re.sub(r"<\w+>", "{}", pattern).format(*values))
+    template = re.sub(r"<\w+>", "{}", pattern)
+    return lambda *values: Path(template.format(*values))
 
 
 cache = _place("resources/sources/<dataset>")
 data = _place("results/data/<dataset>/<file>")
 manifest = _place("results/data/<dataset>/manifest.csv")
+downloaded = _place("results/data/<dataset>/downloaded")
+rendered = _place("results/data/<dataset>/rendered")
 inventory = _place("results/data/<dataset>/inventory.jsonl")
 stamp = _place("results/data/<dataset>/extracted/<job>.json")
 catalogue = _place("results/data/<dataset>/catalogue.jsonl")
-prepared = _place("results/data/<dataset>/prepared.json")
+prepared = _place(f"results/data/<dataset>/{PREPARED_FILE}")
 leaks = _place("results/data/<dataset>/leaks/<tests>.json")
 notes = _place("results/data/<dataset>/notes.jsonl")
 clusters = _place("results/data/<dataset>/clusters/<split>.<method>.<count>.h5")
+sung_downloaded = _place("results/data/singing.<dataset>/downloaded")
 sung_catalogue = _place("results/data/singing.<dataset>/<rate>.json")
 run = _place("results/runs/<run>")
 model = _place(f"results/runs/<run>/{MODEL_FILE}")
@@ -36,6 +41,11 @@ neighbours = _place("results/runs/<run>/<holdout>/neighbours.csv")
 excerpts = _place("results/runs/<run>/<holdout>/excerpts.csv")
 clip_scores = _place("results/runs/<run>/<dataset>.<part>.csv")
 clip_notes = _place("results/runs/<run>/notes/<dataset>.<part>")
+training_log = _place("logs/train/<run>.log")
+FETCHED = Path("resources/fetched")  # stamps
+fetched_midi = _place(f"{FETCHED}/midi/<dataset>")
+fetched_speech = _place(f"{FETCHED}/speech/<dataset>")
+fetched_encoder = _place(f"{FETCHED}/encoders/<encoder>")
 RESULTS = Path("results")
 REPORT = RESULTS / "report.html"
 REPORTS = RESULTS / "reports"  # a folder for each config

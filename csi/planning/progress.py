@@ -12,11 +12,10 @@ from csi.features.layout import open_store
 from csi.features.stamps import wanted
 from csi.models.encoders import OUTSIDE
 from csi.planning import places
-from csi.planning.bases import is_outdated
-from csi.planning.finished import has_model, made_after
+from csi.planning.finished import has_model, is_scored
 from csi.planning.plan import Plan
 from csi.planning.supply import Supply, local_entries, stored_entries, supply_of
-from csi.planning.time_left import pace_of, time_left, training_log
+from csi.planning.time_left import pace_of, time_left
 from csi.singing.catalogue import read_sung_catalogue
 from csi.storage.tables import Record
 from csi.storage.video_ids import stored_message
@@ -64,7 +63,7 @@ def run_state(plan: Plan, name: str) -> Record:
         return {"run": name, "state": "ready", "detail": f"best epoch {best}" if best else ""}
     if places.model(name).exists() and not has_model(plan, name):
         return {"run": name, "state": "not started", "detail": "its tracks have changed, so it is trained again"}
-    log = training_log(name)
+    log = places.training_log(name)
     started = log.exists() or places.run(name).exists()
     return {"run": name, "state": "unfinished" if started else "not started", "detail": last_line(log)}
 
@@ -81,11 +80,8 @@ def mean_average_precisions(plan: Plan) -> dict[str, dict[str, float | None]]:
     found: dict[str, dict[str, float | None]] = defaultdict(dict)
     for run, holdout in plan.evaluations:
         with suppress(OSError, ValueError):  # not yet written, or damaged and due to be rebuilt
-            scores = places.scores(run, holdout.name)
-            if is_outdated(plan, "score", scores, holdout=holdout.name):
-                continue
-            if run.startswith(f"{OUTSIDE}.") or (has_model(plan, run) and made_after(scores, [places.model(run)])):
-                found[run][holdout.name] = json.loads(scores.read_bytes()).get("map")
+            if is_scored(plan, run, holdout.name):
+                found[run][holdout.name] = json.loads(places.scores(run, holdout.name).read_bytes()).get("map")
     return found
 
 

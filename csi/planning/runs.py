@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from csi.corpus.sources import KINDS
+from csi.corpus.sources import kind_of
 from csi.errors import CsiError
 from csi.models.encoders import ENCODERS, OUTSIDE, encoder_spec
 from csi.models.headers import model_file, read_run
@@ -219,6 +219,6 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
         init=file_digest(init) if init else None,
         leaks=dataset.leaks if dataset and run.trains else "drop",
         data=config.marks.get(train or "", ""),
-        synthetic=bool(dataset and KINDS[dataset.kind].rendered),
+        synthetic=bool(dataset and kind_of(dataset).rendered),
     )
     return with_given_crops(run, config, choice)

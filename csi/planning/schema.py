@@ -5,16 +5,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from csi.corpus.clips import SungSource
-from csi.corpus.sources import KINDS
+from csi.corpus.sources import kind_of
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, ObjectiveSettings, settings_class
 from csi.settings import Download, Leaks, Matching, Recipe, ResultKind, Section, Source, Split, number
 from csi.singing.settings import PAPER_ENCODER, Method
 from csi.storage.shards import SHARDS
 
 FIGURES = ("projection", "pictures")  # the kinds of study that give a figure; the others give a table
-LISTED_VERSIONS = {"shs100k": 11, "discogs-vi": 5}  # of a work, on average
 CONFIG_VARIABLE = "CSI_CONFIG"  # carries the config to jobs: it may hold passwords, and Snakemake logs commands
-ONLY_MODELS = "CSI_ONLY_MODELS"  # tells jobs that the targets are models, which then need no test set to be scored on
 
 
 _CONFIGURABLE = [name for name in OBJECTIVES if settings_class(name) is not ObjectiveSettings]
@@ -49,10 +47,10 @@ class Dataset(Source):
     @property
     def usual_size(self) -> int | None:
         """Its tracks, roughly, before they are listed."""
-        kind = KINDS[self.kind]
+        kind = kind_of(self)
         if self.works and kind.size and not kind.rendered:
-            return min(kind.size, self.works * LISTED_VERSIONS[self.kind])
-        return self.works * (self.versions or 4) if self.works else kind.size
+            return min(kind.size, self.works * kind.versions)
+        return self.works * (self.versions or kind.versions) if self.works else kind.size
 
     @property
     def source(self) -> Source:
@@ -177,6 +175,19 @@ class Config(WithObjectives):
     def __post_init__(self) -> None:
         if not self.seeds or len(set(self.seeds)) < len(self.seeds) or not all(0 <= s < 2**32 for s in self.seeds):
             raise ValueError("seeds must list different whole numbers from 0 up, such as [0, 1, 2]")
+
+    @property
+    def private_parts(self) -> dict[str, object]:
+        """By name, each part of a `PRIVATE` type."""
+        sets = {f"datasets.{name}": each.source for name, each in self.datasets.items()}
+        sung = {f"singing.datasets.{name}": each for name, each in self.singing.datasets.items()}
+        return {"config": self, "download": self.download, **sets, **sung}
+
+    def name_of(self, part: object) -> str:
+        return next(name for name, each in self.private_parts.items() if each == part)
+
+
+PRIVATE = (Config, Download, Source, SungSource)  # they may hold passwords
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from csi.corpus.downloading.fetch import NotFetched, offline
 from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import read_ledger
 from csi.corpus.inventory import listed_entries
-from csi.corpus.sources import KINDS, list_tracks
+from csi.corpus.sources import kind_of, list_tracks
 from csi.corpus.tracks import Entry, Track
 from csi.corpus.walk import walk
 from csi.planning import places
@@ -71,7 +71,7 @@ def stored_entries(name: str) -> list[Entry] | None:
 def local_entries(plan: Plan, name: str) -> list[Entry] | None:
     """The set's tracks under today's settings, where they can be listed at once; else as the last run listed them."""
     dataset = plan.config.datasets[name]
-    if not KINDS[dataset.kind].rendered:
+    if not kind_of(dataset).rendered:
         exclude = [path for path in map(places.manifest, dataset.exclude) if path.exists()]
         with tempfile.TemporaryDirectory() as scratch, offline(), suppress(NotFetched):
             manifest = Path(scratch, "manifest.csv")
@@ -94,8 +94,8 @@ def _guessed(count: int, files: int, settings: Download) -> Iterable[Standing]:
 
 def supply_of(plan: Plan, name: str, listed: list[Entry] | None) -> Supply:
     source, settings = plan.config.datasets[name].source, plan.config.download
-    kind, entries = KINDS[source.kind], listed or usual_entries(plan, name)
-    if kind.rendered or not (listed or kind.downloads):  # it is played, or comes whole in an archive
+    kind, entries = kind_of(source), listed or usual_entries(plan, name)
+    if kind.rendered or not (listed or kind.videos):  # it is played, or comes whole in an archive
         return Supply(entries, bool(listed), ["on_disk" for _ in entries])
     shelf = Shelf(source, places.audio(plan.config, name), settings)
     own = {file.path: relative for relative, file in walk(source.audio, EXTENSIONS)} if source.audio else {}

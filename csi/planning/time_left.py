@@ -9,7 +9,6 @@ import shutil
 import time
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from pathlib import Path
 from typing import NamedTuple
 
 from csi.corpus.downloading.ledger import seconds_a_video
@@ -19,6 +18,8 @@ from csi.planning.cluster.cards import visible_cards
 from csi.planning.finished import has_model
 from csi.planning.plan import Plan
 from csi.planning.supply import Supply, training_tracks
+from csi.settings import Training
+from csi.singing.settings import SungTraining
 from csi.storage.tables import Record
 
 _EPOCH = re.compile(r"(?m)^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d+) (?:Epoch (\d+)/|Continuing after epoch (\d+))")
@@ -37,19 +38,20 @@ class Cost(NamedTuple):
     """A training's, by estimate."""
 
     epochs: int
-    hours: float
+    gpu_hours: float
+    core_hours: float
     on_gpu: bool
     threads: int
     family: tuple[object, ...]  # trainings of one family differ little in how far their estimates are out
 
-
-def training_log(run: str) -> Path:
-    return Path("logs", "train", f"{run}.log")
+    @property
+    def hours(self) -> float:
+        return self.gpu_hours if self.on_gpu else self.core_hours / self.threads
 
 
 def pace_of(run: str) -> Pace:
     """From the ends of whole epochs, since the first also loads the data."""
-    log = training_log(run)
+    log = places.training_log(run)
     text = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
     marks = _EPOCH.findall(text)
     done = max((int(ended or resumed) for _, ended, resumed in marks), default=0)
@@ -66,23 +68,25 @@ def _cores() -> int:
 
 
 def _on_cluster() -> bool:
-    return bool(shutil.which("sbatch")) and not visible_cards()
+    return bool(shutil.which("sbatch"))
 
 
-def estimated_costs(plan: Plan, supplies: dict[str, Supply], card: CardKind | None) -> dict[str, Cost]:
-    """Of each run that trains. Without a card they train on the CPU."""
+def estimated_costs(plan: Plan, supplies: dict[str, Supply], card: CardKind) -> dict[str, Cost]:
+    """Of each run that trains. With neither a card nor a cluster at hand, it trains on the CPU."""
+    has_card, singing = bool(visible_cards()) or _on_cluster(), plan.config.singing
+
+    def placed(training: Training | SungTraining) -> tuple[bool, int]:
+        return has_card and training.device != "cpu", min(training.threads, _cores())
+
     found = {}
     for name, tracks in training_tracks(plan, supplies).items():
         run = plan.runs[name]
-        its_card, threads = card if run.training.device != "cpu" else None, min(run.training.threads, _cores())
-        hours = costs.gpu_hours(run, tracks, its_card) if its_card else costs.core_hours(run, tracks) / threads
-        found[name] = Cost(run.training.epochs, hours, bool(its_card), threads, (run.encoder, run.objective, run.train))
+        hours = costs.gpu_hours(run, tracks, card), costs.core_hours(run, tracks)
+        found[name] = Cost(run.training.epochs, *hours, *placed(run.training), (run.encoder, run.objective, run.train))
     for name, sung in plan.singing.runs.items():
-        if sung.train and sung.training.all_epochs:
-            its_card, threads = card if sung.training.device != "cpu" else None, min(sung.training.threads, _cores())
-            on_cpu = costs.sung_core_hours(sung, plan.singing.singing) / threads
-            hours = costs.sung_gpu_hours(sung, plan.singing.singing, its_card) if its_card else on_cpu
-            found[name] = Cost(sung.training.all_epochs, hours, bool(its_card), threads, (sung.encoder, sung.train))
+        if sung.train:
+            hours = costs.sung_gpu_hours(sung, singing, card), costs.sung_core_hours(sung, singing)
+            found[name] = Cost(sung.training.all_epochs, *hours, *placed(sung.training), (sung.encoder, sung.train))
     return found
 
 
@@ -139,7 +143,7 @@ def extraction_stage(plan: Plan, name: str, supply: Supply, done: Record) -> Rec
 
 
 def training_stage(
-    left: Mapping[str, float], estimates: Mapping[str, Cost], paces: Mapping[str, Pace], card: CardKind | None
+    left: Mapping[str, float], estimates: Mapping[str, Cost], paces: Mapping[str, Pace], card: CardKind
 ) -> Record:
     """As many run at once as this machine has room for, or as are running now, which is all that tells of a cluster."""
     on_gpu = any(estimates[name].on_gpu for name in left)
@@ -147,7 +151,7 @@ def training_stage(
     at_once = max(1, min(len(left), max(room, sum(paces[name].running for name in left))))
     hours = max(sum(left.values()) / at_once, *left.values(), 0)
     is_measured = any(paces[name].hours_an_epoch for name in estimates)
-    basis = "measured" if is_measured else f"estimated for {card.name if card and on_gpu else 'the CPU'}"
+    basis = "measured" if is_measured else f"estimated for {card.name if on_gpu else 'the CPU'}"
     return stage("train", len(left), "runs", hours, f"{basis}, {at_once} at a time")
 
 
@@ -155,7 +159,7 @@ def time_left(
     plan: Plan, supplies: dict[str, Supply], datasets: Mapping[str, Record], paces: Mapping[str, Pace]
 ) -> tuple[list[Record], dict[str, float]]:
     """The stages that have work left, and the hours of each unfinished training."""
-    card = costs.expected_card() if visible_cards() or _on_cluster() else None
+    card = costs.expected_card()
     estimates = estimated_costs(plan, supplies, card)
     left = hours_of_runs(plan, estimates, paces)
     stages = [download_stage(plan, name, supply) for name, supply in supplies.items()]

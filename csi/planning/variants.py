@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +28,15 @@ def swept(choice: ModelChoice, key: str) -> list[ModelChoice]:
         raise CsiError(f"{key}.sweep has {count:,} combinations, and the most is {MOST_VARIANTS}. List fewer values.")
     combinations = itertools.product(*choice.sweep.values())
     return [_with_values(choice, dict(zip(choice.sweep, values, strict=True))) for values in combinations]
+
+
+def check_names(models: Iterable[tuple[str, str]]) -> None:
+    """Of each model's name and key."""
+    names = set()
+    for name, key in models:
+        if name in names:
+            raise CsiError(f"{key}: two models are called {name}. Give each a `name` of its own.")
+        names.add(name)
 
 
 def _merged(model: ModelChoice, blocks: dict[str, Any]) -> ModelChoice:

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from csi.corpus.tracks import grouped
 from csi.objectives import task_of
 from csi.planning.plan import Plan
-from csi.planning.singing_plan import SingingPlan
+from csi.planning.transcribers import SingingPlan
 from csi.report import figures
 from csi.report.captions import dataset_label, model_label
 from csi.report.results import read_training

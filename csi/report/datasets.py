@@ -11,8 +11,9 @@ from csi.corpus.titles import title_overlap
 from csi.corpus.tracks import Entry, Track, read_catalogue, select
 from csi.features.layout import open_store
 from csi.planning import places
-from csi.planning.plan import Holdout, Plan
+from csi.planning.plan import Plan
 from csi.planning.schema import Config
+from csi.planning.splits import Holdout
 from csi.report.captions import dataset_label
 from csi.report.columns import Column, subtable
 from csi.report.frames import frame_of

@@ -13,7 +13,7 @@ from csi.corpus.sources import kind_of
 from csi.metrics.intervals import Sample, by_work, difference, estimate, gap
 from csi.metrics.transcription import METRICS
 from csi.planning import places
-from csi.planning.singing_plan import Seeds, SingingPlan, SungCell
+from csi.planning.transcribers import Seeds, SingingPlan, SungCell
 from csi.report.estimates import keyed
 from csi.report.frames import frame_of
 from csi.report.results import read_rows

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from csi.planning import places
-from csi.planning.singing_plan import SingingPlan
+from csi.planning.transcribers import SingingPlan
 from csi.report.fairness import SungResults
 from csi.report.figures import plain_text, save_figure
 from csi.report.frames import frame_of, rows_of

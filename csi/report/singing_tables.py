@@ -17,7 +17,7 @@ from csi.metrics.transcription import METRICS
 from csi.planning import places
 from csi.planning.plan import Plan
 from csi.planning.schema import Config
-from csi.planning.singing_plan import SingingPlan, SungCell, why_empty
+from csi.planning.transcribers import SingingPlan, SungCell, why_empty
 from csi.report import columns
 from csi.report.captions import ONE_SEED, TRUSTED_FROM
 from csi.report.estimates import keys_of

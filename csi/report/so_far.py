@@ -13,9 +13,9 @@ from pathlib import Path
 from csi.errors import CsiError
 from csi.planning import places
 from csi.planning.finished import finished_results, made_after, prepared_otherwise
+from csi.planning.jobs.reports import all_catalogues, all_clip_scores, all_excerpts, all_scores, copies
 from csi.planning.latest import show, showing
 from csi.planning.plan import Plan
-from csi.planning.report_jobs import ReportJobs
 from csi.planning.schema import FIGURES
 from csi.report.audit import audit_table
 from csi.report.datasets import DATASET_TABLES
@@ -42,15 +42,13 @@ log = logging.getLogger(__name__)
 class Draft:
     """The report of one moment, in a folder."""
 
-    def __init__(self, jobs: ReportJobs, folder: Path) -> None:
-        self.whole, self.folder = jobs.plan, folder
-        self.foreign = prepared_otherwise(jobs.plan)
-        lists = set(jobs.all_catalogues()) - set(jobs.plan.leaks_files)  # the table of leaks says if those are to come
-        self.has_data = not self.foreign and all(map(Path.exists, lists))
-        sung = [places.clip_scores(*each) for each in jobs.plan.singing.evaluations]
-        self.due = [*jobs.all_scores(), *jobs.all_excerpts(), *sung]
-        self.done = finished_results(jobs.plan).intersection(self.due)
-        self.results = Results(plan_so_far(jobs.plan, self.done))
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self.whole, self.folder = plan, folder
+        self.foreign = prepared_otherwise(plan)
+        self.has_data = not self.foreign and all(map(Path.exists, all_catalogues(plan)))
+        self.due = [*all_scores(plan), *all_excerpts(plan), *all_clip_scores(plan)]
+        self.done = finished_results(plan).intersection(self.due)
+        self.results = Results(plan_so_far(plan, self.done))
         self.lacking: list[str] = []  # tables and figures that could not be made
 
     @property
@@ -106,21 +104,22 @@ class Draft:
         save_page(self.results, self.whole.tables, self.folder, self.warning)
 
 
-def _write_and_show(jobs: ReportJobs) -> Draft:
+def _write_and_show(plan: Plan) -> Draft:
     places.REPORTS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=places.REPORTS) as temporary:
         (begun := Path(temporary, "begun")).touch()
-        draft = Draft(jobs, Path(temporary))
+        draft = Draft(plan, Path(temporary))
         draft.write()
         with showing():
             sources = {}
-            for name in jobs.names:
-                final = jobs.folder / name  # a run may have got there meanwhile
-                if (source := final if made_after(final, [begun]) else draft.folder / name).exists():
-                    sources[places.RESULTS / name] = source
-            show(jobs.folder, sources)
+            for copy, final in copies(plan).items():
+                drafted = draft.folder / final.relative_to(plan.folder)
+                if (source := final if made_after(final, [begun]) else drafted).exists():  # a run may have got there
+                    sources[copy] = source
+            show(plan.folder, sources)
     if draft.foreign:
-        kept = f" Its last finished report is {jobs.page}." if jobs.page.exists() else ""
+        page = places.page(plan.folder)
+        kept = f" Its last finished report is {page}." if page.exists() else ""
         sets = ", ".join(draft.foreign)
         log.warning(
             "%s was last prepared with other settings, and has no results until this config runs.%s", sets, kept
@@ -128,12 +127,11 @@ def _write_and_show(jobs: ReportJobs) -> Draft:
     return draft
 
 
-def report_so_far(plan: Plan, config_file: Path) -> Record:
+def report_so_far(plan: Plan) -> Record:
     """Write the report, and say where it is and how much it holds."""
-    jobs = ReportJobs(plan, config_file)
     for attempts_left in reversed(range(ATTEMPTS)):
         try:
-            draft = _write_and_show(jobs)
+            draft = _write_and_show(plan)
             break
         except FileNotFoundError:
             if not attempts_left:

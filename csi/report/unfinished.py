@@ -7,7 +7,7 @@ from pathlib import Path
 
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
-from csi.planning.singing_plan import Seeds, SingingPlan, SungCell
+from csi.planning.transcribers import Seeds, SingingPlan, SungCell
 from csi.report.remarks import NOT_FINISHED
 from csi.storage.tables import Record
 

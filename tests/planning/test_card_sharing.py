@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from stand_ins import listing, stand_in_driver
 
-from csi.cli.step import direct_workers, placed
+from csi.cli.step import placed
 from csi.errors import CsiError
 from csi.planning.cluster import locking
-from csi.planning.cluster.cards import VISIBLE, offer_places, offered_places, take_card, visible_cards
+from csi.planning.cluster.cards import VISIBLE, offer_places, offered_places, take_card, visible_cards, workers_on
 
 DIVIDED = """GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-a)
   MIG 3g.20gb     Device  0: (UUID: MIG-b)
@@ -105,8 +105,8 @@ def test_a_job_waits_for_a_card_and_a_killed_job_frees_it():
 def test_a_job_with_no_card_sees_none_and_a_clusters_job_keeps_what_it_was_given():
     os.environ[VISIBLE] = "2"
     offer_places(None, [])
-    assert (placed({"device": "cuda:0", "cards": None})["device"], os.environ[VISIBLE]) == ("cuda:0", "2")
-    assert (placed({"device": "cuda:0", "cards": 0})["device"], os.environ[VISIBLE]) == ("cpu", "")
+    assert (placed("cuda:0", cards=None, threads=1), os.environ[VISIBLE]) == ("cuda:0", "2")
+    assert (placed("cuda:0", cards=0, threads=1), os.environ[VISIBLE]) == ("cpu", "")
 
 
 @pytest.mark.parametrize(("chosen", "seen"), [("cpu", ""), ("cuda", "3"), ("cuda:1", "1")])
@@ -115,5 +115,6 @@ def test_extractions_workers_see_only_the_device_that_was_chosen(monkeypatch, ch
 
     os.environ[VISIBLE] = "3,1"
     monkeypatch.setattr("csi.models.devices.choose_device", torch.device)
-    direct_workers(chosen)
-    assert os.environ[VISIBLE] == seen
+    with workers_on(chosen):
+        assert os.environ[VISIBLE] == seen
+    assert os.environ[VISIBLE] == "3,1"

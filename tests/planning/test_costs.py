@@ -15,8 +15,7 @@ from csi.models.model import build_encoder
 from csi.planning import costs
 from csi.planning.card_speeds import ASSUMED, kind_named
 from csi.planning.cluster.requests import Requests
-from csi.planning.cluster.resources import Needs
-from csi.planning.jobs import Jobs
+from csi.planning.jobs.training import train
 from csi.planning.plan import load_plan
 from csi.settings import Run, Training
 from csi.singing.settings import TRANSCRIBERS, SungRun, SungTraining
@@ -108,13 +107,13 @@ def test_the_card_is_this_machines_or_else_the_profiles(tmp_path, monkeypatch):
 def test_slurm_is_asked_for_the_time_that_the_encoder_takes_on_the_profiles_card(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Project(tmp_path, train="shs100k", models=["cqtnet", "tppnet"])
-    needs = Needs(Jobs(load_plan(tmp_path / "config.yaml")))
+    plan = load_plan(tmp_path / "config.yaml")
 
     def hours(card):
         profile = {"gpu_gres": SimpleNamespace(raw=f"gpu:{card}:1")}
         ask = Requests(SimpleNamespace(resource_settings=SimpleNamespace(default_resources=profile)))
-        runtime = ask.resources(needs.train)["runtime"]
-        return [runtime(SimpleNamespace(run=run), 4, 1) / 60 for run in needs.plan.runs]
+        runtime = ask.resources(lambda run: train(plan, run).need())["runtime"]
+        return [runtime(run, 4, 1) / 60 for run in plan.runs]
 
     (cqtnet, tppnet), (on_t4, _) = hours("a100"), hours("t4")
     assert 5 * tppnet < cqtnet < on_t4 / 4

@@ -9,8 +9,9 @@ from projects import Project
 from csi.corpus.sources.covers import midi
 from csi.corpus.sources.singing.midi import fetch_files
 from csi.planning import places
-from csi.planning.jobs import Jobs
+from csi.planning.jobs.job import STEPS
 from csi.planning.plan import load_plan
+from csi.planning.runner import jobs_for
 from csi.settings import Source
 from csi.storage.atomic import write_text
 
@@ -19,24 +20,26 @@ SINGING = {"datasets": {"lakh": {"kind": "midi"}}, "train": "lakh", "models": ["
 
 def test_only_what_unfinished_jobs_need_is_fetched(tmp_path, monkeypatch):
     monkeypatch.chdir(Project(tmp_path, singing=SINGING).folder)
-    jobs = Jobs(load_plan(None)).singing
-    lakh, encoder = {"cache": places.cache("singing.lakh")}, {"encoder": "someone/speech"}
-    assert jobs.fetches() == [("singing_midi", lakh), ("singing_encoder", encoder)]
-    for finished in places.sung_catalogue("lakh", 16_000), *map(places.model, jobs.plan.runs):
+    plan = load_plan(None)
+    fetched = {job.step: job.arguments for job in jobs_for(plan) if STEPS[job.step].is_local}
+    lakh = {"source": plan.config.singing.datasets["lakh"], "cache": places.cache("singing.lakh")}
+    assert fetched == {"singing_midi": lakh, "singing_encoder": {"encoder": "someone/speech"}}
+    for finished in places.sung_catalogue("lakh", 16_000), *map(places.model, plan.singing.runs):
         write_text(finished, "")
-    assert jobs.fetches() == []
+    assert not any(STEPS[job.step].is_local for job in jobs_for(plan))
 
 
 @pytest.mark.slow
-def test_a_run_asks_for_the_encoder_before_its_first_job_and_a_dry_run_does_not(tmp_path, monkeypatch):
+def test_a_run_asks_for_the_encoder_before_it_trains_and_a_dry_run_does_not(tmp_path, monkeypatch):
     project = Project(tmp_path, singing=SINGING | {"datasets": {"lakh": {"kind": "demo", "clips": 6}}})
     with serve() as hub:
         monkeypatch.setattr(Handler, "do_HEAD", Handler.do_GET, raising=False)
         monkeypatch.setenv("HF_ENDPOINT", hub.url(""))
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
         assert "cannot be loaded" not in project.run("--dry-run")
-        output = project.run("--until", "singing_prepare")
-    assert output.index("someone/speech cannot be loaded") < output.index("localrule singing_prepare")
+        output = project.run(fails=True)
+    assert "someone/speech cannot be loaded" in output
+    assert "Error in rule singing_encoder" in output and "rule singing_train" not in output
 
 
 def test_lakh_is_listed_with_no_network_once_it_is_fetched(tmp_path, monkeypatch):

@@ -46,9 +46,9 @@ def planned(**config):
 def log_epochs(run, epochs, minutes, running=False):
     ends = (START + timedelta(minutes=minutes * epoch) for epoch in range(1, epochs + 1))
     lines = (f"{end:%Y-%m-%d %H:%M:%S},000 Epoch {epoch}/10: task 1.0\n" for epoch, end in enumerate(ends, 1))
-    write(time_left.training_log(run), "".join(lines))
+    write(places.training_log(run), "".join(lines))
     if not running:
-        os.utime(time_left.training_log(run), (0, 0))
+        os.utime(places.training_log(run), (0, 0))
 
 
 def finish(plan, run, score):
@@ -122,7 +122,7 @@ def test_the_whole_paper_fits_in_100_columns_and_each_short_name_finds_its_folde
     names = list(plan.runs)
     for run in names[::3]:
         finish(plan, run, 0.5)
-    write(time_left.training_log(names[-2]), f"2024-05-01 00:00:00,000 csi: {'It failed. ' * 30}{'x' * 150} End.\n")
+    write(places.training_log(names[-2]), f"2024-05-01 00:00:00,000 csi: {'It failed. ' * 30}{'x' * 150} End.\n")
     print_status(progress(plan), as_json=False)
     printed = capsys.readouterr().out
     assert max(map(len, printed.splitlines())) <= 100

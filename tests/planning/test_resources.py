@@ -13,9 +13,9 @@ from snakemake_interface_common.exceptions import WorkflowError
 from csi.planning import places
 from csi.planning.cluster.environments import conda_file
 from csi.planning.cluster.requests import Requests
-from csi.planning.cluster.resources import Need, Needs, rows
-from csi.planning.jobs import Jobs
+from csi.planning.jobs.estimates import Need, rows
 from csi.planning.plan import load_plan
+from csi.planning.runner import jobs_for
 
 PROFILE = ROOT / "workflow/profiles/slurm"
 
@@ -25,14 +25,10 @@ def workflow(**defaults):
     return SimpleNamespace(resource_settings=SimpleNamespace(default_resources=given))
 
 
-def needs_of(folder, **config):
-    Project(folder, train="shs100k", **config)
-    return Needs(Jobs(load_plan(folder / "config.yaml")))
-
-
-def wildcards(needs, encoder="cqtnet"):
-    run = next(name for name, run in needs.plan.runs.items() if run.encoder == encoder)
-    return SimpleNamespace(dataset="shs100k", run=run, holdout=next(iter(needs.plan.holdouts)), clusters="100")
+def jobs_of(folder, model, **config):
+    """One of each step."""
+    Project(folder, train="shs100k", models=[model], **config)
+    return {job.step: job for job in jobs_for(load_plan(folder / "config.yaml"))}
 
 
 def list_tracks(count):
@@ -51,10 +47,9 @@ def test_rows_are_estimated_closely(count):
     assert rows(places.manifest("shs100k")) == pytest.approx(count, rel=0.02)
 
 
-@pytest.mark.parametrize("rule", ["inventory", "extract", "collect", "clusters", "train", "embed", "score", "report"])
+@pytest.mark.parametrize("rule", ["inventory", "extract", "collect", "clusters", "train", "embed", "score", "page"])
 def test_requests_grow_from_a_small_list_to_the_usual_size_to_a_large_list(tmp_path, rule):
-    needs = needs_of(tmp_path)
-    ask, job = Requests(workflow()).resources(getattr(needs, rule)), wildcards(needs)
+    ask, job = Requests(workflow()).resources(lambda job: job.need()), jobs_of(tmp_path, "cqtnet-dis")[rule]
     found = []
     for count in (None, 100, 400_000):
         if count:
@@ -82,9 +77,8 @@ def test_a_worked_example_with_its_retries_and_the_cap():
     ],
 )
 def test_who_asks_for_a_gpu(tmp_path, config, expected):
-    needs = needs_of(tmp_path, **config)
-    assert {rule for rule in ("extract", "train", "embed") if getattr(needs, rule)(wildcards(needs)).gpu} == expected
-    assert not needs.train(wildcards(needs, "2dfm")).gpu and not needs.embed(wildcards(needs, "2dfm")).gpu
+    assert {rule for rule, job in jobs_of(tmp_path, "cqtnet", **config).items() if job.need().gpu} == expected
+    assert {rule for rule, job in jobs_of(tmp_path, "2dfm", **config).items() if job.need().gpu} <= {"extract"}
 
 
 def test_cuda_is_installed_only_for_a_gpu_job_that_can_have_one(monkeypatch):

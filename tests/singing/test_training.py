@@ -109,8 +109,9 @@ def test_training_needs_only_the_shards(data, tmp_path):
     blocked = "faiss librosa av symusic pydantic snakemake soxr parselmouth soundfile yt_dlp transformers"
     script = f"import sys; sys.modules.update(dict.fromkeys({blocked.split()})); from csi.cli.step import main; main()"
     run = SungRun("compact", train=("set",), training=SungTraining(0, 1, **SMALL))
-    arguments = to_json({"run": run, "folder": tmp_path, "catalogues": data[:1], "features": data[1:]})
-    subprocess.run([sys.executable, "-c", script, "singing_train", arguments], check=True)
+    arguments = {"run": run, "folder": tmp_path, "catalogues": data[:1], "features": data[1:]}
+    call = to_json({"function": "csi.singing.training:train", "arguments": arguments})
+    subprocess.run([sys.executable, "-c", script, call], check=True)
     assert load_transcriber(tmp_path).run == run
 
 

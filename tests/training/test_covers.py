@@ -31,9 +31,15 @@ def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("toy")
     toy_shards(folder)
     arguments = {"catalogue": folder / "catalogue.jsonl", "features": folder / "features"}
-    fit = arguments | {"split": "unseen", "recipe": RUN.recipe, "clusters": 3, "folder": folder / "features"}
-    step = [sys.executable, "-m", "csi.cli.step", "clusters", to_json(fit | {"output": folder / "clusters.h5"})]
-    subprocess.run(step, check=True)
+    fit = {
+        "catalogue": arguments["catalogue"],
+        "split": "unseen",
+        "recipe": RUN.recipe,
+        "clusters": 3,
+        "folder": folder / "features",
+    }
+    call = {"function": "csi.features.clusters:fit_clusters", "arguments": fit | {"output": folder / "clusters.h5"}}
+    subprocess.run([sys.executable, "-m", "csi.cli.step", to_json(call)], check=True)
     return arguments | {"clusters": folder / "clusters.h5", "device": "cpu"}
 
 
@@ -147,8 +153,8 @@ def test_training_needs_only_the_shards(tmp_path, data, undisturbed):
         "import types; sys.modules['soundfile'] = types.ModuleType('only toys imports this');"
         "from csi.cli.step import main; main()"
     )
-    arguments = to_json(data | {"run": RUN, "folder": tmp_path})
-    subprocess.run([sys.executable, "-c", script, "train", arguments], check=True)
+    call = to_json({"function": "csi.training.covers:train", "arguments": data | {"run": RUN, "folder": tmp_path}})
+    subprocess.run([sys.executable, "-c", script, call], check=True)
     assert (tmp_path / "model.safetensors").read_bytes() == undisturbed[0]
 
 

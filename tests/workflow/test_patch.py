@@ -6,8 +6,8 @@ import pytest
 from projects import Project
 
 SNAKEFILE = """
+from csi.planning.checksums import record_checksum
 from csi.planning.cluster.patch import hide_config_values, redo_doubtful_jobs
-from csi.planning.cluster.seals import seal
 
 hide_config_values(workflow)
 redo_doubtful_jobs(workflow, lambda: {Path("first")} if Path("stale").exists() else set())
@@ -25,7 +25,7 @@ onstart:
     print("Jobs get", workflow.spawned_job_args_factory.general_args(workflow.executor_plugin.common_settings))
 
 onsuccess:
-    seal(Path("first"))
+    record_checksum(Path("first"))
 """
 
 

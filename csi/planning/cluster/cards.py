@@ -1,4 +1,4 @@
-"""Sharing one machine's GPUs between the jobs of a run, with no scheduler but Snakemake. Nothing here loads PyTorch.
+"""Sharing one machine's GPUs between the jobs of a run, with no scheduler but Snakemake.
 
 Snakemake starts no more GPU jobs than there are places, and a place is usually a whole card. Each job then locks a free
 place, and hides every other card from itself. The system drops the lock when the job ends, however it ends.
@@ -11,7 +11,8 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
@@ -125,3 +126,21 @@ def show_only(number: int | None) -> None:
         os.environ[VISIBLE] = ""
     else:
         os.environ[VISIBLE] = os.environ[VISIBLE].split(",")[number] if VISIBLE in os.environ else str(number)
+
+
+@contextmanager
+def workers_on(device: str | None) -> Iterator[None]:
+    """Workers take the first GPU that they see, and else the CPU without a word. So the choice is made for them."""
+    before = os.environ.get(VISIBLE)
+    if device:
+        from csi.models.devices import choose_device
+
+        chosen = choose_device(device)
+        show_only((chosen.index or 0) if chosen.type == "cuda" else None)
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop(VISIBLE, None)
+        else:
+            os.environ[VISIBLE] = before

@@ -1,25 +1,27 @@
-"""What a job is given: its Python, its conda environment, its arguments, and the config of the run that started it."""
+"""Starting Snakemake on a plan, and what its jobs are given: their Python, their conda environment, and that plan."""
 
 import json
 import os
 import shlex
 import shutil
-import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from csi.errors import CsiError
-from csi.planning.cleaning import clean_project
+from csi.planning.cluster import patch
 from csi.planning.cluster.cards import offer_places
 from csi.planning.cluster.locking import join_run
-from csi.planning.cluster.patch import around_run, follow_slurm_jobs, hide_config_values, redo_doubtful_jobs
-from csi.planning.cluster.resources import Sizer
+from csi.planning.cluster.requests import Sizer
 from csi.planning.cluster.sparing import spare_finished_jobs
 from csi.planning.config import workflow_root
-from csi.planning.jobs import Jobs
-from csi.planning.plan import Plan, config_file, load_plan
+from csi.planning.jobs.reports import show_results
+from csi.planning.jobs.stale import stale_outputs
+from csi.planning.plan import Plan, load_plan
+from csi.planning.runner import begin
 from csi.planning.schema import CONFIG_VARIABLE, Config
 from csi.settings import from_plain, stable_hash, to_json
 
@@ -38,35 +40,52 @@ def share_cards(workflow: Any, plan: Plan) -> None:
     offer_places(given.value if given else None, devices)
 
 
-def start(workflow: Any) -> Jobs:
+@contextmanager
+def exiting_on_mistakes() -> Iterator[None]:
+    """Snakemake would show a traceback."""
+    try:
+        yield
+    except CsiError as error:
+        sys.exit(f"csi: {error}")
+
+
+def start(workflow: Any) -> Plan:
     """Plan a Snakemake run from its config file, or exit with the mistake in it."""
     given = [Path(each) for each in workflow.config_settings.configfiles]
     usual = [each for each in (Path("config.yaml"), Path(workflow.basedir, "config.yaml")) if each.exists()]
-    path = config_file(next(iter(given or usual), None))
-    try:
+    with exiting_on_mistakes():
         if len(given) > 1:
             raise CsiError("A config file stands alone. Give one, and put targets before --configfile.")
-        jobs = Jobs(load_plan(path, dict(workflow.config_settings.config)))
-    except CsiError as error:
-        sys.exit(f"csi: {error}")
-    os.environ[CONFIG_VARIABLE] = to_json({"config": jobs.config, "folder": path.absolute().parent, "file": path.name})
+        plan = load_plan(next(iter(given or usual), None), dict(workflow.config_settings.config))
     if workflow.is_main_process:
-        hide_config_values(workflow)
-        redo_doubtful_jobs(workflow, jobs.stale_stamps)
-        spare_finished_jobs(workflow, jobs.plan)
-        around_run(workflow, lambda _: clean_project(jobs.config))
-        follow_slurm_jobs()
+        patch.hide_config_values(workflow)
+        patch.redo_doubtful_jobs(workflow, partial(stale_outputs, plan))
+        spare_finished_jobs(workflow, plan)
+        patch.around_run(workflow, partial(_set_out, workflow, plan), partial(show_results, plan))
+        patch.follow_slurm_jobs()
         if not on_slurm(workflow):
-            share_cards(workflow, jobs.plan)
-    return jobs
+            share_cards(workflow, plan)
+    return plan
 
 
-def submitted_jobs() -> Jobs:
+def _set_out(workflow: Any, plan: Plan) -> None:
+    """Once the targets are known, and whether the run is a dry one."""
+    plan.aim_at(workflow.dag_settings.targets)
+    if patch.is_real(workflow):
+        with exiting_on_mistakes():
+            begin(plan)
+        file = {"folder": plan.file.absolute().parent, "file": plan.file.name}
+        os.environ[CONFIG_VARIABLE] = to_json(file | {"config": plan.config, "must_score": plan.must_score})
+
+
+def submitted_plan() -> Plan:
     """The plan as a cluster job inherits it, so that an edit to config.yaml cannot reach the jobs of a run in hand."""
     join_run()
     shared = json.loads(os.environ[CONFIG_VARIABLE])
     sys.path.append(shared["folder"])  # for a user's own encoder
-    return Jobs(Plan(from_plain(Config, shared["config"]), Path(shared["folder"], shared["file"])))
+    plan = Plan(from_plain(Config, shared["config"]), Path(shared["folder"], shared["file"]))
+    plan.must_score = shared["must_score"]
+    return plan
 
 
 def package_alone() -> Path:
@@ -89,27 +108,6 @@ def step_definition(workflow: Any) -> str:
     if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
         python = f'env PYTHONPATH={shlex.quote(str(package_alone()))} "$CONDA_PREFIX/bin/python" -s'
     return f'set -euo pipefail; step() {{ exec {python} -m csi.cli.step "$@"; }};'
-
-
-def arguments(function: Callable[[Any], dict[str, Any]] | None = None) -> Callable[..., str]:
-    """A param with a step's arguments as JSON. Snakemake does not compare params that are made from `input`."""
-
-    def as_json(wildcards: Any, input: Any, output: Any, threads: int, resources: Any) -> str:
-        files = {name: value for name, value in (*input.items(), *output.items()) if value}
-        own = function(wildcards) if function else {}
-        given = {"threads": threads or resources.card_threads, "cards": resources.get("cards")}
-        return to_json(files | given | {"to_seal": list(output)} | own)
-
-    return as_json
-
-
-def fetch_for_singing(jobs: Jobs) -> None:
-    """On the login node before the first job, since a compute node may have no network.
-
-    It is no rule, because a new input would repeat finished trainings. If it fails, the job that needs it tries again.
-    """
-    for step, given in jobs.singing.fetches():
-        subprocess.run([sys.executable, "-m", "csi.cli.step", step, to_json(given)], check=False)
 
 
 def conda_file(workflow: Any, sizer: Sizer) -> Callable[[Any], str]:

@@ -12,6 +12,8 @@ import uuid
 from pathlib import Path
 from typing import IO
 
+from csi.errors import CsiError
+
 FOLDER = Path(".snakemake", "csi")
 RUN, JOBS = FOLDER / "run.lock", FOLDER / "jobs.lock"
 RUN_VARIABLE = "CSI_RUN"
@@ -49,7 +51,8 @@ def _claim() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     file = RUN.open("a+")
     if not _taken(file):
-        sys.exit(f"csi: Another run is at work in {Path.cwd()} ({RUN.read_text()}). Wait for it, or end it.")
+        file.close()
+        raise CsiError(f"Another run is at work in {Path.cwd()} ({RUN.read_text()}). Wait for it, or end it.")
     _held.append(file)
     _rewrite(file, f"process {os.getpid()} on {socket.gethostname()}")
     os.environ[RUN_VARIABLE] = uuid.uuid4().hex
@@ -61,13 +64,18 @@ def _claim() -> None:
 
 
 def claim_folder() -> None:
-    """Make this process the working directory's only run, or exit."""
+    """Make this process the working directory's only run, until it ends or calls `release_folder`."""
     try:
         _claim()
     except OSError as error:
-        sys.exit(
-            f"csi: Cannot write and lock {FOLDER.absolute()}: {error.strerror}. See docs/reference/configuration.md."
-        )
+        cause = f"Cannot write and lock {FOLDER.absolute()}: {error.strerror}"
+        raise CsiError(f"{cause}. See docs/reference/configuration.md.") from error
+
+
+def release_folder() -> None:
+    os.environ.pop(RUN_VARIABLE, None)
+    while _held:
+        _held.pop().close()
 
 
 def join_run() -> None:

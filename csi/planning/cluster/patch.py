@@ -9,13 +9,31 @@ Rerunning a job is cheap, since audio, shards and training states are side files
 import os
 import re
 import sys
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from csi.planning.cluster.locking import claim_folder
-from csi.planning.cluster.seals import damaged
+from csi.planning.checksums import damaged
+
+is_damaged = cache(damaged)  # a run chooses its jobs once
+
+
+def is_real(workflow: Any) -> bool:
+    """A dry run, a summary or a graph changes nothing, and takes no lock. It is known once jobs are to be chosen."""
+    return bool(workflow.executor_plugin and not workflow.dryrun)
+
+
+def around_choice(workflow: Any, context: Callable[[], AbstractContextManager]) -> None:
+    """Have Snakemake choose its jobs within the context. One that is added later lies outside the earlier ones."""
+    build_dag = workflow._build_dag
+
+    def build_dag_within() -> None:
+        with context():
+            build_dag()
+
+    workflow._build_dag = build_dag_within
 
 
 def _redo(workflow: Any, doubtful: Callable[[Any], bool]) -> None:
@@ -27,54 +45,48 @@ def _redo(workflow: Any, doubtful: Callable[[Any], bool]) -> None:
 
 
 def redo_doubtful_jobs(workflow: Any, stale_outputs: Callable[[], set[Path]]) -> None:
-    """Wrap the choice of jobs. A dry run, a summary or a graph changes nothing, and takes no lock."""
-    build_dag = workflow._build_dag
-
-    def build_dag_and_redo() -> None:
-        running = workflow.executor_plugin and not workflow.dryrun
-        if running:
-            claim_folder()
-        else:  # a dry run ignores `nolock`, and its look at the locks fails in a folder named with braces
-            workflow.persistence.lock = nullcontext
+    @contextmanager
+    def redoing() -> Iterator[None]:
         stale = stale_outputs()
-        if running:
+        if is_real(workflow):
             for path in stale:
                 path.unlink(missing_ok=True)
-        build_dag()
+        else:  # a dry run ignores `nolock`, and its look at the locks fails in a folder named with braces
+            workflow.persistence.lock = nullcontext
+        yield
         recorded = workflow.persistence.metadata
         _redo(workflow, lambda file: Path(file) in stale or not (Path(file).exists() and recorded(file)))
         if any(workflow.dag.needrun_jobs()):  # else nothing is read
-            _redo(workflow, lambda file: damaged(Path(file)))
+            _redo(workflow, lambda file: is_damaged(Path(file)))
 
-    workflow._build_dag = build_dag_and_redo
+    around_choice(workflow, redoing)
 
 
-def around_run(workflow: Any, action: Callable[[set[Path]], None]) -> None:
-    """Act once a run has the folder and has chosen its jobs, and again however it ends. A dry run does neither.
+def around_run(workflow: Any, begin: Callable[[], None], show: Callable[[set[Path]], None]) -> None:
+    """`begin` before jobs are chosen. Unless the run is a dry one, `show` once they are, and again however it ends.
 
-    The action gets the outputs that are still to be made. Snakemake's own handlers are skipped if there are none.
+    That gets the outputs that are still to be made. Snakemake's own handlers are skipped if there are none.
     """
-    build_dag, execute, started = workflow._build_dag, workflow.execute, False
+    ending = ExitStack()
 
-    def act() -> None:
-        action({Path(file) for job in workflow.dag.needrun_jobs() for file in job.output})
+    def show_made() -> None:
+        show({Path(file) for job in workflow.dag.needrun_jobs() for file in job.output})
 
-    def build_dag_and_act() -> None:
-        nonlocal started
-        build_dag()
-        if workflow.executor_plugin and not workflow.dryrun:
-            act()
-            workflow.iocache.clear()  # or a file that the action removed would pass for write-protected
-            started = True
+    @contextmanager
+    def starting() -> Iterator[None]:
+        begin()
+        yield
+        if is_real(workflow):
+            show_made()
+            workflow.iocache.clear()  # or a file that was removed just now would pass for write-protected
+            ending.callback(show_made)
 
-    def execute_and_act(*arguments: Any, **options: Any) -> None:
-        try:
+    def execute_and_end(*arguments: Any, **options: Any) -> None:
+        with ending:
             execute(*arguments, **options)
-        finally:
-            if started:
-                act()
 
-    workflow._build_dag, workflow.execute = build_dag_and_act, execute_and_act
+    around_choice(workflow, starting)
+    execute, workflow.execute = workflow.execute, execute_and_end
 
 
 def follow_slurm_jobs() -> None:

@@ -10,14 +10,15 @@ from typing import Any
 from snakemake.utils import available_cpu_count
 
 from csi.planning.cluster.cards import card_number, offered_places
-from csi.planning.cluster.resources import GPU_MB, Need, Sizer
 from csi.planning.costs import profiles_card
+from csi.planning.jobs.estimates import GPU_MB, Need
 
 SLOWER = 3  # than measured: older cores, longer tracks and a shared file system
 START_MINUTES, START_MB = 10, 1_000  # two Snakemake processes and PyTorch, loaded from a shared file system
-WORKERS, WORKER_SECONDS = 8, 10  # at most so many, each with work enough to be worth starting
 NAMES = ("slurm_account", "slurm_partition", "gpu_partition", "gpu_gres", "qos", "constraint")
 OWN_KEYS = {"qos": "qos", "constraint": "constraint", "gres": "gpu_gres", "gpus": "gpu_gres"}  # of sbatch's options
+
+Sizer = Callable[[Any], Need]  # of a job's wildcards
 
 
 class Requests:
@@ -59,10 +60,9 @@ class Requests:
 
     def _threads(self, need: Need) -> int:
         """Left to us, a job starts a worker on each. Jobs on cards divide the cores between them."""
-        wanted = need.threads or max(1, min(WORKERS, math.ceil(need.core_seconds / WORKER_SECONDS)))
         if self._takes_card(need):
-            return min(wanted, max(1, self._cores() // self.places.total()))
-        return wanted
+            return min(need.wanted_threads, max(1, self._cores() // self.places.total()))
+        return need.wanted_threads
 
     def threads(self, sizer: Sizer) -> Callable[[Any], int]:
         """The cores that a job waits for. In a run that has the whole machine, a card never idles for want of one."""
@@ -76,7 +76,7 @@ class Requests:
         return reserved
 
     def _cards(self, sizer: Sizer) -> dict[str, Callable[[Any], int | None]]:
-        """`arguments` hands the first two to the step."""
+        """A rule hands the first two to the step."""
 
         def cards(wildcards: Any) -> int | None:
             return int(self._takes_card(sizer(wildcards))) if self._shares_cards() else None

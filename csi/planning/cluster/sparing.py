@@ -1,47 +1,58 @@
-"""Spares a finished job whose own tracks are as they were, however its catalogue has changed. See `bases`.
+"""Spares a finished job whose own tracks are as they were, however its catalogue has changed. See `Job`.
 
-Snakemake repeats every job that follows one that runs, and decides so before any has run. Here the time of a
-catalogue is ignored, and a finished job that follows a new one is put *on hold*: it stays among the jobs until that
-catalogue is made, and is then dropped if its basis still holds. Like `patch`, this reaches into Snakemake.
+Snakemake repeats every job that follows one that runs, and decides so before any has run. Here the time of an
+awaited file is ignored, and a finished job that follows a new one is put *on hold*: it stays among the jobs until that
+file is made, and is then dropped if its basis still holds. Like `patch`, this reaches into Snakemake.
 """
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from snakemake.io import _IOFile, flag
 
-from csi.models.encoders import MODEL_FILE
-from csi.planning.bases import LEFT_OUT, LIST_RULES, RULES, Basis, basis_of, record_basis, recorded_basis
-from csi.planning.cluster.seals import damaged
-from csi.planning.meanings import claim
+from csi.planning.cluster.patch import around_choice, is_damaged, is_real
+from csi.planning.jobs.bases import holds, present_basis, record_basis, recorded_basis
+from csi.planning.jobs.job import STEPS, Basis, Job
 from csi.planning.plan import Plan
-from csi.planning.schema import ONLY_MODELS
 
-BY_BASIS = "by_basis"
+AWAITED = "awaited"
 
 
-def by_basis(inputs: Any) -> Any:
+def as_awaited(inputs: Any) -> Any:
     """Marks a rule's inputs. Snakemake's `ancient` would also hide the job while anything before it has to run."""
-    return flag(inputs, BY_BASIS)
+    return flag(inputs, AWAITED)
+
+
+@cache
+def _planned(plan: Plan, job: Any) -> Job | None:
+    """None for a job of a user's own rule."""
+    step = STEPS.get(job.rule.name)
+    return step(plan, *(job.wildcards_dict[name] for name in step.wildcards)) if step else None
 
 
 class Sparing:
+    """Here a `job` is Snakemake's."""
+
     def __init__(self, workflow: Any, plan: Plan) -> None:
-        self.workflow, self.dag, self.plan = workflow, workflow.dag, plan
-        self.is_real = bool(workflow.executor_plugin and not workflow.dryrun)
+        self.workflow, self.dag, self.is_real = workflow, workflow.dag, is_real(workflow)
+        self.planned = {job: own for job in self.dag.jobs if (own := _planned(plan, job)) and own.basis}
         self.recorded: dict[Any, Basis | None] = {}
         self.on_hold: set[Any] = set()
         self.likely_spared: set[Any] = set()  # of those; they are not counted among the jobs to do
         self.ran: set[Any] = set()
 
-    def _basis(self, job: Any) -> Basis | None:
-        return basis_of(self.plan, job.rule.name, job.wildcards)
+    def _holds(self, job: Any) -> bool | None:
+        return holds(self.planned[job], self.recorded[job])
 
-    def _holds(self, job: Any) -> bool:
-        now, then = self._basis(job), self.recorded[job]
-        return now is not None and then is not None and now <= then
+    def _suppliers(self, job: Any) -> set[Any]:
+        """The jobs that make its inputs, as against the files that it only waits for."""
+        inputs = {file for file in job.input if AWAITED not in file.flags}
+        return {each for each, files in self.dag.dependencies[job].items() if not inputs.isdisjoint(files)}
 
     def _is_as_then(self, job: Any, file: Any) -> bool:
         """Snakemake's own test of an input: it is no newer than the outputs, or has the checksum that it had."""
@@ -50,37 +61,35 @@ class Sparing:
         checksums, largest = self.workflow.persistence.input_checksums(job, file), self.dag.max_checksum_file_size
         return len(checksums) == 1 and self.workflow.async_run(file.is_same_checksum(checksums.pop(), largest))
 
-    def _adopted(self, job: Any) -> Basis | None:
-        """A job with no record, which is as new as its lists, was made from them as they are, and left nothing out."""
-        now, read = self._basis(job), self.workflow.persistence.input(job.output[0]) or ()
-        if now is None or not all(
-            Path(file).exists() and self._is_as_then(job, file) for file in job.input if file in read
-        ):
+    def _made_from(self, job: Any) -> Basis | None:
+        """A job whose record is lost, and which is as new as its lists, was made from them as they are."""
+        planned = self.planned[job]
+        if (recorded := recorded_basis(planned)) is not None:
+            return recorded
+        read = self.workflow.persistence.input(job.output[0]) or ()
+        if not all(Path(file).exists() and self._is_as_then(job, file) for file in job.input if file in read):
             return None
-        then = {each for each in now if not each.startswith(LEFT_OUT)}
         if self.is_real:
-            record_basis(Path(job.output[0]), then)
-        return then
+            record_basis(planned)
+        return present_basis(planned)
 
     def _has_own_cause(self, job: Any) -> bool:
         """Whether it must run whatever becomes of the jobs before it. Snakemake does not ask that of such a job."""
         persistence, dag = self.workflow.persistence, self.dag
         if job.rule in dag.forcerules or not dag.forcefiles.isdisjoint(job.output) or persistence.params_changed(job):
             return True
-        if not all(persistence.metadata(file) and not damaged(Path(file)) for file in job.output):
+        if not all(persistence.metadata(file) and not is_damaged(Path(file)) for file in job.output):
             return True
         return not all(
-            self._is_as_then(job, file) for file in job.input if BY_BASIS not in file.flags and Path(file).exists()
+            self._is_as_then(job, file) for file in job.input if AWAITED not in file.flags and Path(file).exists()
         )
 
     def choose(self) -> None:
         """Add the finished jobs whose basis has changed, or may yet."""
         dag = self.dag
-        finished = {job for job in dag.jobs if job.rule.name in RULES and all(map(os.path.exists, job.output))}
-        self.recorded = {job: recorded_basis(Path(job.output[0])) for job in finished}
-        self.recorded |= {job: self._adopted(job) for job in finished if self.recorded[job] is None}
-        # A list that cannot be read says nothing of them.
-        changed = {job for job in finished if not self._holds(job) and self._basis(job) is not None}
+        finished = {job for job in self.planned if all(map(os.path.exists, job.output))}
+        self.recorded = {job: self._made_from(job) for job in finished}
+        changed = {job for job in finished if self._holds(job) is False}
         if not (doubted := finished.intersection(dag.bfs(dag.depending, *changed, *dag.needrun_jobs()))):
             return
         undecided = {job for job in doubted if not self._has_own_cause(job)}
@@ -90,16 +99,17 @@ class Sparing:
         self.on_hold = {job for job in undecided if dag.needrun(job) and any(map(dag.needrun, dag.dependencies[job]))}
         for level in dag.toposorted():
             self.likely_spared |= set(filter(self._is_likely_spared, level))
-        if waiting := [job for job in self.likely_spared if job.rule.name == "train"]:
+        if waiting := [job for job in self.likely_spared if job.rule.name in ("train", "singing_train")]:
             kept = "are kept, unless their tracks turn out to have changed or to hold recordings of a test set"
             print(f"csi: {len(waiting)} finished models {kept}. They are then trained again.", file=sys.stderr)
         for job in filter(dag.needrun, undecided & changed):  # what the log gives as the reason
             dag.reason(job).forced = False
-            dag.reason(job).updated_input.update(file for file in job.input if BY_BASIS in file.flags)
+            dag.reason(job).updated_input.update(file for file in job.input if AWAITED in file.flags)
 
     def _brings_other_tracks(self, job: Any) -> bool:
-        if job.rule.name == "inventory" and self.dag.needrun(job):
-            return repr(job.params.audio) not in repr(self.workflow.persistence.params(job.output[0]))
+        """The last that these two steps watch is the state of the audio."""
+        if job.rule.name in ("inventory", "singing_prepare") and self.dag.needrun(job):
+            return repr(job.params.watched[-1]) not in (self.workflow.persistence.params(job.output[0]) or ())
         return job.rule.name == "manifest" and self.dag.needrun(job)
 
     def _is_likely_spared(self, job: Any) -> bool:
@@ -107,17 +117,15 @@ class Sparing:
         dag = self.dag
         if job not in self.on_hold or not self._holds(job):
             return False
-        before = (each for each in dag.dependencies[job] if dag.needrun(each) and each.rule.name not in LIST_RULES)
-        if not self.likely_spared.issuperset(before):
+        if not self.likely_spared.issuperset(filter(dag.needrun, self._suppliers(job))):
             return False
-        lists = [each for each in dag.dependencies[job] if each.rule.name in ("collect", "notes")]
+        lists = [each for each in dag.dependencies[job] if each.rule.name in ("collect", "notes", "singing_prepare")]
         return not any(map(self._brings_other_tracks, dag.bfs(dag.dependencies, *lists)))
 
     def _is_spared(self, job: Any) -> bool:
         if not self.is_real:
             return job in self.likely_spared
-        follows = any(each in self.ran and each.rule.name not in LIST_RULES for each in self.dag.dependencies[job])
-        return not follows and self._holds(job)
+        return self.ran.isdisjoint(self._suppliers(job)) and bool(self._holds(job))
 
     def settle(self) -> None:
         """Drop each job on hold that has come to its turn and need not run."""
@@ -145,9 +153,8 @@ class Sparing:
             result = await finish(job, **options)
             for each in job if job.is_group() else [job]:
                 self.ran.add(each)
-                if self.is_real and each.rule.name in RULES and (basis := self._basis(each)) is not None:
-                    still_left_out = {item for item in self.recorded.get(each) or () if item.startswith(LEFT_OUT)}
-                    record_basis(Path(each.output[0]), basis | still_left_out)
+                if self.is_real and each in self.planned:
+                    record_basis(self.planned[each])
             self.settle()
             return result
 
@@ -161,26 +168,31 @@ class Sparing:
         dag.finish, dag.stats = finish_and_settle, stats_without_spared
 
 
+def _compare_as_planned(records: Any, plan: Plan) -> None:
+    """Of what Snakemake records of a job, only what it has `watched` counts, and its inputs unless it has a basis."""
+    params, code_changed, input_changed = records._params, records.code_changed, records.input_changed
+
+    def unless_it_has_a_basis(job: Any, **given: Any) -> Any:
+        return () if (own := _planned(plan, job)) and own.basis else input_changed(job, **given)
+
+    records._params = lambda job: sorted(map(repr, job.params.watched)) if job.rule.name in STEPS else params(job)
+    records.code_changed = lambda job, **given: () if job.rule.name in STEPS else code_changed(job, **given)
+    records.input_changed = unless_it_has_a_basis
+
+
 def spare_finished_jobs(workflow: Any, plan: Plan) -> None:
-    """Wrap the choice of jobs."""
-    build_dag, is_newer = workflow._build_dag, _IOFile.is_newer
+    is_newer = _IOFile.is_newer
 
-    async def is_newer_unless_by_basis(file: Any, time: float) -> bool:
-        return BY_BASIS not in file.flags and await is_newer(file, time)
+    async def is_newer_unless_awaited(file: Any, time: float) -> bool:
+        return AWAITED not in file.flags and await is_newer(file, time)
 
-    def build_dag_and_spare() -> None:
-        # Which leaks and clusters a job waits for depends on the config, and is no reason to repeat it.
-        changed = workflow.persistence.input_changed
-        workflow.persistence.input_changed = lambda job, **given: (
-            () if job.rule.name in RULES else changed(job, **given)
-        )
-        targets = workflow.dag_settings.targets
-        os.environ[ONLY_MODELS] = "1" if targets and all(Path(each).name == MODEL_FILE for each in targets) else ""
-        build_dag()
+    @contextmanager
+    def sparing_some() -> Iterator[None]:
+        _compare_as_planned(workflow.persistence, plan)
+        yield
         sparing = Sparing(workflow, plan)
-        if sparing.is_real and plan.file:
-            claim(plan.config, plan.file, {*plan.needs, *(run.train for run in plan.runs.values() if run.train)})
         sparing.choose()
         sparing.follow()
 
-    workflow._build_dag, _IOFile.is_newer = build_dag_and_spare, is_newer_unless_by_basis
+    _IOFile.is_newer = is_newer_unless_awaited
+    around_choice(workflow, sparing_some)

@@ -1,20 +1,19 @@
-"""From the config's `singing` key, and its singing studies, to the runs and scores that they need."""
+"""The plan's transcribers: each model under `singing`, and each row of a singing study, to its runs and cells."""
 
 import re
 from dataclasses import dataclass, field, fields, replace
 from itertools import product
 from pathlib import Path
 
-from csi.corpus.clips import SungSource
-from csi.corpus.sources.singing import KINDS
+from csi.corpus.sources import kind_of
 from csi.errors import CsiError
-from csi.planning.checks import check_kind, check_model_names, check_options, check_paths, set_and_part
 from csi.planning.documents import checked, suggestion
 from csi.planning.names import transcriber_name
 from csi.planning.runs import placement
 from csi.planning.schema import Config, SungRow, SungStudy, TranscriberChoice
+from csi.planning.splits import in_use, set_and_part
+from csi.planning.variants import check_names
 from csi.singing.checkpoints import MEND, is_fetched
-from csi.singing.separation import command_words
 from csi.singing.settings import ADVERSARIAL, COMPACT, SHIPPED, TRANSCRIBERS, SungRun, SungTraining, transcriber_spec
 
 METHODS = {"erm": "ERM", "al": "AL", "ncal1": "NCAL 1", "ncal2": "NCAL 2", "dind": "DInD"}
@@ -47,22 +46,6 @@ def why_empty(cells: list[SungCell]) -> list[str]:
     return [SungCell("", (), "", lacking=lacking).reason] if lacking else []
 
 
-def check_source(name: str, source: SungSource) -> None:
-    key = f"singing.datasets.{name}"
-    check_kind(name, source.kind, KINDS, key)
-    if KINDS[source.kind].rendered:
-        check_options(source, ("separate", "path") if source.kind != "midi" else ("separate",), (), key)
-    else:
-        check_options(source, ("clips",), ("path",), key)
-    if source.words and source.kind not in ("midi", "demo"):
-        raise CsiError(f"{key}.words means nothing to a set of kind {source.kind}. Remove it.")
-    try:
-        if source.separate:
-            command_words(source.separate)
-    except CsiError as error:
-        raise CsiError(f"{key}.{error}") from None
-
-
 def model_name(choice: TranscriberChoice) -> str:
     title = transcriber_spec(choice.encoder).title
     if choice.name or choice.encoder in SHIPPED:
@@ -78,26 +61,18 @@ class SingingPlan:
         self.models: dict[Seeds, str] = {}  # each setting, with the name that it was first given
         self.evaluations: dict[tuple[str, str, str], None] = {}  # run, data set and part
         self.studies: dict[str, tuple[SungStudy, list[SungCell]]] = {}
-        for name, source in self.singing.datasets.items():
-            check_source(name, source)
-        checked(SungTraining, self.singing.training, "singing.training")
         self.train = tuple(sorted({self.known(name, "singing.train") for name in self.singing.train}))
-        self.scores: list[SungCell] = []
-        check_model_names(list(map(model_name, self.singing.models)), "singing.models")
-        for number, choice in enumerate(self.singing.models):
-            self.scores += self.own_cells(choice, f"singing.models[{number}]", compared=False)
+        self.choices = {f"singing.models[{number}]": choice for number, choice in enumerate(self.singing.models)}
+        check_names((model_name(choice), key) for key, choice in self.choices.items())
+        self.scores = [cell for key, each in self.choices.items() for cell in self.own_cells(each, key, compared=False)]
 
     def known(self, name: str, key: str) -> str:
-        if name not in self.singing.datasets:
-            mend = suggestion(name, self.singing.datasets) if self.singing.datasets else "Add it."
-            raise CsiError(f"{key} names {name}, which is not under singing.datasets. {mend}")
-        check_paths(self.singing.datasets[name], ("path", "groups"), f"singing.datasets.{name}")
-        return name
+        return in_use(name, key, self.singing.datasets, "singing.datasets")
 
     def label(self, name: str) -> str:
         """Why a set's scores say little of real voices, if they do."""
         source = self.singing.datasets[name]
-        return "synthetic" if KINDS[source.kind].rendered else "simulated" if source.simulate else ""
+        return "synthetic" if kind_of(source).rendered else "simulated" if source.simulate else ""
 
     def labelled(self, *names: str) -> str:
         return " and ".join(f"{name} ({self.label(name)})" if self.label(name) else name for name in names)
@@ -181,9 +156,9 @@ class SingingPlan:
 
     def plan_study(self, name: str, study: SungStudy, encoders: tuple[str, ...], key: str) -> None:
         cells = []
-        for number, choice in enumerate(self.singing.models):
+        for own_key, choice in self.choices.items():
             if study.kind != "gaps" or choice.method == "erm":
-                cells += self.own_cells(choice, f"singing.models[{number}]", compared=study.kind != "gaps")
+                cells += self.own_cells(choice, own_key, compared=study.kind != "gaps")
         for row in study.rows:
             for encoder in encoders or [row.encoder]:
                 cells += [cell for cell in self.poster_cells(row, encoder, key) if cell not in cells]

@@ -1,0 +1,24 @@
+"""A plan's jobs, each said once. Snakemake's rules and `csi.planning.runner` are both made from `steps`."""
+
+from csi.planning.jobs import features, reports, scoring, sources, training  # noqa: F401 (they fill STEPS)
+from csi.planning.jobs.job import STEPS, Step
+from csi.planning.plan import Plan
+
+
+def steps(plan: Plan) -> list[Step]:
+    return [step for step in STEPS.values() if step.applies(plan)]
+
+
+def constraints(plan: Plan) -> dict[str, str]:
+    """What a wildcard may match, so that each file has one step that makes it. Any other matches any text."""
+    return {
+        "dataset": r"[\w-]+",
+        "run": r"(?!singing\.|outside\.)[^/]+",
+        "outside": r"outside\.[^/]+",
+        "transcriber": r"singing\.[^/]+",
+        "part": r"[a-z]+",
+        "rate": r"\d+",
+        "holdout": r"[^/]+",
+        "job": r"\d+",
+        "study": "|".join(plan.all_studies) or "(?!)",
+    }

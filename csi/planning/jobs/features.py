@@ -1,0 +1,84 @@
+"""From audio or notes to shards and a catalogue. The shards are side files, which outlive a failed job."""
+
+from csi.corpus.sources import audio_state, needs_download, needs_fetch
+from csi.planning import costs, places
+from csi.planning.jobs.estimates import GPU_MB, Need, audio_seconds, reading, track_count
+from csi.planning.jobs.job import Job, at, step
+from csi.planning.jobs.sets import cover_set
+from csi.planning.jobs.sources import sung_set
+from csi.planning.plan import Plan
+from csi.settings import stable_hash
+from csi.singing.listing import source_state
+
+
+@step("csi.features.extract:extract", at(places.stamp))
+def extract(plan: Plan, dataset: str, job: str) -> Job:
+    """Add what is lacking to this job's share of the shards."""
+    data, inventory = cover_set(plan, dataset), places.inventory(dataset)
+    device = plan.config.training.get("device", "auto") if data.recipe.cqt == "nnaudio" else None
+    share = dict(job=int(job), jobs=len(data.stamps), stamp=places.stamp(dataset, job))
+
+    def need() -> Need:
+        audio, gpu = audio_seconds(plan, dataset) / len(data.stamps), device not in (None, "cpu")
+        work = sum(audio / costs.SPEED[each, getattr(data.recipe, each)] for each in plan.needs[dataset])
+        a_worker = GPU_MB / 2 if gpu else 700
+        return reading(plan, dataset, core_seconds=work, thread_megabytes=a_worker, gpu=gpu, device=device or "cpu")
+
+    arguments = dict(catalogue=inventory, needs=data.needs, recipe=data.recipe, folder=data.features, threads=1)
+    return Job(arguments | share, inputs=[inventory], need=need, workers_device=device)
+
+
+@step("csi.features.collect:collect", at(places.catalogue))
+def collect(plan: Plan, dataset: str) -> Job:
+    """List the tracks that can be used and those that are lost."""
+    data, inventory, max_lost = cover_set(plan, dataset), places.inventory(dataset), plan.config.features.max_lost
+    written = dict(output=places.catalogue(dataset), lost=places.data(dataset, "lost.csv"), prepared=data.prepared)
+    return Job(
+        dict(
+            catalogue=inventory,
+            needs=data.needs,
+            recipe=data.recipe,
+            folder=data.features,
+            max_lost=max_lost,
+            **written,
+        ),
+        inputs=[inventory, *data.stamps],
+        watched=lambda: [stable_hash(data.needs, max_lost)],
+        need=lambda: reading(plan, dataset, seconds=track_count(plan, dataset) / 1_000),
+    )
+
+
+@step("csi.features.sketching:prepare_notes", at(places.notes))
+def notes(plan: Plan, dataset: str) -> Job:
+    """Sketch a midi set's works, for training that renders them itself."""
+    data = cover_set(plan, dataset)
+
+    def need() -> Need:
+        work = 90 + track_count(plan, dataset) / 100  # the note bank, then the files
+        return reading(plan, dataset, core_seconds=work, thread_megabytes=300)
+
+    arguments = dict(manifest=data.manifest, source=data.source, cache=data.cache, folder=data.features, threads=1)
+    return Job(dict(**arguments, output=places.notes(dataset)), inputs=[data.manifest], need=need)
+
+
+@step("csi.singing.preparation:prepare", at(places.sung_catalogue))
+def singing_prepare(plan: Plan, dataset: str, rate: str) -> Job:
+    """List a singing set's clips, and store their samples and notes."""
+    config, data, output = plan.config, sung_set(plan, dataset), places.sung_catalogue(dataset, rate)
+    source, features = data["source"], places.features(config, places.sung(dataset))
+    fetched = {places.fetched_midi(dataset): needs_fetch(source), places.fetched_speech(dataset): source.words}
+
+    def need() -> Need:
+        """Separating is allowed the audio's own length."""
+        seconds = costs.sung_seconds(source)
+        fixed = (seconds if source.separate else 0) + (600 if source.words else 0)  # speaking the words
+        return Need(fixed, 1_500 if source.words else 500, seconds / (20 if source.simulate else 200), 700)
+
+    return Job(
+        dict(**data, features=features, rate=int(rate), max_lost=config.features.max_lost, output=output, threads=1),
+        inputs=[places.sung_downloaded(dataset)] if config.download.enabled and needs_download(source) else [],
+        awaited=[stamp for stamp, is_used in fetched.items() if is_used and not output.exists()],
+        basis=set,
+        watched=lambda: [source_state(source), audio_state(source, data["audio"])],
+        need=need,
+    )
