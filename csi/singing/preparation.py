@@ -106,6 +106,7 @@ def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator
     clips = [replace(clip, path=locate(video, held)) for clip, video in zip(clips, videos, strict=True)]
     parts: dict[str, str] = {}  # where each recording was first met
     versions = (formants.VERSION, speech.VERSION, vocoder.VERSION) if source.words else (formants.VERSION,)
+    simulated = list(zip(SIMULATED, (Simulation(0, 1), source.simulate), strict=True))
     train_first = sorted(clips, key=lambda clip: clip.split != "train")
     for clip in tqdm(train_first, "separate", disable=None if source.separate else True):
         content, problem = stable_hash(clip.voice, *versions), why_unusable(clip)
@@ -116,8 +117,7 @@ def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator
             if source.separate and not problem and not clip.separated:
                 vocals = separated(clip.path, content, source.separate, audio / "vocals")
                 clip, content = replace(clip, path=vocals, mixed=False), content + source.separate
-        changes = dict(zip(SIMULATED, (Simulation(0, 1), source.simulate), strict=True))
-        for group, change in changes.items() if source.simulate else [(clip.group, None)]:
+        for group, change in simulated if source.simulate else [(clip.group, None)]:
             key = "" if problem else stable_hash(content, clip.labels.notes.tolist(), change)
             name = f"{clip.track} ({group})" if change else clip.track
             yield Preparation(clip, change, Listed(name, clip.singer, group, clip.split, key, problem, clip.mixed))

@@ -1,6 +1,7 @@
 import json
 import shlex
 import sys
+from collections import Counter
 
 import librosa
 import numpy as np
@@ -13,6 +14,7 @@ from csi.corpus.clips import Simulation, SungSource
 from csi.errors import CsiError
 from csi.settings import Download
 from csi.singing.catalogue import SIMULATED, read_sung_catalogue, stored_clips
+from csi.singing.listing import list_clips
 from csi.singing.praat import changed_voice
 from csi.singing.preparation import obtain, prepare
 from csi.singing.separation import separated
@@ -50,6 +52,14 @@ def test_a_raised_voice_lands_on_its_notes_even_at_the_top_of_the_tune(tmp_path)
     samples, moved = changed_voice(*decode(tmp_path / "a.wav"), notes, Simulation(12, 1.4))
     heard = librosa.hz_to_midi(librosa.yin(samples, fmin=200, fmax=900, sr=16_000, hop_length=160))
     assert np.allclose([heard[round(50 * (a + b))] for a, b, _ in moved], notes[:, 2] + 12, atol=0.15)
+
+
+def test_the_planted_set_has_a_scarce_group_that_sings_higher(tmp_path):
+    clips, _ = list_clips(SungSource("planted", clips=30), tmp_path)
+    assert Counter(clip.split for clip in clips if clip.group == "scarce") == {"train": 1, "val": 2, "test": 5}
+    assert all((np.median(clip.labels.notes[:, 2]) > 60) == (clip.group == "scarce") for clip in clips)
+    _, stored = prepared(tmp_path, SungSource("planted", clips=6, limit={"train": 1, "val": 1}), max_lost=0)
+    assert {clip.group for clip in stored if clip.listed.part == "test"} == {"common", "scarce"}
 
 
 def test_lost_clips_are_named_and_too_many_stop_the_run(tmp_path):

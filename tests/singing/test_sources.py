@@ -1,6 +1,7 @@
 """Each published layout, rebuilt from its description with made-up clips."""
 
 import json
+from collections import Counter
 
 import numpy as np
 import pretty_midi
@@ -8,7 +9,9 @@ import pytest
 from voices import TUNE, write_clip
 
 from csi.corpus.clips import SungSource
+from csi.corpus.sources import KINDS, Kind
 from csi.errors import CsiError
+from csi.planning.plan import load_plan
 from csi.singing.listing import list_clips, source_state
 
 
@@ -104,6 +107,23 @@ def test_a_manifests_parts_share_no_singer_and_hold_both_groups(tmp_path, seed):
     assert len(clips) == 64 and len({(clip.singer, clip.split) for clip in clips}) == 14
     assert len({(clip.group, clip.split) for clip in clips}) == 6
     assert sum(c.split == "train" for c in listed("manifest", tmp_path / "clips.csv", limit={"train": 3}).values()) == 3
+
+
+def test_a_new_kind_is_one_module_and_one_line(tmp_path, monkeypatch):
+    (tmp_path / "choir.py").write_text(
+        "import numpy as np\n"
+        "from csi.corpus.clips import Clip\n"
+        "from csi.notes.labels import Labels\n"
+        "def tracks(source, cache):\n"
+        "    return [Clip(str(at), labels=Labels(np.array([[0.2, 1, 60]])), voice=(at, at)) for at in range(20)]\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(KINDS["singing"], "choir", Kind("choir", ("limit",), rendered=True, hours=1))
+    (tmp_path / "config.yaml").write_text("singing: {datasets: {mine: {kind: choir}}, test: mine, models: voice}")
+    plan = load_plan(tmp_path / "config.yaml").singing
+    assert plan.labelled("mine") == "mine (synthetic)"
+    clips, _ = list_clips(plan.singing.datasets["mine"], tmp_path)
+    assert Counter(clip.split for clip in clips) == {"train": 15, "val": 2, "test": 3}
 
 
 def test_an_edited_label_file_is_noticed(tmp_path):

@@ -48,14 +48,12 @@ def test_a_pieces_labels_are_what_it_sounds_even_when_shifted(data, shift):
     assert (batch["pitch"].max() > 66) == bool(shift) and set(batch["group"]) == {0, 1}
 
 
-def test_the_planted_set_has_a_scarce_group_that_rebalancing_draws_half_the_time(tmp_path):
-    prepare(SungSource("planted", clips=30), tmp_path, tmp_path, tmp_path, 16_000, 0, tmp_path / "list.json")
-    clips, tested = (stored_clips(tmp_path / "list.json", tmp_path, 16_000, part) for part in ("train", "test"))
-    assert [[each.group for each in part].count("scarce") for part in (clips, tested)] == [1, 5]
-    assert all((np.median(each.notes[:, 2]) > 60) == (each.group == "scarce") for each in tested)
+def test_rebalancing_draws_a_scarce_group_half_the_time(data):
+    common, scarce = stored_clips(*data, 16_000, "train")
     for rebalance, share in (False, 1 / 18), (True, 1 / 2):
         model = Transcriber(SungRun("compact", training=SungTraining(seconds=0.1, batch_size=400), rebalance=rebalance))
-        assert Pieces(model, clips, ("common", "scarce")).batch(0, 0)["group"].mean() == pytest.approx(share, abs=0.06)
+        drawn = Pieces(model, [common] * 17 + [scarce], ("a", "b")).batch(0, 0)["group"]
+        assert drawn.mean() == pytest.approx(share, abs=0.06)
 
 
 def test_probing_leaves_a_pretrained_encoder_alone_and_fine_tuning_moves_it(data, tmp_path):

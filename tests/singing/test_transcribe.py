@@ -12,9 +12,12 @@ from tunes import midi, tune
 from voices import TUNE, tones, write_clip
 
 import csi
+from csi.audio import resampled
 from csi.metrics.transcription import note_scores
 from csi.notes.labels import read_labels
+from csi.singing import inference
 from csi.singing.outputs import MidiStyle, write_notes
+from csi.singing.transcriber import load_transcriber
 
 
 @pytest.mark.parametrize(("rate", "gain"), [(8_000, 1), (44_100, 0.01)])
@@ -53,6 +56,15 @@ def test_a_long_file_keeps_its_time_and_is_never_held_whole(tmp_path):
     tracemalloc.stop()
     expected = np.concatenate([TUNE + np.array([5 * at, 5 * at, 0]) for at in range(120)])
     assert note_scores(expected, notes)["COnPOff"] == 100 and peak < 600 * 16_000 * 4 / 3
+
+
+def test_a_short_file_is_decoded_once_and_gives_the_notes_that_streaming_does(tmp_path, monkeypatch):
+    audio, model, decoded = write_clip(tmp_path / "a.wav"), load_transcriber("voice"), []
+    monkeypatch.setattr(inference, "resampled", lambda *given: decoded.append(given) or resampled(*given))
+    notes = inference.transcribe_file(model, audio)
+    assert len(decoded) == 1 and len(notes) == len(TUNE)
+    monkeypatch.setattr(inference, "MOST_HELD", 0)
+    assert np.array_equal(inference.transcribe_file(model, audio), notes) and len(decoded) > 2
 
 
 def test_the_command(tmp_path):

@@ -179,15 +179,12 @@ def sing_words(
 
     decibels = smoothed(rows_at(speech.decibels, diction.spoken), 0.003)
     voiced = diction.vowel | speech.voiced[np.rint(diction.spoken).astype(int)]
-    dip = (total(decibels) - diction.peak).clip(
-        max=6
-    )  # a sung vowel is steadier, and a voiced consonant may be slurred
-    dip *= np.where(
-        diction.vowel, singer.uniform(0.3, 0.9), np.where(voiced, singer.uniform(0.4, 1.2), singer.uniform(0.8, 1.3))
-    )
-    shimmer = singer.uniform(0.3, 3) * wobble(frames, singer.uniform(0.025, 0.08), random) + 0.4 * wobble(
-        frames, 0.005, random
-    )
+    # A sung vowel is steadier than a spoken one, and a voiced consonant may be slurred.
+    in_vowels, in_voiced, in_voiceless = singer.uniform(0.3, 0.9), singer.uniform(0.4, 1.2), singer.uniform(0.8, 1.3)
+    dip = (total(decibels) - diction.peak).clip(max=6)
+    dip *= np.where(diction.vowel, in_vowels, np.where(voiced, in_voiced, in_voiceless))
+    shimmer = singer.uniform(0.3, 3) * wobble(frames, singer.uniform(0.025, 0.08), random)
+    shimmer += 0.4 * wobble(frames, 0.005, random)
     amplitude = smoothed(diction.loudness * 10 ** ((dip + shimmer) / 20), singer.uniform(0.003, 0.012))
 
     pitch = pitch_curve(notes, frames, singer, random, looseness=np.exp(singer.uniform(-0.4, 0.6)))

@@ -99,7 +99,7 @@ def test_a_set_with_words_fetches_its_voices_once_and_stores_the_notes_as_sung(t
     with serve(dict(zip(("/place/one.onnx", "/place/one.onnx.json"), map(Reply, stand_in()), strict=True))) as server:
         monkeypatch.setattr(speech, "PIPER", server.url(""))
         for words in True, False, True:
-            source = SungSource("demo", clips=6, words=words)
+            source = SungSource("demo", clips=6, words=words, limit={"train": 1, "val": 1, "test": 1})
             prepare(source, tmp_path, tmp_path, tmp_path, RATE, 0, tmp_path / "list.json")
             stored[words] = stored_clips(tmp_path / "list.json", tmp_path, RATE, "all")[0].notes
         assert len(server.requests) == 2
