@@ -42,6 +42,7 @@ class Clip(Track):
     work: str = ""  # its song is never needed
     singer: str = ""
     group: str = ""
+    apart: bool = False  # its file of groups keeps it out of an audit's utility
     mixed: bool = False  # it is known to have accompaniment
     separated: bool = False  # its source has already removed that
     voice: tuple[int, int] | None = None  # a rendered clip's seeds: its singer's and its own

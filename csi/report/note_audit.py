@@ -12,18 +12,11 @@ from csi.report.captions import TRUSTED_FROM
 from csi.report.fairness import estimates_of, fairness_samples
 from csi.report.frames import frame_of, rows_of
 from csi.report.singing_tables import TRAILING, csv_layout
-from csi.singing.listing import labelled, read_groups
+from csi.singing.listing import labelled
 from csi.singing.note_folders import paired
 from csi.storage.tables import Record
 
 log = logging.getLogger(__name__)
-
-
-def kept_apart(groups: Path) -> set[str]:
-    """The clips that a label file keeps out of utility, as the workflow's does for ISMIR2014's children."""
-    return {
-        name for name, label in read_groups(groups).items() if isinstance(label, dict) and label.get("apart") is True
-    }
 
 
 def audit_notes(estimates: Path, references: Path, groups: Path | None, compare: Sequence[str]) -> list[Record]:
@@ -32,14 +25,12 @@ def audit_notes(estimates: Path, references: Path, groups: Path | None, compare:
         raise CsiError("--compare takes two different groups of the file that --groups names.")
     pairs = paired(estimates, references)
     clips = [clip for clip, _ in pairs]
-    clips, apart = (labelled(clips, groups), kept_apart(groups)) if groups else (clips, set())
+    clips = labelled(clips, groups) if groups else clips
     present = ", ".join(sorted({clip.group for clip in clips} - {""})) or "none"
     if absent := [group for group in compare if all(clip.group != group for clip in clips)]:
         raise CsiError(f"No clip is in the group {absent[0]!r}. The clips have: {present}.")
     scores = [note_scores(clip.labels.notes, np.zeros((0, 3)) if notes is None else notes) for clip, notes in pairs]
-    listed = frame_of(
-        {"singer": clip.singer_or_clip, "group": clip.group, "apart": clip.track in apart} for clip in clips
-    )
+    listed = frame_of({"singer": clip.singer_or_clip, "group": clip.group, "apart": clip.apart} for clip in clips)
     coverage, records = sum(notes is not None for _, notes in pairs) / len(pairs), []
     for metric in METRICS:
         samples, facts = fairness_samples(np.array([[each[metric] for each in scores]]), listed, compare)

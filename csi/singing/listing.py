@@ -35,7 +35,7 @@ def read_groups(path: Path) -> dict[str, Any]:
 
 
 def labelled(clips: list[Clip], path: Path) -> list[Clip]:
-    """A label file maps an id to its group, or to its `gender` and `singer`."""
+    """A file of groups maps an id to its group, or to its `gender`, its `singer` and whether it stays `apart`."""
     labels = {name.strip().casefold(): label for name, label in read_groups(path).items()}
     found = []
     for clip in clips:
@@ -44,7 +44,8 @@ def labelled(clips: list[Clip], path: Path) -> list[Clip]:
         group = label.get("gender", label.get("group")) or clip.group
         if not isinstance(group, str):
             raise CsiError(f'{path}, id {clip.track}: a group is text, such as "female", not {group!r}.')
-        found.append(replace(clip, group=group.strip().casefold(), singer=str(label.get("singer", clip.singer))))
+        singer, apart = str(label.get("singer", clip.singer)), label.get("apart") is True
+        found.append(replace(clip, group=group.strip().casefold(), singer=singer, apart=apart))
     if not any(clip.track.casefold() in labels for clip in clips):
         raise CsiError(f"{path} labels none of this set's clips, whose ids are like {clips[0].track!r}.")
     if lacking := [clip.track for clip in found if not clip.group]:
