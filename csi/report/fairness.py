@@ -15,8 +15,7 @@ from csi.metrics.transcription import METRICS
 from csi.planning import places
 from csi.planning.transcribers import Seeds, SingingPlan, SungCell
 from csi.report.estimates import keyed
-from csi.report.frames import frame_of
-from csi.report.results import read_rows
+from csi.report.frames import frame_of, read_frame
 from csi.report.unfinished import progress_of
 from csi.singing.catalogue import compared_groups, read_sung_catalogue
 from csi.storage.tables import Record
@@ -97,12 +96,12 @@ class SungResults:
 
     def _clips(self, run: str, parts: Parts) -> pd.DataFrame:
         """A run's scores on each clip. Two sets may use one name for two singers."""
-        rows = []
+        frames = []
         for name, part in parts:
-            apart = kind_of(self.plan.singing.datasets[name]).apart
-            for row in read_rows(places.clip_scores(run, name, part)):
-                rows.append(row | {"singer": f"{name} {row['singer']}", "apart": row["group"] in apart})
-        return frame_of(rows)
+            clips = read_frame(places.clip_scores(run, name, part))
+            apart = clips["group"].isin(kind_of(self.plan.singing.datasets[name]).apart)
+            frames.append(clips.assign(singer=f"{name} " + clips["singer"], apart=apart))
+        return pd.concat(frames)
 
     def samples(self, seeds: Seeds, parts: Parts, metric: str) -> tuple[dict[str, Sample], Record]:
         scores = np.array([self.clips(run, parts)[metric].to_numpy(float) for run in seeds])

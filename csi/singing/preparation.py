@@ -33,7 +33,7 @@ from csi.synthesis.voice import formants, speech, vocoder
 from csi.workers import Job, isolated
 
 LATE = 1.0  # seconds past the audio's end at which a note may still start
-PATIENCE = 1_800  # seconds for one clip
+TIMEOUT = 1_800  # seconds for one clip
 
 log = logging.getLogger(__name__)
 
@@ -127,7 +127,7 @@ def fill(store: ShardStore, wanted: list[Preparation], rate: int, workers: int, 
     keyed = {each.listed.key: each for each in wanted if each.listed.key}
     keys = store.lacking(keyed)
     lacking = (keyed[key] for key in keys)
-    jobs = (Job(each.listed.clip, stored_arrays, (each.clip, each.change, rate, words), PATIENCE) for each in lacking)
+    jobs = (Job(each.listed.clip, stored_arrays, (each.clip, each.change, rate, words), TIMEOUT) for each in lacking)
     with closing(isolated(jobs, workers)) as results:
         store.fill(tqdm(keys, "prepare", unit="clip", disable=None), results)
 

@@ -50,7 +50,7 @@ def test_n20emv2s_validation_is_redrawn_so_that_it_shares_no_singer(tmp_path, re
     train, val = ({clip.singer for clip in clips.values() if clip.split == part} for part in ("train", "val"))
     assert val and not train & val and {c.group for c in clips.values() if c.split == "val"} == {"female", "male"}
     assert all((clip.split == "test") == (splits[name] == "test") for name, clip in clips.items())
-    assert (clips["1.22.b-12"].audio, clips["1.22.b-12"].singer) == (audio, "8")
+    assert (clips["1.22.b-12"].path, clips["1.22.b-12"].singer) == (audio, "8")
 
 
 def test_ismir2014_names_its_groups(tmp_path):
