@@ -75,25 +75,22 @@ def read_leaked(path: Path | None, split: str | None) -> list[LeakedTrack]:
     return [LeakedTrack(**each) for each in stored["leaked"] if each["split"] == split]
 
 
-def without_leaked(entries: Iterable[Entry], path: Path | None, split: str | None) -> list[Entry]:
-    left_out = {each.track for each in read_leaked(path, split)}
-    return [entry for entry in entries if entry.track.track not in left_out]
-
-
 def left_out_before(output: Path) -> set[str]:
     """The names of the tracks that have been left out of a model or of clusters."""
     memory = output.with_suffix(LEFT_OUT)
     return set(json.loads(memory.read_bytes())) if memory.exists() else set()
 
 
-def without_any_leaked(entries: Iterable[Entry], path: Path | None, split: str | None, output: Path) -> list[Entry]:
+def without_leaked(
+    entries: Iterable[Entry], path: Path | None, split: str | None, output: Path | None = None
+) -> list[Entry]:
     """Less those too that were left out of `output` before, so that two configs settle on one model."""
-    if not path:
-        return list(entries)
-    earlier = left_out_before(output)
-    left_out = earlier | {each.name for each in read_leaked(path, split)}
-    if left_out != earlier:
-        write_json(output.with_suffix(LEFT_OUT), sorted(left_out))
+    left_out = {each.name for each in read_leaked(path, split)}
+    if path and output:
+        earlier = left_out_before(output)
+        left_out |= earlier
+        if left_out != earlier:
+            write_json(output.with_suffix(LEFT_OUT), sorted(left_out))
     return [entry for entry in entries if f"{entry.key} {entry.track.track}" not in left_out]
 
 

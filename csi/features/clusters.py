@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from csi.corpus.leaks import without_any_leaked
+from csi.corpus.leaks import without_leaked
 from csi.corpus.tracks import select
 from csi.errors import CsiError
 from csi.features.layout import TIMBRE_SIZE, family, open_store
@@ -41,7 +41,7 @@ def fit_clusters(
 
     entries = [entry for entry in select(catalogue, Selection(split, "train")) if entry.key]
     keys = sorted({entry.key for entry in entries})
-    kept = without_any_leaked(entries, left_out, split, output)
+    kept = without_leaked(entries, left_out, split, output)
     fitted = np.isin(keys, [entry.key for entry in kept])
     if not fitted.any():
         raise CsiError(f"{catalogue} has no usable track in the train part of split {split}. Add audio to that part.")

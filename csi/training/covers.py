@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from csi.corpus.leaks import without_any_leaked
+from csi.corpus.leaks import without_leaked
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.features.layout import VERSIONS
@@ -27,7 +27,7 @@ from csi.training.recordings import Recordings
 def usable_parts(run: Run, catalogue: Path, left_out: Path | None, folder: Path) -> tuple[list[Entry], list[Entry]]:
     """The training and validation tracks, in an order that no manifest's order or file name can change."""
     assert run.split
-    kept = without_any_leaked(read_catalogue(catalogue), left_out, run.split, folder / MODEL_FILE)
+    kept = without_leaked(read_catalogue(catalogue), left_out, run.split, folder / MODEL_FILE)
     entries = sorted((e for e in kept if e.key), key=lambda e: (e.track.work, e.key))
     train, validation = ([e for e in entries if e.within(Selection(run.split, part))] for part in ("train", "val"))
     if len({entry.track.work for entry in train}) < 2:
