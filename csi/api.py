@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 from tqdm import tqdm
 
-from csi.channels.copies.test_sets import copies_warning, same_recordings, thumbnail
+from csi.channels.copies.recording_index import Sound, sound_of
 from csi.channels.embedded import EmbeddedSet
 from csi.channels.verdicts import check_rate
 from csi.corpus.inputs import (
@@ -26,6 +26,7 @@ from csi.corpus.manifest import read_manifest
 from csi.corpus.outputs import check_manifest_beside, check_output, write_manifest_beside
 from csi.corpus.tracks import Entry
 from csi.errors import CsiError
+from csi.evaluation.copies import copies_warning, same_recordings
 from csi.evaluation.row_order import Order
 from csi.evaluation.scores import QUERY_COLUMNS, evaluate_set
 from csi.library.columns import SETLIST
@@ -199,13 +200,13 @@ def evaluate(
     if not matching and isinstance(model, str):
         matching = configured_matching(model)
     matching = loaded.matching_for(matching)
-    thumbnails: list[np.ndarray] = []
-    tracks, embedded = embed_tracks(loaded, rows, matching, on_cqt=lambda cqt: thumbnails.append(thumbnail(cqt)))
+    sounds: list[Sound] = []
+    tracks, embedded = embed_tracks(loaded, rows, matching, on_cqt=lambda cqt: sounds.append(sound_of(cqt)))
     if not tracks:
         raise CsiError(f"No track of {data} could be read, so there is nothing to score.")
     name = str(model) if isinstance(model, str | Path) and loaded.name not in RELEASES else loaded.name
     row = {"model": name, "test": str(data), "part": part, "matching": matching}
-    if copies := same_recordings(tracks, thumbnails.__getitem__):
+    if copies := same_recordings(tracks, sounds.__getitem__):
         log.warning("%s", copies_warning(copies))
     found = evaluate_set(EmbeddedSet(embedded, matching, loaded.aligned_calibration), tracks, len(rows))
     return row | found.scores | {"same_recordings": len(copies)}

@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from csi.channels.copies.recording_index import RecordingIndex
+from csi.channels.copies.recording_index import RecordingIndex, sound_of
 from csi.corpus.leaks import LeakedTrack, StoredSet, Trial, write_leaked
 from csi.corpus.tracks import Entry, grouped, read_catalogue
 from csi.errors import CsiError
@@ -64,31 +64,21 @@ def held_tracks(train: str, trials: Sequence[Trial], entries: dict[str, list[Ent
 def leaked_tracks(
     used: Sequence[Entry], held: Sequence[Held], train: str, stores: dict[str, ShardStore]
 ) -> list[LeakedTrack]:
-    """Files with the same bytes count too, since chroma and the shortest clips cannot be compared by sound."""
+    """Files with the same bytes count too, since the shortest clips cannot be compared by sound."""
     by_key = grouped(held, lambda each: each.entry.key)
     keys = sorted(by_key, key=shard_of)
     lengths = [stores[train].length(entry.key, "cqt") for entry in used]
     shortest = int(np.quantile(lengths or [0], SHORTEST_SHARE))
-    index = RecordingIndex(lambda row: stores[by_key[keys[row]][0].dataset].read(keys[row], "cqt"), len(keys), shortest)
+    index = RecordingIndex((sound_of(stores[by_key[key][0].dataset].read(key, "cqt")) for key in keys), shortest)
     leaked = []
     for entry in tqdm(sorted(used, key=lambda entry: shard_of(entry.key)), desc="leaks", unit="track", disable=None):
-        copies = {entry.key, *(keys[row] for row in index.copies_of(stores[train].read(entry.key, "cqt")))}
+        sound = sound_of(stores[train].read(entry.key, "cqt"))
+        copies = {entry.key, *(keys[row] for row in index.copies_of(sound))}
         for other in (each for key in copies for each in by_key.get(key, ())):
             if (part := entry.parts.get(other.split, "")) in other.parts:
                 own, its = entry.track, other.entry.track
-                leaked.append(
-                    LeakedTrack(
-                        other.split,
-                        part,
-                        own.track,
-                        own.work,
-                        entry.key,
-                        other.dataset,
-                        other.part,
-                        its.track,
-                        its.work,
-                    )
-                )
+                held_as = other.dataset, other.part, its.track, its.work
+                leaked.append(LeakedTrack(other.split, part, own.track, own.work, entry.key, *held_as))
     return sorted(set(leaked), key=repr)
 
 

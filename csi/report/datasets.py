@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from csi.channels.copies.test_sets import copies_warning, same_recordings, thumbnail
+from csi.channels.copies.recording_index import sound_of
 from csi.corpus.leaks import Leak, leaks, read_leaked
 from csi.corpus.titles import title_overlap
 from csi.corpus.tracks import Entry, Track, read_catalogue, select
+from csi.evaluation.copies import copies_warning, same_recordings
 from csi.features.layout import open_store
 from csi.planning import places
 from csi.planning.plan import Plan
@@ -55,7 +56,7 @@ def coverage_table(plan: Plan) -> Table:
 def copies_in(plan: Plan, holdout: Holdout) -> list[tuple[Track, Track]]:
     entries = [entry for entry in select(places.catalogue(holdout.dataset), holdout.selection) if entry.key]
     with open_store(places.features(plan.config, holdout.dataset), "cqt", plan.config.features.recipe) as store:
-        return same_recordings([e.track for e in entries], lambda row: thumbnail(store.read(entries[row].key, "cqt")))
+        return same_recordings([e.track for e in entries], lambda row: sound_of(store.read(entries[row].key, "cqt")))
 
 
 def copies_between_parts(plan: Plan, dataset: str) -> tuple[list[Record], list[str]]:

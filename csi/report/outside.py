@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from csi.channels.copies.test_sets import copies_warning, same_recordings
+from csi.evaluation.copies import copies_warning, same_recordings
 from csi.evaluation.outside import read_results
 from csi.evaluation.row_order import Order
 from csi.evaluation.scores import QUERY_COLUMNS, Evaluated, evaluate_similarity, query_rows

@@ -6,12 +6,13 @@ import pytest
 from tacos import HOPS_A_SECOND, SUBSET, chords, save, write_tacos
 
 import csi
-from csi.channels.copies.test_sets import same_recordings, thumbnail
+from csi.channels.copies.recording_index import sound_of
 from csi.channels.vectors import embed_cqts
 from csi.corpus.sources import list_tracks
 from csi.corpus.sources.covers import da_tacos
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
+from csi.evaluation.copies import same_recordings
 from csi.features.compute import compute
 from csi.settings import Recipe, Source
 
@@ -95,7 +96,7 @@ def test_a_copy_is_told_from_a_cover_with_the_same_chords_and_tempo(tmp_path):
     sounds = []
     for chroma in chords(0), chords(0)[400:] / 2, chords(0) + 0.25 * chords(1), chords(0, semitones=4):
         save(tmp_path / "a.h5", hpcp=chroma)
-        sounds.append(thumbnail(stored(tmp_path / "a.h5")["cqt"]))
+        sounds.append(sound_of(stored(tmp_path / "a.h5")["cqt"]))
     tracks = [Track(name, "work") for name in ("original", "copy", "cover", "a third higher")]
     assert same_recordings(tracks, sounds.__getitem__) == [(tracks[0], tracks[1])]
 

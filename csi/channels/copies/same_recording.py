@@ -1,4 +1,4 @@
-"""Whether a query holds the very recording that a track is, and exactly where, by the bits of their fingerprints.
+"""Whether two fingerprints are of one recording, and exactly where a query holds the recording that a track is.
 
 Agreement is the share of equal bits less the share of unequal ones, so it is near 0 for any two recordings and near 0.6
 for a copy, whose frames begin at other times. On half of Covers80, ten-second copies with noise or a change of
@@ -13,16 +13,34 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from csi.audio.interpolation import rows_at
 from csi.channels.alignment import Times
-from csi.features.chroma import is_chroma
+from csi.features.chroma import CLASSES, is_chroma
 from csi.features.fingerprints import BITS, SPAN, bits_of
 from csi.features.layout import BINS, FRAME_SECONDS
 
+SAME, GOES_ON = 0.3, 0.2  # the agreement of a whole copy, and of the frames that lengthen it
 SPEEDS = 1.015 ** np.array([0, -1, 1, -2, 2, -3, 3, -4, 4])  # of the query: up to 6% slow or fast
 PROBE, BLOCK = 40, 10  # frames: 9 s, which finds a copy; 2.3 s, by which it is followed
 LEAST_BLOCKS = 3
-SAME, GOES_ON = 0.3, 0.2  # the agreement of a whole copy, and of a block that lengthens it
 SHORT = round(30 / FRAME_SECONDS)  # frames of a track that a probe of the query may well miss
 REACH = round(600 / FRAME_SECONDS)  # frames to either side of a probe
+
+
+def agreement(ours: np.ndarray, theirs: np.ndarray, semitones: int = 0) -> np.ndarray:
+    """Of each frame, with `ours` transposed down. A frame without bits, such as silence, agrees with nothing."""
+    unequal = np.bitwise_count(((ours.byteswap() << semitones) ^ theirs.byteswap()) >> semitones)
+    return np.where((ours != 0) & (theirs != 0), 1 - unequal * (2 / (BITS - semitones)), 0)
+
+
+def is_same(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Whether these frames of two fingerprints, laid over each other, are one recording.
+
+    A note's neighbouring bins and its overtones change with it, so the same playing a semitone or an octave away can
+    agree as well as a poor copy. But it agrees still better once it is transposed back, and a copy does not.
+    """
+    found = agreement(ours, theirs).mean()
+    both_ways = np.stack([ours, theirs]), np.stack([theirs, ours])
+    transposed = (agreement(*both_ways, semitones).mean(1).max() for semitones in range(1, CLASSES + 1))
+    return bool(found >= SAME and found > max(transposed))
 
 
 class Playing(NamedTuple):
@@ -45,7 +63,7 @@ class Copy(NamedTuple):
 
 
 def _agreements(probes: np.ndarray, bits: np.ndarray) -> np.ndarray:
-    """(probes, offsets in the track). Frames in which nothing changes, such as silence, agree with nothing."""
+    """(probes, offsets in the track): each probe's mean `agreement`, in whole numbers for speed."""
     size = probes.shape[1]
     unequal = np.zeros((len(probes), len(bits) - size + 1), np.int16)
     for frame, own in enumerate(probes.T):
@@ -55,8 +73,8 @@ def _agreements(probes: np.ndarray, bits: np.ndarray) -> np.ndarray:
     return 1 - unequal * np.float32(2 / BITS / size)
 
 
-def _followed(query: np.ndarray, track: np.ndarray) -> tuple[int, list[int], float]:
-    """The best run of the query's blocks through the track: its first block, each one's offset, and their agreement.
+def _followed(query: np.ndarray, track: np.ndarray) -> tuple[int, list[int]]:
+    """The best run of the query's blocks through the track: its first block, and each one's offset.
 
     An offset may be a frame early or late, which takes up the error in the speed.
     """
@@ -66,11 +84,11 @@ def _followed(query: np.ndarray, track: np.ndarray) -> tuple[int, list[int], flo
         before = sliding_window_view(totals[row], 3)[: len(gains)].max(1)
         totals[row + 1, BLOCK + 1 :][: len(gains)] = (before + gains).clip(0)
     row, column = divmod(int(totals.argmax()), totals.shape[1])
-    best, offsets = float(totals[row, column]), list[int]()
+    offsets: list[int] = []
     while totals[row, column] > 0:
         offsets.insert(0, column - BLOCK - 1)
         row, column = row - 1, offsets[0] + int(totals[row - 1][offsets[0] :][:3].argmax())
-    return row, offsets, GOES_ON + best / max(1, len(offsets))
+    return row, offsets
 
 
 def playings_of(cqt: np.ndarray) -> list[Playing]:
@@ -112,8 +130,12 @@ class CopyFinder:
     def _extent(self, bits: np.ndarray, seconds: float, playing: Playing, first: int, offset: int) -> Copy | None:
         """From a probe that begins at the frame `first`, and was found at the track's `offset`."""
         own_from, from_ = max(0, first - REACH), max(0, offset - REACH)
-        block, offsets, agreement = _followed(playing.bits[own_from : first + REACH], bits[from_ : offset + REACH])
-        if len(offsets) < LEAST_BLOCKS - 1 or agreement < SAME:
+        block, offsets = _followed(playing.bits[own_from : first + REACH], bits[from_ : offset + REACH])
+        if len(offsets) < LEAST_BLOCKS - 1:
+            return None
+        ours = playing.bits[own_from + block * BLOCK :][: len(offsets) * BLOCK]
+        theirs = bits[from_ + np.add.outer(offsets, np.arange(BLOCK)).ravel()]
+        if not is_same(ours, theirs):
             return None
         length = len(offsets) * BLOCK + SPAN - 1
         own = (own_from + block * BLOCK + np.array([0, length])) * FRAME_SECONDS / playing.speed
@@ -125,4 +147,4 @@ class CopyFinder:
         if len(offsets) >= BLOCK:
             speed = playing.speed * np.polyfit(np.arange(len(offsets)), offsets, 1)[0] / BLOCK
         times = *(own + spare).tolist(), *(other + spare).tolist()
-        return Copy(times, -round(playing.semitones), 1 / float(speed), agreement)
+        return Copy(times, -round(playing.semitones), 1 / float(speed), float(agreement(ours, theirs).mean()))

@@ -8,7 +8,7 @@ import soundfile
 import soxr
 
 from csi import audio
-from csi.channels.copies.recording_index import RecordingIndex, share_a_passage
+from csi.channels.copies.recording_index import RecordingIndex, share_a_passage, sound_of
 from csi.corpus.tracks import Track
 from csi.features.compute import compute
 from csi.features.layout import BINS
@@ -44,8 +44,10 @@ def planted_copy(original, folder, seed):
     return path
 
 
-def index_of(cqts, shortest=1_000):
-    return RecordingIndex(cqts.__getitem__, len(cqts), shortest)
+def finder(cqts, shortest=None):
+    """A function from a CQT to its copies among these."""
+    index = RecordingIndex(map(sound_of, cqts), shortest)
+    return lambda cqt: index.copies_of(sound_of(cqt))
 
 
 def made_up(seed, frames=400):
@@ -54,50 +56,57 @@ def made_up(seed, frames=400):
 
 def test_copies_of_little_songs_are_found_and_their_covers_are_not(tmp_path):
     originals = [songs.write(tmp_path / f"{work}.wav", songs.song(work, 30)) for work in range(5)]
-    index = index_of(list(map(cqt_of, originals)))
+    copies_of = finder(list(map(cqt_of, originals)))
     for work, original in enumerate(originals):
-        assert index.copies_of(cqt_of(planted_copy(original, tmp_path, work))) == [work]
+        assert copies_of(cqt_of(planted_copy(original, tmp_path, work))) == [work]
         for change in {"semitones": 1}, {"speed": 1.1}:
-            assert index.copies_of(cqt_of(songs.write(tmp_path / "cover.wav", songs.song(work, 30, **change)))) == []
+            assert copies_of(cqt_of(songs.write(tmp_path / "cover.wav", songs.song(work, 30, **change)))) == []
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_index_finds_what_laying_every_pair_over_each_other_finds(seed):
     random = np.random.default_rng(seed)
     tracks = [made_up((seed, number), random.integers(30, 200)) for number in range(6)]
-    index = index_of(tracks)
+    copies_of = finder(tracks)
     for source in tracks:
         first = random.integers(len(source) - 25)
         excerpt = source[first : first + random.integers(25, 200)]
-        slowly = [any(share_a_passage(excerpt, each, at) for at in range(-200, 200)) for each in tracks]
-        assert index.copies_of(excerpt) == np.flatnonzero(slowly).tolist() != []
+        ours, *all_theirs = (sound_of(each).bits for each in (excerpt, *tracks))
+        slowly = [any(share_a_passage(ours, each, at) for at in range(-len(ours), len(each))) for each in all_theirs]
+        assert copies_of(excerpt) == np.flatnonzero(slowly).tolist() != []
 
 
-def test_a_shared_jingle_silence_and_tiny_tracks_make_no_copy():
-    jingle, silence = made_up(0, 25), np.zeros((200, BINS), np.float16)
-    index = index_of([np.r_[jingle, made_up(1)], np.r_[silence, jingle, made_up(2)], silence, made_up(3, 5)])
+@pytest.mark.parametrize("frames", [25, 100])
+def test_a_shared_jingle_silence_and_tiny_tracks_make_no_copy(frames):
+    jingle, silence = made_up(0, frames), np.zeros((200, BINS), np.float16)
+    copies_of = finder([np.r_[jingle, made_up(1)], np.r_[silence, jingle, made_up(2)], silence, made_up(3, 5)])
     for other in np.r_[jingle, made_up(4)], np.r_[silence, jingle, made_up(5)], silence, made_up(3, 5), silence[:0]:
-        assert index.copies_of(other) == []
-    assert index_of([]).copies_of(jingle) == []
+        assert copies_of(other) == []
+    assert finder([])(jingle) == []
+
+
+@pytest.fixture(scope="module")
+def real(real_data):
+    originals = sorted((real_data / "covers80-half").rglob("*.mp3"))
+    return originals, [cqt_of(path) for path in originals]
 
 
 @pytest.mark.slow
-def test_98_of_100_planted_copies_of_real_recordings_are_found_and_no_cover_is(real_data, tmp_path):
-    originals = sorted((real_data / "covers80-half").rglob("*.mp3"))
-    cqts = [cqt_of(path) for path in originals]
-    index = index_of(cqts)
-    assert [index.copies_of(cqt) for cqt in cqts] == [[row] for row in range(len(cqts))]
+def test_98_of_100_planted_copies_of_real_recordings_are_found_and_no_cover_is(real, tmp_path):
+    originals, cqts = real
+    copies_of = finder(cqts)
+    assert [copies_of(cqt) for cqt in cqts] == [[row] for row in range(len(cqts))]
     rows = [seed % len(originals) for seed in range(100)]
-    found = [index.copies_of(cqt_of(planted_copy(originals[row], tmp_path, seed))) for seed, row in enumerate(rows)]
+    found = [copies_of(cqt_of(planted_copy(originals[row], tmp_path, seed))) for seed, row in enumerate(rows)]
     assert sum(copies == [row] for copies, row in zip(found, rows, strict=True)) >= 98
 
 
 @pytest.mark.slow
-def test_nine_in_ten_clips_of_8_seconds_are_found_in_whole_recordings(real_data, tmp_path):
-    originals = sorted((real_data / "covers80-half").rglob("*.mp3"))[::4]
-    index, found = index_of([cqt_of(path) for path in originals], shortest=34), 0
+def test_nine_in_ten_clips_of_8_seconds_are_found_in_whole_recordings(real, tmp_path):
+    originals, cqts = (each[::4] for each in real)
+    copies_of, found = finder(cqts, shortest=34), 0
     for row, original in enumerate(originals):
         samples, rate = audio.decode(original, 40 + 1.37 * row, 48 + 1.37 * row)
         soundfile.write(tmp_path / "clip.mp3", 0.7 * samples, rate)
-        found += index.copies_of(cqt_of(tmp_path / "clip.mp3")) == [row]
+        found += copies_of(cqt_of(tmp_path / "clip.mp3")) == [row]
     assert found >= 0.9 * len(originals)
