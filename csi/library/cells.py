@@ -7,7 +7,7 @@ someone types another name into the row, the check fails and their name counts.
 import os
 import re
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,10 +17,11 @@ from csi.audio import measure
 from csi.corpus.tracks import Track
 from csi.corpus.walk import size_and_time
 from csi.errors import CsiError, UnusableAudio
-from csi.library.identities import Audio, audio_of, read_files
+from csi.library.decisions import sides
+from csi.library.identities import Audio, audio_of, is_file, is_unknown, read_files
 from csi.library.naming import Directory, file_or_span, name_of
 from csi.library.signatures import Signature
-from csi.library.store import Decision, Listing, known_as, place
+from csi.library.store import Listing, Store, known_as, place
 from csi.settings import stable_hash
 from csi.storage.atomic import replacing
 
@@ -34,16 +35,11 @@ class Named(NamedTuple):
     signature: str = ""  # from the table
 
 
-class Unknown(ValueError):
-    """A cell names nothing that is there now."""
+class Unknown(NamedTuple):
+    """A cell that names nothing that is there now."""
 
-
-class NoSuchName(Unknown):
-    """It is mistyped, unless a track that was dropped had one of these `spellings`."""
-
-    def __init__(self, reason: str, spellings: list[str]) -> None:
-        super().__init__(reason)
-        self.spellings = spellings
+    reason: str
+    is_mistyped: bool = False  # the library has never had that name
 
 
 def _check(name: str) -> str:
@@ -56,7 +52,7 @@ def identity(name: str, audio: str, signature: str) -> str:
 
 
 def stand_in(listing: Listing) -> str:
-    """For a track of the first release, whose audio is not known yet. Its id would mean another track elsewhere."""
+    """In a table, for a track whose audio is unknown. Its entry's number would mean another track elsewhere."""
     return f"#{stable_hash([listing.first_place or place(listing.track), listing.stamp])}"
 
 
@@ -72,34 +68,47 @@ def remember(folder: Path, tracks: Mapping[str, Track]) -> None:
                 temporary.write_bytes(os.fsencode(name_of(track)))
 
 
+def _parsed(text: str) -> tuple[str, str]:
+    """An identity's audio and signature. Raises ValueError."""
+    if not (parts := IDENTITY.fullmatch(" ".join(text.split()))):
+        raise ValueError
+    _, audio, signature = parts.groups()
+    return audio if is_unknown(audio) else str(Audio.parse(audio)), str(Signature.parse(signature)) if signature else ""
+
+
 class Recordings:
     """The recordings that a table's cells name: tracks, files outside the library, and those decided on before."""
 
-    def __init__(self, folder: Path, listings: Mapping[int, Listing], stored: Iterable[Decision], table: Path) -> None:
-        self._folder, self._directory = folder, Directory(listings, [table.parent, Path()])
-        self._earlier = {name: key for each in stored for key, name in ((each.a, each.a_name), (each.b, each.b_name))}
-        self._earlier_names = {key: name for name, key in self._earlier.items()}
+    def __init__(self, store: Store, table: Path) -> None:
+        with store.reading():
+            listings, stored = store.listings(), store.decisions()
+        self.identified: dict[int, Listing] = {}  # tracks whose audio was unknown, and was read for this table
+        self._store, self._listings, self._directory = store, listings, Directory(listings, [table.parent, Path()])
+        self._decided = {path: audio for each in stored for audio, path in sides(each)}
+        self._decided_paths = {audio: path for path, audio in self._decided.items()}
         self._moved = {each.first_place: number for number, each in listings.items() if each.first_place}
         self._ids = {each.audio: number for number, each in listings.items()}
         self._stand_ins = cache(lambda: {stand_in(each): number for number, each in listings.items()})
-        self._seconds = cache(measure)
-        self._contents = cache(lambda path: read_files([path])[path])
-        self.identified: dict[int, Listing] = {}  # the first release's tracks, whose audio had to be read for this
+        self._seconds, self._contents = cache(measure), cache(lambda path: read_files([path])[path])
         self._find = cache(self._by_name)
 
-    def named(self, row: Mapping[str, str], column: str) -> Named:
+    def named(self, row: Mapping[str, str], column: str) -> Named | Unknown:
         """Raises ValueError with the mend."""
+        name = row[column]
         if not has_identity(row, column):
-            return self._find(row[column])
+            return self._find(name)
         try:
-            return self._by_identity(row[column], row[f"{column}_identity"])
-        except Unknown:
-            raise
+            audio, signature = _parsed(row[f"{column}_identity"])
         except ValueError:
             raise ValueError(f"{column}_identity is not as csi wrote it. Empty it to go by the name.") from None
+        if number := (self._stand_ins() if is_unknown(audio) else self._ids).get(audio):
+            return self._track(number)
+        if is_unknown(audio):
+            return Unknown(f"{name!r} is no longer in the library as it was.")
+        return Named(audio, self._full_name(audio, name), signature)
 
     def _track(self, number: int) -> Named:
-        listing = self._directory.listings[number]
+        listing = self._listings[number]
         if not listing.audio and size_and_time(listing.path) == listing.stamp:
             contents = self._contents(listing.path)
             if not isinstance(contents, UnusableAudio):
@@ -107,52 +116,49 @@ class Recordings:
                 listing = self.identified[number] = listing._replace(audio=audio, tags=contents.tags)
         return Named(known_as(number, listing), name_of(listing.track))
 
-    def _by_identity(self, name: str, text: str) -> Named:
-        if not (parts := IDENTITY.fullmatch(" ".join(text.split()))):
-            raise ValueError
-        audio, signature = parts[2], parts[3] and str(Signature.parse(parts[3]))
-        if audio.startswith("#"):
-            if audio not in self._stand_ins():
-                raise Unknown(f"{name!r} is no longer in the library as it was.")
-            return self._track(self._stand_ins()[audio])
-        if (audio := str(Audio.parse(audio))) in self._ids:
-            return self._track(self._ids[audio])
-        if (kept := self._folder / OUTSIDE / stable_hash(audio)).is_file():
-            name = os.fsdecode(kept.read_bytes())
-        elif audio in self._earlier_names:
-            name = self._earlier_names[audio]
-        else:
-            name = next((name_of(each) for each in self._tracks(name) if os.path.isfile(each.path or "")), name)  # noqa: PTH113
-        return Named(audio, name, signature or "")
+    def _full_name(self, audio: str, name: str) -> str:
+        """Of audio that is no track, since a page gives only the end of a path."""
+        if (kept := self._store.path.parent / OUTSIDE / stable_hash(audio)).is_file():
+            return os.fsdecode(kept.read_bytes())
+        files = (name_of(each) for each in self._meanings(name) if is_file(each.path))
+        return self._decided_paths.get(audio) or next(files, name)
 
-    def _tracks(self, name: str) -> list[Track]:
+    def _meanings(self, name: str) -> list[Track]:
         return [file_or_span(str(path)) for path in self._directory.paths(name)]
 
-    def _by_name(self, name: str) -> Named:
+    def _unknown(self, reason: str, *spellings: str) -> Unknown:
+        with self._store.reading():
+            return Unknown(reason, is_mistyped=not any(map(self._store.has_dropped, spellings)))
+
+    def _file(self, name: str, track: Track) -> Named | Unknown:
+        if isinstance(contents := self._contents(track.path), UnusableAudio):
+            return Unknown(f"{name}: {contents}.")
+        if track.start and track.start >= self._seconds(track.path):
+            raise ValueError(f"the span of {name} starts after the recording's end.")
+        return Named(audio_of(track, contents), name_of(track))
+
+    def _by_name(self, name: str) -> Named | Unknown:
+        """A track, or else a file, or else what had this name when it was decided on or indexed."""
         ids = self._directory.find(name)
-        if len(ids) > 1:  # it may have been one track, before its cue sheet was read
-            first = self._directory.listings[ids[0]]
-            if (full := str(first.path)) in self._earlier:
-                return Named(self._earlier[full], full)
-            reason = f"{name} holds {len(ids)} tracks. Name one by its id, such as {first.track.track!r}."
-            raise NoSuchName(reason, [place(Track(full, "", first.path))])
-        if ids:
+        if len(ids) == 1:
             return self._track(ids[0])
-        tracks = self._tracks(name)
+        if ids:  # it may have been one track, before its cue sheet was read
+            first = self._listings[ids[0]]
+            if (full := str(first.path)) in self._decided:
+                return Named(self._decided[full], full)
+            reason = f"{name} holds {len(ids)} tracks. Name one by its id, such as {first.track.track!r}."
+            return self._unknown(reason, place(Track(full, "", first.path)))
+        tracks = self._meanings(name)
         for track in tracks:
             if track.end is not None and track.end <= (track.start or 0):
                 raise ValueError(f"the span of {name} must end after it starts.")
-            if os.path.isfile(track.path or ""):  # noqa: PTH113 (as in `Directory`)
-                if isinstance(contents := self._contents(track.path), UnusableAudio):
-                    raise Unknown(f"{name}: {contents}.")
-                if track.start and track.start >= self._seconds(track.path):
-                    raise ValueError(f"the span of {name} starts after the recording's end.")
-                return Named(audio_of(track, contents), name_of(track))
+            if is_file(track.path):
+                return self._file(name, track)
         for full in *map(name_of, tracks), name:
-            if full in self._earlier:
-                return Named(self._earlier[full], full)
-        for track in tracks:  # a table may have been written before its files were moved
-            if place(track) in self._moved:
-                return self._track(self._moved[place(track)])
+            if full in self._decided:
+                return Named(self._decided[full], full)
+        for where in map(place, tracks):  # a table may have been written before its files were moved
+            if where in self._moved:
+                return self._track(self._moved[where])
         reason = f"{name!r} is no track of the library, and no file. `csi list` gives the ids and paths."
-        raise NoSuchName(reason, [name, *(text for each in tracks for text in (str(each.path), place(each)))])
+        return self._unknown(reason, name, *map(place, tracks), *(str(each.path) for each in tracks))

@@ -8,8 +8,8 @@ from csi.corpus.walk import size_and_time
 from csi.errors import UnusableAudio
 from csi.library.cells import identity
 from csi.library.decisions import Decisions
-from csi.library.following import all_signatures, latest_names
-from csi.library.identities import audio_of, read_files
+from csi.library.following import all_signatures
+from csi.library.identities import audio_of, is_unknown, read_files
 from csi.library.naming import file_or_span, name_of
 from csi.library.store import Listing, Store, known_as
 
@@ -19,18 +19,16 @@ log = logging.getLogger(__name__)
 def _has_left(store: Store, name: str) -> bool:
     """Whether audio that is no track is no longer at this path either, as far as that shows without reading it."""
     track = file_or_span(name)
-    with store.reading():
-        return bool(store.listings_at(track)) or not size_and_time(track.path or "")
+    return bool(store.listings_at(track)) or not size_and_time(track.path or "")
 
 
-def tracks_for(store: Store, decisions: Decisions) -> dict[str, tuple[int, Listing]]:
+def _tracks_for(store: Store, decisions: Decisions) -> dict[str, tuple[int, Listing]]:
     """For each audio that was decided on, the oldest of its tracks whose file is there. If it is gone, a copy's."""
-    with store.reading():
-        listings = store.listings_known_as(decisions.names())
+    listings = store.listings_known_as(decisions.names())
     worst_first = sorted(listings.items(), key=lambda each: (each[1].missing, each[0]), reverse=True)
     own = {known_as(*each): each for each in worst_first}
     found = {}
-    for audio, name in latest_names(decisions.stored).items():
+    for audio, name in decisions.paths.items():
         copies = [each for each in decisions.copies(audio) if not decisions.on(audio, each)]
         tracks = [own[each] for each in (audio, *copies) if each in own]
         if tracks and (audio in own or _has_left(store, name)):
@@ -41,16 +39,16 @@ def tracks_for(store: Store, decisions: Decisions) -> dict[str, tuple[int, Listi
 def decision_rows(store: Store) -> list[dict[str, Any]]:
     with store.reading():
         decisions, changes = Decisions.of_store(store), store.changes()
+        tracks = _tracks_for(store, decisions)
+        gone = {audio for audio, name in decisions.paths.items() if audio not in tracks and _has_left(store, name)}
+    gone |= {audio for audio, (_, listing) in tracks.items() if listing.missing}
+    names = decisions.paths | {audio: name_of(listing.track) for audio, (_, listing) in tracks.items()}
     standing = {change for each in decisions.stored for change in each.made_by}
     history = grouped(sorted(changes.keys() - standing), lambda change: decisions.pair(*changes[change]))
-    names, tracks = latest_names(decisions.stored), tracks_for(store, decisions)
-    gone = {audio for audio, name in names.items() if audio not in tracks and _has_left(store, name)}
-    gone |= {audio for audio, (_, listing) in tracks.items() if listing.missing}
-    names |= {audio: name_of(listing.track) for audio, (_, listing) in tracks.items()}
     signatures = all_signatures(store, decisions)
 
     def identity_of(audio: str) -> str:
-        return "" if audio.startswith("#") else identity(names[audio], audio, signatures.get(audio, ""))
+        return "" if is_unknown(audio) else identity(names[audio], audio, signatures.get(audio, ""))
 
     # A pair without a decision has no row, so the others share what tells another library of it.
     undone = ["+".join(ids) for pair, ids in history.items() if not decisions.on(*pair)]
@@ -66,10 +64,11 @@ def decision_rows(store: Store) -> list[dict[str, Any]]:
 
 def decided_tracks(store: Store, decisions: Decisions) -> dict[int, Listing]:
     """A track for each recording that people have decided on. Unchanged files outside the library count."""
-    names, inside = latest_names(decisions.stored), tracks_for(store, decisions)
+    with store.reading():
+        inside = _tracks_for(store, decisions)
     listings = {number: listing for number, listing in sorted(dict(inside.values()).items()) if not listing.missing}
     lost = sum(listing.missing for _, listing in inside.values())
-    outside = {key: file_or_span(name) for key, name in names.items() if key not in inside}
+    outside = {key: file_or_span(name) for key, name in decisions.paths.items() if key not in inside}
     files = read_files(track.path for track in outside.values())
     for number, (key, track) in enumerate(outside.items(), max(listings, default=0) + 1):
         contents = files[track.path]

@@ -8,16 +8,16 @@ seen. So tables can be stored in any order, and twice, and no clock is needed. A
 import logging
 import uuid
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from csi.corpus.tracks import grouped
 from csi.errors import CsiError, UnusableAudio
-from csi.library.cells import Named, NoSuchName, Recordings, Unknown, has_identity
+from csi.library.cells import Named, Recordings, Unknown, has_identity
 from csi.library.columns import DECISION
 from csi.library.decisions import Decisions, Pair
-from csi.library.following import latest_names, sign, sign_decided
+from csi.library.following import sign, sign_decided
 from csi.library.store import Decision, Store, change_id
 from csi.storage.delimited import named_rows
 from csi.storage.tables import printable
@@ -26,6 +26,8 @@ VALUES = "same", "different", ""
 COUNTS = "same", "different", "taken_back", "unchanged", "reversed", "outdated", "skipped", "unknown"
 NEEDED = [{column} for column in DECISION[:3]]
 MOST_NAMED = 5  # contradictions
+
+Cells = Mapping[str, str]  # by column
 
 log = logging.getLogger(__name__)
 
@@ -38,22 +40,22 @@ class Row(NamedTuple):
     changes: list[str]  # none if it was typed
     edits: list[str]  # the changes that other edits of this row would have made
 
-    @property
-    def names(self) -> frozenset[str]:
-        return frozenset([self.a.name, self.b.name])
-
     def __str__(self) -> str:
         return f"{printable(self.a.name)} and {printable(self.b.name)}"
 
 
-def _row(line: int, cells: Mapping[str, str], recordings: Recordings) -> Row:
+def _decision(cells: Cells) -> str:
     """Raises ValueError with the mend."""
     decision = cells.get("decision", "").lower()
     if decision not in VALUES:
         raise ValueError(f"decision must be same, different or empty, not {cells['decision']!r}.")
     if empty := [column for column in "ab" if column not in cells]:
         raise ValueError(f"{empty[0]} is empty. Fill it in, or delete the row.")
-    a, b = (recordings.named(cells, column) for column in "ab")
+    return decision
+
+
+def _row(line: int, cells: Cells, a: Named, b: Named, decision: str) -> Row:
+    """Raises ValueError with the mend."""
     if a.audio == b.audio and decision == "different":
         raise ValueError(f"{cells['a']} and {cells['b']} are the very same audio, so they cannot be different.")
     changes = cells.get("changes", "").split() if has_identity(cells, "a") and has_identity(cells, "b") else []
@@ -63,34 +65,22 @@ def _row(line: int, cells: Mapping[str, str], recordings: Recordings) -> Row:
     return Row(line, a, b, decision, [*changes, edits.pop(decision)], list(edits.values()))
 
 
-def _is_mistyped(store: Store, cells: Mapping[str, str], recordings: Recordings) -> bool:
-    """Whether either name is one that the library has never had. Only `csi list` writes a row with `missing`."""
-    for column in "ab":
+def _read(table: Path, lines: Mapping[int, Cells], recordings: Recordings) -> tuple[list[Row], list[Unknown]]:
+    """The rows, and why the others cannot be used."""
+    rows, skipped = [], []
+    for line, cells in lines.items():
         try:
-            recordings.named(cells, column)
-        except NoSuchName as error:
-            with store.reading():
-                if "missing" not in cells and not any(map(store.has_dropped, error.spellings)):
-                    return True
-        except (ValueError, UnusableAudio):
-            continue
-    return False
-
-
-def _read(store: Store, table: Path, recordings: Recordings) -> tuple[list[Row], list[str], int]:
-    """The rows, why the others cannot be used, and how many of those have a mistyped name."""
-    rows, skipped, mistyped = [], [], 0
-    for line, cells in named_rows(table, NEEDED):
-        try:
-            rows.append(_row(line, cells, recordings))
-        except Unknown as error:
-            skipped.append(f"{table}, line {line}: {error}")
-            mistyped += _is_mistyped(store, cells, recordings)
+            decision, a, b = _decision(cells), recordings.named(cells, "a"), recordings.named(cells, "b")
+            if isinstance(a, Named) and isinstance(b, Named):
+                rows.append(_row(line, cells, a, b, decision))
         except (ValueError, UnusableAudio) as error:
             raise CsiError(f"{table}, line {line}: {error} Nothing was stored.") from None
+        if unknown := [each for each in (a, b) if isinstance(each, Unknown)]:
+            is_mistyped = "missing" not in cells and any(each.is_mistyped for each in unknown)  # `list` writes that
+            skipped.append(Unknown(f"{table}, line {line}: {unknown[0].reason}", is_mistyped))
     if skipped and not rows:
-        raise CsiError(f"{skipped[0]} Nothing was stored.")
-    return rows, skipped, mistyped
+        raise CsiError(f"{skipped[0].reason} Nothing was stored.")
+    return rows, skipped
 
 
 def _one_typed_row_a_pair(table: Path, rows: list[Row], before: Decisions) -> list[Row]:
@@ -111,16 +101,15 @@ def _one_typed_row_a_pair(table: Path, rows: list[Row], before: Decisions) -> li
 class Storing:
     """The rows of one table, applied in turn. `notes` are for the user, by line."""
 
-    def __init__(self, store: Store, before: Decisions, indexed: Collection[str], force: bool) -> None:
+    def __init__(self, store: Store, before: Decisions, force: bool) -> None:
         self._store, self._before, self._force = store, before, force
         self._pairs = store.changes() | {change: (each.a, each.b) for each in before.stored for change in each.made_by}
         self._seen = set(store.changes())
-        self._indexed = indexed  # the audio of the library's tracks
         self._held = grouped(before.stored, lambda each: before.pair(each.a, each.b))
         self._by_names = grouped(before.stored, lambda each: frozenset([each.a_name, each.b_name]))
-        self._names = latest_names(before.stored)
+        self._names = dict(before.paths)
         self.counts, self.notes = Counter(dict.fromkeys(COUNTS, 0)), list[tuple[int, str]]()
-        self.lines: dict[Pair, int] = {}
+        self.lines: dict[Pair, int] = {}  # that changed each pair
 
     def _see(self, pair: Pair, changes: Iterable[str]) -> None:
         self._store.add_changes(new := set(changes) - self._seen, pair)
@@ -134,38 +123,45 @@ class Storing:
         """Whether one of its recordings is a track by another name than the row gives."""
         named = {*self._before.copies(row.a.audio), *self._before.copies(row.b.audio)}
         others = {*self._before.copies(decision.a), *self._before.copies(decision.b)} - named
-        return any(audio in self._indexed for audio in others)
+        return any(each.audio for each in self._store.listings_known_as(others).values())
 
     def apply(self, row: Row) -> None:
         pair = self._before.pair(row.a.audio, row.b.audio)
-        namesakes = [] if row.changes or self._held.get(pair) else self._by_names.get(row.names, [])
-        if not row.decision:  # the names may have passed to other audio, and left the decision no others
-            if nameless := [each for each in namesakes if not self._has_moved(each, row)]:
-                pair = self._before.pair(nameless[-1].a, nameless[-1].b)
-        elif any(each.decision == row.decision for each in namesakes) and not self._force:
-            return self._refuse(row, f"{row} were called {row.decision} when one of those names held other audio.")
+        if row.changes or self._held.get(pair):
+            self._apply_to(pair, row)
+            return
+        # A typed row may be an old one, whose names have passed to other audio since it was stored.
+        namesakes = self._by_names.get(frozenset([row.a.name, row.b.name]), [])
+        if any(each.decision == row.decision for each in namesakes) and not self._force:
+            self._refuse(row, f"{row} were called {row.decision} when one of those names held other audio.")
+        elif not row.decision and (nameless := [each for each in namesakes if not self._has_moved(each, row)]):
+            self._apply_to(self._before.pair(nameless[-1].a, nameless[-1].b), row)  # no other name can take it back
+        else:
+            self._apply_to(pair, row)
+
+    def _apply_to(self, pair: Pair, row: Row) -> None:
         held = self._held.get(pair, [])
         now = held[0].decision if held else ""
         known = row.changes + row.edits
-        unknown = [change for each in held for change in each.made_by if known and change not in known]
-        repeated = bool(row.changes) and row.changes[-1] in self._seen
+        newer = [change for each in held for change in each.made_by if known and change not in known]
+        is_repeated = bool(row.changes) and row.changes[-1] in self._seen
         self._see(pair, row.changes[:-1])
         if pair[0] == pair[1] or row.decision == now:
             self.counts["unchanged"] += 1
             self._see(pair, row.changes)
-            if held and row.changes and not repeated:  # a second person's word, which the first cannot take back
-                self._replace(pair, row, [*unknown, row.changes[-1]])
-        elif (repeated or unknown) and not self._force:
-            newer = f"calls {row} {now}" if now else f"took back the decision on {row}"
-            self._refuse(row, f"a newer decision {newer}.")
+            if held and row.changes and not is_repeated:  # a second person's word, which the first cannot take back
+                self._replace(pair, row, [*newer, row.changes[-1]])
+        elif (is_repeated or newer) and not self._force:
+            what = f"calls {row} {now}" if now else f"took back the decision on {row}"
+            self._refuse(row, f"a newer decision {what}.")
         else:
             self.counts[row.decision or "taken_back"] += 1
             self._replace(pair, row, row.changes[-1:] or [change_id(row.decision, uuid.uuid4().hex)])
             self.lines[pair] = row.line
+            if now and row.decision:
+                self.counts["reversed"] += 1
             if now:
-                self.counts["reversed"] += bool(row.decision)
                 self.notes.append((row.line, f"{row} were {now}, and are now {row.decision or 'undecided'}."))
-        return None
 
     def carry_taking_back(self, line: int, changes: list[str]) -> None:
         """Of a pair that a listed library had left undecided after these changes."""
@@ -176,16 +172,18 @@ class Storing:
         pair = self._before.pair(*pair)
         self._see(pair, changes)
         if (held := self._held.get(pair)) and all(set(each.made_by) <= set(changes) for each in held):
-            for old in self._held.pop(pair):
-                self._store.take_back(old.a, old.b)
+            self._take_back(pair)
             self.counts["taken_back"] += 1
             names = f"{printable(held[0].a_name)} and {printable(held[0].b_name)}"
             self.notes.append((line, f"{names} were {held[0].decision}, and are now undecided."))
 
-    def _replace(self, pair: Pair, row: Row, changes: list[str]) -> None:
+    def _take_back(self, pair: Pair) -> None:
         for old in self._held.pop(pair, []):
             self._store.take_back(old.a, old.b)
             self._see(pair, old.made_by)
+
+    def _replace(self, pair: Pair, row: Row, changes: list[str]) -> None:
+        self._take_back(pair)
         self._see(pair, changes)
         if row.decision:
             self._names |= {each.audio: each.name for each in (row.a, row.b)}
@@ -209,10 +207,8 @@ def _refuse_contradictions(table: Path, decisions: Decisions, lines: Mapping[Pai
 
 def store_decisions(store: Store, table: Path, force: bool) -> dict[str, int]:
     """In one transaction. The caller holds the writer's lock."""
-    with store.reading():
-        listings = store.listings()
-        recordings = Recordings(store.path.parent, listings, store.decisions(), table)
-    rows, skipped, mistyped = _read(store, table, recordings)
+    recordings, lines = Recordings(store, table), dict(named_rows(table, NEEDED))
+    rows, skipped = _read(table, lines, recordings)
     named = [each for row in rows for each in (row.a, row.b)]
     with store.writing():
         store.upgrade()
@@ -221,8 +217,8 @@ def store_decisions(store: Store, table: Path, force: bool) -> dict[str, int]:
         signatures = {each.audio: each.signature for each in named if each.signature}
         sign(store, {each.audio: each.name for each in named}, signatures)
         before = Decisions.of_store(store)
-        storing = Storing(store, before, {each.audio for each in listings.values()}, force)
-        for line, cells in named_rows(table, NEEDED):
+        storing = Storing(store, before, force)
+        for line, cells in lines.items():
             for changes in cells.get("taken_back", "").split():
                 storing.carry_taking_back(line, changes.split("+"))
         for row in _one_typed_row_a_pair(table, rows, before):
@@ -231,6 +227,7 @@ def store_decisions(store: Store, table: Path, force: bool) -> dict[str, int]:
         _refuse_contradictions(table, Decisions(now), storing.lines)
     for line, note in storing.notes:
         log.warning("%s, line %d: %s", table, line, note)
-    for reason in skipped:
-        log.warning("Skipped %s", reason)
+    for each in skipped:
+        log.warning("Skipped %s", each.reason)
+    mistyped = sum(each.is_mistyped for each in skipped)
     return {"decisions": len(now), **storing.counts, "skipped": len(skipped), "unknown": mistyped}

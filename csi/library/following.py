@@ -1,7 +1,7 @@
 """How a decision follows its recording into another encoding: signatures are held against fingerprints."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
 from pathlib import PurePath
 
@@ -12,18 +12,13 @@ from csi.corpus.tracks import Track, grouped
 from csi.features.fingerprints import SPAN
 from csi.features.layout import FRAME_SECONDS
 from csi.library.decisions import Decisions
-from csi.library.identities import Audio, identify
+from csi.library.identities import Audio, identify, is_unknown
 from csi.library.naming import file_or_span
 from csi.library.signatures import SLACK, Signature, read_bits, read_long, signature_of
-from csi.library.store import Decision, Store
+from csi.library.store import Store
 
 NEAREST = 50  # in length, that are tried whatever their names
 SHIFT = round(60 / FRAME_SECONDS)  # frames by which a passage may have moved in a file of another name
-
-
-def latest_names(decisions: Iterable[Decision]) -> dict[str, str]:
-    """The path of each recording when it was last decided on."""
-    return {key: name for each in decisions for key, name in ((each.a, each.a_name), (each.b, each.b_name))}
 
 
 def _stem(name: str) -> str:
@@ -48,9 +43,8 @@ class Originals:
     """The recordings that were decided on, by their signatures."""
 
     def __init__(self, decisions: Decisions) -> None:
-        names = latest_names(decisions.stored)
+        names = decisions.paths
         self.signed = {audio: Signature.parse(text) for audio, text in decisions.signatures.items() if audio in names}
-        self.names = {audio: names[audio] for audio in self.signed}
         self._candidates = Candidates({audio: (each.length, names[audio]) for audio, each in self.signed.items()})
 
     def of(self, bits: np.ndarray, name: str) -> list[str]:
@@ -64,52 +58,56 @@ class Originals:
 originals_of = lru_cache(1)(Originals)  # one command asks it for each query
 
 
-def _outside_bits(names: Mapping[str, str]) -> dict[str, np.ndarray]:
-    """The fingerprint of each audio that its named file still holds."""
-    files = {audio: track for audio, name in names.items() if identify(track := file_or_span(name)) == audio}
+def _unsigned(decisions: Decisions, paths: Mapping[str, str]) -> dict[str, str]:
+    return {audio: path for audio, path in paths.items() if not (audio in decisions.signatures or is_unknown(audio))}
+
+
+def _from_tracks(store: Store, audio: Collection[str]) -> dict[str, np.ndarray]:
+    return {each.audio: store.bits(number) for number, each in store.listings_known_as(audio).items()}
+
+
+def _from_files(paths: Mapping[str, str], but: Collection[str]) -> dict[str, np.ndarray]:
+    """The fingerprint of each audio that its file still holds."""
+    named = {audio: file_or_span(path) for audio, path in paths.items() if audio not in but}
+    files = {audio: track for audio, track in named.items() if identify(track) == audio}
     return dict(zip(files, read_bits(list(files.values())), strict=True))
 
 
 def all_signatures(store: Store, decisions: Decisions) -> dict[str, str]:
-    """With those that the next writer will keep for an earlier release's decisions. This writes nothing."""
-    names = latest_names(decisions.stored)
-    wanted = {audio: name for audio, name in names.items() if audio not in decisions.signatures and audio[0] != "#"}
+    """With those that `sign_decided` would add. This writes nothing."""
+    wanted = _unsigned(decisions, decisions.paths)
     with store.reading():
-        found = {each.audio: store.bits(number) for number, each in store.listings_known_as(wanted).items()}
-    found |= _outside_bits({audio: name for audio, name in wanted.items() if audio not in found})
+        found = _from_tracks(store, wanted)
+    found |= _from_files(wanted, but=found)
     return {**decisions.signatures, **{audio: str(signature_of(bits) or "") for audio, bits in found.items()}}
 
 
-def sign(store: Store, names: Mapping[str, str], given: Mapping[str, str]) -> None:
-    """Keep a signature of each audio that has a name and none yet, and note its copies in the library.
-
-    It is taken from the library or from the named file. If neither has that audio, a table may have `given` one.
-    """
+def sign(store: Store, paths: Mapping[str, str], given: Mapping[str, str]) -> None:
+    """Keep a signature of each of this audio that has none, and note its copies. A table may have `given` some."""
     decisions = Decisions.of_store(store)
-    wanted = {audio: name for audio, name in names.items() if audio not in decisions.signatures and audio[0] != "#"}
-    if not wanted:
+    if not (wanted := _unsigned(decisions, paths)):
         return
-    listings, originals = store.listings(), Originals(decisions)
+    listings, originals, found = store.listings(), Originals(decisions), _from_tracks(store, wanted)
+    found |= _from_files(wanted, but={*found, *given})
     ids = {each.audio: number for number, each in listings.items() if each.audio}
     bits_of = cache(lambda audio: store.bits(ids[audio]))
     frames = {audio: listings[number].seconds / FRAME_SECONDS - SPAN + 1 for audio, number in ids.items()}
     tracks = Candidates({audio: (frames[audio], str(listings[number].path)) for audio, number in ids.items()})
-    read = _outside_bits({audio: name for audio, name in wanted.items() if audio not in ids and audio not in given})
-    for audio, name in wanted.items():
-        if (bits := bits_of(audio) if audio in ids else read.get(audio)) is not None:
-            originals.follow(store, audio, bits, name)
-            signature = signature_of(bits)
+    for audio, path in wanted.items():
+        if audio in found:
+            originals.follow(store, audio, found[audio], path)
+            signature = signature_of(found[audio])
         else:
             signature = Signature.parse(given[audio]) if audio in given else None
         if signature:
             store.add_signature(audio, str(signature))
-            likely = tracks.like(signature.length, name)
+            likely = tracks.like(signature.length, path)
             store.add_copies(audio, [other for other in likely if signature.fits(bits_of(other))])
 
 
 def sign_decided(store: Store) -> None:
-    """An earlier release kept no signatures, so this comes before any track is replaced."""
-    sign(store, latest_names(store.decisions()), {})
+    """A recording's sound may not have been at hand when it was decided on. Call this before a track's is dropped."""
+    sign(store, Decisions(store.decisions()).paths, {})
 
 
 def decided_spans(store: Store, decisions: Decisions, whole: Track) -> dict[Audio, str]:
@@ -133,7 +131,7 @@ def decided_spans(store: Store, decisions: Decisions, whole: Track) -> dict[Audi
         spans.setdefault(own, name)
     for name, span in passages.items():
         signature, then = originals.signed[name], round(span.start / FRAME_SECONDS)
-        reach = len(bits) + then if _stem(originals.names[name]) == _stem(str(whole.path)) else SHIFT
+        reach = len(bits) + then if _stem(decisions.paths[name]) == _stem(str(whole.path)) else SHIFT
         first = signature.find(bits, max(then - reach, -signature.length), min(then + reach, len(bits)))
         if first is not None:
             shift = 0 if abs(first - then) < SLACK else round((first - then) * FRAME_SECONDS, 1)

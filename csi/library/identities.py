@@ -42,8 +42,17 @@ def audio_of(track: Track, contents: Contents) -> str:
     return str(Audio(contents.digest + "".join(track.chroma.split()), track.start or 0, track.end or float("inf")))
 
 
+def is_file(path: Path | str | None) -> bool:
+    return os.path.isfile(path or "")  # noqa: PTH113 (Path's raises on a name that is too long)
+
+
+def is_unknown(audio: str) -> bool:
+    """Whether this stands in for the audio of a track whose file has not been read. See `known_as`."""
+    return audio.startswith("#")
+
+
 def _contents(path: Path | None) -> Contents | UnusableAudio:
-    if not (path and os.path.isfile(path)):  # noqa: PTH113 (Path's raises on a name that is too long)
+    if not (path and is_file(path)):
         return UnusableAudio("no such file")
     if not os.access(path, os.R_OK):
         return UnusableAudio("no permission to read it")

@@ -11,6 +11,7 @@ from csi.corpus.manifest import locator, slashed
 from csi.corpus.tracks import Track, grouped
 from csi.errors import CsiError
 from csi.library.changes import from_manifest, settled
+from csi.library.identities import is_file
 from csi.library.store import Listing
 from csi.storage.tables import on_disk, unguarded
 
@@ -28,13 +29,9 @@ def name_of(track: Track) -> str:
     return f"{track.path}{span if track.start or track.end else ''}"
 
 
-def _is_one_of(path: Path, others: Sequence[Path]) -> bool:
-    return os.path.realpath(path) in map(os.path.realpath, others)
-
-
 def file_or_span(name: str) -> Track:
     """What `name_of` gave this name for."""
-    if not os.path.isfile(name) and (span := SPAN.fullmatch(name)):  # noqa: PTH113 (as in `Directory`)
+    if not is_file(name) and (span := SPAN.fullmatch(name)):
         return Track(name, "", Path(span[1]), start=float(span[2]), end=float(span[3]) if span[3] else None)
     return Track(name, "", Path(name))
 
@@ -56,7 +53,7 @@ class Directory:
         spellings = dict.fromkeys([name, on_disk(name)])
         return [settled(locate(slashed(each, locate))) for locate in self._locators for each in spellings]
 
-    def with_id(self, name: str) -> list[int]:
+    def _with_id(self, name: str) -> list[int]:
         """`groups` tells tracks with one id apart by `#` and a number."""
         for spelling in _composed(name), _composed(on_disk(name)):
             stem, _, number = spelling.rpartition("#")
@@ -69,33 +66,35 @@ class Directory:
         for path in self.paths(name):
             if found := self._names.get(_composed(path)) or self._files.get(_composed(path)):
                 return [number for number in found if self.listings[number].path == path] or found
-            if os.path.isfile(path):  # noqa: PTH113 (Path's raises on a name that is too long)
+            if is_file(path):
                 return []
         return None
 
+    def _in_album(self, name: str, ids: list[int]) -> list[int] | None:
+        """As `_at`, for `PATH#NUMBER`. `ids` are the tracks that have this name as their id."""
+        file, _, song = name.rpartition("#")
+        if not song.isdigit() or (album := self._at(file)) is None:
+            return None
+        numbered = [number for number in album if self.listings[number].track.track.endswith(f"#{song}")]
+        return numbered or [number for number in album if number in ids]
+
     def find(self, name: str) -> list[int]:
         """One track, or none, or the spans of a file that is named by its path. Raises ValueError with the mend."""
-        ids, (file, _, song) = self.with_id(name), name.rpartition("#")
-        found = self._at(name)
-        if found is None and song.isdigit() and (album := self._at(file)) is not None:
-            found = [number for number in album if self.listings[number].track.track.endswith(f"#{song}")]
-            found = found or [number for number in album if number in ids]
-        if found is not None:
-            if own := [number for number in ids if number in found]:
-                return own
-            paths = [path for path in self.paths(name) if os.path.isfile(path)][:1]  # noqa: PTH113
-            if linked := [number for number in ids if _is_one_of(self.listings[number].path, paths)]:  # by a link
-                return found or linked
-            if named := [self.listings[number] for number in ids if from_manifest(self.listings[number])]:
-                other = name_of(named[0].track)
-                raise ValueError(f"{name!r} is a path here, and also the id of {other}. Name one by its full path.")
-            return found
-        if len(ids) == 1:
+        ids = self._with_id(name)
+        if (found := self._at(name)) is None and (found := self._in_album(name, ids)) is None:
+            if len(ids) > 1:
+                one, other = (name_of(self.listings[number].track) for number in ids[:2])
+                raise ValueError(f"{len(ids)} tracks have the id {name!r}. Name one by its path: {one} or {other}.")
             return ids
-        if ids:
-            one, other = (name_of(self.listings[number].track) for number in ids[:2])
-            raise ValueError(f"{len(ids)} tracks have the id {name!r}. Name one by its path: {one} or {other}.")
-        return []
+        if own := [number for number in ids if number in found]:
+            return own
+        file = next((os.path.realpath(path) for path in self.paths(name) if is_file(path)), None)
+        if linked := [number for number in ids if os.path.realpath(self.listings[number].path) == file]:
+            return found or linked
+        if named := [self.listings[number] for number in ids if from_manifest(self.listings[number])]:
+            other = name_of(named[0].track)
+            raise ValueError(f"{name!r} is a path here, and also the id of {other}. Name one by its full path.")
+        return found
 
     def to_remove(self, name: str | Path) -> list[int]:
         path = as_path(name)
