@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from commands import as_json, command
 from libraries import contents, happened
+from restoring import indexed_once
 from scipy.sparse.csgraph import connected_components
 from songs import song, write
 
@@ -24,23 +25,28 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "IN_PROCESS", 99)
 
 
-@pytest.fixture
-def library():
+@pytest.fixture(scope="module")
+def restored(tmp_path_factory):
     """Only a and b are one song."""
-    for name, work, semitones in ("a", 0, 0), ("b", 0, 3), ("c", 1, 0), ("d", 4, 0):
-        write(Path(f"m/{name}.wav"), song(work, 24, semitones))
-    made = csi.Library("library")
-    made.index("m")
-    return made
+    tunes = ("a", 0, 0), ("b", 0, 3), ("c", 1, 0), ("d", 4, 0)
+    return indexed_once(
+        tmp_path_factory, {f"m/{name}.wav": song(work, 24, semitones) for name, work, semitones in tunes}
+    )
+
+
+@pytest.fixture(scope="module")
+def restored_plain(tmp_path_factory):
+    return indexed_once(tmp_path_factory, {f"m/{name}.wav": song(n, 6) for n, name in enumerate("abcd")}, "2dfm")
 
 
 @pytest.fixture
-def plain():
-    for number, name in enumerate("abcd"):
-        write(Path(f"m/{name}.wav"), song(number, 6))
-    made = csi.Library("library", "2dfm")
-    made.index("m")
-    return made
+def library(restored, monkeypatch):
+    return restored(monkeypatch)
+
+
+@pytest.fixture
+def plain(restored_plain, monkeypatch):
+    return restored_plain(monkeypatch)
 
 
 def decide(*rows):

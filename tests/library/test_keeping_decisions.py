@@ -16,6 +16,7 @@ from commands import as_json, command
 from libraries import as_first_release, happened, tagged
 from pages import read
 from readers import Reader, page_logic
+from restoring import indexed_once
 from songs import RATE, song, write
 
 import csi
@@ -49,14 +50,15 @@ def ben(call):
     return Reader(call, uuid.uuid4().hex)
 
 
+@pytest.fixture(scope="module")
+def restored(tmp_path_factory):
+    tracks = {f"m/{name}.wav": song(number, 14) for number, name in enumerate(NAMES)}
+    return indexed_once(tmp_path_factory, tracks | {"inbox/q.wav": song(9, 14)}, "2dfm")
+
+
 @pytest.fixture
-def library():
-    for number, name in enumerate(NAMES):
-        write(Path(f"m/{name}.wav"), song(number, 14))
-    write(Path("inbox/q.wav"), song(9, 14))
-    made = csi.Library("library", "2dfm")
-    made.index("m")
-    return made
+def library(restored, monkeypatch):
+    return restored(monkeypatch)
 
 
 def page(library):
@@ -187,15 +189,16 @@ def test_a_choice_outlasts_a_page_that_no_longer_shows_its_pair(library, ana):
     assert held(library) == ["same", "different", "different", "different"]
 
 
-def test_a_page_names_no_folder_that_it_can_spare_and_its_files_are_found_again(library, ana, tmp_path):
+def test_a_page_names_no_folder_that_it_can_spare_and_its_files_are_found_again(library, ana):
+    here = Path.cwd()
     library.index(write(Path("private/live/a.wav"), song(7, 14)))
     saved = decided(ana, library, "same")
     text = Path("page.html").read_text() + saved.read_text()
     assert "live/a.wav" in text and "m/a.wav" in text
-    assert not [word for word in (tmp_path.name, "private", "inbox", "m/b.wav") if word in text]
+    assert not [word for word in (here.name, "private", "inbox", "m/b.wav") if word in text]
     library.decide(saved)
     paths = {row["path"] for row in library.groups(decided=True)}
-    assert paths == {str(tmp_path / "inbox/q.wav"), str(tmp_path / "m/b.wav")}
+    assert paths == {str(here / "inbox/q.wav"), str(here / "m/b.wav")}
 
 
 def test_a_name_that_is_used_again_gets_no_decision_of_the_earlier_audio(library, ana, caplog):
@@ -386,13 +389,14 @@ def test_a_page_of_the_first_releases_library_binds_after_its_upgrade(library, a
     assert obeyed(library) == {"a.wav": "same"}
 
 
-def test_a_relative_path_means_the_file_that_it_leads_to_from_here(library, tmp_path, monkeypatch):
-    library = csi.Library(tmp_path / "library")
-    other = write(tmp_path / "elsewhere/m/a.wav", song(30, 14))
+def test_a_relative_path_means_the_file_that_it_leads_to_from_here(library, monkeypatch):
+    here = Path.cwd()
+    library = csi.Library(here / "library")
+    other = write(here / "elsewhere/m/a.wav", song(30, 14))
     monkeypatch.chdir("elsewhere")
     with pytest.raises(csi.CsiError, match="is not in the library"):
         library.remove("m/a.wav")
     typed(library, "m/a.wav,m/b.wav,same")  # the second leads nowhere, so it is an id
-    assert [(row["a"], row["b"]) for row in library.decisions()] == [(str(other), str(tmp_path / "m/b.wav"))]
+    assert [(row["a"], row["b"]) for row in library.decisions()] == [(str(other), str(here / "m/b.wav"))]
     library.index(other)
     assert [row["path"] for row in library.remove("m/a.wav")] == [str(other)]
