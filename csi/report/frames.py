@@ -17,8 +17,7 @@ TEXTS = "track", "work", "query", "clip", "singer", "group"  # columns of names,
 
 def read_frame(path: Path) -> pd.DataFrame:
     """A table that a job wrote, with a row for each query, neighbour or clip."""
-    texts = dict.fromkeys(TEXTS, unguarded)
-    return pd.read_csv(path, converters=texts, keep_default_na=False, float_precision="round_trip")
+    return pd.read_csv(path, converters=dict.fromkeys(TEXTS, unguarded), keep_default_na=False)
 
 
 def frame_of(records: Iterable[Record], columns: Sequence[str] = ()) -> pd.DataFrame:

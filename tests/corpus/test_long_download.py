@@ -1,4 +1,4 @@
-"""Weeks of downloading in seconds. Only yt-dlp is scripted, with the messages that test_youtube.py draws from it."""
+"""Weeks of downloading in seconds. yt-dlp is scripted, with the messages that test_youtube.py draws from it."""
 
 import os
 import random
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from loopback import wav
 
+from csi.corpus.downloading import attempts
 from csi.corpus.downloading import download as module
 from csi.corpus.downloading.ytdlp import Failed
 from csi.corpus.inventory import take_inventory
@@ -66,6 +67,7 @@ def test_every_good_video_of_2000_is_fetched_and_every_dead_one_named(tmp_path, 
     site = Site({url: draw.choice(list(DEAD)) for url in draw.sample(urls, 400)}, draw)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(module, "Client", lambda *_: site)
+    monkeypatch.setattr(attempts.Pool, "run", lambda *_: 0.1)  # every file is the same song, so none is decoded
     monkeypatch.setattr(time, "sleep", lambda _: None)
     monkeypatch.setattr(os, "fsync", lambda _: None)
     Path("tracks.csv").write_text("work,url\n" + "".join(f"w,{url}\n" for url in urls))

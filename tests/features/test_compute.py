@@ -110,7 +110,9 @@ good, bad = Track("", "", Path({str(recording())!r})), Track("", "", Path(__file
 first, second = compute_many([(bad, ["cqt"]), (good, ["cqt"])], Recipe(), 2)
 print(type(first).__name__, numpy.array_equal(second["cqt"]["cqt"], compute(good, ["cqt"], Recipe())["cqt"]["cqt"]))
 """)
-    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "warm", tmp_path / "script.py"], capture_output=True, text=True, check=True
+    )
     assert (done.stdout, done.stderr) == ("UnusableAudio True\n", "")
 
 

@@ -62,7 +62,7 @@ def test_nnaudio_gives_the_definition_in_every_bin(monkeypatch):
 
 @pytest.mark.parametrize(
     ("blocked", "call"),
-    [("av librosa soxr h5py", "with_nnaudio(samples)"), ("av librosa torch", "fast(samples, 22050)")],
+    [("av librosa soxr h5py", "with_nnaudio(samples)"), ("av librosa torch nnAudio", "fast(samples, 22050)")],
 )
 def test_each_path_needs_only_its_own_library(blocked, call):
     script = f"""
@@ -72,4 +72,4 @@ from csi.features import cqt
 samples = numpy.sin(2 * numpy.pi * 440 * numpy.arange(22050) / 22050)
 assert cqt.{call}[2].argmax() == 45  # A4
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-X", "warm", "-c", script], check=True)

@@ -2,8 +2,10 @@
 
 import csv
 import json
+import os
 import zlib
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -26,6 +28,13 @@ from csi.storage.tables import write_csv
 KEYS = [key for key in map(str, range(200_000)) if shard_of(key) == 0]  # one file holds all the features
 
 
+@cache
+def factors(key):
+    """A track's register and timbre."""
+    random = np.random.default_rng(int(key))
+    return random.normal(), random.integers(2)
+
+
 class Made:
     """A track has a work, a register and one of two timbres. Plain encoders keep all three; DisCover keeps the work."""
 
@@ -46,22 +55,19 @@ class Made:
             for track, part, key in zip(tracks, parts(tracks), KEYS, strict=False)
         ]
         write_catalogue(places.catalogue(dataset), entries)
+        keys = [entry.key for entry in entries if entry.key]
+        registers, timbres = np.array(list(map(factors, keys))).reshape(-1, 2).T
+        joined = {
+            "cqt": np.zeros((len(keys), 84), np.float16),
+            "f0": np.outer(200 * 2 ** (registers / 3), [0, 0, 0, 1, 1.01]).ravel(),
+            "timbre": np.eye(256)[timbres.astype(int)].ravel(),
+        }
         for feature in self.plan.needs[dataset]:
             store = open_store(places.features(self.config, dataset), feature, self.config.features.recipe)
-            with store, store.extending(0) as writer:
-                for entry in (entry for entry in entries if entry.key):
-                    register, timbre = self.factors(entry)
-                    arrays = {
-                        "cqt": np.zeros((1, 84), np.float16),
-                        "f0": np.array([0, 0, 0, 1, 1.01]) * 200 * 2 ** (register / 3),
-                        "timbre": np.eye(256)[timbre],
-                    }
-                    writer.add(entry.key, {feature: arrays[feature]})
-
-    @staticmethod
-    def factors(entry):
-        random = np.random.default_rng(int(entry.key))
-        return random.normal(), random.integers(2)
+            with store, store.extending(0) as writer:  # in one piece, which is far quicker than track by track
+                writer.add("", {feature: joined[feature]})
+                size = {"cqt": 1, "f0": 5, "timbre": 256}[feature]
+                writer.rows = {key: {feature: [at * size, (at + 1) * size]} for at, key in enumerate(keys)}
 
     def score(self, name, holdout, vectors):
         run, catalogue = self.plan.runs[name], places.catalogue(holdout.dataset)
@@ -100,7 +106,7 @@ class Made:
         for vector, entry in zip(vectors, entries, strict=True):
             vector[:8] += np.random.default_rng(zlib.crc32(entry.track.work.encode())).normal(size=8)
             if run.objective != "discover":
-                vector[8:] = self.factors(entry)
+                vector[8:] = factors(entry.key)
         if run.encoder != OUTSIDE and not places.training(name).exists():
             self.training(name, random)
         self.score(name, holdout, vectors)
@@ -140,9 +146,12 @@ class Made:
         (self.folder / f"{name}.yaml").write_text(yaml.safe_dump(study), encoding="utf-8")
         return f"{name}.yaml"
 
-    def rows(self, name, folder="tables"):
-        with (self.folder / "results" / folder / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+    def read(self, path):
+        with path.open(encoding="utf-8", newline="") as file:
             return list(csv.DictReader(file))
+
+    def rows(self, name, folder="tables"):
+        return self.read(self.folder / "results" / folder / f"{name}.csv")
 
     def text(self, name, suffix="md"):
         return (self.folder / "results" / "tables" / f"{name}.{suffix}").read_text(encoding="utf-8")
@@ -152,7 +161,16 @@ class Made:
 def made(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)  # so that the config's folder leaves the import path again
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # nothing here is killed, and a run has six files
     return Made(tmp_path)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """For a test that reads only the tables and the text of a report. Drawing takes most of its time."""
+    monkeypatch.setattr("csi.report.overview.draw_chart", lambda *_: None)
+    monkeypatch.setattr("csi.report.figures.save_chart", lambda *_: None)
+    monkeypatch.setattr("csi.report.curves.cover_curves", lambda _: [])
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from csi.corpus.tracks import read_catalogue, write_catalogue
 from csi.errors import CsiError
 from csi.planning import places
 from csi.report.audit import write_audit
-from csi.report.results import read_rows
 
 
 def test_each_value_gets_the_mean_of_its_own_queries(made):
@@ -18,7 +17,7 @@ def test_each_value_gets_the_mean_of_its_own_queries(made):
     write_catalogue(places.catalogue("demo"), map(lambda entry, track: replace(entry, track=track), entries, tracks))
     write_audit(config)
     female, male = made.rows("audit")
-    queries = [row for run in made.plan.runs for row in read_rows(places.queries(run, "demo.unseen-test"))]
+    queries = [row for run in made.plan.runs for row in made.read(places.queries(run, "demo.unseen-test"))]
     means = [np.mean([float(row["ap"]) for row in queries if row["track"][-1] in among]) for among in ("01", "2")]
     assert [float(row["map"]) for row in (female, male)] == pytest.approx(means)
     assert (female["gap"], male["against"], float(male["gap"])) == ("", "female", pytest.approx(means[1] - means[0]))

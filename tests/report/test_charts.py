@@ -11,7 +11,7 @@ from csi.report import figures
 from csi.report.curves import cover_curves, curve_notes, draw_curves, singing_curves
 from csi.report.excerpts import draw_curve, length_records, write_excerpts
 from csi.report.overview import chart_points, draw_chart, write_chart
-from csi.report.results import Results, read_rows
+from csi.report.results import Results
 from csi.storage.atomic import write_json
 
 
@@ -124,7 +124,7 @@ def test_excerpts_are_the_means_of_their_queries_beside_the_whole_track(made):
         runs = row["runs"].split()
         for key, column in {"map": "ap", "p10": "p10", "mr1": "first_rank"}.items():
             if row["seconds"]:
-                queries = (each for run in runs for each in read_rows(places.excerpts(run, "demo.unseen-test")))
+                queries = (each for run in runs for each in made.read(places.excerpts(run, "demo.unseen-test")))
                 values = [float(each[column]) for each in queries if float(each["seconds"]) == float(row["seconds"])]
             else:
                 values = [stored(run)[key] for run in runs]

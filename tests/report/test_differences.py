@@ -8,14 +8,14 @@ from csi.planning import places
 from csi.report.audit import write_audit
 from csi.report.differences import write_differences
 from csi.report.projection import panel
-from csi.report.results import Results, read_rows
+from csi.report.results import Results
 from csi.report.scores import write_scores
 from csi.report.studies import write_study
 from csi.report.tables import read_table
 
 
-def work_means(run):
-    return np.reshape([float(row["ap"]) for row in read_rows(places.queries(run, "demo.unseen-test"))], (-1, 4)).mean(1)
+def work_means(made, run):
+    return np.reshape([float(row["ap"]) for row in made.read(places.queries(run, "demo.unseen-test"))], (-1, 4)).mean(1)
 
 
 def test_one_seed_gives_scipys_paired_test_for_every_pair(made):
@@ -24,7 +24,7 @@ def test_one_seed_gives_scipys_paired_test_for_every_pair(made):
     pairs = [("cqtnet-dis", "2dfm"), ("theirs", "2dfm"), ("theirs", "cqtnet-dis")]
     assert [(row["model"], row["against"]) for row in rows] == pairs
     for row in rows:
-        own, other = work_means(row["runs"]), work_means(row["against_runs"])
+        own, other = work_means(made, row["runs"]), work_means(made, row["against_runs"])
         expected = ttest_rel(own, other)
         found = [float(row[f"difference{end}"]) for end in ("", "_low", "_high", "_p")]
         assert found == pytest.approx([(own - other).mean(), *expected.confidence_interval(), expected.pvalue])

@@ -67,7 +67,7 @@ def test_the_page_holds_everything_and_text_stays_text(made, hostile):
     assert f"numpy {np.__version__}" in page.source
 
 
-def test_the_config_is_shown_without_its_secrets(made):
+def test_the_config_is_shown_without_its_secrets(made, undrawn):
     datasets = {"covers80": {"kind": "covers80", "url": "https://me:s3cret@example.org/c.tgz?token=s3cret"}}
     download = {"options": ["--username", "me", "--password", "s3cret"]}
     rest = {"train": None, "test": ["covers80"], "models": ["2dfm"], "discover": {"factors": []}}
@@ -125,7 +125,7 @@ def test_versions_with_and_without_csi_installed(monkeypatch):
     assert versions()["pytest"] == pytest.__version__
 
 
-def test_the_page_needs_only_the_json_of_a_table(made):
+def test_the_page_needs_only_the_json_of_a_table(made, undrawn):
     config = made(models=["2dfm", "pickinet"])
     whole = Page(config).source
     for path in places.table("scores")[0].parent.iterdir():

@@ -38,7 +38,7 @@ def undo(*runs):
         shutil.rmtree(places.run(run))
 
 
-def test_missing_seeds_and_cells_are_marked_and_the_rest_is_measured(made, report):
+def test_missing_seeds_and_cells_are_marked_and_the_rest_is_measured(made, undrawn, report):
     base, better = pair(made, seeds=[0, 1, 2])
     undo(*base.runs, better.runs[1])
     assert report() == {
@@ -65,7 +65,7 @@ def test_missing_seeds_and_cells_are_marked_and_the_rest_is_measured(made, repor
     compiled(made.folder, r"\input{results/tables/pair}", "booktabs")
 
 
-def test_nothing_is_best_or_significant_while_a_rival_or_the_base_is_unfinished(made, report):
+def test_nothing_is_best_or_significant_while_a_rival_or_the_base_is_unfinished(made, undrawn, report):
     base, _ = pair(made, sizes={"demo": (400, 4)}, seeds=[0, 1])
     undo(base.runs[1])
     report()
@@ -73,7 +73,7 @@ def test_nothing_is_best_or_significant_while_a_rival_or_the_base_is_unfinished(
     assert "textbf" not in made.text("pair", "tex") and "*" not in made.text("pair", "tex")
 
 
-def test_with_everything_done_it_writes_what_the_workflow_does(made, report):
+def test_with_everything_done_it_writes_what_the_workflow_does(made, undrawn, report):
     pair(made, models=["2dfm"], seeds=[0, 1])
     assert report()["finished"]
     write_study(made.config, "pair", Path("workflow"))
@@ -100,7 +100,7 @@ def test_every_kind_of_table_and_figure_at_the_start_of_a_run(made, report, left
     compiled(made.folder, "\n\n".join(inputs), "booktabs,graphicx")
 
 
-def test_scores_of_an_earlier_training_or_of_other_tracks_do_not_count(made, report):
+def test_scores_of_an_earlier_training_or_of_other_tracks_do_not_count(made, undrawn, report):
     base, _ = pair(made)
     later = places.scores(base.runs[0], base.holdout.name).stat().st_mtime + 5
     os.utime(places.training(base.runs[0]), (later, later))
@@ -109,14 +109,14 @@ def test_scores_of_an_earlier_training_or_of_other_tracks_do_not_count(made, rep
     assert report()["evaluations_done"] == 0
 
 
-def test_another_configs_set_of_the_same_name_is_not_mixed_in(made, report, caplog):
+def test_another_configs_set_of_the_same_name_is_not_mixed_in(made, undrawn, report, caplog):
     pair(made)
     write_prepared(places.prepared("demo"), Prepared("another"))
     assert report()["evaluations_done"] == 0 and "demo was last prepared with other settings" in caplog.text
     assert made.rows("coverage") == [{"finished": "False"}]
 
 
-def test_a_job_that_starts_or_ends_meanwhile_does_no_harm(made, report, monkeypatch):
+def test_a_job_that_starts_or_ends_meanwhile_does_no_harm(made, undrawn, report, monkeypatch):
     base, _ = pair(made)
     write, final = so_far.Draft.write, places.table("pair", places.REPORTS / "config")[1]
 

@@ -43,7 +43,7 @@ def test_one_seed_gives_the_paired_t_test_over_works_and_says_so(made):
     write_study(made(studies=one("discover-table7")), "discover-table7")
     row = made.rows("discover-table7")[0]
     model, base = (
-        np.reshape([float(each["ap"]) for each in results.read_rows(places.queries(run, "demo.unseen-test"))], (-1, 4))
+        np.reshape([float(each["ap"]) for each in made.read(places.queries(run, "demo.unseen-test"))], (-1, 4))
         for run in (row["runs"], row["base_runs"])
     )
     assert float(row["gain_p"]) == pytest.approx(ttest_rel(model.mean(1), base.mean(1)).pvalue)
@@ -184,7 +184,7 @@ def test_a_set_too_small_to_probe_says_why(made):
 
 
 def test_a_study_reads_the_queries_of_each_run_once(made, monkeypatch):
-    config, paths, read_rows = made(studies=one("discover-table7"), seeds=[0, 1]), [], results.read_rows
-    monkeypatch.setattr(results, "read_rows", lambda path: paths.append(path) or read_rows(path))
+    config, paths, read_frame = made(studies=one("discover-table7"), seeds=[0, 1]), [], results.read_frame
+    monkeypatch.setattr(results, "read_frame", lambda path: paths.append(path) or read_frame(path))
     write_study(config, "discover-table7")
     assert sorted(paths) == sorted(places.queries(run, holdout.name) for run, holdout in made.plan.evaluations)

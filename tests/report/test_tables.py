@@ -6,9 +6,10 @@ from typesetting import compiled
 
 from csi.errors import CsiError
 from csi.planning import places
-from csi.report.frames import frame_of
+from csi.report.frames import frame_of, read_frame, rows_of
 from csi.report.grids import Bold, Subtable
 from csi.report.tables import Table, latex, read_table, write_table
+from csi.storage.tables import write_csv
 
 
 def everywhere(text):
@@ -62,6 +63,12 @@ def test_a_frame_keeps_counts_whole_and_text_as_it_was(made):
     rows = [{"count": 3, "mean": 4.0, "ok": True, "name": "caf\udce9"}, {"name": "007"}, {"count": None, "name": ""}]
     write_table("t", Table("", frame_of(rows, ["absent"]), []))
     assert made.text("t", "csv") == "absent,count,mean,ok,name\n,3,4.0,True,caf%E9\n,,,,007\n,,,,\n"
+
+
+def test_a_jobs_table_is_read_with_its_names_as_text(tmp_path):
+    rows = [{"track": name, "work": name, "ap": 0.25, "first_rank": 4} for name in ("001", "NA", "=1+1", "", "1e3")]
+    write_csv(tmp_path / "queries.csv", list(rows[0]), rows)
+    assert rows_of(read_frame(tmp_path / "queries.csv")) == rows
 
 
 def test_training_and_searching_do_not_load_pandas():
