@@ -10,7 +10,6 @@ from contextlib import closing
 from pathlib import Path
 
 from csi.corpus.manifest import read_manifest
-from csi.corpus.sources import kind_of
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Entry, Track
 from csi.errors import UnusableAudio
@@ -46,6 +45,8 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
     """Render the wanted tracks that are missing. A track that cannot be rendered is logged and stays absent."""
     from tqdm import tqdm
 
+    from csi.corpus.sources import kind_of
+
     tracks = read_manifest(manifest, "work")
     needed = (entry.track for entry in map(Entry, tracks, parts(tracks)) if entry.within(*wanted))
     missing = [track for track in needed if not rendered_path(audio, source, track).exists()]
@@ -62,6 +63,7 @@ def render(manifest: Path, wanted: list[Selection], source: Source, cache: Path,
 def _render_track(track: Track, source: Source, cache: Path, audio: Path) -> None:
     import soundfile
 
+    from csi.corpus.sources import kind_of
     from csi.synthesis.instruments.casting import recast
     from csi.synthesis.instruments.sampler import RATE, synthesise
 

@@ -2,6 +2,9 @@
 
 Scaling and the penalty are chosen within each fold's own training works. A class is predicted by regressing its
 indicator. Folds depend on the works' names alone, so every model meets the same ones.
+
+scikit-learn's `RidgeCV` either leaves out single tracks, whose other versions then flatter a small penalty, or with
+folds of works fits anew for each penalty, which takes five times as long.
 """
 
 from collections.abc import Sequence

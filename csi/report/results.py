@@ -1,11 +1,9 @@
 """What the workflow left for each run, whether the run worked, and whether the data supports each cell of a study."""
 
-import csv
 import json
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -25,7 +23,7 @@ from csi.report.estimates import keyed
 from csi.report.frames import read_frame
 from csi.report.unfinished import progress_of
 from csi.settings import Selection
-from csi.storage.tables import Record, unguarded
+from csi.storage.tables import Record
 
 # How many tracks a set must list to be the one that the paper used, and the part of it that the paper scores.
 PAPER_TRACKS = {"covers80": range(160, 161), "shs100k": range(100_000, 2**31)}
@@ -34,12 +32,6 @@ HEALTH_COLUMNS = ["chance", "collapsed", "collapsed_seeds", "beats_chance", "que
 SIZES = ("tracks", "queries", "coverage", "leaked_works")
 FITTED_BELOW = 0.5  # of the task loss of guessing
 PER_QUERY = {"map": "ap", "p10": "p10", "mr1": "first_rank"}  # in the order of a study's published figures
-
-
-def read_rows(path: Path) -> Iterator[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            yield {column: unguarded(cell) for column, cell in row.items()}
 
 
 def read_scores(run: str, cell: Cell) -> Record:

@@ -107,7 +107,8 @@ def test_a_spreadsheets_copy_of_the_list_reads_and_a_broken_row_is_named():
 
 def test_the_real_partial_list_counts_against_the_whole_test_set(real_data):
     assert len(read_list(real_data / "shs100k/list-part.csv")) == 19_623
-    test = [track for track in listed(Source("shs100k", real_data / "shs100k")).values() if track.split == "test"]
+    tracks = source_tracks(Source("shs100k", real_data / "shs100k"), Path("cache"))
+    test = [track for track in tracks if track.split == "test"]
     assert (len(test), len({track.work for track in test})) == (10_547, 1_692)
     assert sum(bool(track.url) for track in test) == 1_516
 
