@@ -8,7 +8,15 @@ from pathlib import Path
 import pytest
 from loopback import Reply, serve
 
-from csi.corpus.sources import audio_state, has_official, list_tracks, listing, needs_download, read_listed
+from csi.corpus.sources import (
+    audio_state,
+    has_official,
+    list_tracks,
+    listing,
+    needs_download,
+    read_listed,
+    source_tracks,
+)
 from csi.corpus.sources.covers import covers80, manifest
 from csi.corpus.sources.covers.shs100k import read_list
 from csi.errors import CsiError
