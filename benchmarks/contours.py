@@ -18,16 +18,16 @@ from safetensors.numpy import save_file
 from tqdm import tqdm
 
 from benchmarks.search_data import held_out, trained_on
+from csi.channels.calibration import fit_tail
 from csi.channels.melody.contours import contour_of
 from csi.channels.melody.hums import hum_of
-from csi.channels.melody.indexed import searchable
+from csi.channels.melody.indexed import melodies_from
 from csi.channels.melody.melodies import lines_of, melodies_of, slots_of
 from csi.channels.melody.mistakes import hum
-from csi.channels.verdicts import fit_tail
+from csi.channels.melody.search import MelodyIndex
 from csi.corpus.sources.covers import midi
-from csi.library.melodies import MelodyIndex
 from csi.models.calibration import Calibration
-from csi.models.contour import NEWEST
+from csi.models.contour import NEWEST, load_encoder
 from csi.notes import read_midi
 from csi.settings import Source
 from csi.storage.atomic import write_text
@@ -75,14 +75,15 @@ def make_calibration(options):
     random = np.random.default_rng(0)
     tunes = [tune_of(notes, random) for notes in melodies(trained_on(options.manifest)[: 2 * (HUMS + TUNES)], options)]
     tunes = [tune for tune in tunes if tune is not None]
-    index = MelodyIndex(enumerate(searchable(tune, NEWEST) for tune in tunes[:TUNES]), NEWEST)
+    encoder = load_encoder(NEWEST)
+    index = MelodyIndex(enumerate(melodies_from(tune, [], encoder) for tune in tunes[:TUNES]), encoder)
     evidence = []
     for tune in tqdm(tunes[TUNES : TUNES + HUMS], disable=None):
         if sung := hum_of(contour_of(hum(tune, random.uniform(3, 10), random.uniform(45, 70), random))):
-            found = [each.evidence for each in index.search(sung)]
+            found = [each.statistic for each in index.search(sung)]
             evidence += found + [min(found)] * (TUNES - len(found))
     tail = fit_tail(np.array(evidence), round((2 * len(evidence)) ** 0.5))  # so many tracks would have as many pairs
-    write_text(options.work / f"{NEWEST}.json", json.dumps(asdict(Calibration((), (), *tail, TUNES)), indent=1) + "\n")
+    write_text(options.work / f"{NEWEST}.json", json.dumps(asdict(Calibration((), *tail, TUNES)), indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -27,13 +27,14 @@ import csi
 from benchmarks.contours import files_of, melodies
 from benchmarks.rows import arguments
 from benchmarks.search_data import SECONDS, TRACKS, held_out, share, trained_on
-from csi.channels.embedded import Embedded, Kept
-from csi.channels.melody.indexed import Melodies, searchable
+from csi.channels.channel import Descriptors, channels_for
+from csi.channels.melody.contours import contour_in
+from csi.channels.melody.hums import hum_of
+from csi.channels.melody.indexed import melodies_from
 from csi.corpus.sources.covers import midi
 from csi.corpus.tracks import Track, grouped
-from csi.library.hum_answers import read_hum
-from csi.library.store import Listing
-from csi.models.contour import NEWEST
+from csi.library.folder import Folder
+from csi.library.listings import Listing
 from csi.settings import RATE, Source
 from csi.synthesis.instruments import sampler
 
@@ -71,7 +72,7 @@ def hums(options):
     """A voice is low or high by the middle of its singer's queries, against the middle singer's."""
     large, small = library_of(options)[0], csi.Library(options.work / "tunes")
     small.index(options.hums / "tunes")
-    queries = {path: read_hum(Track("", "", path)) for path in sorted(options.hums.glob("queries/*/*.wav"))}
+    queries = {path: hum_of(contour_in(path)) for path in sorted(options.hums.glob("queries/*/*.wav"))}
     singers = grouped((path for path in queries if queries[path]), lambda path: path.parent.name)
     pitch = {name: np.median([np.median(queries[path].pitch) for path in paths]) for name, paths in singers.items()}
     results = {"pitch of each singer": {name: round(value, 1) for name, value in pitch.items()}}
@@ -119,13 +120,13 @@ def tenfold(options, count):
     library = csi.Library(options.work / "tenfold")
     if len(library) < count:
         written = melodies([*held_out(options.manifest), *trained_on(options.manifest)], options)
-        with library._writing(may_create=True) as store, store.writing():
+        with (folder := Folder(options.work / "tenfold")).writing(may_create=True) as store, store.writing():
+            [melody] = channels_for("hum", store.facts(), lambda: folder.model)
             for number in tqdm(range(count), disable=None):
                 notes = written[number % len(written)].copy()
                 notes["pitch"] = [notes["pitch"], 127 - notes["pitch"], notes["pitch"][::-1]][number // len(written)]
                 listing = Listing(Track(str(number), "", Path(f"/made/{number}.mid")), 0, "", "")
-                entry = store.add(listing, Kept(0, Embedded(np.zeros((1, store.size), np.float32))))
-                store.add_melodies(entry, Melodies(notes, []), searchable(notes, NEWEST))
+                store.add(listing, [melody], Descriptors(0, {melody.name: melodies_from(notes, [], melody.encoder)}))
     return options.work / "tenfold"
 
 

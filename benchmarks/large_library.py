@@ -18,12 +18,13 @@ from tqdm import tqdm
 from benchmarks.recordings import spread
 from benchmarks.rows import arguments, report, row, timed
 from csi import audio
-from csi.channels.embedded import Embedded, Kept
+from csi.channels.channel import Descriptors
+from csi.channels.chroma import Chromagram
 from csi.corpus.tracks import Track
-from csi.features.fingerprints import Fingerprint
-from csi.library.candidates import encode
-from csi.library.library import STORE
-from csi.library.store import BLOCK, Listing, Store
+from csi.library.folder import STORE, Folder
+from csi.library.indexing import add_tracks
+from csi.library.listings import Listing
+from csi.library.store import BLOCK, Store
 
 CSI = str(Path(sys.executable).with_name("csi"))
 SEGMENTS, FRAMES, CQT_FRAMES = 41, 130, 1_034  # in four minutes
@@ -31,24 +32,26 @@ SEGMENTS, FRAMES, CQT_FRAMES = 41, 130, 1_034  # in four minutes
 
 def enlarge(folder, tracks):
     """The library's own entries, joined two by two, with noise added to their segments."""
-    store, random = Store(folder / STORE), np.random.default_rng(0)
+    store, random = Folder(folder).store(), np.random.default_rng(0)
+    channels = Folder(folder).channels(store, "recording")
     with store.writing():
-        entries, count, centre = list(store.kept(store.listings()).values()), store.count(), store.centre()
-        noise = random.normal(0, 0.02, (50_000, store.size)).astype(np.float32)
-        for first in tqdm(range(count, tracks, BLOCK), "enlarging", disable=None):
-            codes = {}
-            for number in range(first, min(tracks, first + BLOCK)):
-                two = [entries[each] for each in random.integers(count, size=2)]
-                parts = zip(*((*each.embedded, *each.fingerprint[:2]) for each in two), strict=True)
-                rows, frames, bits, chroma = (
-                    np.concatenate(part).take(range(size), 0, mode="wrap")
-                    for part, size in zip(parts, (SEGMENTS, FRAMES, CQT_FRAMES, CQT_FRAMES), strict=True)
-                )
-                rows += noise[random.integers(len(noise), size=SEGMENTS)]
-                listing = Listing(Track(f"copy {number}", "copies", Path(f"/copies/{number}")), 240, "", "")
-                kept = Kept(240, Embedded(rows, frames), Fingerprint(bits, chroma, False))
-                codes[store.add(listing, kept)] = encode(rows, centre)
-            store.recode(codes)
+        entries = [each.channels for each in store.described(channels, list(store.listings())).values()]
+        noise = random.normal(0, 0.02, (50_000, store.facts()["size"])).astype(np.float32)
+
+        def made(number):
+            two = [entries[each] for each in random.integers(len(entries), size=2)]
+            parts = zip(*((x["segments"], x["frames"], x["copies"], x["chroma"].values) for x in two), strict=True)
+            rows, frames, bits, chroma = (
+                np.concatenate(part).take(range(size), 0, mode="wrap")
+                for part, size in zip(parts, (SEGMENTS, FRAMES, CQT_FRAMES, CQT_FRAMES), strict=True)
+            )
+            rows += noise[random.integers(len(noise), size=SEGMENTS)]
+            own = {"segments": rows, "frames": frames, "copies": bits, "chroma": Chromagram(chroma, False)}
+            track = Track(f"copy {number}", "copies", Path(f"/copies/{number}.mp3"))
+            return Listing(track, 240, "", ""), Descriptors(240, own)
+
+        for first in tqdm(range(len(entries), tracks, BLOCK), "enlarging", disable=None):
+            add_tracks(store, channels, [made(number) for number in range(first, min(tracks, first + BLOCK))])
 
 
 def build(library, paths, tracks):

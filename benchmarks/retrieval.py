@@ -28,14 +28,15 @@ from tqdm import tqdm
 import csi
 from benchmarks.recordings import spread
 from benchmarks.rows import arguments, report, row, stopwatch
-from csi.channels.embedded import Embedded, Kept
-from csi.channels.recordings import hear
+from csi.channels.candidates import NEIGHBOURS, encode, neighbours, sampled
+from csi.channels.channel import Descriptors
+from csi.channels.query import Query
+from csi.channels.recordings import embed_files
 from csi.channels.segments.scores import Stack, segment_scores
 from csi.corpus.tracks import Track
-from csi.library.candidates import NEIGHBOURS, encode, neighbours, sampled
-from csi.library.indexing import SETTLED, refit
-from csi.library.retrieval import Searcher
-from csi.library.store import Listing, Store
+from csi.library.folder import Folder
+from csi.library.indexing import add_tracks
+from csi.library.listings import Listing
 from csi.metrics.ranking import unit_rows
 
 SEGMENTS, BLOCK, K = 41, 2_048, 10
@@ -58,27 +59,39 @@ def blocks(cohort, weights, tracks):
         yield rows
 
 
-def fill(store, generated, queries):
+def index_of(folder, store):
+    [segments] = [channel for channel in Folder(folder).channels(store) if channel.name == "segments"]
+    return segments.index(store)
+
+
+def loaded(folder, store, held):
+    (index := index_of(folder, store)).load(held)
+    return index
+
+
+def search(index, vectors):
+    return list(index.search(Query([index.channel], Descriptors(240, {"segments": vectors})), K, ()).candidates)
+
+
+def fill(index, generated, queries):
     """Returns the ids of each query's true ten."""
-    scores, centre = [], np.zeros(store.size, np.float32)
+    scores, store = [], index.library
     for rows in generated:
         with store.writing():
             names = range(len(scores) * BLOCK, len(scores) * BLOCK + len(rows))
-            listings = (Listing(Track(str(name), "", Path(f"/{name}")), 240, "", "") for name in names)
-            ids = [store.add(each, Kept(240, Embedded(own))) for each, own in zip(listings, rows, strict=True)]
-            store.recode(dict(zip(ids, np.split(encode(rows.reshape(-1, store.size), centre), len(ids)), strict=True)))
-            if store.facts()["fitted_on"] < SETTLED:
-                refit(store)
-                centre = np.array(store.facts()["centre"], np.float32)
-        stack = Stack(rows.reshape(-1, store.size), np.full(len(rows), SEGMENTS))
+            listings = (Listing(Track(str(name), "", Path(f"/{name}.mp3")), 240, "", "") for name in names)
+            tracks = [(each, Descriptors(240, {"segments": own})) for each, own in zip(listings, rows, strict=True)]
+            add_tracks(store, [index.channel], tracks)
+            index.refit()
+        stack = Stack(rows.reshape(-1, rows.shape[2]), np.full(len(rows), SEGMENTS))
         scores.append([segment_scores(query, stack) for query in queries])
     return np.argsort(-np.concatenate(scores, axis=1))[:, :K] + 1
 
 
 def exact_seconds(generated, queries):
     """A query's mean."""
-    search = partial(faiss.knn, k=NEIGHBOURS, metric=faiss.METRIC_INNER_PRODUCT)
-    spent = (stopwatch(search, query, rows.reshape(-1, query.shape[1]))[1] for rows in generated for query in queries)
+    exact = partial(faiss.knn, k=NEIGHBOURS, metric=faiss.METRIC_INNER_PRODUCT)
+    spent = (stopwatch(exact, query, rows.reshape(-1, query.shape[1]))[1] for rows in generated for query in queries)
     return sum(spent) / len(queries)
 
 
@@ -96,10 +109,10 @@ def main():
     options, model = parser.parse_args(), csi.load_model()
     queries = [
         each.embedded.vectors
-        for each in hear(model, [Track("", "", p) for p in spread(options.folder, options.queries)], "segments")
+        for each in embed_files(model, [Track("", "", p) for p in spread(options.folder, options.queries)], "segments")
     ]
     weights = np.linalg.norm(np.concatenate(queries), axis=1)
-    cohort = unit_rows(model.commonplace.cohort.numpy().astype(np.float32))
+    cohort = unit_rows(model.whitening.cohort.numpy().astype(np.float32))
 
     def generated():
         made = blocks(cohort, weights[weights > 0], options.tracks)
@@ -109,20 +122,20 @@ def main():
         folder = Path(options.keep or scratch, f"{options.tracks}-{zlib.crc32(weights)}")
         if not (truth := folder / "truth.npy").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            with csi.Library(folder)._writing(may_create=True) as store:
-                np.save(truth, fill(store, generated(), queries))
-        best, store = np.load(truth), Store(folder / "library.sqlite")
+            with Folder(folder).writing(may_create=True) as store:
+                np.save(truth, fill(index_of(folder, store), generated(), queries))
+        best, store = np.load(truth), Folder(folder).store()
         exact = exact_seconds(generated(), queries[:EXACT_QUERIES])
-        searcher, loading = stopwatch(Searcher, store, True)
+        index, loading = stopwatch(loaded, folder, store, True)
         forget(store.path)
-        hits, seconds = zip(*(stopwatch(searcher.search, query, K) for query in queries), strict=True)
-        cached = [stopwatch(searcher.search, query, K)[1] for query in queries[:EXACT_QUERIES]]
-        codes = [sampled(encode(query, searcher.centre)) for query in queries[:EXACT_QUERIES]]
-        scanned = [stopwatch(neighbours, each, iter(searcher.blocks or ()), NEIGHBOURS)[1] for each in codes]
+        hits, seconds = zip(*(stopwatch(search, index, query) for query in queries), strict=True)
+        cached = [stopwatch(search, index, query)[1] for query in queries[:EXACT_QUERIES]]
+        codes = [sampled(encode(query, index.centre)) for query in queries[:EXACT_QUERIES]]
+        scanned = [stopwatch(neighbours, each, iter(index.blocks or ()), NEIGHBOURS)[1] for each in codes]
         forget(store.path)
-        streamed = stopwatch(lambda: Searcher(store, held=False).search(queries[0], K))[1]
+        streamed = stopwatch(lambda: search(loaded(folder, store, False), queries[0]))[1]
         gigabytes = store.path.stat().st_size / 1e9
-    recalls = [np.isin(wanted, [hit.id for hit in found]).mean() for wanted, found in zip(best, hits, strict=True)]
+    recalls = [np.isin(wanted, found).mean() for wanted, found in zip(best, hits, strict=True)]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-6
     ours, recall = np.mean(seconds[:EXACT_QUERIES]), np.mean(recalls)
     work, condition = (

@@ -22,14 +22,12 @@ from tqdm import tqdm
 
 import csi
 from benchmarks.rows import arguments
-from benchmarks.search_data import distractors, library_of, real_sets, share, songs
+from benchmarks.search_data import channels_of, distractors, library_of, real_sets, share, songs
 from csi import audio
-from csi.channels.comparison import Query, is_strange
+from csi.channels.query import Query, is_unfamiliar
 from csi.corpus.inputs import labelled_tracks, named_tracks
 from csi.corpus.tracks import grouped
 from csi.features import cqt
-from csi.library.matching import Matcher
-from csi.library.retrieval import Searcher
 from csi.settings import RATE
 
 SAMPLES = 16_000  # a second, of the audio that is made here
@@ -57,48 +55,49 @@ def clips(model, options, whole):
     return {name: songs(model, options.work, each) for name, each in made.items()}, starts
 
 
-def ask(matcher, song, without=()):
-    query = Query(matcher.model, song.kept, song.cqt)
-    return query, matcher.answer(query, 10, without)
+def ask(search, song, without=()):
+    return search.answer(song.as_query(search.channels), 10, without)
 
 
-def false_matches(matcher, asked, counts, name):
+def false_matches(search, asked, counts, name):
     """Each query's own work is taken out."""
-    works = grouped(matcher.store.listings().items(), lambda each: each[1].track.work)
+    works = grouped(search.store.listings().items(), lambda each: each[1].track.work)
     for song in asked:
-        hits, tracks, unusual = ask(matcher, song, [number for number, _ in works.get(song.track.work, ())])[1]
+        answer = ask(search, song, [number for number, _ in works.get(song.track.work, ())])
+        hits, tracks = answer.hits, answer.tracks
         for rate in RATE, 10 * RATE:
-            counts[f"{name}: false match at {rate:.0%}"].append(any(hit.scored.match(rate, tracks) for hit in hits))
-        counts[f"{name}: warned"].append(unusual or is_strange(matcher.model, song.kept))
-        if hits and hits[0].scored.match(RATE, tracks):
+            counts[f"{name}: false match at {rate:.0%}"].append(any(hit.match.verdict(rate, tracks) for hit in hits))
+        counts[f"{name}: warned"].append(answer.unusual or is_unfamiliar(search.channels, song.descriptors))
+        if hits and hits[0].match.verdict(RATE, tracks):
             counts["false pairs"].append(f"{song.track.track} = {hits[0].listing.track.track}")
 
 
-def covers_found(matcher, asked, counts, name):
+def covers_found(search, asked, counts, name):
     for song in asked:
-        hits, tracks, _ = ask(matcher, song)[1]
+        answer = ask(search, song)
+        hits, tracks = answer.hits, answer.tracks
         first = bool(hits) and hits[0].listing.track.work == song.track.work
         counts[f"{name}: first"].append(first)
-        counts[f"{name}: first, and a match"].append(first and hits[0].scored.match(RATE, tracks))
-        counts[f"{name}: first, and a match at 10%"].append(first and hits[0].scored.match(10 * RATE, tracks))
-        counts[f"{name}: called the same recording"].append(any(hit.scored.copy for hit in hits))
+        counts[f"{name}: first, and a match"].append(first and hits[0].match.verdict(RATE, tracks))
+        counts[f"{name}: first, and a match at 10%"].append(first and hits[0].match.verdict(10 * RATE, tracks))
+        counts[f"{name}: called the same recording"].append(any(hit.match.is_copy for hit in hits))
 
 
-def copies_found(matcher, asked, starts, counts, name):
+def copies_found(search, asked, starts, counts, name):
     for song in asked:
-        query, (hits, *_) = ask(matcher, song)
-        found = bool(hits and hits[0].scored.copy and hits[0].listing.track.path == song.track.path)
-        own, _, start, _ = next(query.passages(hits[0].scored, hits[0].kept)) if found else [np.nan] * 4
+        hits = ask(search, song).hits
+        found = bool(hits and hits[0].match.is_copy and hits[0].listing.track.path == song.track.path)
+        own, _, start, _ = next(hits[0].match.alignment.passages()) if found else [np.nan] * 4
         counts[f"{name}: same recording, placed within 2 s"].append(abs(start - own - starts[song.track.path]) <= 2)
 
 
 def pair_verdicts(model, asked, others):
     """Whether `csi compare` calls each pair of versions, and each unrelated pair, a match."""
-    versions, unrelated = [], []
+    versions, unrelated, channels = [], [], channels_of(model)
     for song in asked:
-        query = Query(model, song.kept)
-        for other, scored in zip(others, query.judged(*query.evidence([each.kept for each in others])), strict=True):
-            (versions if other.track.work == song.track.work else unrelated).append(scored.match(RATE))
+        matches = Query(channels, song.descriptors).matches(dict(enumerate(each.descriptors for each in others)))
+        for number, match in matches.items():
+            (versions if others[number].track.work == song.track.work else unrelated).append(match.verdict(RATE))
     return {"versions": share(versions), "unrelated": share(unrelated)}
 
 
@@ -107,17 +106,17 @@ def find(options):
     (first, second, inside, outside), rendered = real_sets(model, options), distractors(model, options)
     cut = {id(each): clips(model, options, each) for each in (first, second, outside)}
     for indexed, asked in (second, first), (first, second):
-        matcher = Matcher(Searcher(library_of(work / "library", model, [*indexed, *inside, *rendered]), True), model)
+        search = library_of(work / "library", model, [*indexed, *inside, *rendered])
         for name, queries in ("whole covers", asked), ("20 s of a cover", cut[id(asked)][0]["20 s"]):
-            covers_found(matcher, queries, counts, name)
-            false_matches(matcher, queries, counts, name)
+            covers_found(search, queries, counts, name)
+            false_matches(search, queries, counts, name)
         pieces, starts = cut[id(indexed)]
         for name in [name for name in pieces if name.startswith("10 s")]:
-            copies_found(matcher, pieces[name], starts, counts, name)
-        false_matches(matcher, pieces["10 s"], counts, "10 s")
-    false_matches(matcher, outside, counts, "strangers")
-    false_matches(matcher, cut[id(outside)][0]["20 s"], counts, "20 s of strangers")
-    small = Matcher(Searcher(library_of(work / "small", model, [*first, *inside]), True), model)
+            copies_found(search, pieces[name], starts, counts, name)
+        false_matches(search, pieces["10 s"], counts, "10 s")
+    false_matches(search, outside, counts, "strangers")
+    false_matches(search, cut[id(outside)][0]["20 s"], counts, "20 s of strangers")
+    small = library_of(work / "small", model, [*first, *inside])
     false_matches(small, outside, counts, "strangers, with no rendered works indexed")
     false_matches(small, cut[id(outside)][0]["20 s"], counts, "20 s of strangers, with no rendered works indexed")
 

@@ -17,9 +17,8 @@ import torch
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-import csi
-from csi.channels.embedded import Kept
-from csi.channels.recordings import Heard
+from csi.channels.channel import Decoded, Descriptors, channels_for, describe, first_facts
+from csi.channels.query import Query
 from csi.channels.vectors import embed_cqts
 from csi.cores import cores
 from csi.corpus.inputs import labelled_tracks, named_tracks
@@ -30,8 +29,10 @@ from csi.errors import UnusableAudio
 from csi.features import cqt
 from csi.features.compute import compute
 from csi.features.layout import FRAME_SECONDS
-from csi.library.indexing import refit
-from csi.library.store import Listing
+from csi.library.folder import Folder
+from csi.library.indexing import add_tracks
+from csi.library.listings import Listing
+from csi.library.search import Search
 from csi.models.headers import checksum
 from csi.settings import Source, stable_hash
 from csi.storage.atomic import replacing
@@ -43,7 +44,10 @@ TRACKS, SECONDS = 2_000, 120
 class Song(NamedTuple):
     track: Track
     cqt: np.ndarray
-    kept: Kept
+    descriptors: Descriptors
+
+    def as_query(self, channels):
+        return Query(channels, self.descriptors, Decoded(self.track, self.descriptors.seconds, self.cqt, None))
 
 
 def held_out(manifest):
@@ -84,8 +88,13 @@ def rendered_cqts(tracks, archive: Path, work: Path):
         yield track, np.load(path)
 
 
-def kept_of(model, stored):
-    return Heard(stored, len(stored) * FRAME_SECONDS, embed_cqts(model, [stored], model.search_matching)[0]).kept()
+def channels_of(model):
+    return channels_for("recording", first_facts(model), lambda: model)
+
+
+def described(model, stored):
+    track, [embedded] = Track("", ""), embed_cqts(model, [stored], model.search_matching)
+    return describe(channels_of(model), track, Decoded(track, len(stored) * FRAME_SECONDS, stored, embedded))
 
 
 def cached(path, make):
@@ -97,10 +106,10 @@ def cached(path, make):
 
 def songs(model, work, with_cqts):
     """Each (track, CQT) as a `Song`."""
-    folder = work / "kept" / checksum({name: each.contiguous() for name, each in model.state_dict().items()}, "")
+    folder = work / "descriptors" / checksum({name: each.contiguous() for name, each in model.state_dict().items()}, "")
 
     def song(track, stored):
-        return Song(track, stored, cached(folder / str(zlib.crc32(stored)), lambda: kept_of(model, stored)))
+        return Song(track, stored, cached(folder / str(zlib.crc32(stored)), lambda: described(model, stored)))
 
     with threadpool_limits(1), ThreadPoolExecutor(cores(), initializer=torch.set_num_threads, initargs=(1,)) as pool:
         return list(pool.map(lambda each: song(*each), with_cqts))
@@ -129,14 +138,17 @@ def real_sets(model, options):
 
 
 def library_of(folder, model, entries):
-    """A library of songs, written as `csi index` writes it but with no audio to read."""
+    """The search of a library of songs, written as `csi index` writes it but with no audio to read."""
     shutil.rmtree(folder, ignore_errors=True)
-    with csi.Library(folder, model)._writing(may_create=True) as store, store.writing():
-        for track, _, kept in entries:
-            named = Track(track.track, track.work, track.path or Path("/rendered", track.track))
-            store.add(Listing(named, kept.seconds, "", ""), kept)
-        refit(store)
-    return store
+    with (library := Folder(folder, model)).writing(may_create=True) as store:
+        channels = library.channels(store, "recording")
+        with store.writing():
+            for track, _, descriptors in entries:
+                named = Track(track.track, track.work, track.path or Path("/rendered", track.track))
+                add_tracks(store, channels, [(Listing(named, 0, "", ""), descriptors)])
+            for channel in channels:
+                channel.index(store).refit()
+    return Search(store, library.channels(store, "recording"), held=True)
 
 
 def share(flags):

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 from tqdm import tqdm
 
-from csi.channels.copies.recording_index import Sound, sound_of
+from csi.channels.channel import channels_for, describe, first_facts
+from csi.channels.comparison import compare_tracks, comparison_of
+from csi.channels.copies.recording_index import sound_of
 from csi.channels.embedded import EmbeddedSet
-from csi.channels.verdicts import check_rate
+from csi.channels.fusion import check_rate
+from csi.channels.query import Query
 from csi.corpus.inputs import (
     Names,
     as_path,
@@ -29,11 +32,11 @@ from csi.errors import CsiError
 from csi.evaluation.copies import copies_warning, same_recordings
 from csi.evaluation.row_order import Order
 from csi.evaluation.scores import QUERY_COLUMNS, evaluate_set
-from csi.library.columns import SETLIST
-from csi.library.cue_sheets import check_setlist_file, write_setlist
-from csi.library.library import DEFAULT_MODEL, FolderLibrary, ModelSource, Rows, model_name
+from csi.library.folder import DEFAULT_MODEL, ModelSource
+from csi.library.library import FolderLibrary
 from csi.library.pairs import Pair, file_side
 from csi.library.review.page import page_for
+from csi.models.matchings import MATCHINGS
 from csi.models.shipped import RELEASES
 from csi.planning.lookup import configured_matching, cover_model, singing_model
 from csi.report.outside import score_results
@@ -57,84 +60,6 @@ class Library(FolderLibrary):
 
     def __init__(self, folder: str | Path, model: "ModelSource | None" = None) -> None:
         super().__init__(folder, cover_model(model) if isinstance(model, str) else model)
-
-    def query(
-        self,
-        audio: Names,
-        k: int = 10,
-        *,
-        rate: float = RATE,
-        on_error: Callable[[CsiError], object] | None = None,
-        exclude_self: bool = False,
-        html: str | Path | None = None,
-        limit: int | None = None,
-        force: bool = False,
-        hum: bool = False,
-    ) -> Rows:
-        """The `k` best tracks for each query, best first. A query with no music has one row, whose `rank` is None.
-
-        `match` is true where a song that is not in the library would do as well less often than `rate`, and None if
-        the model has no calibration. Times are seconds in each file. `relation`, `semitones` and `tempo_ratio` are as
-        `compare(query, track)` gives them. Unreadable audio raises `CsiError`, unless `on_error` is there to take it.
-        Where a person has `decided`, `match` says what they said. `exclude_self` leaves out a query's own file.
-
-        With `hum`, each query is a few seconds of singing, humming or whistling, and is sought among the library's
-        melodies. Its rows also have the `part` of a MIDI file that matched, and that `part_name`.
-        """
-        page = page_for("query --hum" if hum else "query", html, limit, force)
-        rows = self._query(audio, k, rate, on_error, exclude_self, page, hum)
-        if page and rows:  # if no query could be read, an earlier page stays
-            self._remember_outside(page)
-            page.write(self._folder, model_name(self._folder, hum), rate, self._folder)
-        return rows
-
-    def groups(
-        self,
-        *,
-        rate: float = RATE,
-        decided: bool = False,
-        html: str | Path | None = None,
-        limit: int | None = None,
-        force: bool = False,
-    ) -> Rows:
-        """A manifest's rows, with a `work` for each group of tracks that match. An earlier label is `listed_work`.
-
-        What people have decided comes before any match. With `decided`, the rows hold that alone.
-        """
-        page = page_for("groups", html, limit, force)
-        rows = self._decided_groups(rate, page) if decided else self._groups(rate, page)
-        if page:
-            page.write(self._folder, self.model.name, rate, self._folder)
-        return rows
-
-    def setlist(
-        self,
-        audio: str | Path,
-        *,
-        rate: float = RATE,
-        output: str | Path | None = None,
-        html: str | Path | None = None,
-        limit: int | None = None,
-        force: bool = False,
-    ) -> Rows:
-        """What is played when in a recording of any length: a row for each passage that matches a track.
-
-        `rate` is the share of minutes of other sound that may get a false row. `output` is a file to write too: `.csv`,
-        `.cue` for a cue sheet, or `.txt` for Audacity's labels.
-        """
-        recording, target = existing(audio), as_path(output) if output else None
-        if recording.is_dir():
-            raise CsiError(f"{audio} is a folder. Name one long recording.")
-        if target:
-            check_setlist_file(target, recording, SETLIST, force)
-        page = page_for("setlist", html, limit, force)
-        rows = self._setlist(recording, rate, page)
-        if target:
-            write_setlist(target, SETLIST, rows, recording)
-        if page:
-            self._remember_outside(page)
-            page.write(recording, self.model.name, rate, self._folder)
-        return rows
 
 
 def load_model(model: ModelSource = DEFAULT_MODEL) -> "Model":
@@ -162,11 +87,14 @@ def embed(
         check_output(target, (track.path for track in tracks), force)
         check_manifest_beside(target, tracks, map(file_named, names), force)
 
-    from csi.channels.recordings import embed_tracks
+    from csi.channels.recordings import embed_usable
 
     loaded = load_model(model)
-    kept, rows = embed_tracks(loaded, tracks, "track", strict=not target)
-    vectors = np.concatenate([np.empty((0, loaded.size), np.float32), *(each.vectors for each in rows)])
+    kept, rows = [], [np.empty((0, loaded.size), np.float32)]
+    for decoded in embed_usable(loaded, tracks, "track", strict=not target):
+        kept.append(decoded.track)
+        rows.append(decoded.embedded.vectors)
+    vectors = np.concatenate(rows)
     if target:
         if not kept:
             raise CsiError("No track could be read, so nothing was written.")
@@ -189,7 +117,7 @@ def evaluate(
     if matching not in (None, *get_args(Matching)):
         raise CsiError(f"matching must be {' or '.join(get_args(Matching))}, not {matching!r}.")
 
-    from csi.channels.recordings import embed_tracks
+    from csi.channels.recordings import embed_usable
 
     rows = labelled_tracks(data)
     part = part or ("test" if any(track.split == "test" for track in rows) else "all")
@@ -200,15 +128,24 @@ def evaluate(
     if not matching and isinstance(model, str):
         matching = configured_matching(model)
     matching = loaded.matching_for(matching)
-    sounds: list[Sound] = []
-    tracks, embedded = embed_tracks(loaded, rows, matching, on_cqt=lambda cqt: sounds.append(sound_of(cqt)))
+    own = MATCHINGS[matching].channels
+    others = [each for each in channels_for("evaluation", first_facts(loaded), lambda: loaded) if each.name not in own]
+    tracks, embedded, sounds, queries = [], [], [], []
+    for decoded in embed_usable(loaded, rows, matching):
+        tracks.append(decoded.track)
+        embedded.append(decoded.embedded)
+        sounds.append(sound_of(decoded.cqt))
+        if own and others:
+            queries.append(Query(others, describe(others, decoded.track, decoded)))
     if not tracks:
         raise CsiError(f"No track of {data} could be read, so there is nothing to score.")
     name = str(model) if isinstance(model, str | Path) and loaded.name not in RELEASES else loaded.name
     row = {"model": name, "test": str(data), "part": part, "matching": matching}
     if copies := same_recordings(tracks, sounds.__getitem__):
         log.warning("%s", copies_warning(copies))
-    found = evaluate_set(EmbeddedSet(embedded, matching, loaded.aligned_calibration), tracks, len(rows))
+    found = evaluate_set(
+        EmbeddedSet(embedded, matching, loaded.calibration_for(matching)), tracks, len(rows), queries=queries
+    )
     return row | found.scores | {"same_recordings": len(copies)}
 
 
@@ -229,9 +166,9 @@ def calibrate(
     training = [Entry(track, {}) for track in tracks if track.split in ("", "train")]
     validation = [Entry(track, {}) for track in tracks if track.split == "val"]
 
-    finished.check_matching("segments")
+    finished.check_matching(finished.search_matching)
     finish(finished, training, validation, lambda entries, _: read_cqts(finished, [entry.track for entry in entries]))
-    if not finished.calibration:
+    if not finished.calibrations:
         needed = f"It takes {LEAST_WORKS} whose audio can be read, besides any test rows."
         raise CsiError(f"{data} has too few works to calibrate on. {needed}")
     if output:
@@ -286,7 +223,6 @@ def compare(
     `relation` is "same-recording" for a copy or an excerpt, and "version" for any other match.
     `plot` is a picture to write too, and `html` a review page.
     """
-    from csi.channels.comparison import compare_tracks
     from csi.report.alignment import FORMATS, draw_comparison
 
     check_rate(rate)
@@ -300,10 +236,11 @@ def compare(
         check_output(Path(plot).expanduser(), map(file_named, (a, b)), force)
     page = page_for("compare", html, force=force)
     tracks, loaded = [one_track(a), one_track(b)], load_model(model)
-    found, result = compare_tracks(loaded, *tracks, rate=rate)
+    found = compare_tracks(loaded, *tracks)
+    result = comparison_of(found.match, rate)
     if plot:
         names = [printable(Path(name).name) for name in (a, b)]
-        draw_comparison(Path(plot).expanduser(), names, found.query.picture(found.scored, found.kept), result)
+        draw_comparison(Path(plot).expanduser(), names, found.match.picture(), result)
     if page:
         first, second = map(file_side, tracks)
         page.add([Pair(first, second, found, result.score, result.match, result.relation)])

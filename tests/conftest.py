@@ -48,6 +48,14 @@ def once(tmp_path_factory, worker_id):
 
 
 @pytest.fixture(scope="session")
+def starter():
+    """The shipped model, loaded once. No test may change it."""
+    import csi
+
+    return csi.load_model()
+
+
+@pytest.fixture(scope="session")
 def real_data():
     """The folder of real recordings and lists, which is no part of the project."""
     if not os.environ.get("CSI_TEST_DATA"):

@@ -1,17 +1,16 @@
-"""For tests of a library: tagged files, the first release's format, and commands that are killed or watched."""
+"""For tests of a library: tagged files, format 1, and commands that are killed or watched."""
 
 import json
 import sqlite3
 import subprocess
 import sys
+import zlib
 from contextlib import closing
 
 import av
 import numpy as np
 from projects import environment
 from songs import RATE
-
-from csi.library.store import SCHEMA, _crc
 
 CODECS = {".mp3": "libmp3lame", ".flac": "flac", ".m4a": "aac", ".opus": "libopus", ".wav": "pcm_s16le"}
 
@@ -38,6 +37,14 @@ def traced(*given, **named):
 sqlite3.connect = traced
 main()
 """
+FORMAT_1 = """
+PRAGMA user_version = 1;
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE tracks (id INTEGER PRIMARY KEY AUTOINCREMENT, place TEXT UNIQUE, draw INTEGER, listing TEXT, crc INTEGER);
+CREATE INDEX draws ON tracks (draw);
+CREATE TABLE segments (id INTEGER PRIMARY KEY, crc INTEGER, vectors BLOB);
+CREATE TABLE blocks (id INTEGER PRIMARY KEY, crc INTEGER, owners BLOB, codes BLOB);
+"""
 WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from csi.cli.main import main; main()"
 
 
@@ -57,19 +64,17 @@ def tagged(path, samples, **tags):
 
 
 def _python(*arguments):
-    return subprocess.run(
-        [sys.executable, "-c", *map(str, arguments)], env=environment(), capture_output=True, text=True
-    )
+    return subprocess.run([sys.executable, *map(str, arguments)], env=environment(), capture_output=True, text=True)
 
 
 def killed_before(statement, number, *arguments):
-    result = _python(DYING, number, statement, *arguments)
+    result = _python("-X", "warm", "-c", DYING, number, statement, *arguments)
     assert result.returncode == -9, result.stderr
 
 
 def without_torch(*arguments):
     """What the command prints as JSON."""
-    result = _python(WITHOUT_TORCH, *arguments, "--json")
+    result = _python("-c", WITHOUT_TORCH, *arguments, "--json")
     assert not result.returncode, result.stderr
     return json.loads(result.stdout)
 
@@ -83,11 +88,12 @@ def as_first_release(library):
     """Rewrite a library's store in format 1, which has no details, audio or tags."""
     newer = (library / "library.sqlite").rename(library / "newer")
     with closing(sqlite3.connect(library / "library.sqlite", isolation_level=None)) as database:
-        database.executescript(SCHEMA)
+        database.executescript(FORMAT_1)
         database.execute("ATTACH ? AS new", [str(newer)])
-        for table in "facts", "segments", "blocks":
-            database.execute(f"INSERT INTO {table} SELECT * FROM new.{table}")
+        database.execute("INSERT INTO facts SELECT * FROM new.facts WHERE name != 'contour_encoder'")
+        database.execute("INSERT INTO segments SELECT track, crc, bytes FROM descriptors WHERE channel = 'segments'")
+        database.execute("INSERT INTO blocks SELECT block, crc, owners, codes FROM codes")
         for *row, listing in database.execute("SELECT id, place, draw, listing FROM new.tracks").fetchall():
             text = json.dumps(json.loads(listing)[:4])
-            database.execute("INSERT INTO tracks VALUES (?, ?, ?, ?, ?)", [*row, text, _crc(text.encode())])
+            database.execute("INSERT INTO tracks VALUES (?, ?, ?, ?, ?)", [*row, text, zlib.crc32(text.encode())])
     newer.unlink()

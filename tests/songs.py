@@ -30,6 +30,12 @@ def song(work, seconds=45, semitones=0, speed=1.0, aimless=False):
     return 0.1 * samples * np.exp(-(beats % 1))
 
 
+def recording(work, seconds=60, semitones=0, speed=1.0, take=0):
+    """With the noise of its own room, as any two takes differ."""
+    samples = song(work, seconds, semitones, speed, aimless=work == 3)
+    return samples + np.random.default_rng([work, take]).normal(0, 0.01, len(samples))
+
+
 def write(path, samples):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, RATE)

@@ -1,97 +1,62 @@
-"""Where two recordings match, and how the second differs from the first in key and tempo.
+"""What a channel may tell of a pair besides its chance: where the two match, how they differ, and how that looks."""
 
-Passages come from the products of frames or segments. The tempo, which a model ignores, comes from chroma.
-"""
-
-import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from csi.audio.interpolation import rows_at
-from csi.features.layout import FRAME_SECONDS
-
-NEARLY = 0.7  # a passage's segments match, on average, at least this well relative to the best pair
-ANCHORS = 8  # pairs of segments on which key and tempo are measured
-RATIOS = 2 ** np.linspace(-1, 1, 141)  # half to double speed, in steps of 1%
-ROUGH = 5  # every fifth is tried first, and then those around the best
-
 Span = tuple[float, float]  # seconds
-Times = tuple[float, float, float, float]  # a passage's start and end in one recording, then in the other
+Times = tuple[float, float, float, float]  # a passage's start and end in the query, then in the track
 
 
-class Passage(NamedTuple):
-    """Matching segments or frames of two recordings, in order of time."""
+class Grid(NamedTuple):
+    """A cell's length and hop, in the encoder's frames, and the seconds of such a frame."""
 
-    first: list[int]
-    second: list[int]
+    frames: int
+    hop: int
+    frame_seconds: float
 
-
-def passages(cosines: np.ndarray, nearly: float = NEARLY) -> Iterator[Passage]:
-    """Local alignments (Smith-Waterman), best first, that use each segment of the first recording once at most.
-
-    A step advances one recording by one segment and the other by one or two, so tempi may differ twofold.
-    """
-    if cosines.max() <= 0:
-        return
-    gains = cosines - nearly * cosines.max()
-    steps = (1, 1), (1, 2), (2, 1)
-    while gains.max() > 0:
-        totals = np.zeros((gains.shape[0] + 2, gains.shape[1] + 2))
-        for row, gain in enumerate(gains, 2):
-            before = np.maximum(np.maximum(totals[row - 1, 1:-1], totals[row - 1, :-2]), totals[row - 2, 1:-1])
-            totals[row, 2:] = np.maximum(0, before + gain)
-        cell, path = divmod(int(totals.argmax()), totals.shape[1]), []
-        while totals[cell] > 0:
-            path.append((cell[0] - 2, cell[1] - 2))
-            cell = max(((cell[0] - down, cell[1] - across) for down, across in steps), key=totals.__getitem__)
-        passage = Passage(*map(list, zip(*reversed(path), strict=True)))
-        yield passage
-        # Its neighbours overlap it, and two rows are more than a step can cross.
-        gains[max(0, passage.first[0] - 2) : passage.first[-1] + 3] = -np.inf
+    def span(self, first: int, last: int, seconds: float) -> Span:
+        """Where a run of cells begins and ends, in a track of so many seconds."""
+        start, end = first * self.hop, last * self.hop + self.frames
+        return start * self.frame_seconds, min(seconds, end * self.frame_seconds)
 
 
-def _excerpt(chroma: np.ndarray, start: float, end: float) -> np.ndarray:
-    return chroma[max(0, round(start / FRAME_SECONDS)) : round(end / FRAME_SECONDS) + 1].astype(np.float32) / 127
+class Picture(NamedTuple):
+    """A similarity matrix: how well each moment of the query matches each of the track."""
+
+    cells: np.ndarray  # (the query's, the track's)
+    grid: Grid
+    starts: tuple[float, float] = (0, 0)  # seconds; a very long recording is shown in part
+    nearly: float = 0.7  # a passage's cells match, on average, at least this well relative to the best
 
 
-def _played(pattern: np.ndarray, ratios: np.ndarray) -> np.ndarray:
-    """(frames, ratios, 12): the pattern at each speed, followed by zeros, and scaled so that speeds can be compared."""
-    places = np.arange(len(pattern) / ratios.min())[:, None] * ratios
-    inside = places < len(pattern) - 1
-    played = rows_at(pattern, places.ravel()).reshape(*places.shape, 12) * inside[..., None]
-    played /= np.sqrt(np.einsum("ijk,ijk->j", played, played) * inside.sum(0))[:, None] + 1e-6
-    return played
+class Drawing(NamedTuple):
+    """For the review page, in place of a `Picture`."""
+
+    figure: dict[str, Any]
+    route: np.ndarray  # (points, 2): the same moments in seconds of the query and of the track, as they are played
+    words: str = ""
+    sound: np.ndarray | None = None  # to play in place of the track's file
 
 
-def _fit(
-    first: np.ndarray, second: np.ndarray, anchors: Sequence[tuple[Span, Span]], ratios: np.ndarray, keys: Sequence[int]
-) -> np.ndarray:
-    """(ratios, keys): the best correlations, summed over the anchors."""
-    fit, turns = np.zeros((len(ratios), len(keys))), (np.arange(12)[:, None] + keys) % 12
-    for (start, end), (other_start, other_end) in anchors:
-        reach = end - start
-        pattern, around = _excerpt(first, start, end), _excerpt(second, other_start - reach, other_end + reach)
-        if len(pattern) < 2:
-            continue
-        pattern -= 0.5 * pattern.mean(0)  # the mean tells the key, and the changes tell the tempo as well
-        frames = 64 * math.ceil((len(around) + 2 * len(pattern)) / 64)  # a round length is transformed sooner
-        own, other = (np.fft.rfft(each, frames, axis=0) for each in (_played(pattern, ratios), around))
-        fit += np.fft.irfft(own.conj() @ other[:, turns], axis=0).max(0)
-    return fit
+class Alignment:
+    """This one tells nothing. Each part is worked out only when it is asked for."""
 
+    def passages(self) -> Iterator[Times]:
+        """Best first, in seconds from each track's beginning."""
+        return iter(())
 
-def key_and_tempo(
-    first: np.ndarray, second: np.ndarray, anchors: Sequence[tuple[Span, Span]], key: int | None = None
-) -> tuple[int, float]:
-    """From two fingerprints' chroma, the second's semitones above the first (-5 to 6) and its speed over the first's.
+    def differences(self) -> tuple[int | None, float | None]:
+        """The track's semitones above the query, from -5 to 6, and its speed over the query's."""
+        return None, None
 
-    Each anchor is a span of the first and its match in the second. The one is slid along the surroundings of the other
-    in every key, unless the `key` is known, and at every speed. The pair that correlates best over all anchors wins.
-    """
-    keys = range(12) if key is None else [key]
-    row, column = divmod(int(_fit(first, second, anchors, RATIOS[::ROUGH], keys).argmax()), len(keys))
-    shift, near = keys[column], ROUGH * row
-    ratios = RATIOS[max(0, near - ROUGH + 1) : near + ROUGH]
-    return (shift + 5) % 12 - 5, float(ratios[_fit(first, second, anchors, ratios, [shift]).argmax()])
+    def columns(self) -> dict[str, Any]:
+        """Cells of a query's row that it fills whatever the verdict."""
+        return {}
+
+    def picture(self) -> Picture | None:
+        return None
+
+    def drawing(self, sample_rate: int) -> Drawing | None:
+        return None

@@ -1,4 +1,4 @@
-"""A recording as a matching compares it, and the workflow's file of a whole test set. Neither needs PyTorch."""
+"""What a model gives of a track for a matching, and the workflow's file of a whole test set. Neither needs PyTorch."""
 
 import json
 from collections.abc import Sequence
@@ -8,34 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from csi.channels.frames.vectors import PACKED
-from csi.features.fingerprints import SPAN, Fingerprint
-from csi.models.calibration import AlignedCalibration
+from csi.models.calibration import Calibration
+from csi.models.matchings import MATCHINGS
 from csi.settings import Matching, from_plain, to_json
 from csi.storage.atomic import replacing
+from csi.storage.migrations.calibrations import calibration_of
 
 
 class Embedded(NamedTuple):
     vectors: np.ndarray  # (rows, size): one for each segment, or one for the whole track. Qmax has frames of chroma
-    frames: np.ndarray = np.zeros(0, PACKED)  # only for `aligned`
-
-
-class Kept(NamedTuple):
-    """All that is needed to match a recording without its audio. A library holds this for each track."""
-
-    seconds: float
-    embedded: Embedded
-    fingerprint: Fingerprint | None = None  # the first release kept none
-
-    @property
-    def is_score(self) -> bool:
-        """Whether it is a MIDI file, which is long enough to have a fingerprint's bits and has none."""
-        return bool(self.fingerprint and not len(self.fingerprint.bits) and len(self.fingerprint.chroma) >= SPAN)
+    frames: np.ndarray = np.zeros(0, PACKED)  # if the matching aligns them
 
 
 class EmbeddedSet(NamedTuple):
     tracks: Sequence[Embedded]
     matching: Matching
-    calibration: AlignedCalibration | None = None  # by which `aligned` adds its two scores
+    calibration: Calibration | None = None  # by which a matching adds the scores of its channels
 
 
 def write_set(path: Path, embedded: EmbeddedSet) -> None:
@@ -46,7 +34,7 @@ def write_set(path: Path, embedded: EmbeddedSet) -> None:
         "vectors": np.concatenate([track.vectors for track in tracks] or [np.empty((0, 1), np.float32)]),
         "counts": np.array([len(track.vectors) for track in tracks], int),
     }
-    if matching == "aligned":
+    if MATCHINGS[matching].channels:
         arrays["frames"] = np.concatenate([np.zeros(0, PACKED), *(track.frames for track in tracks)])
         arrays["frame_counts"] = np.array([len(track.frames) for track in tracks], int)
         arrays["calibration"] = to_json(calibration)
@@ -57,8 +45,8 @@ def write_set(path: Path, embedded: EmbeddedSet) -> None:
 def read_set(path: Path) -> EmbeddedSet:
     with np.load(path) as stored:
         matching, vectors = stored["matching"].item(), np.split(stored["vectors"], stored["counts"].cumsum())[:-1]
-        if matching != "aligned":
+        if not MATCHINGS[matching].channels:
             return EmbeddedSet([Embedded(rows) for rows in vectors], matching)
         frames = np.split(stored["frames"], stored["frame_counts"].cumsum())[:-1]
-        calibration = from_plain(AlignedCalibration, json.loads(stored["calibration"].item()))
+        calibration = from_plain(Calibration, calibration_of(json.loads(stored["calibration"].item())))
         return EmbeddedSet(list(map(Embedded, vectors, frames)), matching, calibration)

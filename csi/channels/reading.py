@@ -1,7 +1,6 @@
 """Files to the CQTs that a model reads. This needs no PyTorch, so it can begin before the model is loaded."""
 
 import os
-import sys
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 
@@ -25,13 +24,6 @@ def _in_process(tracks: Sequence[Track], recipe: Recipe) -> Generator[Outcome, N
             yield reason
 
 
-def _features(tracks: Sequence[Track], recipe: Recipe) -> Generator[Outcome, None, None]:
-    core_is_idle = cores() > 1 and "torch" not in sys.modules  # while that loads
-    if len(tracks) > IN_PROCESS or core_is_idle:
-        return compute_many(((track, ["cqt"]) for track in tracks), recipe, cores())
-    return _in_process(tracks, recipe)
-
-
 def _absence(track: Track) -> UnusableAudio | None:
     if not (track.path and track.path.is_file()):
         return UnusableAudio("no such file" if track.path else "not downloaded")
@@ -39,8 +31,11 @@ def _absence(track: Track) -> UnusableAudio | None:
 
 
 @contextmanager
-def reading(run: Run, tracks: Sequence[Track]) -> Iterator[Iterator[Outcome]]:
-    """Gives each track's features by the run's own recipe, in order, or why it cannot be used."""
+def reading(run: Run, tracks: Sequence[Track], meanwhile: bool = False) -> Iterator[Iterator[Outcome]]:
+    """Gives each track's features by the run's own recipe, in order, or why it cannot be used.
+
+    With `meanwhile`, the caller has other slow work to do first, so even a single track goes to another core.
+    """
     if not encoder_spec(run.encoder).chroma and (bare := next((each for each in tracks if each.chroma), None)):
         name, able = run.model_name, ", ".join(CHROMA_READERS)
         raise CsiError(f"{bare.path} has only chroma, and {name} reads the CQT. These can use chroma: {able}.")
@@ -51,5 +46,9 @@ def reading(run: Run, tracks: Sequence[Track]) -> Iterator[Iterator[Outcome]]:
         for absence in tqdm(absences, unit="track", disable=None if len(tracks) > IN_PROCESS else True, leave=False):
             yield absence or next(computed)
 
-    with closing(_features(present, run.recipe)) as computed, closing(in_order(computed)) as read:
+    if len(present) > IN_PROCESS or (meanwhile and cores() > 1):
+        computed = compute_many(((track, ["cqt"]) for track in present), run.recipe, cores())
+    else:
+        computed = _in_process(present, run.recipe)
+    with closing(computed), closing(in_order(computed)) as read:
         yield read

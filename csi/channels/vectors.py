@@ -13,8 +13,9 @@ from csi.channels.segments.whole import track_vectors
 from csi.cores import one_blas_thread
 from csi.features.chroma import chroma_frames
 from csi.models.devices import enough_memory
+from csi.models.matchings import MATCHINGS
 from csi.models.model import Aligner, Model
-from csi.settings import Matching
+from csi.settings import Matching, imported
 from csi.storage.shards import ShardStore
 
 
@@ -30,17 +31,32 @@ def _with_frames(model: Model, cqt: np.ndarray) -> Embedded:
     return Embedded(vectors, frames_of(maps, *_arrays(model.aligner)))
 
 
+def segments_and_frames(model: Model, cqts: Iterable[np.ndarray]) -> list[Embedded]:
+    with one_blas_thread():
+        return [_with_frames(model, cqt) for cqt in cqts]
+
+
+def segments(model: Model, cqts: Iterable[np.ndarray]) -> list[Embedded]:
+    return [Embedded(segments_and_maps(model, cqt)[0]) for cqt in cqts]
+
+
+def raw_segments(model: Model, cqts: Iterable[np.ndarray]) -> list[Embedded]:
+    return [Embedded(segments_and_maps(model, cqt, raw=True)[0]) for cqt in cqts]
+
+
+def whole_tracks(model: Model, cqts: Iterable[np.ndarray]) -> list[Embedded]:
+    return [Embedded(rows) for rows in track_vectors(model, cqts)[:, None]]
+
+
+def chroma(model: Model, cqts: Iterable[np.ndarray]) -> list[Embedded]:
+    return [Embedded(chroma_frames(cqt)) for cqt in cqts]
+
+
 def embed_cqts(model: Model, cqts: Iterable[np.ndarray], matching: Matching) -> list[Embedded]:
+    """By the one of the functions above that the matching's row names."""
     model.check_matching(matching)
-    if matching == "qmax":
-        return [Embedded(chroma_frames(cqt)) for cqt in cqts]
     with enough_memory():
-        if matching == "aligned":
-            with one_blas_thread():
-                return [_with_frames(model, cqt) for cqt in cqts]
-        if matching in ("segments", "best-pairs"):
-            return [Embedded(segments_and_maps(model, cqt, raw=matching == "best-pairs")[0]) for cqt in cqts]
-        return [Embedded(rows) for rows in track_vectors(model, cqts)[:, None]]
+        return imported(MATCHINGS[matching].embed)(model, cqts)
 
 
 def embed_shards(model: Model, store: ShardStore, keys: Sequence[str], matching: Matching) -> list[Embedded]:

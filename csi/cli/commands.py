@@ -13,7 +13,7 @@ from csi.corpus.outputs import refusal
 from csi.errors import CsiError
 from csi.library.columns import BRIEF_DECISION, BRIEF_HIT, BRIEF_SETLIST, DECISION, LIST, SETLIST
 from csi.library.cue_sheets import CUE_TRACKS
-from csi.library.library import DEFAULT_MODEL, model_name
+from csi.library.folder import DEFAULT_MODEL, Folder
 from csi.report.remarks import explanations
 from csi.settings import Matching
 from csi.singing.outputs import note_records
@@ -29,7 +29,7 @@ def index(
     if not (audio or prune or len(opened)):
         raise CsiError("Name the library's folder, then the audio: `csi index LIBRARY AUDIO...`.")
     counts = opened.index(audio, prune=prune, dry_run=dry_run, **options)
-    print_rows({"model": model_name(library) or model or DEFAULT_MODEL, **counts}, as_json)
+    print_rows({"model": Folder(as_path(library)).model_name() or model or DEFAULT_MODEL, **counts}, as_json)
     if dry_run:
         log.info("This was a dry run, so nothing was changed.")
     if not (audio or prune or any(count for key, count in counts.items() if key != "tracks")):
@@ -67,6 +67,7 @@ def warn_of_missing(library: str, rows: list[Record]) -> None:
 def query(library: str, audio: list[str], k: int, rate: float, as_json: bool, **options: Any) -> int:
     """One unreadable query costs the others nothing."""
     opened, errors = csi.Library(library), list[CsiError]()
+    opened.decodes_meanwhile = True
     rows = opened.query(audio, k, rate=rate, on_error=errors.append, **options)
     for error in errors:
         log.error("csi: %s", error)
@@ -77,7 +78,7 @@ def query(library: str, audio: list[str], k: int, rate: float, as_json: bool, **
         print_rows(rows, as_json, BRIEF_HIT)
     warn_of_missing(library, rows)
     if sys.stderr.isatty() and any(row["match"] is not None for row in rows):
-        model = model_name(library, options["hum"])
+        model = Folder(as_path(library)).model_name("hum" if options["hum"] else "recording")
         log.info("Model %s; verdicts at a false-match rate of %g%% a query.", model, 100 * rate)
     return 1 if errors else 0
 

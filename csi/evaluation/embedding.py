@@ -40,4 +40,4 @@ def embed_part(
     nothing = [np.empty((len(keys), loaded.size if loaded.embeds else 0), np.float32)]
     with replacing(embeddings) as temporary:
         np.save(temporary, np.concatenate([each.vectors for each in whole] or nothing))
-    write_set(vectors, EmbeddedSet(compared, matching, loaded.aligned_calibration))
+    write_set(vectors, EmbeddedSet(compared, matching, loaded.calibration_for(matching)))

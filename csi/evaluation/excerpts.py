@@ -48,7 +48,7 @@ def score_excerpts(
     with limited_to(threads), open_store(features, "cqt", loaded.run.recipe) as store:
         for seconds in lengths if queries and not is_one_work(works, roles) else ():
             cuts = (excerpt(store.read(key, "cqt"), key, seconds) for key in queries.values())
-            heard = dict(zip(queries, embed_cqts(loaded, cuts, whole.matching), strict=True))
-            ranking = rank(similarity_by(whole, heard), works, roles)
+            embedded = dict(zip(queries, embed_cqts(loaded, cuts, whole.matching), strict=True))
+            ranking = rank(similarity_by(whole, embedded), works, roles)
             rows += [(seconds, *row) for row in query_rows(ranking, [entry.track for entry in entries])]
     write_csv(excerpts, COLUMNS, rows)

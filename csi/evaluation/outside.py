@@ -21,6 +21,7 @@ from csi.evaluation.similarity import similarity_by
 from csi.metrics.collapse import is_collapsed
 from csi.metrics.pairwise import pairwise_kind
 from csi.metrics.ranking import Similarity, cosine
+from csi.models.matchings import MATCHINGS
 from csi.settings import Matching, ResultKind, Selection
 from csi.storage.arrays import Array, as_array, read_array
 
@@ -125,13 +126,13 @@ def read_results(
         matrix.check(name, option)
         return Results(matrix, matrix.is_collapsed(), kind)
     stack = _stack(array, name, tracks, rows)
-    if array.matching and array.matching not in get_args(Matching):
-        raise CsiError(f"{name} asks for the matching {array.matching!r}, which this csi lacks.")
-    embedded = EmbeddedSet([*map(Embedded, stack.tracks)], cast(Matching, array.matching))
-    if array.matching == "aligned":
-        embedded = _with_frames(given, name, rows)
-    similarity = similarity_by(embedded) if array.matching else best_cosines(stack)
-    return Results(similarity, is_collapsed(stack.vectors), kind)
+    if not array.matching:
+        return Results(best_cosines(stack), is_collapsed(stack.vectors), kind)
+    if (matching := cast(Matching, array.matching)) not in MATCHINGS:
+        raise CsiError(f"{name} asks for the matching {matching!r}, which this csi lacks.")
+    has_frames = MATCHINGS[matching].channels
+    embedded = _with_frames(given, name, rows) if has_frames else EmbeddedSet([*map(Embedded, stack.tracks)], matching)
+    return Results(similarity_by(embedded), is_collapsed(stack.vectors), kind)
 
 
 def _results_for(results: Path, kind: ResultKind | None, entries: Sequence[Entry], selection: Selection) -> Results:

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from csi.channels.embedded import EmbeddedSet, read_set
+from csi.channels.query import Query
 from csi.cores import limited_to
 from csi.corpus.leaks import leaked_works, read_leaked, without_leaked
 from csi.corpus.tracks import Entry, Track, select
 from csi.errors import CsiError, Damaged
-from csi.evaluation.similarity import similarity_by
+from csi.evaluation.similarity import helped_by, similarity_by
 from csi.metrics.chance import beats_chance, chance_map
 from csi.metrics.collapse import is_collapsed
 from csi.metrics.intervals import Sample, by_work, estimate
@@ -42,10 +43,18 @@ def closest(scores: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
     return among[np.argsort(-scores[among], kind="stable")[:count]]
 
 
-def evaluate_set(embedded: EmbeddedSet, tracks: Sequence[Track], listed: int, keep: int = 0) -> Evaluated:
-    """Rank the embedded `tracks`, of so many `listed`, and `keep` so many neighbours of each query."""
+def evaluate_set(
+    embedded: EmbeddedSet, tracks: Sequence[Track], listed: int, keep: int = 0, queries: Sequence[Query] = ()
+) -> Evaluated:
+    """Rank the embedded `tracks`, of so many `listed`, and `keep` so many neighbours of each query.
+
+    `queries` are the same tracks in any channels that join those of the matching.
+    """
     collapsed = is_collapsed(np.concatenate([track.vectors for track in embedded.tracks]))
-    return evaluate_similarity(similarity_by(embedded), collapsed, tracks, listed, keep)
+    similarity = similarity_by(embedded)
+    if queries and embedded.calibration:
+        similarity = helped_by(queries, similarity, embedded.calibration)
+    return evaluate_similarity(similarity, collapsed, tracks, listed, keep)
 
 
 def evaluate_similarity(
@@ -136,7 +145,7 @@ def score_part(
     leaks: Path | None = None,
     left_out: Path | None = None,
 ) -> None:
-    """The workflow's step. `aligned` and `qmax` use the `threads`. The `leaks` were trained on unless `left_out`."""
+    """The workflow's step. Some matchings use the `threads`. The `leaks` were trained on unless `left_out`."""
     entries = select(catalogue, selection)
     tracks = [entry.track for entry in entries if entry.key]
     embedded = read_set(vectors)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from csi.corpus.albums import Filed, mixed_folders, own_works
-from csi.library.store import Listing, place
+from csi.library.listings import Listing, place
 
 
 def with_works(named: Mapping[str, Listing], others: Collection[Listing], counts: Counter[str]) -> dict[str, Listing]:

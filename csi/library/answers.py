@@ -1,155 +1,120 @@
-"""A library's answers as rows: the hits of a query, a set list, and the links that groups are made of."""
+"""A library's answer to one query, of any kind, as rows. What people have decided comes before what was found."""
 
 import logging
-import math
-from collections.abc import Collection, Mapping
-from functools import partial
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from tqdm import tqdm
-
-from csi.channels.comparison import LONG, Query, Versions, is_strange, score_pair, warn_of_solo
-from csi.channels.embedded import Embedded
-from csi.channels.recordings import Heard
-from csi.channels.verdicts import score_of
-from csi.cores import one_blas_thread
+from csi.channels.chroma import may_be_a_hum
+from csi.channels.comparison import Compared
+from csi.channels.query import LONG, Query, is_unfamiliar, warn_of_unfamiliar
 from csi.corpus.tracks import Track
-from csi.errors import CsiError, UnusableAudio
-from csi.features.fingerprints import ACCOMPANIED, ONE_VOICE, one_note_share
 from csi.library import columns
-from csi.library.candidates import CANDIDATES
+from csi.library.changes import settled
 from csi.library.decisions import Decisions
-from csi.library.grouping import PLAUSIBLE
-from csi.library.hits import Asked, decided_against
-from csi.library.identities import Audio
-from csi.library.matching import FEWEST, Hit, Matcher, warn_of_idiom
-from csi.library.pairs import Shortlist
-from csi.library.setlist import found_in, set_list
-from csi.library.store import Listing
+from csi.library.following import fingerprint_in, originals_of
+from csi.library.identities import identify
+from csi.library.listings import Listing, known_as
+from csi.library.pairs import Pair, Shortlist, Side, file_side, library_side
+from csi.library.search import Answer, Hit, Search, warn_of_idiom
+from csi.library.signatures import read_bits
+from csi.library.store import Store
 
 log = logging.getLogger(__name__)
 
 
-def hits_for(matcher: Matcher, query: Query, ids: Collection[int]) -> list[Hit]:
-    """These tracks, whether or not a search would find them, best first."""
-    with matcher.store.reading():
-        listings = matcher.store.listings(list(ids))
-        tracks = matcher.store.kept(listings)
-    hits = []
-    for number, kept in tracks.items():
-        if query.aligns and not len(kept.embedded.frames):  # from an earlier release, so only its segments can speak
-            segments = query.kept._replace(embedded=Embedded(query.embedded.vectors))
-            scored = score_pair(Query(matcher.model, segments), kept)
-            scored = scored._replace(score=score_of(1.0 if scored.chance is None else scored.chance))
-        else:
-            scored = score_pair(query, kept)
-        hits.append(Hit(number, listings[number], kept, scored))
-    return sorted(hits, key=lambda hit: -hit.scored.score)
+def _own_entries(store: Store, asked: Track, audio: str) -> dict[int, Listing]:
+    """The query's own file in the library: at its place, under a link, or where it was before a move."""
+    assert asked.path
+    with store.reading():
+        own = store.listings_at(replace(asked, path=settled(asked.path)))
+        copies = store.listings_known_as([audio] if audio else [])
+    return own | {number: each for number, each in copies.items() if each.missing or each.path.samefile(asked.path)}
 
 
-def _may_be_a_hum(heard: Heard) -> bool:
-    """A short recording gets the benefit of the doubt."""
-    least = ACCOMPANIED if heard.seconds <= 20 else ONE_VOICE
-    return bool(heard.seconds and not heard.is_score and one_note_share(heard.cqt) >= least)
+def decided_against(store: Store, decisions: Decisions, names: Iterable[str]) -> dict[int, str]:
+    """The tracks that people have decided against a recording that is known by these `names`."""
+    said = {other: decision for name in names for other, decision in decisions.against(name).items()}
+    with store.reading():
+        return {number: said[known_as(number, each)] for number, each in store.listings_known_as(said).items()}
 
 
-def query_rows(
-    matcher: Matcher,
-    decisions: Decisions,
-    track: Track,
-    heard: Heard,
-    k: int,
-    rate: float,
-    exclude_self: bool,
-    shortlist: Shortlist | None = None,
-) -> list[dict[str, Any]]:
-    query = Query(matcher.model, heard.kept(), heard.cqt)
-    bits = query.kept.fingerprint.bits if query.kept.fingerprint else None
-    asked = Asked(matcher.store, decisions, track, exclude_self, columns.HIT, bits)
-    hits, tracks, unusual = matcher.answer(query, asked.wanted(k), asked.without)
-    judged, rows = asked.judged(hits, partial(hits_for, matcher, query), rate, tracks)[:k], []
-    for rank, (hit, match) in enumerate(judged, 1):
-        row = asked.row(rank, hit, match, next(query.passages(hit.scored, hit.kept), None))
-        if match is not False:
-            row["relation"] = query.relation(hit.scored, hit.kept, match)
-            row["semitones"], row["tempo_ratio"] = query.differences(hit.scored, hit.kept)
-        rows.append(row)
-        if shortlist:
-            shortlist.add([asked.pair(hit, Versions(query, hit.kept, hit.scored, unusual), row)])
+class Question:
+    """A query, with what the library knows of its track before any search."""
 
-    versions = [hit for hit, match in judged if match and not hit.scored.copy and hit.id not in asked.decided]
-    if is_strange(matcher.model, query.kept):
-        warn_of_solo(track.track)
-    elif solo := next((hit for hit in versions if is_strange(matcher.model, hit.kept)), None):
-        warn_of_solo(solo.listing.track.track)
-    if _may_be_a_hum(heard) and not any(match and hit.scored.copy for hit, match in judged):
-        log.warning("To find the tune that is sung or played in %s among melodies, add --hum.", track.track)
-    if unusual:
-        warn_of_idiom(f"{track.track} resembles")
-    if heard.seconds >= LONG and not heard.is_score:
-        log.warning("%s lasts %d minutes. `csi setlist` says what is played when.", track.track, heard.seconds // 60)
-    return rows or [asked.unanswered()]
+    def __init__(self, search: Search, decisions: Decisions, track: Track, query: Query, exclude_self: bool) -> None:
+        self._search, self._decisions, self._track, self._query = search, decisions, track, query
+        audio = identify(track) if decisions.stored or exclude_self else ""
+        self._own = _own_entries(search.store, track, audio) if audio else {}
+        self._original = ""  # the audio that was decided on, if the query is a copy of it that the library has not met
+        if audio and decisions.signatures and audio not in decisions.names():
+            bits = fingerprint_in(query.own)
+            bits = next(read_bits([track])) if bits is None else bits
+            self._original = next(iter(originals_of(decisions).of(bits, str(track.path))), "")
+        stand_ins = (known_as(number, each) for number, each in self._own.items() if not each.audio)
+        self._decided = decided_against(search.store, decisions, [self._original or audio, *stand_ins])
+        self._without = set(self._own if exclude_self else ())
 
+    def rows(self, keys: list[str], k: int, rate: float, shortlist: Shortlist | None) -> list[dict[str, Any]]:
+        """With these `keys`. Without any hit, there is one row that says so."""
+        refused = list(self._decided.values()).count("different")
+        answer = self._search.answer(self._query, k + refused, self._without)
+        judged, rows = self._judged(answer, rate)[:k], []
+        blank = dict.fromkeys(keys) | {"query": self._track.track, "match": False}
+        for rank, (hit, verdict) in enumerate(judged, 1):
+            rows.append(blank | {"rank": rank} | self._cells(hit, verdict))
+            if shortlist:
+                shortlist.add([self._pair(hit, Compared(self._query, hit.track, hit.match, answer.unusual), rows[-1])])
+        self._warn([hit for hit, verdict in judged if verdict], answer.unusual)
+        return rows or [blank]
 
-def overlap(span: Audio, start: float, end: float) -> bool:
-    """Whether they share most of the shorter one."""
-    return 2 * (min(end, span.end) - max(start, span.start)) > min(end - start, span.end - span.start)
+    def _judged(self, answer: Answer, rate: float) -> list[tuple[Hit, bool | None]]:
+        """With their verdicts. Tracks that people call the same come first, even if the search missed them."""
+        hits, decided = answer.hits, self._decided
 
+        def verdict(hit: Hit) -> bool | None:
+            return decided[hit.id] == "same" if hit.id in decided else hit.match.verdict(rate, answer.tracks)
 
-def setlist_rows(
-    matcher: Matcher, decisions: Decisions, whole: Track, spans: Mapping[Audio, str], rate: float
-) -> list[tuple[int, dict[str, Any]]]:
-    """Each with its track's id. A decision about one of the `spans` holds for the passages that overlap it."""
-    said = {span: decided_against(matcher.store, decisions, [name]) for span, name in spans.items()}
+        if decided and hits:
+            same = {number for number, decision in decided.items() if decision == "same"}
+            missed, sure = same - self._without - {hit.id for hit in hits}, same.union(self._own)
+            hits = hits + self._search.hits(self._query, sorted(missed), answer.found)
+            hits.sort(key=lambda hit: (verdict(hit) is False, not (hit.id in sure or hit.match.is_copy)))
+        return [(hit, verdict(hit)) for hit in hits]
 
-    def decided(number: int, start: float, end: float) -> str | None:
-        return min((said[at][number] for at in spans if number in said[at] and overlap(at, start, end)), default=None)
+    def _cells(self, hit: Hit, verdict: bool | None) -> dict[str, Any]:
+        cells = columns.names_of(hit.listing) | columns.about(hit.listing) | {"decided": self._decided.get(hit.id)}
+        cells |= {"score": round(hit.match.score, 4), "match": verdict, "relation": hit.match.relation(verdict)}
+        alignment = hit.match.alignment
+        if times := next(alignment.passages(), None):
+            offsets = [self._track.start or 0] * 2 + [hit.listing.track.start or 0] * 2
+            cells |= {name: round(a + b, 1) for name, a, b in zip(columns.PASSAGE, times, offsets, strict=True)}
+        if verdict is not False:
+            cells["semitones"], cells["tempo_ratio"] = alignment.differences()
+        return cells | alignment.columns()
 
-    def row(number: int, listing: Listing, start: float, end: float) -> dict[str, Any]:
-        times = {"query_start": round(start, 1), "query_end": round(end, 1), "decided": decided(number, start, end)}
-        return dict.fromkeys(columns.SETLIST) | times | columns.names_of(listing) | columns.about(listing)
+    def _warn(self, matches: list[Hit], unusual: bool) -> None:
+        name, (channels, own, decoded) = self._track.track, self._query
+        versions = [hit for hit in matches if not hit.match.is_copy and hit.id not in self._decided]
+        if is_unfamiliar(channels, own):
+            warn_of_unfamiliar(name)
+        elif unfamiliar := next((hit for hit in versions if is_unfamiliar(channels, hit.track)), None):
+            warn_of_unfamiliar(unfamiliar.listing.track.track)
+        if decoded and may_be_a_hum(decoded) and not any(hit.match.is_copy for hit in matches):
+            log.warning("To find the tune that is sung or played in %s among melodies, add --hum.", name)
+        if unusual:
+            warn_of_idiom(f"{name} resembles")
+        if own.seconds >= LONG and not own.is_midi:
+            log.warning("%s lasts %d minutes. `csi setlist` says what is played when.", name, own.seconds // 60)
 
-    try:
-        found = found_in(whole, matcher.model, matcher, rate)
-        with one_blas_thread():
-            played = set_list(each for each in found if decided(each.id, each.start, each.end) != "different")
-    except UnusableAudio as reason:
-        raise CsiError(f"{whole.path}: {reason}") from None
-    rows: list[tuple[int, dict[str, Any]]] = []
-    for each in played:
-        scored = {"score": round(each.scored.score, 4), "relation": each.relation}
-        rows.append((each.id, row(each.id, each.listing, each.start, each.end) | scored))
-    for span in spans:  # passages that a person named, and the search missed
-        with matcher.store.reading():
-            same = matcher.store.listings([number for number in said[span] if said[span][number] == "same"])
-        there = [each for _, each in rows if overlap(span, each["query_start"], each["query_end"])]
-        if same and math.isfinite(span.end) and not any(each["decided"] for each in there):
-            rows = [(number, each) for number, each in rows if each not in there]
-            rows.append((min(same), row(*min(same.items()), span.start, span.end)))
-    return sorted(rows, key=lambda each: each[1]["query_start"])
+    @cached_property
+    def _side(self) -> Side:
+        return file_side(self._track)
 
-
-@one_blas_thread()
-def links(matcher: Matcher, listings: Mapping[int, Listing], rate: float) -> dict[tuple[int, int], float]:
-    """For each track and its hits, how many unrelated tracks of the library would do as well by chance."""
-    found, unusual, solos = {}, 0, []
-    for number, listing in tqdm(listings.items(), unit="track", disable=None, leave=False):
-        with matcher.store.reading():
-            kept = matcher.store.kept({number: listing}).get(number)
-        if not kept:  # a writer has dropped it
-            continue
-        query = Query(matcher.model, kept)
-        answer = matcher.answer(query, FEWEST if query.aligns else CANDIDATES, [number])
-        plausible = sum(bool(hit.scored.match(PLAUSIBLE * rate, answer.tracks)) for hit in answer.hits)
-        if query.aligns and 2 * plausible > FEWEST:  # a work of many versions
-            answer = matcher.answer(query, CANDIDATES, [number])
-        unusual += answer.unusual
-        solos += [listing.track.track] if is_strange(matcher.model, kept) else []
-        for hit in answer.hits:
-            if hit.id in listings and hit.scored.chance is not None:
-                found[number, hit.id] = hit.scored.chance * answer.tracks
-    if solos:
-        warn_of_solo(*solos)
-    if unusual:
-        warn_of_idiom(f"Some tracks ({unusual:,} of {len(listings):,}) resemble")
-    return found
+    def _pair(self, hit: Hit, found: Compared, row: dict[str, Any]) -> Pair:
+        a, b = self._side, library_side(hit.id, hit.listing)
+        if self._original and b.known_as not in self._decisions.copies(self._original):
+            a = a._replace(known_as=self._original)
+        cells = {key: row[key] for key in ("score", "match", "relation", "decided", "rank")}
+        return Pair(a, b, found, stored=self._decisions.between(a.known_as, b.known_as), **cells)

@@ -19,9 +19,10 @@ from csi.corpus.walk import size_and_time
 from csi.errors import CsiError, UnusableAudio
 from csi.library.decisions import sides
 from csi.library.identities import Audio, audio_of, is_file, is_unknown, read_files
+from csi.library.listings import Listing, known_as, place
 from csi.library.naming import Directory, file_or_span, name_of
 from csi.library.signatures import Signature
-from csi.library.store import Listing, Store, known_as, place
+from csi.library.store import Store
 from csi.settings import stable_hash
 from csi.storage.atomic import replacing
 

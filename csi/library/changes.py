@@ -16,7 +16,7 @@ from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError, UnusableAudio
 from csi.library.albums import with_works
 from csi.library.identities import audio_of, identify, read_files
-from csi.library.store import Listing, place
+from csi.library.listings import Listing, place
 from csi.notes import is_midi
 
 Named = dict[str, Listing]  # by place
@@ -33,6 +33,7 @@ class Arrival(NamedTuple):
 @dataclass
 class Changes:
     old: Mapping[int, Listing]
+    outdated: Collection[int]  # entries that have to be read again
     relisted: dict[int, Listing] = field(default_factory=dict)  # the same audio, with another path, stamp or label
     dropped: list[int] = field(default_factory=list)
     arrivals: list[Arrival] = field(default_factory=list)
@@ -131,7 +132,7 @@ def _identified(named: Named, known: Mapping[str, Listing]) -> tuple[Named, dict
 
 
 def _holds(old: Listing, new: Listing) -> bool:
-    """Whether an entry is of the audio now at its place. The first release kept only the file's size and time."""
+    """Whether an entry is of the audio now at its place. If its audio is not known, the file's size and time tell."""
     return old.audio == new.audio if old.audio else old.stamp == new.stamp
 
 
@@ -149,14 +150,24 @@ def _shared_parts(one: Path, other: Path) -> list[bool]:
     return [a == b for a, b in zip(reversed(one.parts), reversed(other.parts), strict=False)]
 
 
+def _stamp_and_span(listing: Listing) -> tuple[str, float | None, float | None]:
+    """A move keeps these, so they find an entry whose audio is not known."""
+    return listing.stamp, listing.track.start, listing.track.end
+
+
 def _moves(old: Mapping[int, Listing], found: Named, staying: Collection[str], doomed: set[int]) -> dict[str, int]:
     """For each place that audio has moved to, its entry. Among copies, the one whose path ends most alike."""
-    arrived = grouped((where for where in found if where not in staying), lambda where: found[where].audio)
+    arrived = [where for where in found if where not in staying]
+    by_audio = grouped(arrived, lambda where: found[where].audio)
+    by_stamp = grouped(arrived, lambda where: _stamp_and_span(found[where]))
     moves: dict[str, int] = {}
     for number, listing in old.items():
-        if (places := arrived.get(listing.audio)) and (number in doomed or _has_left(listing, found)):
+        alike = (
+            by_audio.get(listing.audio) if listing.audio else listing.missing and by_stamp.get(_stamp_and_span(listing))
+        )
+        places = [where for where in alike or () if where not in moves]
+        if places and (number in doomed or not listing.audio or _has_left(listing, found)):
             best = max(places, key=lambda where: _shared_parts(listing.path, found[where].path))
-            places.remove(best)
             moves[best] = number
     return moves
 
@@ -185,8 +196,8 @@ def _with_works(listings: Named, others: Collection[Listing], folders: Counter[s
 def changes_for(
     old: Mapping[int, Listing], outdated: set[int], named: Named, sources: Collection[str], prune: bool, force: bool
 ) -> Changes:
-    """`outdated` are the entries that an earlier release made. Those whose file is there count as named."""
-    changes, ids = Changes(old), {place(listing.track): number for number, listing in old.items()}
+    """Those of the `outdated` entries whose file is there count as named."""
+    changes, ids = Changes(old, outdated), {place(listing.track): number for number, listing in old.items()}
     doomed = {
         number
         for where, number in (ids.items() if prune else ())
@@ -218,8 +229,8 @@ def changes_for(
             changes.arrivals.append(Arrival(new, ids.get(where), "refreshed" if where in ids else "added"))
             continue
         before = old[number := ids[where]]
-        if new != before:  # an outdated one stays so until it is replaced, since a kill may come between
-            changes.relisted[number] = new._replace(reader=before.reader) if number in outdated else new
+        if new != before:
+            changes.relisted[number] = new
         if where in moves:
             changes.counts["moved"] += 1
         if where in found and number in outdated:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from csi.audio.tags import TAGS
-from csi.library.store import Listing
+from csi.library.listings import Listing
 
 ABOUT = [*TAGS, "missing"]
 PASSAGE = ["query_start", "query_end", "start", "end"]

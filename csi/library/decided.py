@@ -10,8 +10,9 @@ from csi.library.cells import identity
 from csi.library.decisions import Decisions
 from csi.library.following import all_signatures
 from csi.library.identities import audio_of, is_unknown, read_files
+from csi.library.listings import Listing, known_as
 from csi.library.naming import file_or_span, name_of
-from csi.library.store import Listing, Store, known_as
+from csi.library.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ def decision_rows(store: Store) -> list[dict[str, Any]]:
         gone = {audio for audio, name in decisions.paths.items() if audio not in tracks and _has_left(store, name)}
     gone |= {audio for audio, (_, listing) in tracks.items() if listing.missing}
     names = decisions.paths | {audio: name_of(listing.track) for audio, (_, listing) in tracks.items()}
-    standing = {change for each in decisions.stored for change in each.made_by}
+    standing = {change for each in decisions.stored for change in each.changes}
     history = grouped(sorted(changes.keys() - standing), lambda change: decisions.pair(*changes[change]))
     signatures = all_signatures(store, decisions)
 
@@ -56,7 +57,7 @@ def decision_rows(store: Store) -> list[dict[str, Any]]:
     for number, each in enumerate(decisions.stored):
         a, b = sorted([each.a, each.b], key=names.__getitem__)
         row = {"a": names[a], "b": names[b], "decision": each.decision, "missing": a in gone or b in gone}
-        row["changes"] = " ".join([*history.get(decisions.pair(a, b), ()), *each.made_by])
+        row["changes"] = " ".join([*history.get(decisions.pair(a, b), ()), *each.changes])
         row |= {"a_identity": identity_of(a), "b_identity": identity_of(b)}
         rows.append(row | {"taken_back": " ".join(undone[number :: len(decisions.stored)])})
     return rows

@@ -16,9 +16,10 @@ from csi.corpus.tracks import grouped
 from csi.errors import CsiError, UnusableAudio
 from csi.library.cells import Named, Recordings, Unknown, has_identity
 from csi.library.columns import DECISION
+from csi.library.decision_tables import Decision, change_id
 from csi.library.decisions import Decisions, Pair
 from csi.library.following import sign, sign_decided
-from csi.library.store import Decision, Store, change_id
+from csi.library.store import Store
 from csi.storage.delimited import named_rows
 from csi.storage.tables import printable
 
@@ -103,7 +104,7 @@ class Storing:
 
     def __init__(self, store: Store, before: Decisions, force: bool) -> None:
         self._store, self._before, self._force = store, before, force
-        self._pairs = store.changes() | {change: (each.a, each.b) for each in before.stored for change in each.made_by}
+        self._pairs = store.changes() | {change: (each.a, each.b) for each in before.stored for change in each.changes}
         self._seen = set(store.changes())
         self._held = grouped(before.stored, lambda each: before.pair(each.a, each.b))
         self._by_names = grouped(before.stored, lambda each: frozenset([each.a_name, each.b_name]))
@@ -143,7 +144,7 @@ class Storing:
         held = self._held.get(pair, [])
         now = held[0].decision if held else ""
         known = row.changes + row.edits
-        newer = [change for each in held for change in each.made_by if known and change not in known]
+        newer = [change for each in held for change in each.changes if known and change not in known]
         is_repeated = bool(row.changes) and row.changes[-1] in self._seen
         self._see(pair, row.changes[:-1])
         if pair[0] == pair[1] or row.decision == now:
@@ -171,7 +172,7 @@ class Storing:
         pair = next((self._pairs[each] for each in changes if each in self._pairs), (changes[0], changes[0]))
         pair = self._before.pair(*pair)
         self._see(pair, changes)
-        if (held := self._held.get(pair)) and all(set(each.made_by) <= set(changes) for each in held):
+        if (held := self._held.get(pair)) and all(set(each.changes) <= set(changes) for each in held):
             self._take_back(pair)
             self.counts["taken_back"] += 1
             names = f"{printable(held[0].a_name)} and {printable(held[0].b_name)}"
@@ -180,7 +181,7 @@ class Storing:
     def _take_back(self, pair: Pair) -> None:
         for old in self._held.pop(pair, []):
             self._store.take_back(old.a, old.b)
-            self._see(pair, old.made_by)
+            self._see(pair, old.changes)
 
     def _replace(self, pair: Pair, row: Row, changes: list[str]) -> None:
         self._take_back(pair)
@@ -211,7 +212,6 @@ def store_decisions(store: Store, table: Path, force: bool) -> dict[str, int]:
     rows, skipped = _read(table, lines, recordings)
     named = [each for row in rows for each in (row.a, row.b)]
     with store.writing():
-        store.upgrade()
         store.relist(recordings.identified)
         sign_decided(store)
         signatures = {each.audio: each.signature for each in named if each.signature}

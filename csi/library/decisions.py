@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from csi.corpus.tracks import grouped
+from csi.library.decision_tables import Decision
 from csi.library.identities import Audio
-from csi.library.store import Decision, Store
+from csi.library.store import Store
 
 Pair = tuple[str, str]  # in sorted order
 

@@ -8,6 +8,8 @@ from pathlib import PurePath
 import numpy as np
 
 from csi.audio import measure
+from csi.channels.channel import Descriptors
+from csi.channels.copies.channel import Copies
 from csi.corpus.tracks import Track, grouped
 from csi.features.fingerprints import SPAN
 from csi.features.layout import FRAME_SECONDS
@@ -19,6 +21,15 @@ from csi.library.store import Store
 
 NEAREST = 50  # in length, that are tried whatever their names
 SHIFT = round(60 / FRAME_SECONDS)  # frames by which a passage may have moved in a file of another name
+
+
+def fingerprint_in(track: Descriptors) -> np.ndarray | None:
+    return track.channels.get(Copies.name)
+
+
+def stored_fingerprint(store: Store, number: int) -> np.ndarray:
+    """It is empty if the track has none."""
+    return np.frombuffer(store.packed(Copies.name, number, Copies.version) or b"", "<u8")
 
 
 def _stem(name: str) -> str:
@@ -63,7 +74,7 @@ def _unsigned(decisions: Decisions, paths: Mapping[str, str]) -> dict[str, str]:
 
 
 def _from_tracks(store: Store, audio: Collection[str]) -> dict[str, np.ndarray]:
-    return {each.audio: store.bits(number) for number, each in store.listings_known_as(audio).items()}
+    return {each.audio: stored_fingerprint(store, number) for number, each in store.listings_known_as(audio).items()}
 
 
 def _from_files(paths: Mapping[str, str], but: Collection[str]) -> dict[str, np.ndarray]:
@@ -90,7 +101,7 @@ def sign(store: Store, paths: Mapping[str, str], given: Mapping[str, str]) -> No
     listings, originals, found = store.listings(), Originals(decisions), _from_tracks(store, wanted)
     found |= _from_files(wanted, but={*found, *given})
     ids = {each.audio: number for number, each in listings.items() if each.audio}
-    bits_of = cache(lambda audio: store.bits(ids[audio]))
+    bits_of = cache(lambda audio: stored_fingerprint(store, ids[audio]))
     frames = {audio: listings[number].seconds / FRAME_SECONDS - SPAN + 1 for audio, number in ids.items()}
     tracks = Candidates({audio: (frames[audio], str(listings[number].path)) for audio, number in ids.items()})
     for audio, path in wanted.items():

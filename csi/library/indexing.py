@@ -1,43 +1,54 @@
-"""Bringing a library's store up to date with the files that were named."""
+"""Bringing a library's store up to date with the files that were named.
+
+A track enters with the channels that read its CQT, so it can be searched at once. Those that read its file follow.
+"""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NoReturn
 
-import numpy as np
 from tqdm import tqdm
 
-from csi.channels.embedded import Kept
-from csi.channels.melody.indexed import read_melodies
-from csi.channels.segments.scores import length
-from csi.channels.verdicts import ENOUGH_TRACKS, fit_calibration
+from csi.channels.channel import Channel, Descriptors, Facts, describe, model_for
+from csi.channels.query import is_unfamiliar, warn_of_unfamiliar
 from csi.cores import cores
-from csi.corpus.tracks import grouped
+from csi.corpus.tracks import Track, grouped
 from csi.corpus.walk import size_and_time
 from csi.errors import UnusableAudio
 from csi.features.compute import MOST_TIMEOUT, compute_many
-from csi.features.fingerprints import ACCOMPANIED, one_note_share
-from csi.library.candidates import encode
-from csi.library.changes import Arrival, Changes, continued
+from csi.features.solos import ACCOMPANIED, one_note_share
+from csi.library.changes import Arrival, Changes
 from csi.library.decisions import Decisions
-from csi.library.following import Originals, sign_decided
-from csi.library.store import BLOCK, Listing, Store
+from csi.library.following import Originals, fingerprint_in, sign_decided
+from csi.library.listings import Listing
+from csi.library.store import Store
 from csi.settings import Recipe
 from csi.workers import Job, isolated
 
 if TYPE_CHECKING:
     from csi.models.model import Model
 
-SETTLED = 1_000  # tracks; until then, what is fitted to a library is fitted again whenever it has doubled
 COUNTS = "added", "refreshed", "unchanged", "dropped", "skipped", "upgraded", "moved", "relabelled", "copied"
-ROUNDING = 0.01  # of a segment's largest value; storing it as int8 loses 0.004
-MOST_STRAYS = 50  # of one length, that a new track is held against
 
 log = logging.getLogger(__name__)
+
+
+def _covers(channel: Channel, listing: Listing) -> bool:
+    return channel.covers(listing.track, listing.solo)
+
+
+def outdated_tracks(store: Store, channels: Sequence[Channel], listings: Mapping[int, Listing]) -> set[int]:
+    """Those that have a descriptor of an older version, or that a channel which reads the CQT has not described."""
+    outdated = set()
+    for channel in channels:
+        versions = store.versions(channel)
+        outdated |= {number for number, version in versions.items() if version < channel.version}
+        if channel.reads == "cqt":
+            outdated |= {each for each in listings.keys() - versions.keys() if _covers(channel, listings[each])}
+    return outdated & listings.keys()
 
 
 def _begin(changes: Changes, dropping: str) -> Counter[str]:
@@ -69,176 +80,156 @@ def _skip(store: Store | None, arrival: Arrival, reason: UnusableAudio, prune: b
     return ["skipped", "dropped"]
 
 
-def _enter(store: Store, new: Listing, earlier: int | None, kept: Kept, decided: Originals | None = None) -> None:
-    """Put one track in place of its earlier entry."""
-    if decided and kept.fingerprint:
-        decided.follow(store, new.audio, kept.fingerprint.bits, str(new.path))
-    if earlier:
-        store.drop([earlier])
-    store.recode({store.add(new, kept, earlier): encode(kept.embedded.vectors, store.centre())})
-
-
-def _originals(changes: Changes, outdated: Collection[int]) -> dict[str, int]:
+def _originals(changes: Changes) -> dict[str, int]:
     """For each audio that need not be embedded again, an entry that has it."""
-    replaced = {*changes.dropped, *outdated, *(each.earlier for each in changes.arrivals)}
+    replaced = {*changes.dropped, *changes.outdated, *(each.earlier for each in changes.arrivals)}
     replaced |= {each.earlier for each, _ in changes.unusable}
     return {listing.audio: number for number, listing in changes.old.items() if number not in replaced}
 
 
-class Strays:
-    """Entries of the first release whose files are gone. They have no digest, so only their segments show a move."""
-
-    def __init__(self, listings: Mapping[int, Listing]) -> None:
-        self.listings = {number: each for number, each in listings.items() if not each.audio and each.missing}
-        self._by_length = grouped(self.listings, lambda number: round(listings[number].seconds, 2))
-
-    def claim(self, store: Store, new: Listing, kept: Kept) -> int | None:
-        """The one that was made from this audio, if any."""
-        ids, vectors = self._by_length.get(round(kept.seconds, 2), []), kept.embedded.vectors
-        likeliest = sorted(ids, key=lambda number: self.listings[number].path.name != new.path.name)
-        likeliest.sort(key=lambda number: self.listings[number].stamp != new.stamp)
-        for number in likeliest[:MOST_STRAYS]:
-            rows = store.segments([number])[number]
-            if rows.shape == vectors.shape and np.abs(rows - vectors).max() < ROUNDING * np.abs(vectors).max():
-                ids.remove(number)
-                return number
-        return None
+def _file_readers(channels: Sequence[Channel], changes: Changes) -> list[Channel]:
+    """Those that have any track to cover. The others have no count."""
+    listings = [*chain(changes.old.values(), changes.relisted.values(), (each.listing for each in changes.arrivals))]
+    return [each for each in channels if each.reads == "file" and any(_covers(each, one) for one in listings)]
 
 
-def refit(store: Store) -> None:
-    """Centre the codes, and calibrate on the library's own tracks if need be, when it has grown enough."""
-    facts, count = store.facts(), store.count()
-    doubled = facts["fitted_on"] < SETTLED and count >= max(1, 2 * facts["fitted_on"])
-    can_calibrate = not facts["calibration"] and count >= ENOUGH_TRACKS
-    if not (doubled or can_calibrate):
-        return
-    sample = {number: rows for number, rows in store.segments(store.sample(SETTLED)).items() if rows.any()}
-    if not sample:
-        return
-    centre = np.mean([rows.sum(0) / length(rows) for rows in sample.values()], axis=0)
-    ids = sorted(store.sample(-1))
-    for first in range(0, count, BLOCK):
-        store.recode({each: encode(rows, centre) for each, rows in store.segments(ids[first : first + BLOCK]).items()})
-    store.note(centre=centre.tolist(), fitted_on=count)
-    if facts["own_calibration"] and len(sample) >= ENOUGH_TRACKS:
-        listings = store.listings(list(sample))
-        works = [listings[number].track.work for number in sample]
-        if max(Counter(works).values()) > len(works) / 20:  # folders of albums or artists, not of works
-            works = list(map(str, sample))
-        store.note(calibration=asdict(fit_calibration(list(sample.values()), works)))
+def _no_model() -> NoReturn:
+    raise TypeError("A channel that reads files does so in a worker, without the library's model.")
 
 
-def _embed(store: Store, model: "Model", copies: list[list[Arrival]], strays: Strays, prune: bool) -> Counter[str]:
-    """The first of each list of `copies` is heard for all of them."""
-    from csi.channels.comparison import is_strange, warn_of_solo
-    from csi.channels.recordings import hear
+def _describe_file(kind: type[Channel], facts: Facts, track: Track) -> Any:
+    return kind(facts, _no_model).describe(track)
 
-    counts, solos = Counter[str](), []
-    with store.reading():
-        decided = Originals(Decisions.of_store(store))
-    with closing(hear(model, [alike[0].listing.track for alike in copies], model.search_matching)) as results:
-        for alike, heard in zip(copies, results, strict=True):
-            if isinstance(heard, UnusableAudio):
+
+class Indexer:
+    """The model is loaded only if there is audio that the library does not know."""
+
+    def __init__(self, store: Store, channels: Sequence[Channel], changes: Changes, prune: bool) -> None:
+        self._store, self._channels, self._changes, self._prune = store, channels, changes, prune
+        self._cqt_readers = [channel for channel in channels if channel.reads == "cqt"]
+
+    def update(self) -> dict[str, int]:
+        """Moves, labels and pruning are one transaction, and each new track is another. Returns counts."""
+        store, changes = self._store, self._changes
+        with store.writing():
+            sign_decided(store)
+            store.drop(changes.dropped)
+            store.relist(changes.relisted)
+            counts = _begin(changes, "Dropped")
+            counts.update(count for each in changes.unusable for count in _skip(store, *each, self._prune))
+        originals, unknown = _originals(changes), []
+        for arrival in changes.arrivals:
+            if original := originals.get(arrival.listing.audio):
                 with store.writing():
-                    counts.update(count for each in alike for count in _skip(store, each, heard, prune))
-                continue
-            kept = heard.kept()
-            with store.writing():
-                for new, earlier, count in alike:
-                    if not earlier and (earlier := strays.claim(store, new, kept)):
-                        new, count = continued(strays.listings[earlier], new), "moved"
-                    _enter(store, new, earlier, kept, decided)
-                    counts[count] += 1
-            counts["copied"] += len(alike) - 1
-            if new.solo and one_note_share(heard.cqt) < ACCOMPANIED:
-                log.warning(
-                    "%s is named as a solo, but seems to have accompaniment. Its melody may be wrong.", new.path
-                )
-            solos += [alike[0].listing.track.track] if is_strange(model, kept) and not new.has_melodies else []
-    if solos:
-        warn_of_solo(*solos)
-    return counts
-
-
-def _add_melodies(store: Store, listings: Mapping[int, Listing]) -> int:
-    """Of these tracks, where they are not stored yet. Returns how many have a melody that can be found."""
-    with store.reading():
-        done, encoder = set(store.with_melodies()), store.facts()["contour_encoder"]
-    wanted = {
-        number: each
-        for number, each in listings.items()
-        if each.has_melodies and number not in done and size_and_time(each.path) == each.stamp
-    }
-    jobs = (Job(str(each.path), read_melodies, (each.track, encoder), MOST_TIMEOUT) for each in wanted.values())
-    added = 0
-    with closing(isolated(jobs, cores())) as results:
-        for number, found in zip(
-            tqdm(wanted, "melodies", unit="track", disable=None, leave=False), results, strict=True
-        ):
-            if isinstance(found, UnusableAudio):
-                log.warning("No melody was read from %s: %s", wanted[number].path, found)
-                continue
-            with store.writing():
-                store.add_melodies(number, *found)
-            if len(found[1].windows):
-                added += 1
+                    self._enter(arrival, store.described(self._cqt_readers, [original])[original])
+                counts.update([arrival.outcome, "copied"])
             else:
-                log.warning("No tune was found in %s, so `csi query --hum` cannot find it.", wanted[number].path)
-    return added
+                unknown.append(arrival)
+        if unknown and (model := model_for(self._channels)):
+            counts.update(self._embed(model, list(grouped(unknown, lambda each: each.listing.audio).values())))
+        with store.writing():
+            for channel in self._channels:
+                channel.index(store).refit()
+            sign_decided(store)
+            self._warn()
+            result = {"tracks": store.count(), **counts}
+        for channel in _file_readers(self._channels, changes):
+            result[channel.counted_as or channel.name] = self._read_files(channel)
+        return result
 
+    def _enter(self, arrival: Arrival, track: Descriptors) -> None:
+        """Put one track in place of its earlier entry."""
+        if arrival.earlier:
+            self._store.relist({arrival.earlier: arrival.listing})  # what was decided on the entry passes to its audio
+            self._store.drop([arrival.earlier])
+        channels = [channel for channel in self._cqt_readers if _covers(channel, arrival.listing)]
+        add_tracks(self._store, channels, [(arrival.listing, track)], arrival.earlier)
 
-def _meets_melodies(changes: Changes) -> bool:
-    """Whether the counts have `melodies`. Those of a library of plain recordings do not."""
-    listings = chain(changes.old.values(), changes.relisted.values(), (each.listing for each in changes.arrivals))
-    return any(listing.has_melodies for listing in listings)
+    def _embed(self, model: "Model", copies: list[list[Arrival]]) -> Counter[str]:
+        """The first of each list of `copies` is read for all of them."""
+        from csi.channels.recordings import embed_files
 
+        store, counts, unfamiliar = self._store, Counter[str](), []
+        with store.reading():
+            decided = Originals(Decisions.of_store(store))
+        with closing(embed_files(model, [alike[0].listing.track for alike in copies], model.search_matching)) as read:
+            for alike, decoded in zip(copies, read, strict=True):
+                if isinstance(decoded, UnusableAudio):
+                    with store.writing():
+                        counts.update(count for each in alike for count in _skip(store, each, decoded, self._prune))
+                    continue
+                new = alike[0].listing
+                track = describe((each for each in self._cqt_readers if _covers(each, new)), new.track, decoded)
+                with store.writing():
+                    for arrival in alike:
+                        if (bits := fingerprint_in(track)) is not None:
+                            decided.follow(store, new.audio, bits, str(arrival.listing.path))
+                        self._enter(arrival, track)
+                        counts[arrival.outcome] += 1
+                counts["copied"] += len(alike) - 1
+                if new.solo and one_note_share(decoded.cqt) < ACCOMPANIED:
+                    log.warning(
+                        "%s is named as a solo, but seems to have accompaniment. Its melody may be wrong.", new.path
+                    )
+                if is_unfamiliar(self._channels, track) and not (new.solo or track.is_midi):
+                    unfamiliar.append(new.track.track)
+        if unfamiliar:
+            warn_of_unfamiliar(*unfamiliar)
+        return counts
 
-def update(store: Store, model: Callable[[], "Model"], changes: Changes, prune: bool) -> dict[str, int]:
-    """Moves, labels and pruning are one transaction, and each new track is another. Returns counts.
-
-    The `model` is asked for only if there is audio that the library does not know.
-    """
-    with store.writing():
-        store.upgrade(indexing=True)
-        sign_decided(store)
-        store.drop(changes.dropped)
-        store.relist(changes.relisted)
-        counts = _begin(changes, "Dropped")
-        counts.update(count for each in changes.unusable for count in _skip(store, *each, prune))
-        outdated = store.without_details()
-        originals, strays = _originals(changes, outdated), Strays(store.listings(outdated))
-    unknown = []
-    for arrival in changes.arrivals:
-        if original := originals.get(arrival.listing.audio):
-            with store.writing():
-                _enter(store, arrival.listing, arrival.earlier, store.kept(store.listings([original]))[original])
-            counts.update([arrival.outcome, "copied"])
-        else:
-            unknown.append(arrival)
-    if copies := list(grouped(unknown, lambda arrival: arrival.listing.audio).values()):
-        counts.update(_embed(store, model(), copies, strays, prune))
-    with store.writing():
-        refit(store)
-        sign_decided(store)
-        decisions = Decisions.of_store(store)
+    def _warn(self) -> None:
+        store, changes, decisions = self._store, self._changes, Decisions.of_store(self._store)
         for new, earlier, _ in changes.arrivals:
             old = changes.old[earlier].audio if earlier else ""
             if decisions.of(old) and new.audio not in decisions.copies(old):
                 log.warning("%s holds another recording now. What was decided stays with the earlier one.", new.path)
-        if gone := sum(listing.missing for listing in store.listings(store.without_details()).values()):
+        if gone := sum(listing.missing for listing in store.listings(list(changes.outdated)).values()):
             log.warning(
-                "Tracks that an earlier csi indexed, and whose files are gone: %d. They are found less well, and get "
+                "Tracks that need to be read again, and whose files are gone: %d. They may be found less well, and get "
                 "no `relation`, until you index their files again.",
                 gone,
             )
-        result = {"tracks": store.count(), **counts}
-        listings = store.listings() if _meets_melodies(changes) else {}
-    return result | ({"melodies": _add_melodies(store, listings)} if listings else {})
+
+    def _read_files(self, channel: Channel) -> int:
+        """Of the tracks that it has yet to describe. Returns how many gained it."""
+        store, gained = self._store, 0
+        with store.reading():
+            listings, done = store.listings(), store.versions(channel)
+        wanted = {
+            number: each
+            for number, each in listings.items()
+            if number not in done and _covers(channel, each) and size_and_time(each.path) == each.stamp
+        }
+        kind, facts = type(channel), channel.facts
+        jobs = (
+            Job(str(each.path), _describe_file, (kind, facts, each.track), MOST_TIMEOUT) for each in wanted.values()
+        )
+        with closing(isolated(jobs, cores())) as results:
+            progress = tqdm(wanted, channel.name, unit="track", disable=None, leave=False)
+            for number, descriptor in zip(progress, results, strict=True):
+                if isinstance(descriptor, UnusableAudio):
+                    log.warning("No %s was read from %s: %s", channel.name, wanted[number].path, descriptor)
+                    continue
+                with store.writing():
+                    store.describe(number, channel, descriptor)
+                    if descriptor is not None:
+                        channel.index(store).add({number: descriptor})
+                        gained += 1
+        return gained
 
 
-def rehearse(changes: Changes, outdated: Collection[int], recipe: Recipe | None, prune: bool) -> dict[str, int]:
-    """The counts that `update` would return. Only files whose entries could be dropped are decoded."""
-    counts, known = _begin(changes, "Would drop"), set(_originals(changes, outdated))
+def add_tracks(
+    store: Store, channels: Sequence[Channel], tracks: Sequence[tuple[Listing, Descriptors]], number: int | None = None
+) -> None:
+    """To the store and to each channel's index. A single track may take the `number` of one that was dropped."""
+    added = {store.add(listing, channels, track, number): track.channels for listing, track in tracks}
+    for channel in channels:
+        channel.index(store).add({each: own[channel.name] for each, own in added.items() if channel.name in own})
+
+
+def rehearse(channels: Sequence[Channel], changes: Changes, recipe: Recipe | None, prune: bool) -> dict[str, int]:
+    """The counts that `Indexer.update` would return. Only files whose entries could be dropped are decoded."""
+    counts, known = _begin(changes, "Would drop"), set(_originals(changes))
     doubtful = [each for each in changes.arrivals if prune and each.earlier]
     results = compute_many(((each.listing.track, ["cqt"]) for each in doubtful), recipe, cores()) if recipe else []
     failed = [(each, why) for each, why in zip(doubtful, results, strict=True) if isinstance(why, UnusableAudio)]
@@ -248,7 +239,8 @@ def rehearse(changes: Changes, outdated: Collection[int], recipe: Recipe | None,
         if earlier not in skipped:
             counts.update([count, "copied"] if new.audio in known else [count])
             known.add(new.audio)
-    if _meets_melodies(changes):
-        counts["melodies"] = sum(each.listing.has_melodies for each in changes.arrivals if each.earlier not in skipped)
-        counts["melodies"] += sum(new.solo and not changes.old[number].solo for number, new in changes.relisted.items())
+    entering = [each.listing for each in changes.arrivals if each.earlier not in skipped]
+    for channel in _file_readers(channels, changes):
+        newly = (new for number, new in changes.relisted.items() if not _covers(channel, changes.old[number]))
+        counts[channel.counted_as or channel.name] = sum(_covers(channel, each) for each in (*entering, *newly))
     return {"tracks": len(changes.old) + counts["added"] - counts["dropped"], **counts}

@@ -1,49 +1,45 @@
-"""A searchable library: a folder with a copy of its model and a store of what that heard in its tracks."""
+"""A searchable library: what `csi.Library` can be asked."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
-from dataclasses import asdict
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
-
-from tqdm import tqdm
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from csi.audio import EXTENSIONS
+from csi.channels.calibration import ENOUGH_TRACKS
+from csi.channels.channel import Task, channels_for, model_for
+from csi.channels.fusion import check_rate
+from csi.channels.query import Query, read_queries
 from csi.channels.reading import reading
-from csi.channels.verdicts import ENOUGH_TRACKS, check_rate
 from csi.corpus.inputs import AUDIO_OR_MIDI, Names, as_path, existing, listed, named_tracks
 from csi.corpus.tracks import Track
-from csi.errors import CsiError, Damaged
+from csi.errors import CsiError
+from csi.library import columns
+from csi.library.answers import Question
 from csi.library.cells import remember
 from csi.library.changes import changes_for, named_listings
-from csi.library.columns import list_row
+from csi.library.cue_sheets import check_setlist_file, write_setlist
 from csi.library.decided import decided_tracks, decision_rows
 from csi.library.deciding import store_decisions
 from csi.library.decisions import Decisions
+from csi.library.folder import Folder, ModelSource
 from csi.library.following import decided_spans, sign_decided
-from csi.library.grouping import as_decided, group_rows
-from csi.library.indexing import rehearse, update
+from csi.library.grouping import as_decided, group_rows, links
+from csi.library.indexing import Indexer, outdated_tracks, rehearse
+from csi.library.listings import known_as
 from csi.library.naming import Directory
 from csi.library.pairs import Shortlist
-from csi.library.retrieval import Searcher
-from csi.library.store import Store, create, known_as
-from csi.models.encoders import MODEL_FILE
-from csi.models.headers import read_header, read_run
-from csi.settings import Run
-from csi.storage.atomic import locked, sweep
-from csi.storage.faults import explained
+from csi.library.review.page import Command, Page, page_for
+from csi.library.reviewing import group_pairs, setlist_pairs
+from csi.library.search import Search
+from csi.library.setlist import setlist_rows
+from csi.settings import RATE
 
 if TYPE_CHECKING:
-    from csi.library.matching import Matcher
-    from csi.library.melodies import MelodyIndex
     from csi.models.model import Model
 
-ModelSource: TypeAlias = "str | Path | Model"
-
-DEFAULT_MODEL = "starter"
-STORE, LOCK = "library.sqlite", "writer.lock"
 MOST_HITS = 1_000
 HELD = 150_000  # tracks, whose 400 MB of codes a single query may read while the model loads
 AT_ONCE = 500  # tracks that are listed in one transaction, so that a slow reader holds up no writer
@@ -53,34 +49,35 @@ Rows: TypeAlias = list[dict[str, Any]]
 log = logging.getLogger(__name__)
 
 
-def model_name(folder: str | Path, hum: bool = False) -> str:
-    """Of a library's model, or of the one that finds a `hum`, without loading it. Empty if there is no library."""
-    if not (as_path(folder) / STORE).is_file():
-        return ""
-    if hum:
-        with (store := Store(as_path(folder) / STORE)).reading():
-            return store.facts()["contour_encoder"]
-    return read_run(as_path(folder) / MODEL_FILE).model_name
+class QueryKind(NamedTuple):
+    task: Task
+    command: Command
+    endings: Collection[str]  # of the files that are taken from a folder
+    columns: list[str]
+
+
+RECORDING = QueryKind("recording", "query", AUDIO_OR_MIDI, columns.HIT)
+HUM = QueryKind("hum", "query --hum", EXTENSIONS, columns.HUM_HIT)
 
 
 class FolderLibrary:
-    """`csi.Library`, less the methods that may write a report, for a model that is loaded, built in or at a path."""
+    """`csi.Library`, for a model that is loaded, built in or at a path."""
+
+    decodes_meanwhile = False  # a command sets it, since its process has yet to load PyTorch
 
     def __init__(self, folder: str | Path, model: "ModelSource | None" = None) -> None:
-        self._folder, self._wanted = as_path(folder), model
-        self._opened: tuple[Store, Model] | None = None
-        self._melodies: tuple[Store, object, MelodyIndex] | None = None  # with the store's revision when they were read
+        self._folder = Folder(as_path(folder), model)
+        self._searches: dict[Task, Search] = {}
 
     def __len__(self) -> int:
-        if not (self._folder / STORE).exists():
+        if not self._folder.has_store:
             return 0
-        store = Store(self._folder / STORE)
-        with store.reading():
+        with (store := self._folder.store(may_migrate=False)).reading():
             return store.count()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """The rows of `list`, as they are read."""
-        store = self._store()
+        store = self._folder.store()
 
         def rows(last: int) -> Iterator[dict[str, Any]]:
             while True:
@@ -88,99 +85,14 @@ class FolderLibrary:
                     listings = store.listings_after(last, AT_ONCE)
                 if not listings:
                     return
-                yield from map(list_row, listings.values())
+                yield from map(columns.list_row, listings.values())
                 last = max(listings)
 
         return rows(0)
 
     @property
     def model(self) -> "Model":
-        return self._open()[1]
-
-    def _store(self) -> Store:
-        if self._opened:
-            return self._opened[0]
-        if not (self._folder / STORE).is_file():
-            raise CsiError(f"There is no library at {self._folder}. Make one with `csi index LIBRARY AUDIO...`.")
-        return Store(self._folder / STORE)
-
-    @contextmanager
-    def _own_model(self, store: Store) -> Iterator[Path]:
-        """The file of the library's model. Damage to it is named, here or as it is loaded."""
-        copy = self._folder / MODEL_FILE
-        with store.reading():
-            checksum = store.facts()["model"]
-        try:
-            if not copy.is_file() or read_header(copy).checksum != checksum:
-                raise Damaged
-            yield copy
-        except Damaged:
-            raise Damaged(f"{copy} is missing or damaged. Restore it, or delete its folder and index again.") from None
-
-    def _run(self) -> Run:
-        """The settings of the library's model, without loading it."""
-        if self._opened:
-            return self._opened[1].run
-        with self._own_model(self._store()) as copy:
-            return read_run(copy)
-
-    def _open(self) -> tuple[Store, "Model"]:
-        if self._opened:
-            return self._opened
-        store = self._store()
-        with self._own_model(store) as copy:
-            from csi.models.files import identity, on_device
-
-            model = on_device(copy)
-        if self._wanted is not None and identity(on_device(self._wanted)) != identity(model):
-            raise CsiError(
-                f"{self._folder} was made with another model ({model.name}). "
-                "Leave the model out, or index into a new library."
-            )
-        self._opened = store, model
-        return self._opened
-
-    def _is_new(self) -> bool:
-        folder = self._folder
-        if (folder / STORE).exists():
-            return False
-        if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not (folder / LOCK).exists()):
-            raise CsiError(f"{folder} exists and is no library. Name a new folder for the library, then the audio.")
-        return True
-
-    @contextmanager
-    def _writing(self, may_create: bool = False) -> Iterator[Store]:
-        """A second writer waits, and then finds the first one's work done."""
-        folder, model = self._folder, None
-        if not (may_create and self._is_new()):
-            self._store()
-        else:
-            from csi.models.files import on_device
-
-            model = on_device(DEFAULT_MODEL if self._wanted is None else self._wanted)
-            model.check_matching("segments")
-            with explained(folder):
-                folder.mkdir(parents=True, exist_ok=True)
-        with locked(folder / LOCK, f"Waiting for another process to finish writing to {folder}."):
-            sweep(folder)
-            if model and not (folder / STORE).exists():
-                self._create(model)
-            yield self._store()
-
-    def _create(self, model: "Model") -> None:
-        from csi.models.files import save_model
-
-        save_model(model, self._folder / MODEL_FILE)
-        calibration = model.calibration
-        facts = {
-            "model": read_header(self._folder / MODEL_FILE).checksum,
-            "size": model.segment_size,
-            "centre": [0] * model.segment_size,
-            "fitted_on": 0,
-            "calibration": calibration and asdict(calibration),
-            "own_calibration": not calibration or (calibration.tracks or ENOUGH_TRACKS) < ENOUGH_TRACKS,
-        }
-        create(self._folder / STORE, facts)
+        return self._folder.model
 
     def index(
         self, audio: Names = (), *, prune: bool = False, force: bool = False, dry_run: bool = False, solo: bool = False
@@ -190,44 +102,43 @@ class FolderLibrary:
         Audio that the library knows is not embedded again, though it was moved, copied or given other tags.
         `prune` drops tracks whose file is gone or has turned unusable, and those that a folder or manifest named here
         lists no longer. If a whole indexed folder is missing, it changes nothing unless `force` is true.
-        A track that cannot be read is logged and skipped. Tracks from an earlier release are brought up to date.
+        A track that cannot be read is logged and skipped. One whose descriptors are out of date is read again.
         `dry_run` changes nothing, and says what would be done.
 
         MIDI files are tracks too, and their melodies are indexed. So are those of recordings that are named with
         `solo`, which says that each is one voice or instrument. `melodies` then counts the tracks that gained some.
         """
+        folder = self._folder
         named, sources = named_listings(audio, may_be_empty=prune, solo=solo)
-        if dry_run and named and self._is_new():
-            return rehearse(changes_for({}, set(), named, sources, prune, force), (), None, prune)
-        with nullcontext(self._store()) if dry_run else self._writing(may_create=bool(named)) as store:
-            recipe = self._run().recipe
-            if self._wanted is not None:
-                self._open()  # refuses another model
+        if dry_run and named and folder.is_new():
+            channels = channels_for(None, {}, lambda: self.model)
+            return rehearse(channels, changes_for({}, set(), named, sources, prune, force), None, prune)
+        with nullcontext(folder.store(may_migrate=False)) if dry_run else folder.writing(bool(named)) as store:
+            run = folder.run if folder.wanted is None else folder.model.run  # which refuses another model
+            channels = folder.channels(store)
             with store.reading():
-                listings, outdated = store.listings(), set(store.without_details())
-            # Earlier releases misread some notes and melodies, and kept nothing that tells which.
-            outdated |= {number for number, each in listings.items() if not each.reader and each.has_melodies}
+                listings = store.listings()
+                outdated = outdated_tracks(store, channels, listings)
             changes = changes_for(listings, outdated, named, sources, prune, force)
             if dry_run:
-                return rehearse(changes, outdated, recipe, prune)
-            return update(store, lambda: self.model, changes, prune)
+                return rehearse(channels, changes, run.recipe, prune)
+            return Indexer(store, channels, changes, prune).update()
 
     def remove(self, tracks: Names, *, dry_run: bool = False) -> Rows:
         """Drop tracks, named by id or path, and return their rows. Their files stay, and so does what was decided.
 
         If one name is not in the library, nothing is dropped. `dry_run` drops nothing in any case.
         """
-        with nullcontext(self._store()) if dry_run else self._writing() as store:
+        with nullcontext(self._folder.store(may_migrate=False)) if dry_run else self._folder.writing() as store:
             with store.reading():
                 listings = store.listings()
             directory = Directory(listings)
             ids = sorted({number for name in listed(tracks) for number in directory.to_remove(name)})
             if not dry_run:
                 with store.writing():
-                    store.upgrade()
                     sign_decided(store)
                     store.drop(ids)
-        return [list_row(listings[number]) for number in ids]
+        return [columns.list_row(listings[number]) for number in ids]
 
     def decide(self, file: str | Path, *, force: bool = False) -> dict[str, int]:
         """Store a table of `a`, `b` and `decision`: same, different, or empty to take one back. Returns counts.
@@ -238,166 +149,177 @@ class FolderLibrary:
         that is `reversed` or `taken_back` is logged too.
         """
         table = existing(file)
-        with self._writing() as store:
+        with self._folder.writing() as store:
             return store_decisions(store, table, force)
 
     def decisions(self) -> Rows:
         """All that is stored, as rows that `decide` reads."""
-        return decision_rows(self._store())
+        return decision_rows(self._folder.store())
+
+    def query(
+        self,
+        audio: Names,
+        k: int = 10,
+        *,
+        rate: float = RATE,
+        on_error: Callable[[CsiError], object] | None = None,
+        exclude_self: bool = False,
+        html: str | Path | None = None,
+        limit: int | None = None,
+        force: bool = False,
+        hum: bool = False,
+    ) -> Rows:
+        """The `k` best tracks for each query, best first. A query with no music has one row, whose `rank` is None.
+
+        `match` is true where a song that is not in the library would do as well less often than `rate`, and None if
+        the model has no calibration. Times are seconds in each file. `relation`, `semitones` and `tempo_ratio` are as
+        `compare(query, track)` gives them. Unreadable audio raises `CsiError`, unless `on_error` is there to take it.
+        Where a person has `decided`, `match` says what they said. `exclude_self` leaves out a query's own file.
+
+        With `hum`, each query is a few seconds of singing, humming or whistling, and is sought among the library's
+        melodies. Its rows also have the `part` of a MIDI file that matched, and that `part_name`.
+        """
+        kind = HUM if hum else RECORDING
+        page = page_for(kind.command, html, limit, force)
+        if not 1 <= k <= MOST_HITS:
+            raise CsiError(f"k must be from 1 to {MOST_HITS:,}, not {k}.")
+        check_rate(rate)
+        tracks = named_tracks(listed(audio), endings=kind.endings)
+        if page:
+            hits = min(k, len(self))
+            page.expect(len(tracks) * hits, f"This search gives {len(tracks) * hits:,} pairs, {hits:,} a query (-k)")
+        decisions, rows = self._decisions(page), list[dict[str, Any]]()
+        for search, track, query in self._queries(kind.task, tracks):
+            if not isinstance(query, CsiError):
+                rows += Question(search, decisions, track, query, exclude_self).rows(kind.columns, k, rate, page)
+            elif on_error:
+                on_error(query)
+            else:
+                raise query
+        if page and rows:  # if no query could be read, an earlier page stays
+            self._write(page, self._folder.path, rate, kind.task)
+        return rows
+
+    def groups(
+        self,
+        *,
+        rate: float = RATE,
+        decided: bool = False,
+        html: str | Path | None = None,
+        limit: int | None = None,
+        force: bool = False,
+    ) -> Rows:
+        """A manifest's rows, with a `work` for each group of tracks that match. An earlier label is `listed_work`.
+
+        What people have decided comes before any match. With `decided`, the rows hold that alone.
+        """
+        page = page_for("groups", html, limit, force)
+        folder, store, decisions = self._folder, self._folder.store(), self._decisions(page)
+        if decided:
+            if page:
+                page.expect(len(decisions.stored), f"{folder.path} holds {len(decisions.stored):,} decisions")
+                with store.reading():
+                    inside = store.listings_known_as(decisions.names())
+                group_pairs(self._search("recording", held=False), decisions, inside, [], {}, rate, page)
+            listings = decided_tracks(store, decisions)
+            groups = as_decided(listings, {}, rate, decisions)
+        else:
+            if page:
+                page.expect(len(self), f"{folder.path} has {len(self):,} tracks, with about a link for each")
+            search = self._with_verdicts("be grouped", rate)
+            with store.reading():
+                listings = store.listings()
+            expected = links(search, listings, rate)
+            groups = as_decided(listings, expected, rate, decisions)
+            if page:
+                group_pairs(search, decisions, listings, groups, expected, rate, page)
+        if page:
+            self._write(page, folder.path, rate)
+        return group_rows(listings, groups, decisions)
+
+    def setlist(
+        self,
+        audio: str | Path,
+        *,
+        rate: float = RATE,
+        output: str | Path | None = None,
+        html: str | Path | None = None,
+        limit: int | None = None,
+        force: bool = False,
+    ) -> Rows:
+        """What is played when in a recording of any length: a row for each passage that matches a track.
+
+        `rate` is the share of minutes of other sound that may get a false row. `output` is a file to write too: `.csv`,
+        `.cue` for a cue sheet, or `.txt` for Audacity's labels.
+        """
+        recording, target = existing(audio), as_path(output) if output else None
+        if recording.is_dir():
+            raise CsiError(f"{audio} is a folder. Name one long recording.")
+        if target:
+            check_setlist_file(target, recording, columns.SETLIST, force)
+        page = page_for("setlist", html, limit, force)
+        search, decisions = self._with_verdicts("give a set list", rate), self._decisions(page)
+        whole = Track(str(recording), "", recording)
+        spans = decided_spans(search.store, decisions, whole)
+        numbered = setlist_rows(search, self.model, decisions, whole, spans, rate)
+        rows = [row for _, row in numbered]
+        if target:
+            write_setlist(target, columns.SETLIST, rows, recording)
+        if page:
+            setlist_pairs(search, decisions, whole, spans, numbered, page)
+            self._write(page, recording, rate)
+        return rows
 
     def _decisions(self, shortlist: Shortlist | None) -> Decisions:
-        store = self._store()
-        with store.reading():
+        with (store := self._folder.store()).reading():
             decisions = Decisions.of_store(store)
             if shortlist:
                 shortlist.decisions, shortlist.seen = decisions, set(store.changes())
         return decisions
 
-    def _remember_outside(self, shortlist: Shortlist) -> None:
+    def _write(self, page: Page, subject: Path, rate: float, task: Task = "recording") -> None:
         """A page leaves out where its files are, and `groups --decided` needs to find those outside the library."""
-        sides = {side.known_as: side.track for pair in shortlist.pairs for side in (pair.a, pair.b)}
-        with (store := self._store()).reading():
+        folder, sides = self._folder, {side.known_as: side.track for pair in page.pairs for side in (pair.a, pair.b)}
+        with (store := folder.store()).reading():
             inside = {known_as(*each) for each in store.listings_known_as(sides).items()}
-        remember(self._folder, {audio: track for audio, track in sides.items() if audio not in inside})
+        remember(folder.path, {audio: track for audio, track in sides.items() if audio not in inside})
+        page.write(subject, folder.model_name(task), rate, folder.path)
 
-    def _query(
-        self,
-        audio: Names,
-        k: int,
-        rate: float,
-        on_error: Callable[[CsiError], object] | None,
-        exclude_self: bool,
-        shortlist: Shortlist | None,
-        hum: bool,
-    ) -> Rows:
-        if not 1 <= k <= MOST_HITS:
-            raise CsiError(f"k must be from 1 to {MOST_HITS:,}, not {k}.")
-        check_rate(rate)
-        tracks = named_tracks(listed(audio), endings=EXTENSIONS if hum else AUDIO_OR_MIDI)
-        if shortlist:
-            hits = min(k, len(self))
-            shortlist.expect(
-                len(tracks) * hits, f"This search gives {len(tracks) * hits:,} pairs, {hits:,} a query (-k)"
-            )
-        rows: Rows = []
-        decisions = self._decisions(shortlist)
-        for answer in (self._hum_answers if hum else self._answers)(
-            tracks, decisions, k, rate, exclude_self, shortlist
-        ):
-            if not isinstance(answer, CsiError):
-                rows += answer
-            elif on_error:
-                on_error(answer)
-            else:
-                raise answer
-        return rows
-
-    def _answers(self, tracks: Sequence[Track], decisions: Decisions, *options: Any) -> Iterator[Rows | CsiError]:
-        with reading(self._run(), tracks) as begun:
-            held = len(tracks) > 1 or (not self._opened and len(self) <= HELD)
-            matcher = self._matcher(held)
-
-            from csi.channels.recordings import hear_or_silence
-            from csi.library.answers import query_rows
-
-            if not matcher.calibrated:
+    def _queries(self, task: Task, tracks: Sequence[Track]) -> Iterator[tuple[Search, Track, Query | CsiError]]:
+        """The tracks are decoded while the search and its model load."""
+        needs_model = any(each.reads == "cqt" for each in self._folder.channels(self._folder.store(), task))
+        with reading(self._folder.run, tracks, self.decodes_meanwhile) if needs_model else nullcontext() as begun:
+            search = self._search(task, held=len(tracks) > 1 or len(self) <= HELD)
+            if not search.calibrated:
                 log.warning("No verdicts: %s", self._uncalibrated())
-            for track, heard in zip(tracks, hear_or_silence(self.model, tracks, matcher.matching, begun), strict=True):
-                yield heard if isinstance(heard, CsiError) else query_rows(matcher, decisions, track, heard, *options)
+            for track, query in zip(tracks, read_queries(search.channels, tracks, begun), strict=True):
+                yield search, track, query
 
-    def _hum_answers(self, tracks: Sequence[Track], decisions: Decisions, *options: Any) -> Iterator[Rows | CsiError]:
-        store, index = self._melody_index()
+    def _search(self, task: Task, held: bool) -> Search:
+        """It is loaded again only after a change to the library."""
+        search = self._searches.pop(task, None)
+        if not (search and search.is_current and (search.held or not held)):
+            del search  # its memory is free for the next
+            channels = self._folder.channels(store := self._folder.store(), task)
+            with ThreadPoolExecutor(1) as pool:  # the indexes are read while PyTorch loads
+                loading = pool.submit(Search, store, channels, held)
+                model_for(channels)
+            search = loading.result()
+        self._searches[task] = search
+        return search
 
-        from csi.library.hum_answers import hum_rows, read_hum
-
-        for track in tqdm(tracks, unit="hum", disable=None if len(tracks) > 2 else True, leave=False):
-            hum = read_hum(track)
-            yield hum if isinstance(hum, CsiError) else hum_rows(store, index, decisions, track, hum, *options)
-
-    def _melody_index(self) -> tuple[Store, "MelodyIndex"]:
-        """It is read again only after a change to the library."""
-        store = self._melodies[0] if self._melodies else self._store()
-        with store.reading():
-            revision = store.revision()
-        if not self._melodies or self._melodies[1] != revision:
-            from csi.library.melodies import MelodyIndex
-
-            self._melodies = None
-            if not (index := MelodyIndex.of(store)):
-                raise CsiError(
-                    f"{self._folder} holds no melody to search. Index MIDI files, or recordings of one voice or "
-                    "instrument with --solo."
-                )
-            self._melodies = store, revision, index
-        return store, self._melodies[2]
-
-    def _matcher(self, held: bool) -> "Matcher":
-        if self._opened:
-            searcher, model = Searcher(self._store(), held), self.model
-        else:
-            with ThreadPoolExecutor(1) as pool:  # the codes are read while PyTorch loads, on a connection of their own
-                loading, model = pool.submit(Searcher, self._store(), held), self.model
-            searcher = loading.result()
-
-        from csi.library.matching import Matcher
-
-        matcher = Matcher(searcher, model)
-        if not matcher.searcher.has_details:
-            log.info("An earlier csi made this library. `csi index %s` brings it up to date.", self._folder)
-        return matcher
-
-    def _with_verdicts(self, task: str, rate: float) -> "Matcher":
+    def _with_verdicts(self, purpose: str, rate: float) -> Search:
         check_rate(rate)
-        matcher = self._matcher(held=True)
-        if not matcher.calibrated:
-            raise CsiError(f"{self._folder} cannot {task}: {self._uncalibrated()}")
-        return matcher
+        search = self._search("recording", held=True)
+        if not search.calibrated:
+            raise CsiError(f"{self._folder.path} cannot {purpose}: {self._uncalibrated()}")
+        return search
 
     def _uncalibrated(self) -> str:
         return (
             f"{self.model.name} comes with no calibration, and a library needs {ENOUGH_TRACKS} tracks "
             "of music to make its own."
         )
-
-    def _setlist(self, recording: Path, rate: float, shortlist: Shortlist | None) -> Rows:
-        from csi.library.answers import setlist_rows
-        from csi.library.reviewing import setlist_pairs
-
-        matcher, decisions = self._with_verdicts("give a set list", rate), self._decisions(shortlist)
-        whole = Track(str(recording), "", recording)
-        spans = decided_spans(matcher.store, decisions, whole)
-        rows = setlist_rows(matcher, decisions, whole, spans, rate)
-        if shortlist:
-            setlist_pairs(matcher, decisions, whole, spans, rows, shortlist)
-        return [row for _, row in rows]
-
-    def _groups(self, rate: float, shortlist: Shortlist | None) -> Rows:
-        if shortlist:
-            shortlist.expect(len(self), f"{self._folder} has {len(self):,} tracks, with about a link for each")
-
-        from csi.library.answers import links
-        from csi.library.reviewing import group_pairs
-
-        matcher, decisions = self._with_verdicts("be grouped", rate), self._decisions(shortlist)
-        with matcher.store.reading():
-            listings = matcher.store.listings()
-        expected = links(matcher, listings, rate)
-        groups = as_decided(listings, expected, rate, decisions)
-        if shortlist:
-            group_pairs(matcher, decisions, listings, groups, expected, rate, shortlist)
-        return group_rows(listings, groups, decisions)
-
-    def _decided_groups(self, rate: float, shortlist: Shortlist | None) -> Rows:
-        store, decisions = self._store(), self._decisions(shortlist)
-        if shortlist:
-            from csi.library.reviewing import group_pairs
-
-            shortlist.expect(len(decisions.stored), f"{self._folder} holds {len(decisions.stored):,} decisions")
-            with store.reading():
-                inside = store.listings_known_as(decisions.names())
-            group_pairs(self._matcher(held=False), decisions, inside, [], {}, rate, shortlist)
-        listings = decided_tracks(store, decisions)
-        return group_rows(listings, as_decided(listings, {}, rate, decisions), decisions)
 
     def list(self) -> Rows:
         """A row for each track, oldest first, with its tags. `missing` is true if its file is gone."""

@@ -12,7 +12,7 @@ from csi.corpus.tracks import Track, grouped
 from csi.errors import CsiError
 from csi.library.changes import from_manifest, settled
 from csi.library.identities import is_file
-from csi.library.store import Listing
+from csi.library.listings import Listing
 from csi.storage.tables import on_disk, unguarded
 
 SPAN = re.compile(r"(.+)@(\d+(?:\.\d+)?)-(\d+(?:\.\d+)?)?", re.DOTALL)  # as `name_of` writes it

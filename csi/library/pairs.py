@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from csi.audio.contents import Contents
+from csi.channels.comparison import Compared
+from csi.channels.fusion import Relation
 from csi.corpus.tracks import Track
 from csi.corpus.walk import size_and_time
 from csi.errors import CsiError
@@ -14,12 +16,9 @@ from csi.library.cells import stand_in
 from csi.library.changes import settled
 from csi.library.columns import about
 from csi.library.decisions import Decisions
+from csi.library.following import fingerprint_in
 from csi.library.identities import audio_of, identify, read_files
-from csi.library.store import Listing, known_as
-
-if TYPE_CHECKING:
-    from csi.channels.comparison import Relation, Versions
-    from csi.channels.melody.matches import HumMatch
+from csi.library.listings import Listing, known_as
 
 MOST_PAIRS = 200  # of a page, unless a limit is given
 
@@ -28,7 +27,7 @@ class Side(NamedTuple):
     track: Track  # its path is absolute
     tags: Mapping[str, str]
     known_as: str  # what decisions know it by
-    changed: bool = False  # its file holds other audio than the library heard
+    changed: bool = False  # its file holds other audio than was indexed
     bits: np.ndarray | None = None  # of its fingerprint, if they are at hand
     stand_in: str = ""  # for a table, if its audio is not known
 
@@ -37,10 +36,10 @@ class Side(NamedTuple):
 class Pair:
     a: Side
     b: Side
-    found: "Versions | HumMatch"
+    found: Compared
     score: float  # this and the next three are as in the command's table
     match: bool | None
-    relation: "Relation | None" = None
+    relation: Relation | None = None
     decided: str | None = None  # it may follow from decisions on other pairs
     stored: str = ""  # the decision on this very pair
     rank: int | None = None  # of a query's hit
@@ -64,7 +63,7 @@ def file_side(track: Track) -> Side:
     assert track.path
     track = replace(track, path=settled(track.path))
     contents = read_files([track.path])[track.path]
-    if not isinstance(contents, Contents):  # gone since it was heard
+    if not isinstance(contents, Contents):  # gone since it was read
         contents = Contents(f"gone{hash(track.path) % 2**64}", {})
     return Side(track, {**contents.tags, **track.columns}, audio_of(track, contents))
 
@@ -98,9 +97,7 @@ class Shortlist:
 
 
 def _with_bits(pair: Pair) -> Pair:
-    if (query := getattr(pair.found, "query", None)) is None:  # a hum's match holds no fingerprint
-        return pair
-    a, b = (kept.fingerprint and kept.fingerprint.bits for kept in (query.kept, pair.found.kept))  # type: ignore[union-attr]
+    a, b = map(fingerprint_in, (pair.found.query.own, pair.found.track))
     return replace(pair, a=pair.a._replace(bits=a), b=pair.b._replace(bits=b))
 
 

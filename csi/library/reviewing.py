@@ -6,19 +6,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from csi.channels.comparison import Query, Versions
-from csi.channels.recordings import hear_or_silence
+from csi.channels.comparison import Compared
+from csi.channels.fusion import NO_MATCH
+from csi.channels.query import Query, read_queries
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
-from csi.library.answers import hits_for, overlap
 from csi.library.decisions import Decisions
 from csi.library.grouping import PLAUSIBLE, Links, both_ways
 from csi.library.identities import Audio
-from csi.library.matching import Matcher
+from csi.library.listings import Listing, known_as
 from csi.library.pairs import Pair, Shortlist, Side, file_side, library_side
-from csi.library.store import Listing, known_as
+from csi.library.search import Search
+from csi.library.setlist import overlap
 
 log = logging.getLogger(__name__)
+
+
+def _compared(search: Search, query: Query, number: int) -> Compared | None:
+    """With one track, unless a writer has dropped it."""
+    other = search.query_of(number)
+    return other and Compared(query, other.own, query.matches({number: other.own}).get(number, NO_MATCH))
 
 
 def _passage(
@@ -32,16 +39,16 @@ def _passage(
 
 
 def setlist_pairs(
-    matcher: Matcher,
+    search: Search,
     decisions: Decisions,
     recording: Track,
     spans: Mapping[Audio, str],
     rows: Sequence[tuple[int, dict[str, Any]]],
     into: Shortlist,
 ) -> None:
-    """Each row comes with its track's id. Its passage is heard again, as a query against that track alone."""
-    with matcher.store.reading():
-        listings = matcher.store.listings([number for number, _ in rows])
+    """Each row comes with its track's id. Its passage is read again, as a query against that track alone."""
+    with search.store.reading():
+        listings = search.store.listings([number for number, _ in rows])
     shown = [(number, row) for number, row in rows if number in listings][: into.limit]  # a writer may drop some
     whole, pairs = file_side(recording), []
     tracks = [library_side(number, listings[number]) for number, _ in shown]
@@ -49,17 +56,15 @@ def setlist_pairs(
         _passage(whole, row["query_start"], row["query_end"], track, decisions, spans)
         for (_, row), track in zip(shown, tracks, strict=True)
     ]
-    all_heard = hear_or_silence(matcher.model, [passage.track for passage in passages], matcher.matching)
-    for (number, row), a, b, heard in zip(shown, passages, tracks, all_heard, strict=True):
-        if isinstance(heard, CsiError):  # a person may have named a span beyond the end
-            log.warning("Left out of the page: %s", heard)
+    queries = read_queries(search.channels, [passage.track for passage in passages])
+    for (number, row), a, b, query in zip(shown, passages, tracks, queries, strict=True):
+        if isinstance(query, CsiError):  # a person may have named a span beyond the end
+            log.warning("Left out of the page: %s", query)
             continue
-        query, stored = Query(matcher.model, heard.kept(), heard.cqt), decisions.between(a.known_as, b.known_as)
-        for _, _, kept, scored in hits_for(matcher, query, [number]):
-            score = scored.score if row["score"] is None else row["score"]
-            pairs.append(
-                Pair(a, b, Versions(query, kept, scored), score, True, row["relation"], row["decided"], stored)
-            )
+        if found := _compared(search, query, number):
+            score = found.match.score if row["score"] is None else row["score"]
+            stored = decisions.between(a.known_as, b.known_as)
+            pairs.append(Pair(a, b, found, score, True, row["relation"], row["decided"], stored))
     into.add(pairs, len(rows) - len(shown))
 
 
@@ -104,7 +109,7 @@ def _decided_links(names: Mapping[int, str], decisions: Decisions) -> Iterator[L
 
 
 def group_pairs(
-    matcher: Matcher,
+    search: Search,
     decisions: Decisions,
     listings: Mapping[int, Listing],
     groups: Sequence[Sequence[int]],
@@ -118,13 +123,8 @@ def group_pairs(
     links = [*doubtful_links(groups, songs, expected, rate, decisions), *_decided_links(names, decisions)]
     pairs = []
     for one, other, grouped, match in links[: into.limit]:
-        with matcher.store.reading():
-            own = matcher.store.kept({one: listings[one]}).get(one)
-        if not own:  # a writer has dropped it
-            continue
-        query, stored = Query(matcher.model, own), decisions.between(names[one], names[other])
-        a, b = (library_side(number, listings[number]) for number in (one, other))
-        for _, _, kept, scored in hits_for(matcher, query, [other]):
-            pair = Pair(a, b, Versions(query, kept, scored), scored.score, match)
-            pairs.append(replace(pair, decided=stored or None, stored=stored, grouped=grouped))
+        if (query := search.query_of(one)) and (found := _compared(search, query, other)):
+            a, b = (library_side(number, listings[number]) for number in (one, other))
+            stored = decisions.between(names[one], names[other])
+            pairs.append(Pair(a, b, found, found.match.score, match, None, stored or None, stored, grouped=grouped))
     into.add(pairs, len(links[into.limit :]))

@@ -5,21 +5,27 @@ ones gather the evidence for a whole cover. The passages of their matches are jo
 claim the same time, the stronger match keeps it.
 """
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tqdm import tqdm
 
-from csi.channels.comparison import Query, Relation
-from csi.channels.embedded import Kept
-from csi.channels.vectors import embed_cqts
-from csi.channels.verdicts import Scored
+from csi.channels.channel import Decoded
+from csi.channels.fusion import Relation
+from csi.channels.query import Query
+from csi.cores import one_blas_thread
 from csi.corpus.tracks import Track
+from csi.errors import CsiError, UnusableAudio
 from csi.features.windows import windows
-from csi.library.matching import Matcher
-from csi.library.store import Listing
+from csi.library import columns
+from csi.library.answers import decided_against
+from csi.library.decisions import Decisions
+from csi.library.identities import Audio
+from csi.library.listings import Listing
+from csi.library.search import Search
 
 if TYPE_CHECKING:
     from csi.models.model import Model
@@ -38,31 +44,32 @@ class Played:
     end: float
     id: int
     listing: Listing
-    scored: Scored
+    score: float
     relation: Relation | None
-
-    @property
-    def strength(self) -> tuple[float, float]:
-        """Of a library's several copies or versions of one song, the closest is listed."""
-        return -(self.scored.chance or 0), self.scored.copy.agreement if self.scored.copy else self.scored.score
+    strength: tuple[float, float]  # of a library's several copies or versions of one song, the closest is listed
 
 
-def _in_window(matcher: Matcher, query: Query, start: float, rate: float) -> Iterator[Played]:
-    hits, tracks, _ = matcher.answer(query, HITS)
-    for number, listing, kept, scored in hits:
-        if scored.match(rate, tracks):
-            relation = query.relation(scored, kept, True)
-            for place, (begin, end, *_) in enumerate(query.passages(scored, kept)):
+def _in_window(search: Search, query: Query, start: float, rate: float) -> Iterator[Played]:
+    answer = search.answer(query, HITS)
+    for number, listing, _, match in answer.hits:
+        if match.verdict(rate, answer.tracks):
+            strength = -(match.chance or 0), match.agreement or match.score
+            for place, (begin, end, *_) in enumerate(match.alignment.passages()):
                 if not place or end - begin >= LASTING:
-                    yield Played(start + begin, start + end, number, listing, scored, relation)
+                    yield Played(
+                        start + begin, start + end, number, listing, match.score, match.relation(True), strength
+                    )
 
 
-def found_in(recording: Track, model: "Model", matcher: Matcher, rate: float) -> Iterator[Played]:
+def found_in(recording: Track, model: "Model", search: Search, rate: float) -> Iterator[Played]:
     """`rate` is the share of minutes that may get a false match."""
+    from csi.channels.vectors import embed_cqts
+
     for window in tqdm(windows(recording, model.run.recipe, [*WINDOWS]), unit="window", disable=None, leave=False):
-        [embedded] = embed_cqts(model, [window.cqt], matcher.matching)
-        query = Query(model, Kept(window.seconds, embedded), window.cqt)
-        yield from _in_window(matcher, query, window.start, rate * window.step / 60 * WINDOWS[round(2 * window.step)])
+        span = replace(recording, start=window.start, end=window.start + window.seconds)
+        [embedded] = embed_cqts(model, [window.cqt], model.search_matching)
+        query = Query.of(search.channels, span, Decoded(span, window.seconds, window.cqt, embedded))
+        yield from _in_window(search, query, window.start, rate * window.step / 60 * WINDOWS[round(2 * window.step)])
 
 
 def _unclaimed(passage: Played, claimed: list[Played]) -> Played | None:
@@ -81,7 +88,8 @@ def set_list(found: Iterable[Played]) -> list[Played]:
     claimed: list[Played] = []
     for passage in sorted(found, key=lambda each: each.strength, reverse=True):
         near = [each for each in claimed if each.start < passage.end and passage.start < each.end]
-        if passage.relation == "version" and any(each.id == passage.id and each.scored.copy for each in near):
+        copies = {each.id for each in near if each.relation == "same-recording"}
+        if passage.relation == "version" and passage.id in copies:
             continue  # a copy's ends are known better
         if free := _unclaimed(passage, near):
             claimed.append(free)
@@ -93,3 +101,41 @@ def set_list(found: Iterable[Played]) -> list[Played]:
         else:
             rows.append(passage)
     return [row for row in rows if row.end - row.start >= SHORTEST]
+
+
+def overlap(span: Audio, start: float, end: float) -> bool:
+    """Whether they share most of the shorter one."""
+    return 2 * (min(end, span.end) - max(start, span.start)) > min(end - start, span.end - span.start)
+
+
+def setlist_rows(
+    search: Search, model: "Model", decisions: Decisions, whole: Track, spans: Mapping[Audio, str], rate: float
+) -> list[tuple[int, dict[str, Any]]]:
+    """Each with its track's id. A decision about one of the `spans` holds for the passages that overlap it."""
+    said = {span: decided_against(search.store, decisions, [name]) for span, name in spans.items()}
+
+    def decided(number: int, start: float, end: float) -> str | None:
+        return min((said[at][number] for at in spans if number in said[at] and overlap(at, start, end)), default=None)
+
+    def row(number: int, listing: Listing, start: float, end: float) -> dict[str, Any]:
+        times = {"query_start": round(start, 1), "query_end": round(end, 1), "decided": decided(number, start, end)}
+        return dict.fromkeys(columns.SETLIST) | times | columns.names_of(listing) | columns.about(listing)
+
+    try:
+        found = found_in(whole, model, search, rate)
+        with one_blas_thread():
+            played = set_list(each for each in found if decided(each.id, each.start, each.end) != "different")
+    except UnusableAudio as reason:
+        raise CsiError(f"{whole.path}: {reason}") from None
+    rows: list[tuple[int, dict[str, Any]]] = []
+    for each in played:
+        scored = {"score": round(each.score, 4), "relation": each.relation}
+        rows.append((each.id, row(each.id, each.listing, each.start, each.end) | scored))
+    for span in spans:  # passages that a person named, and the search missed
+        with search.store.reading():
+            same = search.store.listings([number for number in said[span] if said[span][number] == "same"])
+        there = [each for _, each in rows if overlap(span, each["query_start"], each["query_end"])]
+        if same and math.isfinite(span.end) and not any(each["decided"] for each in there):
+            rows = [(number, each) for number, each in rows if each not in there]
+            rows.append((min(same), row(*min(same.items()), span.start, span.end)))
+    return sorted(rows, key=lambda each: each[1]["query_start"])

@@ -1,33 +1,22 @@
-"""What a model stores so that its scores can become verdicts."""
+"""What is stored so that a channel's scores can become chances. `csi.channels.calibration` fits and applies it."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """How unrelated songs score under a model. `matching.verdicts` fits and applies it."""
-
-    centre: tuple[float, ...]  # of unrelated scores, as weights of the tracks' lengths
-    log_spread: tuple[float, ...]  # the same for their mean distance from it
-    standard: tuple[float, ...]  # rising quantiles of the scores with both taken out; the first is the median
-    log_chance: tuple[float, ...]  # of exceeding each
-    tracks: int | None = None  # that it was fitted on; the first release took at least 200, and kept no count
-
-
-@dataclass(frozen=True)
-class Strangers:
-    """How unrelated pairs do by one score, as weights of the two tracks' lengths."""
+class Impostors:
+    """How unrelated pairs do by one score. Both are weights of the terms that a channel takes from a pair's lengths."""
 
     centre: tuple[float, ...]
     log_spread: tuple[float, ...]
 
 
 @dataclass(frozen=True)
-class AlignedCalibration:
-    """The same for the matching `aligned`, which adds two scores. `matching.aligned` fits and applies it."""
+class Calibration:
+    """A pair's statistic is the sum of its standardised scores. This says how often impostors reach each value."""
 
-    segments: Strangers
-    paths: Strangers
-    standard: tuple[float, ...]  # rising quantiles of the sum
-    log_chance: tuple[float, ...]
-    solos: float  # the share of its tracks that were one voice or instrument
+    impostors: tuple[Impostors, ...]  # for each of the channel's scores; none if its score is the statistic already
+    quantiles: tuple[float, ...]  # of the statistic, rising from the median
+    log_chance: tuple[float, ...]  # of exceeding each
+    tracks: int  # that it was fitted on
+    solos: float = 0.0  # the share of those that were one voice or instrument

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from csi.models.matchings import MATCHINGS
 from csi.models.shipped import RELEASES, shipped, title_of
 from csi.settings import Matching
 
@@ -24,7 +25,7 @@ class EncoderSpec:
     @property
     def embeds(self) -> bool:
         """Qmax gives no vectors: its matching works on the chroma itself."""
-        return self.matching != "qmax"
+        return MATCHINGS[self.matching].embeds
 
 
 ENCODERS = {

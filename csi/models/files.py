@@ -11,11 +11,11 @@ import torch
 from csi.corpus.outputs import check_output, refusal
 from csi.errors import CsiError
 from csi.features.layout import family
-from csi.models.calibration import AlignedCalibration, Calibration
+from csi.models.calibration import Calibration
 from csi.models.devices import choose_device, enough_memory
 from csi.models.encoders import ENCODERS, MODEL_FILE
 from csi.models.headers import FORMAT, checksum, model_file, read_file, read_run
-from csi.models.model import Aligner, Commonplace, Model
+from csi.models.model import Aligner, Model, Whitening
 from csi.models.shipped import WEIGHTS, Kind
 from csi.settings import Run, from_plain, stable_hash, to_json
 from csi.storage.atomic import replacing
@@ -38,8 +38,7 @@ def save_model(model: Model, path: Path) -> None:
         features=family("cqt", model.run.recipe),
         normalisation=model.normalisation,
         matching=model.trained_for,
-        calibration=model.calibration,
-        aligned=model.aligned_calibration,
+        calibrations=model.calibrations,
     )
 
 
@@ -61,7 +60,7 @@ def check_replaceable(path: Path, force: bool) -> None:
 def identity(model: Model) -> str:
     """Equal for models that give the same answers, whatever their files or settings."""
     weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    run, calibrations = model.run, (model.calibration, model.aligned_calibration)
+    run, calibrations = model.run, model.calibrations
     reads = run.recipe.cqt, run.looped, run.test_frames
     return checksum(weights, stable_hash(type(model.encoder).__name__, run.encoder_args, reads, calibrations))
 
@@ -83,13 +82,12 @@ def read_model(source: str | Path) -> Model:
     model = Model(from_plain(Run, described["run"]), described["normalisation"], described["matching"])
     if described["features"] != family("cqt", model.run.recipe):
         raise CsiError(f"{path} was trained on {described['features']}, which this csi does not compute. Upgrade csi.")
-    if "commonplace.cohort" in weights:
-        model.commonplace = Commonplace(*(weights[f"commonplace.{name}"] for name in ("mean", "whitening", "cohort")))
+    if "whitening.cohort" in weights:
+        model.whitening = Whitening(*(weights[f"whitening.{name}"] for name in ("mean", "matrix", "cohort")))
     if "aligner.cohort" in weights:
         model.aligner = Aligner(weights["aligner.projection"], weights["aligner.cohort"])
     load_weights(model, weights, path)
-    model.calibration = from_plain(Calibration, described["calibration"])
-    model.aligned_calibration = from_plain(AlignedCalibration, described["aligned"])
+    model.calibrations = from_plain(dict[str, Calibration], described["calibrations"])
     return model
 
 

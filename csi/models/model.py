@@ -15,9 +15,10 @@ from torch import Tensor, nn
 from csi.errors import CsiError
 from csi.features.chroma import CLASSES
 from csi.features.layout import BINS
-from csi.models.calibration import AlignedCalibration, Calibration
+from csi.models.calibration import Calibration
 from csi.models.centring import Centring
 from csi.models.encoders import ENCODERS, encoder_spec
+from csi.models.matchings import MATCHINGS, matching_for
 from csi.models.named import build_module
 from csi.settings import Matching, Normalisation, Run
 
@@ -40,16 +41,16 @@ def normaliser(kind: Normalisation, size: int) -> nn.Module:
     return nn.LayerNorm(size) if kind == "layer" else nn.Identity()
 
 
-class Commonplace(nn.Module):
-    """The arrays by which `embedding.commonplace` whitens and weights segments."""
+class Whitening(nn.Module):
+    """The arrays by which `csi.channels.segments.whitening` whitens and weights segments."""
 
-    def __init__(self, mean: Tensor, whitening: Tensor, cohort: Tensor) -> None:
+    def __init__(self, mean: Tensor, matrix: Tensor, cohort: Tensor) -> None:
         super().__init__()
-        self.mean, self.whitening, self.cohort = nn.Buffer(mean), nn.Buffer(whitening), nn.Buffer(cohort)
+        self.mean, self.matrix, self.cohort = nn.Buffer(mean), nn.Buffer(matrix), nn.Buffer(cohort)
 
 
 class Aligner(nn.Module):
-    """The arrays by which `embedding.frames` projects and weights frames. The cohort's frames are packed."""
+    """The arrays by which `csi.channels.frames.vectors` projects and weights frames. The cohort's frames are packed."""
 
     def __init__(self, projection: Tensor, cohort: Tensor) -> None:
         super().__init__()
@@ -70,10 +71,9 @@ class Model(nn.Module):
             for layer in self.encoder.modules():
                 if isinstance(layer, nn.Conv2d):
                     layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
-        self.commonplace: Commonplace | None = None  # `training.finishing` fits these four
-        self.calibration: Calibration | None = None
+        self.whitening: Whitening | None = None  # `training.finishing` fits these three
         self.aligner: Aligner | None = None
-        self.aligned_calibration: AlignedCalibration | None = None
+        self.calibrations: dict[str, Calibration] = {}  # by channel
         self.eval()
 
     def _embedding_size(self) -> int:
@@ -102,7 +102,7 @@ class Model(nn.Module):
 
     def check_matching(self, matching: Matching) -> None:
         """Embedding, indexing, comparing and calibrating all need vectors, which Qmax does not give."""
-        if not self.embeds and matching != self.matching:
+        if MATCHINGS[matching].embeds and not self.embeds:
             raise CsiError(
                 f"{self.name} aligns pairs of tracks and has no embedding, so it can only be evaluated. "
                 "Use `csi evaluate`, or name another model, such as starter."
@@ -125,30 +125,42 @@ class Model(nn.Module):
         return self.has_segments and all(hasattr(self.encoder, name) for name in ("with_frames", "frame_hop"))
 
     @property
+    def aligns(self) -> bool:
+        return "frames" in self.calibrations
+
+    @property
     def search_matching(self) -> Matching:
         """The matching of `compare` and of a library."""
-        return "aligned" if self.aligned_calibration else "segments"
+        return "aligned" if self.aligns else "segments"
 
     @property
     def matching(self) -> Matching:
         """The matching that it was made for."""
         if not self.embeds:
-            return "qmax"
+            return encoder_spec(self.run.encoder).matching
         return self.trained_for or (self.search_matching if self.has_segments else "track")
 
     def matching_for(self, asked: Matching | None) -> Matching:
-        """The matching that is used when the user asks for one. Qmax's serves that model alone, which has no other."""
-        if asked == "qmax" and self.embeds:
-            log.warning("The matching qmax is for the model qmax, so %s uses its own: %s.", self.name, self.matching)
-        if asked == "aligned" and self.embeds and not self.aligned_calibration:
+        """The matching that is used when the user asks for one, with a warning if it cannot be that."""
+        matching = matching_for(self.matching, asked)
+        if asked and asked != matching and self.embeds:
+            log.warning(
+                "The matching %s is for the model %s, so %s uses its own: %s.", asked, asked, self.name, matching
+            )
+        if MATCHINGS[matching].channels and not self.aligns:
             lack = "was not finished on enough works to align" if self.has_frames else "has no frames to align"
-            log.warning("%s %s, so it is matched by segments.", self.name, lack)
-            return "segments"
-        return asked if asked and asked != "qmax" and self.embeds else self.matching
+            log.warning("%s %s, so it is matched by %s.", self.name, lack, self.search_matching)
+            return self.search_matching
+        return matching
+
+    def calibration_for(self, matching: Matching) -> Calibration | None:
+        """That of the finest of the channels whose scores the matching adds."""
+        channels = MATCHINGS[matching].channels
+        return self.calibrations[channels[-1]] if channels else None
 
     @property
     def segment_size(self) -> int:
-        return self.commonplace.whitening.shape[1] if self.commonplace else self.size
+        return self.whitening.matrix.shape[1] if self.whitening else self.size
 
     def forward(self, cqt: Tensor) -> Tensor:
         return self.norm(self.encoder(cqt).float()).float()  # under mixed precision, a linear layer gives bfloat16

@@ -4,13 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from csi.channels.comparison import Comparison, Picture
+from csi.channels.alignment import Grid, Picture
+from csi.channels.comparison import Comparison
 from csi.storage.atomic import replacing
 
 FORMATS = (".png", ".pdf", ".svg")
+BLANK = Picture(np.zeros((1, 1)), Grid(1, 1, 1.0))  # for a recording without music
 
 
-def draw_comparison(path: Path, names: list[str], picture: Picture, result: Comparison) -> None:
+def draw_comparison(path: Path, names: list[str], picture: Picture | None, result: Comparison) -> None:
     from matplotlib.figure import Figure
 
     from csi.report.figures import plain_text
@@ -19,7 +21,7 @@ def draw_comparison(path: Path, names: list[str], picture: Picture, result: Comp
     title = ("Same recording" if result.relation == "same-recording" else verdict) + f", score {result.score:.2f}"
     if result.semitones is not None:
         title += f". B is {result.semitones:+d} semitones from A, at {result.tempo_ratio:.2f} times its tempo"
-    cosines, grid, starts = picture
+    cosines, grid, starts, _ = picture or BLANK
     hop, middle = grid.hop * grid.frame_seconds, grid.frames * grid.frame_seconds / 2
     a_edges, b_edges = (
         start + middle + hop * (np.arange(count + 1) - 0.5) for start, count in zip(starts, cosines.shape, strict=True)

@@ -44,8 +44,8 @@ def targets_in(folder: Path, named: dict[Path, Path], ending: str, force: bool) 
 
 def is_accompanied(path: Path, notes: np.ndarray) -> bool:
     """Judged by what is nearly as loud as the notes, since a recorder may run on for long after the singing."""
-    from csi.features.fingerprints import ACCOMPANIED, one_note_share
     from csi.features.layout import FRAME_SECONDS
+    from csi.features.solos import ACCOMPANIED, one_note_share
     from csi.features.windows import windows
 
     shares, frames = [], []

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from csi.channels.segments.vectors import grid
+from csi.channels.segments.grid import grid
 from csi.models.encoders import ENCODERS
 from csi.models.model import Model
 from csi.objectives.objective import Batch, Losses, Objective, build_objective

@@ -88,7 +88,7 @@ def train(
             progress = fit(task, run.training.epochs, chosen, folder, mark)
         if progress.needs_finishing:
             if inherited:
-                model.commonplace, model.aligner = inherited.to(chosen).commonplace, inherited.aligner
+                model.whitening, model.aligner = inherited.to(chosen).whitening, inherited.aligner
             finish(model, *parts, data.cqts)
         facts = {"tracks": len(parts[0]), "works": data.sizes.works, "clusters": data.sizes.clusters}
         facts |= {"guessing": task.objective.guessing, "device": device_name(chosen)}

@@ -1,6 +1,6 @@
 """What turns a trained network into a model that searches: whitening and weighting, then a calibration.
 
-The two are fitted on different works, since a song that is in the cohort of commonplace segments scores too low.
+The two are fitted on different works, since a song that is in the whitening's cohort scores too low.
 """
 
 import logging
@@ -11,15 +11,18 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from csi.channels.calibration import ENOUGH_TRACKS
+from csi.channels.frames import aligned
 from csi.channels.frames.vectors import fit_frames, packed
-from csi.channels.segments.vectors import frame_grid, segments_and_maps
-from csi.channels.segments.whitening import fit_commonplace
+from csi.channels.segments import scores
+from csi.channels.segments.grid import frame_grid
+from csi.channels.segments.vectors import segments_and_maps
+from csi.channels.segments.whitening import fit_whitening
 from csi.channels.vectors import embed_cqts
-from csi.channels.verdicts import ENOUGH_TRACKS, fit_calibration
 from csi.corpus.tracks import Entry, Track, grouped
-from csi.features.fingerprints import fingerprint_of
 from csi.features.layout import FRAME_SECONDS
-from csi.models.calibration import AlignedCalibration
+from csi.features.solos import ONE_VOICE, one_note_share
+from csi.models.calibration import Calibration
 from csi.models.model import Aligner, Model
 from csi.models.shipped import calibrated
 from csi.settings import stable_hash
@@ -72,14 +75,14 @@ def _segments(model: Model, songs: Songs) -> tuple[list[np.ndarray], list[str]]:
 
 def _whiten(model: Model, cohort: Songs) -> None:
     """With too few works, the model keeps the whitening and weighting that it has, if any."""
-    earlier, model.commonplace = model.commonplace, None
+    earlier, model.whitening = model.whitening, None
     tracks = _segments(model, cohort)[0]
     if len(tracks) >= LEAST_COHORT:
-        model.commonplace = fit_commonplace(tracks).to(model.device)
+        model.whitening = fit_whitening(tracks).to(model.device)
         model.aligner = fit_aligner(model, cohort) if model.has_frames else None
         log.info("Learnt which passages many songs share, from %d works.", len(tracks))
         return
-    model.commonplace = earlier
+    model.whitening = earlier
     outcome = "keeps what it knew of that" if earlier else "gives all passages the same weight"
     log.info("Learning which passages many songs share takes %d spare works, so the model %s.", LEAST_COHORT, outcome)
 
@@ -93,10 +96,8 @@ def fit_aligner(model: Model, cohort: Songs) -> Aligner:
     return Aligner(torch.from_numpy(projection), stored).to(model.device)
 
 
-def calibrate_aligned(model: Model, songs: Songs) -> AlignedCalibration:
+def calibrate_aligned(model: Model, songs: Songs) -> Calibration:
     """On each song, and an excerpt of it. That is embedded afresh, since a frame depends on its whole recording."""
-    from csi.channels.frames import aligned
-
     random, cqts, works = np.random.default_rng(0), [], []
     for track, cqt in songs[:: math.ceil(len(songs) / MOST_ALIGNED)]:
         whole = cqt[: aligned.LONGEST * frame_grid(model).hop * model.pool]
@@ -105,7 +106,8 @@ def calibrate_aligned(model: Model, songs: Songs) -> AlignedCalibration:
         works += [track.work] * 2
     embedded = zip(embed_cqts(model, cqts, "aligned"), works, strict=True)
     tracks, labels = zip(*((track, work) for track, work in embedded if track.vectors.any()), strict=True)
-    return aligned.fit_aligned(tracks, labels, float(np.mean([fingerprint_of(cqt).solo for cqt in cqts])))
+    solos = float(np.mean([one_note_share(cqt) >= ONE_VOICE for cqt in cqts]))
+    return replace(aligned.calibrate(tracks, labels), solos=round(solos, 3))
 
 
 def finish(model: Model, training: Sequence[Entry], validation: Sequence[Entry], read: Reader) -> None:
@@ -117,18 +119,17 @@ def finish(model: Model, training: Sequence[Entry], validation: Sequence[Entry],
         )
 
     cohort, calibrating = cohort_and_calibration(training, validation)
-    model.run = replace(model.run, release=calibrated(model.run.release))
-    model.calibration, model.aligned_calibration = None, None
+    model.run, model.calibrations = replace(model.run, release=calibrated(model.run.release)), {}
     _whiten(model, songs(cohort, COHORT_SECONDS))
-    heard = songs(calibrating, MOST_SECONDS)
-    tracks, works = _segments(model, heard)
+    calibrated_on = songs(calibrating, MOST_SECONDS)
+    tracks, works = _segments(model, calibrated_on)
     if len(set(works)) < LEAST_WORKS:
         log.warning(
             "No verdicts: calibrating needs %d works with music, and there are %d.", LEAST_WORKS, len(set(works))
         )
         return
-    model.calibration = fit_calibration(tracks, works)
+    model.calibrations["segments"] = scores.calibrate(tracks, works)
     if model.aligner:
-        model.aligned_calibration = calibrate_aligned(model, heard)
+        model.calibrations["frames"] = calibrate_aligned(model, calibrated_on)
     rough = f" On fewer than {ENOUGH_TRACKS}, the false-match rate is rough." if len(tracks) < ENOUGH_TRACKS else ""
     log.info("Calibrated the verdicts on %d tracks.%s", len(tracks), rough)

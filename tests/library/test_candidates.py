@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from csi.library import candidates as module
-from csi.library.candidates import BITS, candidates, encode, joined
+from csi.channels import candidates as module
+from csi.channels.candidates import BITS, candidates, encode, joined
 from csi.metrics.ranking import unit_rows
 
 

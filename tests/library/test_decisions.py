@@ -14,9 +14,9 @@ from songs import song, write
 
 import csi
 from csi.channels import reading
-from csi.library import matching
+from csi.channels.frames import channel as frames
+from csi.library.decision_tables import Decision
 from csi.library.decisions import Decisions
-from csi.library.store import Decision
 
 
 @pytest.fixture(autouse=True)
@@ -86,7 +86,7 @@ def test_a_file_outside_the_library_is_known_by_its_audio_though_search_misses_i
     file = write(Path("q.wav"), song(0, 24, -2))
     [score] = [row["score"] for row in library.query(file) if row["track"] == "m/d.wav"]
     decide("q.wav,m/d.wav,same")
-    monkeypatch.setattr(matching, "MOST", 1)
+    monkeypatch.setattr(frames, "MOST", 1)
     [hit] = library.query(file.rename("renamed.wav"), 1)
     assert (verdicts([hit]), hit["score"]) == ([("d", True, "same")], pytest.approx(score, abs=1e-3))
     assert decide("q.wav,m/d.wav,") == {"taken_back": 1}
@@ -137,7 +137,7 @@ def test_decided_pairs_calibrate_a_model():
     command("groups library --decided -o decided.csv")
     rows = as_json("groups library --decided")
     assert len({(row["work"], Path(row["path"]).name[0]) for row in rows}) == len({row["work"] for row in rows}) == 8
-    assert csi.calibrate("2dfm", "decided.csv").calibration.tracks == 16
+    assert csi.calibrate("2dfm", "decided.csv").calibrations["segments"].tracks == 16
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -18,11 +18,14 @@ from tunes import RATE, midi, sung, tune, wav
 
 import csi
 from csi import notes
-from csi.channels import comparison
+from csi.channels.calibration import chances
+from csi.channels.frames import channel as frames
+from csi.channels.melody import search
+from csi.channels.melody.channel import cohort_of
 from csi.channels.melody.contours import contour_of
 from csi.errors import CsiError, Damaged
-from csi.library import melodies
 from csi.library.columns import HIT
+from csi.models.contour import NEWEST, load_calibration
 
 BASS = tune(20) - np.array([0, 0, 24])
 
@@ -88,16 +91,16 @@ def test_many_blocks_of_codes_give_the_same_answer(library, tmp_path, monkeypatc
     hum = wav(tmp_path / "hum.wav", sung(tune(4), 3, 6))
     whole = library.query(hum, 1, hum=True)
     for name, value in {"SAMPLE": 60, "AT_ONCE": 70, "NEIGHBOURS": 20, "EXACT": 5}.items():
-        monkeypatch.setattr(melodies, name, value)
+        monkeypatch.setattr(search, name, value)
     [row] = library.query(hum, 1, hum=True)
     assert (named(row), row["match"], row["start"]) == ("4.mid", True, whole[0]["start"])
 
 
-def test_a_hum_that_resembles_the_whole_library_is_held_against_it(library):
-    index = library._melody_index()[1]
-    found = [melodies.Found(number, 12.0, None) for number in range(100)]
-    assert index.scored(12.0).match(0.01, 100) and index.excess(found[:19], 100) == index.excess(found, 50) == 0
-    assert index.scored(12.0 - index.excess(found, 100)).chance == pytest.approx(20 / 100, rel=0.01)
+def test_a_hum_that_resembles_the_whole_library_is_held_against_it():
+    calibration, placings = load_calibration(NEWEST), [search.Placing(number, 12.0, 0, None) for number in range(100)]
+    assert 100 * chances(calibration, np.array(12.0)) <= 0.01
+    assert not cohort_of(placings[:19], 100) and not cohort_of(placings, 50)
+    assert chances(calibration, np.array(12.0), cohort_of(placings, 100)) == pytest.approx(20 / 100, rel=0.01)
 
 
 def test_solo_recordings_keep_their_melody_through_changes(library, tmp_path):
@@ -208,40 +211,24 @@ def test_the_commands(made, tmp_path):
     project = Project(tmp_path)
     wav(tmp_path / "tape.wav", sung(tune(8)))
     wav(tmp_path / "hum.wav", sung(tune(8), 11, 6, -4))
-    killed_before("INSERT INTO melodies", 1, "index", tmp_path / "library", "--solo", tmp_path / "tape.wav")
+    killed_before(
+        "INSERT INTO descriptors VALUES (1, 'melody'", 1, "index", tmp_path / "library", "--solo", tmp_path / "tape.wav"
+    )
     assert "holds no melody" in project.csi("query", "library", "hum.wav", "--hum", fails=True)
     assert json.loads(project.csi("index", "library", "--json"))["melodies"] == 1
     [row] = without_torch("query", tmp_path / "library", tmp_path / "hum.wav", "--hum")
     assert (named(row), row["match"], row["semitones"]) == ("tape.wav", True, 4)
 
 
-def test_a_library_of_format_2_answers_as_before_and_then_takes_melodies(tmp_path):
-    file = write(tmp_path / "song.wav", song(0, 20))
-    assert "melodies" not in csi.Library(tmp_path / "library").index(file)
-    before = csi.Library(tmp_path / "library").query(file)
-    with closing(sqlite3.connect(tmp_path / "library" / "library.sqlite")) as database:
-        database.executescript(
-            "DROP TABLE melodies; DROP TABLE searchable; DROP TABLE weights;"
-            "DROP TABLE changes; DROP TABLE dropped; DROP TABLE signatures; DROP TABLE copies;"
-            "DELETE FROM facts WHERE name = 'contour_encoder'; PRAGMA user_version = 2"
-        )
-    library, hum = csi.Library(tmp_path / "library"), wav(tmp_path / "hum.wav", sung(tune(1), 2, 6))
-    assert library.query(file) == before
-    with pytest.raises(CsiError, match="holds no melody"):
-        library.query(hum, hum=True)
-    assert happened(library.index(midi(tmp_path / "1.mid", tune(1)))) == {"tracks": 2, "added": 1, "melodies": 1}
-    assert library.query(file, 1) == before and library.query(hum, hum=True)[0]["match"]
-
-
-@pytest.mark.parametrize("damage", ["melodies SET notes = substr(notes, 13)", "searchable SET codes = steps"])
+@pytest.mark.parametrize("damage", ["substr(bytes, 13)", "NULL"])
 def test_damaged_melodies_are_noticed(library, tmp_path, damage):
     with closing(sqlite3.connect(tmp_path / "library" / "library.sqlite")) as database, database:
-        database.execute(f"UPDATE {damage}")
+        database.execute(f"UPDATE descriptors SET bytes = {damage} WHERE channel = 'melody'")
     with pytest.raises(Damaged):
         library.query(wav(tmp_path / "hum.wav", sung(tune(1), 2, 6)), hum=True)
 
 
-def test_a_recording_and_its_score_find_each_other(tmp_path, monkeypatch):
+def test_a_recording_and_its_score_find_each_other(tmp_path, monkeypatch, starter):
     def parts(seed):
         chords = tune(seed + 50, 12) * [5, 5, 1]
         return tune(seed), chords - np.array([0, 0, 12]), chords - np.array([0, 0, 5])
@@ -256,14 +243,14 @@ def test_a_recording_and_its_score_find_each_other(tmp_path, monkeypatch):
             (str(seed), "version", shift) for seed in range(4)
         ]
         assert all(clip for card in read(tmp_path / "page.html").cards for clip in card["clips"])
-    result = csi.compare(scores[1], recordings[1])
+    result = csi.compare(scores[1], recordings[1], starter)
     assert result["match"] and result["tempo_ratio"] == pytest.approx(1.1, abs=0.04)
-    assert csi.compare(scores[1], recordings[2])["score"] < result["score"]
+    assert csi.compare(scores[1], recordings[2], starter)["score"] < result["score"]
 
     pairs = (scores[1], recordings[1]), (recordings[1], scores[1]), (recordings[0], recordings[1])
-    held_back = [csi.compare(*pair)["score"] for pair in pairs]
-    monkeypatch.setattr(comparison, "HANDICAP", 0)
-    assert [csi.compare(*pair)["score"] > then for pair, then in zip(pairs, held_back, strict=True)] == [
+    held_back = [csi.compare(*pair, starter)["score"] for pair in pairs]
+    monkeypatch.setattr(frames, "HANDICAP", 0)
+    assert [csi.compare(*pair, starter)["score"] > then for pair, then in zip(pairs, held_back, strict=True)] == [
         True,
         True,
         False,

@@ -306,11 +306,10 @@ def test_a_table_may_name_an_album_that_a_cue_sheet_has_since_divided(library):
     assert typed(library, *rows) == {"decisions": 1, "same": 1, "taken_back": 1, "skipped": 1}
 
 
-def test_a_list_from_an_earlier_releases_library_follows_a_recording_too(library):
+def test_a_list_from_a_library_without_signatures_follows_a_recording_too(library):
     typed(library, "inbox/q.wav,m/a.wav,same")
     with closing(sqlite3.connect("library/library.sqlite")) as database:
-        drops = (f"DROP TABLE {table};" for table in ("changes", "dropped", "signatures", "copies"))
-        database.executescript(f"{''.join(drops)} PRAGMA user_version = 3")
+        database.executescript("DELETE FROM changes; DELETE FROM signatures; DELETE FROM copies")
     CHANGES["trimmed"]()
     Path("listed.csv").write_text(command("list library --decisions"))
     (new := csi.Library("new", "2dfm")).index("m")

@@ -10,26 +10,21 @@ from projects import Project
 from songs import RATE, noise, song, write
 
 import csi
+from csi.channels.frames import channel as frames
+from csi.channels.segments import index
 from csi.corpus.manifest import read_manifest
 from csi.errors import Damaged
-from csi.library import matching, retrieval
 from csi.storage.tables import write_csv
 
 
-@pytest.fixture(scope="module")
-def music(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("music")
-    for work in range(6):
-        write(folder / f"w{work}" / "a.wav", song(work, 60, aimless=work == 3))
-    write(folder / "other" / "noise.wav", noise(0))
-    return folder
+@pytest.fixture
+def music(indexed):
+    return indexed / "music"
 
 
-@pytest.fixture(scope="module")
-def library(music, tmp_path_factory):
-    made = csi.Library(tmp_path_factory.mktemp("libraries") / "one")
-    assert made.index(music)["added"] == len(made) == 7
-    return made
+@pytest.fixture
+def library(shared_library):
+    return shared_library
 
 
 def test_an_excerpt_in_another_key_is_found_and_placed(library, tmp_path):
@@ -57,20 +52,20 @@ def test_a_library_in_one_idiom_asks_more_of_a_query(tmp_path, monkeypatch, capl
 
     assert not any(strangers_match())
     assert "20.wav resembles most tracks" in caplog.text
-    monkeypatch.setattr(matching, "LEAST_BACKGROUND", 21)
+    monkeypatch.setattr(frames, "LEAST_SAMPLE", 21)
     assert any(strangers_match())
 
 
-@pytest.mark.parametrize(("as_if", "held"), [(7, 7), (60, 7), (1_000_000, 0)])
-def test_faiss_finds_what_exhaustive_matching_does(library, tmp_path, monkeypatch, as_if, held):
+@pytest.mark.parametrize(("as_if", "held"), [(6, 6), (60, 6), (1_000_000, 0)])
+def test_faiss_finds_what_exhaustive_matching_does(indexed, library, tmp_path, monkeypatch, as_if, held):
     monkeypatch.setattr("csi.library.library.HELD", held)
-    pick = retrieval.candidates
-    monkeypatch.setattr(retrieval, "candidates", lambda *given: pick(*given[:3], as_if, *given[4:]))
+    pick = index.candidates
+    monkeypatch.setattr(index, "candidates", lambda *given: pick(*given[:3], as_if, *given[4:]))
     query = write(tmp_path / "q.wav", song(4, semitones=-3, speed=1.1))
     [exhaustive] = library.query(query, 1)
-    monkeypatch.setattr(retrieval, "BACKGROUND", 0)
-    monkeypatch.setattr(retrieval, "CANDIDATES", 2)
-    [found] = csi.Library(library._folder).query(query, 1)
+    monkeypatch.setattr(index, "SAMPLE", 0)
+    monkeypatch.setattr(index, "CANDIDATES", 2)
+    [found] = csi.Library(indexed / "library").query(query, 1)
     assert (found["work"], found["score"]) == ("w4", exhaustive["score"])
 
 
@@ -134,7 +129,7 @@ def test_a_killed_writer_and_two_at_once_lose_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("harm", "error", "message"),
     [
-        ("UPDATE segments SET vectors = zeroblob(length(vectors))", Damaged, r"library\.sqlite is damaged"),
+        ("UPDATE descriptors SET bytes = zeroblob(length(bytes))", Damaged, r"library\.sqlite is damaged"),
         ("UPDATE tracks SET listing = replace(listing, 'a.wav', 'b.wav')", Damaged, r"library\.sqlite is damaged"),
         ("PRAGMA user_version = 99", csi.CsiError, "Upgrade"),
         ("library.sqlite", Damaged, r"library\.sqlite is damaged"),

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from csi.library.decision_tables import Decision
 from csi.library.decisions import Decisions
 from csi.library.grouping import gathered
 from csi.library.reviewing import doubtful_links
-from csi.library.store import Decision
 
 GROUPS = [[0, 1, 2], [3, 4], [5], [6]]
 LINKS = {(0, 1): 1e-9, (1, 2): 0.005, (0, 2): 0.008, (3, 4): 1e-4}  # within groups

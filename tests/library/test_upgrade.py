@@ -1,4 +1,4 @@
-"""Libraries of the first release: they answer as before until `index` brings them up to date."""
+"""Libraries of format 1: their tracks lack every channel but segments until `index` reads their files again."""
 
 import shutil
 from pathlib import Path
@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from libraries import as_first_release, contents, happened, killed_before, tagged
-from release.specimens import V1, unpack
 from songs import song, write
 
 import csi
 from csi.channels import reading
-from csi.library.store import Store
+from csi.library.folder import Folder
 
 
 @pytest.fixture
@@ -33,7 +32,7 @@ def scores():
 
 
 def test_only_index_changes_the_answers_and_a_kill_loses_nothing(released):
-    stored, before = contents(Path("library")), scores()
+    before, stored = scores(), contents(Path("library"))
     assert before != {row["track"]: row["score"] for row in released}
     assert [row["title"] for row in csi.Library("library").list()] == [""] * 3
     killed_before("COMMIT", 1, "index", "library")
@@ -42,7 +41,7 @@ def test_only_index_changes_the_answers_and_a_kill_loses_nothing(released):
     Path("d.csv").write_text("a,b,decision\ncover.wav,music/w1/a.flac,same\n")
     csi.Library("library").decide("d.csv")
     assert scores() == before
-    killed_before("INSERT INTO details", 2, "index", "library")
+    killed_before("INSERT INTO tracks", 2, "index", "library")
     assert scores().keys() == before.keys()
     assert happened(csi.Library("library").index()) == {"tracks": 3, "upgraded": 2}
     Path("d.csv").write_text("a,b,decision\ncover.wav,music/w1/a.flac,\n")
@@ -60,32 +59,16 @@ def test_tracks_whose_audio_is_gone_are_found_and_then_known_at_their_new_place(
     [hit] = library.query("cover.wav", 1)
     assert (hit["work"], hit["match"], hit["relation"], hit["missing"]) == ("w0", True, None, True)
 
-    assert happened(library.index("elsewhere")) == {"tracks": 3, "moved": 1}
+    assert happened(library.index("elsewhere")) == {"tracks": 3, "moved": 1, "upgraded": 1}
     [hit] = library.query("cover.wav", 1)
     assert (hit["title"], hit["relation"], hit["score"]) == ("Song 0", "version", released[0]["score"])
     assert [row["decided"] for row in library.query("elsewhere/a.flac")] == [None, "same", None]
 
 
-def test_the_specimen_opens_whole_and_follows_its_music(tmp_path, monkeypatch):
-    unpack(V1 / "project.tar.xz", tmp_path)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(reading, "IN_PROCESS", 99)
-    stored = Path("libraries/calibrated/library.sqlite").read_bytes()
-    large = csi.Library("libraries/calibrated")
-    assert [row["track"] for row in large.list()] == [f"{number}/{number}.wav" for number in range(204)]
-    assert Path("libraries/calibrated/library.sqlite").read_bytes() == stored
-    before = large.query("tunes/a0.wav", 2)
-    large.remove("203/203.wav")
-    assert (len(large), large.query("tunes/a0.wav", 2)) == (203, before)
-
-    counts = csi.Library("libraries/small").index(["songs/a/0.wav", "songs/b", "songs/c"])
-    assert happened(counts) == {"tracks": 5, "moved": 5}
-
-
-def test_an_upgrade_gives_each_track_the_mean_weight_of_its_segments(released):
-    store = Store(Path("library/library.sqlite"))
-    with store.writing():
-        assert store.weights([1]) is None
-        store.upgrade()
-        expected = [np.linalg.norm(rows, axis=1).mean() for rows in store.segments([1, 3]).values()]
-        assert store.weights([3, 9, 1]) == pytest.approx([expected[1], 0, expected[0]])
+def test_each_track_gains_the_mean_weight_of_its_segments(released):
+    folder = Folder(Path("library"))
+    for may_migrate in False, True:
+        store = folder.store(may_migrate)
+        tracks = store.described(folder.channels(store), [1, 3]).values()
+        expected = [np.linalg.norm(track.channels["segments"], axis=1).mean() for track in tracks]
+        assert store.weights("segments", [3, 9, 1]) == pytest.approx([expected[1], 0, expected[0]])

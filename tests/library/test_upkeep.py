@@ -14,7 +14,7 @@ from songs import song, write
 import csi
 from csi.channels import reading, recordings
 from csi.corpus.albums import is_album
-from csi.library.store import Store
+from csi.library.folder import Folder
 
 
 @pytest.fixture(autouse=True)
@@ -31,13 +31,13 @@ def library(tmp_path, monkeypatch):
 @pytest.fixture
 def heard(monkeypatch):
     """The names of the files that get embedded."""
-    names, hear = [], recordings.hear
+    names, embed_files = [], recordings.embed_files
 
     def spy(model, tracks, *options):
         names.extend(track.path.name for track in tracks)
-        return hear(model, tracks, *options)
+        return embed_files(model, tracks, *options)
 
-    monkeypatch.setattr(recordings, "hear", spy)
+    monkeypatch.setattr(recordings, "embed_files", spy)
     return names
 
 
@@ -74,9 +74,10 @@ def test_copies_are_both_known_and_embedded_once(library, heard):
 
 def test_any_reshuffling_of_files_gives_what_a_new_library_would_hold(library, heard):
     def held(folder):
-        store = Store(Path(folder, "library.sqlite"))
+        store = (opened := Folder(Path(folder))).store()
         listings = store.listings()
-        return {listings[number].track.track: rows for number, rows in store.segments(list(listings)).items()}
+        tracks = store.described(opened.channels(store), list(listings))
+        return {listings[number].track.track: track.channels["segments"] for number, track in tracks.items()}
 
     originals = {file.read_bytes(): held("library")[str(file)] for file in Path("music").rglob("*.wav")}
     places, chance = [Path(f"music/w{n // 2}/{n}.wav") for n in range(6)], random.Random(0)

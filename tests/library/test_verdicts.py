@@ -6,24 +6,19 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from songs import RATE, noise, song, write
+from songs import RATE, noise, recording, song, write
 
 import csi
-from csi.channels.verdicts import Scored
+from csi.channels.frames import channel as frames
+from csi.channels.segments.index import SegmentIndex
 from csi.corpus.tracks import Track
 from csi.features import cqt
 from csi.features.windows import windows
-from csi.library import answers, matching
-from csi.library.library import STORE
+from csi.library import answers
+from csi.library.folder import STORE
 from csi.library.review import cards
 from csi.library.setlist import Played, set_list
 from csi.settings import Recipe
-
-
-def recording(work, seconds=60, semitones=0, speed=1.0, take=0):
-    """With the noise of its own room, as any two takes differ."""
-    samples = song(work, seconds, semitones, speed, aimless=work == 3)
-    return samples + np.random.default_rng([work, take]).normal(0, 0.01, len(samples))
 
 
 def hum(tune):
@@ -32,17 +27,14 @@ def hum(tune):
     return 0.2 * np.sin(phase) + 0.1 * np.sin(2 * phase)
 
 
-@pytest.fixture(scope="module")
-def music(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("music")
-    return [write(folder / f"w{work}" / "a.wav", recording(work)) for work in range(5)]
+@pytest.fixture
+def music(indexed):
+    return sorted(indexed.glob("music/w*/a.wav"))
 
 
-@pytest.fixture(scope="module")
-def library(music, tmp_path_factory):
-    made = csi.Library(tmp_path_factory.mktemp("libraries") / "one")
-    made.index(music)
-    return made
+@pytest.fixture
+def library(shared_library):
+    return shared_library
 
 
 @pytest.mark.parametrize(("form", "speed"), [("wav", 1), ("mp3", 1), ("hiss", 1), ("wav", 1.03), ("wav", 0.97)])
@@ -60,13 +52,14 @@ def test_ten_seconds_of_a_copy_are_the_same_recording_and_are_placed(library, tm
 
 
 def test_a_clip_finds_its_source_beyond_the_tracks_that_are_aligned(library, tmp_path, monkeypatch):
-    search = matching.Searcher.search
+    search = SegmentIndex.search
 
-    def source_last(self, vectors, k, *others, **options):
-        return search(self, vectors, 5, *others, **options)[::-1][:k]
+    def source_last(self, query, count, without):
+        found = search(self, query, 5, without)
+        return found._replace(candidates=dict([*found.candidates.items()][::-1][:count]))
 
-    monkeypatch.setattr(matching.Searcher, "search", source_last)
-    monkeypatch.setattr(matching, "MOST", 2)
+    monkeypatch.setattr(SegmentIndex, "search", source_last)
+    monkeypatch.setattr(frames, "MOST", 2)
     [best] = library.query(write(tmp_path / "clip.wav", recording(3)[20 * RATE : 35 * RATE]), 1)
     assert (best["work"], best["relation"]) == ("w3", "same-recording")
 
@@ -105,12 +98,12 @@ def test_a_cover_is_a_version_and_compare_says_the_same(library, music, tmp_path
 
 def test_query_and_compare_differ_by_the_size_of_the_library_alone(library, tmp_path):
     stranger = write(tmp_path / "stranger.wav", recording(40, 25))
-    hit = library.query(stranger, 5)[1]
+    hit = library.query(stranger, 5)[0]
     chance = (1 - hit["score"]) ** 10
     assert chance * len(library) < 0.8
     for factor, expected in (0.8, False), (1.2, True):
         assert csi.compare(stranger, hit["path"], rate=factor * chance)["match"] is expected
-        assert library.query(stranger, 5, rate=factor * chance * len(library))[1]["match"] is expected
+        assert library.query(stranger, 5, rate=factor * chance * len(library))[0]["match"] is expected
 
 
 def test_a_hum_is_named_as_unlike_the_calibration_wherever_it_appears(library, music, tmp_path, caplog):
@@ -178,7 +171,7 @@ def test_silence_has_an_empty_set_list_and_bad_audio_is_named(library, tmp_path)
 
 def test_passages_are_joined_and_the_stronger_match_keeps_a_contested_time():
     def played(start, end, track, chance):
-        return Played(start, end, track, None, Scored(1 - chance, chance), "version")
+        return Played(start, end, track, None, 1 - chance, "version", (-chance, 1 - chance))
 
     found = [
         played(0, 50, 1, 1e-9),

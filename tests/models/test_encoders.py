@@ -102,7 +102,7 @@ def test_the_table_knows_the_matching_that_a_model_names(name):
     model = Model(Run(name, training=Training(width=1 / 32)))
     if model.has_frames:
         assert model.matching == "segments"
-        model.aligned_calibration = csi.load_model().aligned_calibration
+        model.calibrations = csi.load_model().calibrations
     assert model.matching == ENCODERS[name].matching
 
 

@@ -8,7 +8,7 @@ from csi.channels.melody.indexed import read_melodies
 from csi.corpus.inputs import AUDIO_OR_MIDI, named_tracks
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
-from csi.models.contour import NEWEST
+from csi.models.contour import NEWEST, load_encoder
 from csi.notes import read_line, read_midi, read_track
 from csi.notes.labels import read_labels
 
@@ -30,7 +30,7 @@ def in_ticks(notes):
 
 
 def melodies(path):
-    return read_melodies(Track("", "", path), NEWEST)[0]
+    return read_melodies(Track("", "", path), load_encoder(NEWEST))
 
 
 def with_length(content, change):

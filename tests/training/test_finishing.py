@@ -5,12 +5,12 @@ import pytest
 import songs
 import torch
 
+from csi.channels.calibration import chances
 from csi.channels.embedded import Embedded
 from csi.channels.frames.aligned import align
-from csi.channels.segments.scores import Stack, segment_scores
+from csi.channels.segments.scores import Stack, segment_scores, statistics
 from csi.channels.segments.whitening import weighted
 from csi.channels.vectors import embed_cqts
-from csi.channels.verdicts import chances
 from csi.corpus.tracks import Entry, Track
 from csi.features import cqt
 from csi.metrics.ranking import unit_rows
@@ -34,7 +34,7 @@ def song(model, work, version=0):
     random = np.random.default_rng(list(work.encode()))
     rows = 1 + random.normal(size=model.size) + random.normal(size=(random.integers(3, 20), model.size))
     rows = unit_rows(rows + np.random.default_rng(version).normal(0, 0.3, rows.shape))
-    return weighted(torch.from_numpy(rows), model.commonplace).numpy() if model.commonplace else rows
+    return weighted(torch.from_numpy(rows), model.whitening).numpy() if model.whitening else rows
 
 
 def finished(training, validation, model=None):
@@ -82,10 +82,13 @@ def test_works_with_many_versions_do_not_crowd_others_out_of_the_calibration():
 def test_strangers_match_at_about_the_stated_rate_and_versions_do_match(tmp_path, works, most):
     save_model(finished(listed("t", works), listed("v", 5)), tmp_path / "model.safetensors")
     model = read_model(tmp_path)
-    assert (model.commonplace is not None) == (works == 350)
+    assert (model.whitening is not None) == (works == 350)
     stack = Stack.of([song(model, f"new{work}") for work in range(150)])
     covers = [song(model, f"new{work}", 1) for work in range(150)]
-    matches = np.array([chances(model.calibration, segment_scores(q, stack), len(q), stack.lengths) for q in covers])
+    calibration = model.calibrations["segments"]
+    matches = chances(
+        calibration, np.array([statistics(calibration, segment_scores(q, stack), q, stack) for q in covers])
+    )
     assert (matches.diagonal() <= 0.01).all()
     assert 0.003 < (matches[~np.eye(150, dtype=bool)] <= 0.01).mean() < most
 
@@ -93,10 +96,10 @@ def test_strangers_match_at_about_the_stated_rate_and_versions_do_match(tmp_path
 def test_a_small_set_keeps_the_weighting_that_a_model_has_and_never_its_calibration(caplog):
     caplog.set_level("INFO", "csi")
     model = finished(listed("t", 350), [])
-    commonplace = model.commonplace
-    assert finished(listed("other", 20), [], model).calibration.tracks == 40
-    assert finished(listed("other", 7), [], model).calibration is None
-    assert model.commonplace is commonplace
+    whitening = model.whitening
+    assert finished(listed("other", 20), [], model).calibrations["segments"].tracks == 40
+    assert finished(listed("other", 7), [], model).calibrations == {}
+    assert model.whitening is whitening
     assert "keeps what it knew of that" in caplog.text
     assert "calibrating needs 8 works" in caplog.text
 
@@ -117,7 +120,7 @@ def test_a_network_with_frames_is_finished_to_align_and_keeps_that_in_its_file(t
     finish(model, listed("t", 20, versions=1), [], read)
     save_model(model, tmp_path / "model.safetensors")
     loaded = read_model(tmp_path)
-    assert (loaded.matching, loaded.aligned_calibration) == ("aligned", model.aligned_calibration)
+    assert (loaded.matching, loaded.calibrations) == ("aligned", model.calibrations)
     cover, *others = embed_cqts(loaded, [heard(50, semitones=2), *map(heard, range(50, 55))], "aligned")
-    evidence, keys = align(cover, others, loaded.aligned_calibration)
+    evidence, keys = align(cover, others, loaded.calibrations["frames"])
     assert (evidence.argmax(), keys[0]) == (0, 10)

@@ -68,9 +68,11 @@ def test_a_fine_tuned_starter_gives_calibrated_verdicts(project, monkeypatch):
     starter, tuned = csi.load_model("starter"), csi.load_model("tuned")
     assert not torch.equal(starter.encoder.projection.weight, tuned.encoder.projection.weight)
     assert torch.allclose(starter.encoder.projection.weight, tuned.encoder.projection.weight, atol=1e-3)
-    assert torch.equal(starter.commonplace.cohort, tuned.commonplace.cohort)
+    assert torch.equal(starter.whitening.cohort, tuned.whitening.cohort)
     tracks = json.loads((project.folder / "results/runs" / project.table()[1]["run"] / "training.json").read_text())
-    assert tracks["tracks"] <= tuned.calibration.tracks < 24  # with the validation tracks, and without the test's
+    assert (
+        tracks["tracks"] <= tuned.calibrations["segments"].tracks < 24
+    )  # with the validation tracks, and without the test's
     original, cover, *strangers = (
         write(project.folder / "new" / f"{number}.wav", song(work, 30, semitones))
         for number, (work, semitones) in enumerate([(60, 0), (60, 2), (61, 0), (62, 0), (63, 0)])
@@ -116,7 +118,7 @@ def test_starters_config_trains_from_notes_and_renders_no_audio(tmp_path):
     assert (row["matching"], row["train_synthetic"], row["queries"]) == ("segments", "True", "6")
     first, _, last = json.loads((tmp_path / "results/runs" / row["run"] / "training.json").read_text())["history"]
     assert last["task"] < first["task"]
-    assert csi.load_model(tmp_path / "results/runs" / row["run"]).calibration.tracks >= 20
+    assert csi.load_model(tmp_path / "results/runs" / row["run"]).calibrations["segments"].tracks >= 20
     listed = (tmp_path / "results/data/lakh/manifest.csv").read_text()
     assert "Song 3.mid" in listed and "Song 2.mid" not in listed
     assert not list(tmp_path.rglob("*.flac"))

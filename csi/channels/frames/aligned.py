@@ -1,8 +1,7 @@
-"""The matching `aligned`: segments choose the likeliest tracks, and those are aligned frame by frame.
+"""The statistic of a pair that is aligned, for a search and for the matching `aligned`.
 
-A pair has two scores: how well its segments match in any order, and the root of its best path's gain. Each is
-standardised against unrelated pairs of the same two lengths, and their sum is the pair's evidence. Nothing in it
-depends on which of the two is the query, or on any other track. A stranger is a track of another work.
+A pair has two scores: how well its segments match in any order, and the root of its best path's gain. Nothing in them
+depends on which of the two is the query, or on any other track.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -11,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi.channels.embedded import Embedded
+from csi.channels.calibration import fit_calibration, standardised
+from csi.channels.embedded import Embedded, EmbeddedSet
 from csi.channels.frames.paths import best_paths
 from csi.channels.frames.vectors import spectrum, unpacked
 from csi.channels.segments.scores import Stack, mutual_scores
-from csi.channels.verdicts import fit_tail
 from csi.cores import cores, one_blas_thread
 from csi.metrics.ranking import Similarity
-from csi.models.calibration import AlignedCalibration, Strangers
+from csi.models.calibration import Calibration
 
 LONGEST = 320  # frames that are aligned, ten minutes; of a longer track, the stretch where its segments match best
 EVALUATED = 100  # tracks that are aligned with each query of a test set
@@ -27,7 +26,7 @@ EVALUATED = 100  # tracks that are aligned with each query of a test set
 class Aligned(NamedTuple):
     """A value for each track."""
 
-    evidence: np.ndarray
+    statistics: np.ndarray
     keys: np.ndarray  # semitones above the query, 0 to 11
 
 
@@ -54,13 +53,10 @@ def _terms(own: int, counts: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(counts)), shorter, longer, shorter * longer, shorter**2])
 
 
-def _standard(scores: np.ndarray, terms: np.ndarray, strangers: Strangers) -> np.ndarray:
-    return (scores - terms @ strangers.centre) / np.exp(terms @ strangers.log_spread)
-
-
-def segment_evidence(query: Embedded, stack: Stack, counts: np.ndarray, calibration: AlignedCalibration) -> np.ndarray:
-    """The first of the two scores, for tracks of so many frames."""
-    return _standard(mutual_scores(query.vectors, stack), _terms(frame_count(query), counts), calibration.segments)
+def segment_statistics(query: Embedded, stack: Stack, counts: np.ndarray, calibration: Calibration) -> np.ndarray:
+    """By the first of the two scores alone, for tracks of so many frames."""
+    scores = mutual_scores(query.vectors, stack)
+    return standardised(calibration.impostors[:1], [scores], _terms(frame_count(query), counts))
 
 
 def spectrum_of(track: Embedded) -> np.ndarray:
@@ -76,12 +72,12 @@ def _both_scores(
     return segments, np.sqrt(gains), _terms(frame_count(query), np.array([*map(frame_count, tracks)])), keys
 
 
-def align(query: Embedded, tracks: Sequence[Embedded], calibration: AlignedCalibration) -> Aligned:
+def align(query: Embedded, tracks: Sequence[Embedded], calibration: Calibration) -> Aligned:
     if len(query.frames) > LONGEST:  # each track has its own stretch of the query
         each = [align(stretch(query, track)[1], [track], calibration) for track in tracks]
         return Aligned(*map(np.concatenate, zip(*each, strict=True)))
     segments, paths, terms, keys = _both_scores(query, [stretch(track, query)[1] for track in tracks])
-    return Aligned(_standard(segments, terms, calibration.segments) + _standard(paths, terms, calibration.paths), keys)
+    return Aligned(standardised(calibration.impostors, [segments, paths], terms), keys)
 
 
 def in_threads(function: Callable[[int], np.ndarray], numbers: Sequence[int]) -> list[np.ndarray]:
@@ -90,34 +86,24 @@ def in_threads(function: Callable[[int], np.ndarray], numbers: Sequence[int]) ->
         return list(pool.map(function, numbers))
 
 
-def similarity(
-    tracks: Sequence[Embedded], calibration: AlignedCalibration, excerpts: Mapping[int, Embedded] | None = None
-) -> Similarity:
-    """A track that is not among a query's `EVALUATED` likeliest is credited with the path of an average stranger."""
+def similarity(embedded: EmbeddedSet, excerpts: Mapping[int, Embedded] | None) -> Similarity:
+    """A track that is not among a query's `EVALUATED` likeliest is credited with the path of an average impostor."""
+    tracks, _, calibration = embedded
+    assert calibration
     stack, counts = Stack.of([track.vectors for track in tracks]), np.array([*map(frame_count, tracks)])
 
     def scores(row: int) -> np.ndarray:
         query = (excerpts or tracks)[row]
-        evidence = segment_evidence(query, stack, counts, calibration)
-        least = np.sort(evidence)[-EVALUATED:][0]
-        likeliest = np.flatnonzero(evidence.round(4) >= least.round(4))[: 2 * EVALUATED]  # equal tracks stay equal
-        evidence[likeliest] = align(query, [tracks[each] for each in likeliest], calibration).evidence
-        return evidence
+        statistics = segment_statistics(query, stack, counts, calibration)
+        least = np.sort(statistics)[-EVALUATED:][0]
+        likeliest = np.flatnonzero(statistics.round(4) >= least.round(4))[: 2 * EVALUATED]  # equal tracks stay equal
+        statistics[likeliest] = align(query, [tracks[each] for each in likeliest], calibration).statistics
+        return statistics
 
     return lambda rows: np.stack(in_threads(scores, rows.tolist())).astype(np.float32).round(3)
 
 
-def _strangers(scores: np.ndarray, terms: np.ndarray) -> Strangers:
-    """A least-squares fit with a slight pull towards no effect of length, for sets whose tracks are all of one."""
-    ridge = np.diag([0, *[1e-3 * len(terms)] * (terms.shape[1] - 1)])
-    centre = np.linalg.solve(terms.T @ terms + ridge, terms.T @ scores)
-    distances = np.abs(scores - terms @ centre) + 1e-6
-    log_spread = np.linalg.solve(terms.T @ terms + ridge, terms.T @ np.log(distances))
-    log_spread[0] += np.log(np.square(distances / np.exp(terms @ log_spread)).mean()) / 2  # to a standard deviation
-    return Strangers(tuple(centre.round(5).tolist()), tuple(log_spread.round(5).tolist()))
-
-
-def fit_aligned(tracks: Sequence[Embedded], works: Sequence[str], solos: float) -> AlignedCalibration:
+def calibrate(tracks: Sequence[Embedded], works: Sequence[str]) -> Calibration:
     """From tracks and excerpts of up to `LONGEST` frames. Pairs of one work are left out."""
     spectra = {id(track): spectrum_of(track) for track in tracks}
 
@@ -127,7 +113,4 @@ def fit_aligned(tracks: Sequence[Embedded], works: Sequence[str], solos: float) 
 
     rows = [row for row in range(len(tracks)) if set(works[:row]) - {works[row]}]
     table = np.concatenate(in_threads(against_earlier, rows))
-    segments, paths, terms = table[:, 0], table[:, 1], table[:, 2:]
-    fitted = _strangers(segments, terms), _strangers(paths, terms)
-    evidence = _standard(segments, terms, fitted[0]) + _standard(paths, terms, fitted[1])
-    return AlignedCalibration(*fitted, *fit_tail(evidence, len(set(works))), round(solos, 3))
+    return fit_calibration([table[:, 0], table[:, 1]], table[:, 2:], len(set(works)))

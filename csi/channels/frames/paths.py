@@ -1,7 +1,6 @@
-"""Local alignment (Smith-Waterman) of one recording's frames with those of many others, in every key.
+"""The best local alignment of one recording's frames with those of many others, in every key.
 
-A path gains each pair of frames' product, less `FLOOR`. A step advances both recordings by one frame, or pays `SKIP` to
-advance either by two, so tempi may differ twofold. No step stays in its row, so NumPy does a row of all pairs at once.
+A path gains each pair of frames' product, less `FLOOR`, and pays `SKIP` to advance either recording by two frames.
 """
 
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from csi.channels.frames.vectors import in_every_key
+from csi.channels.smith_waterman import MARGIN, totals_by_row
 
 FLOOR, SKIP = 0.07, 0.1
 KEYS = 2  # of the 12 are aligned: those in which the frames find the best partners
@@ -17,16 +17,9 @@ CELLS = 1 << 21  # held at once
 
 def best_totals(products: np.ndarray) -> np.ndarray:
     """From (rows, matrices, columns) to the gain of each matrix's best path."""
-    earlier, last, best = np.zeros((3, products.shape[1], products.shape[2] + 2), np.float32)
-    for row in products:
-        totals = np.maximum(last[:, :-2], earlier[:, 1:-1])
-        totals -= SKIP
-        np.maximum(totals, last[:, 1:-1], out=totals)
-        totals += row
-        totals -= FLOOR
-        earlier, last = last, earlier
-        np.maximum(totals, 0, out=last[:, 2:])
-        np.maximum(best, last, out=best)
+    best = np.zeros((products.shape[1], MARGIN + products.shape[2]), np.float32)
+    for totals in totals_by_row(products, FLOOR, SKIP):
+        np.maximum(best, totals, out=best)
     return best.max(1)
 
 

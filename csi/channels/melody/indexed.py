@@ -5,35 +5,31 @@ from typing import NamedTuple
 import numpy as np
 
 from csi.channels.melody.contours import contour_in
-from csi.channels.melody.melodies import lines_of, melodies_of, slots_of
+from csi.channels.melody.melodies import MELODY_NOTE, lines_of, melodies_of, slots_of
 from csi.channels.melody.solos import solo_melody
 from csi.channels.melody.windows import melody_windows
 from csi.corpus.tracks import Track
-from csi.models.contour import load_encoder
+from csi.models.contour import BITS, Encoder
 from csi.notes import is_midi, read_parts
 
 # A note as it is aligned: its seconds until the next, and whether it ends its line.
 STEP = np.dtype([("pitch", "<f2"), ("slot", "<f2"), ("last", "?")])
 # A window's middle note, the seconds of the window before that note, and its seconds in all.
 WINDOW = np.dtype([("note", "<u4"), ("before", "<f2"), ("length", "<f2")])
+ARRAYS = MELODY_NOTE, STEP, WINDOW, np.dtype((np.uint8, BITS // 8))  # of `Melodies`
 
 
 class Melodies(NamedTuple):
-    """For showing a match."""
+    """The notes and names show a match. A search holds the rest in memory, for all tracks."""
 
-    notes: np.ndarray  # of `MELODY_NOTE`, in seconds from the track's start
-    names: list[str]  # of a score's parts; a recording has none
-
-
-class Searchable(NamedTuple):
-    """For finding one. A search holds these of all tracks in memory."""
-
-    steps: np.ndarray  # of `STEP`, one for each note
-    windows: np.ndarray  # of `WINDOW`
+    notes: np.ndarray  # in seconds from the track's start
+    steps: np.ndarray  # one for each note
+    windows: np.ndarray
     codes: np.ndarray  # one for each window
+    names: list[str]  # of a MIDI file's parts; a recording has none
 
 
-def searchable(notes: np.ndarray, encoder: str) -> Searchable:
+def melodies_from(notes: np.ndarray, names: list[str], encoder: Encoder) -> Melodies:
     steps = np.zeros(len(notes), STEP)
     steps["pitch"] = notes["pitch"]
     for line in lines_of(notes):
@@ -43,15 +39,13 @@ def searchable(notes: np.ndarray, encoder: str) -> Searchable:
     middles = np.minimum(np.searchsorted(edges, edges[starts] + lengths / 2), lasts[np.searchsorted(lasts, starts)])
     windows = np.zeros(len(starts), WINDOW)
     windows["note"], windows["before"], windows["length"] = middles, edges[middles] - edges[starts], lengths
-    return Searchable(steps, windows, load_encoder(encoder).codes(shapes))
+    return Melodies(notes, steps, windows, encoder.codes(shapes), names)
 
 
-def read_melodies(track: Track, encoder: str) -> tuple[Melodies, Searchable]:
+def read_melodies(track: Track, encoder: Encoder) -> Melodies:
     """Raises `UnusableAudio`."""
     assert track.path
-    if is_midi(track.path):
-        notes, names = read_parts(track.path, track.start, track.end)
-        found = Melodies(melodies_of(notes), names)
-    else:
-        found = Melodies(solo_melody(contour_in(track.path, track.start, track.end)), [])
-    return found, searchable(found.notes, encoder)
+    if not is_midi(track.path):
+        return melodies_from(solo_melody(contour_in(track.path, track.start, track.end)), [], encoder)
+    notes, names = read_parts(track.path, track.start, track.end)
+    return melodies_from(melodies_of(notes), names, encoder)

@@ -1,4 +1,4 @@
-"""A track's melodies: one line of notes for each part of a score, or a single line for a solo recording.
+"""A track's melodies: one line of notes for each part of a MIDI file, or a single line for a solo recording.
 
 They are kept as one array of `MELODY_NOTE`, part after part and in the order of time. Times are seconds.
 """

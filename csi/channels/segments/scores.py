@@ -10,7 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
+from csi.channels.calibration import fit_calibration, standardised
 from csi.metrics.ranking import unit_rows
+from csi.models.calibration import Calibration
 
 BACKWARD = 0.5  # against 1 for the query's own direction
 
@@ -70,3 +72,37 @@ def relative(scores: np.ndarray, query: np.ndarray) -> np.ndarray:
 def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Of all pairs of two tracks' segments, without their weights."""
     return unit_rows(first) @ unit_rows(second).T
+
+
+def _spread_out(scores: np.ndarray) -> np.ndarray:
+    """Fisher's transform, under which cosines near 1 are not crowded together."""
+    return np.arctanh(np.minimum(scores, 1 - 1e-6, dtype=float))
+
+
+def _terms(query: np.ndarray, stack: Stack) -> np.ndarray:
+    """Scores of unrelated pairs rise with the track's length, and scatter less with the query's."""
+    own, lengths = np.log(np.full(len(stack.lengths), max(1, length(query)))), np.log(stack.lengths.clip(1))
+    return np.column_stack([np.ones(len(lengths)), own, lengths, np.minimum(own, lengths)])
+
+
+def statistics(calibration: Calibration, scores: np.ndarray, query: np.ndarray, stack: Stack) -> np.ndarray:
+    """From what `segment_scores` gave for this query and these tracks."""
+    return standardised(calibration.impostors, [_spread_out(scores)], _terms(query, stack))
+
+
+def calibrate(tracks: Sequence[np.ndarray], works: Sequence[str]) -> Calibration:
+    """From tracks' segments, whole and cut to every length. Pairs of one work are left out."""
+    random, music = np.random.default_rng(0), [rows[rows.any(1)] for rows in tracks]
+
+    def cut(rows: np.ndarray) -> np.ndarray:
+        count = int((len(rows) + 1) ** random.random())
+        return rows[random.integers(len(rows) - count + 1) :][:count]
+
+    labels = np.unique(works, return_inverse=True)[1]
+    stack, others = Stack.of([*music, *map(cut, music)]), np.tile(labels, 2)
+    scores, terms = [], []
+    for rows, label in zip(music, labels, strict=True):
+        for query in rows, cut(rows):
+            scores.append(segment_scores(query, stack)[others != label])
+            terms.append(_terms(query, stack)[others != label])
+    return fit_calibration([_spread_out(np.concatenate(scores))], np.concatenate(terms), len(music))

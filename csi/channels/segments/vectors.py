@@ -6,49 +6,21 @@ An encoder with `with_segments` gives its own in one pass; any other embeds wind
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
+from csi.channels.alignment import Grid
+from csi.channels.segments.grid import frame_grid, grid
 from csi.channels.segments.whitening import weighted
 from csi.features.chroma import is_chroma
-from csi.features.layout import FRAME_SECONDS
 from csi.metrics.ranking import unit_rows
 from csi.models.model import Model
 
-WINDOW_SECONDS = 20  # or the encoder's shortest input, if that is longer
 PASS_FRAMES = 2_400  # of the encoder's, in one pass: this bounds memory whatever the track's length
 TONAL_FROM = 30  # lower bins have windows so long that even noise lasts from frame to frame
 LEAST_MUSIC = 0.004  # steady noise stays below 0.001, and rendered music is near 0.1
-
-
-class Grid(NamedTuple):
-    """A segment's length and hop, in the encoder's frames, and the seconds of such a frame."""
-
-    frames: int
-    hop: int
-    frame_seconds: float
-
-    def span(self, first: int, last: int, seconds: float) -> tuple[float, float]:
-        """Where a run of segments begins and ends, in a track of so many seconds."""
-        start, end = first * self.hop, last * self.hop + self.frames
-        return start * self.frame_seconds, min(seconds, end * self.frame_seconds)
-
-
-def grid(model: Model) -> Grid:
-    seconds = model.pool * FRAME_SECONDS
-    if model.has_segments:
-        return Grid(getattr(model.encoder, "segment_frames"), getattr(model.encoder, "segment_hop"), seconds)  # noqa: B009
-    frames = max(model.test_frames, round(WINDOW_SECONDS / seconds))
-    return Grid(frames, math.ceil(frames / 4), seconds)
-
-
-def frame_grid(model: Model) -> Grid:
-    """Of the frames that `aligned` compares."""
-    hop = getattr(model.encoder, "frame_hop")  # noqa: B009
-    return Grid(hop, hop, model.pool * FRAME_SECONDS)
 
 
 def musicality(stored: np.ndarray) -> float:
@@ -72,12 +44,12 @@ def _own(model: Model, cqt: torch.Tensor, size: Grid, with_maps: bool) -> tuple[
     mirrored = cqt[:, np.pad(np.arange(frames), (context * size.hop, after), "symmetric")]
     hop = frame_grid(model).hop if with_maps else size.hop
     segments, maps = [], []
-    for heard, kept in _passes(mirrored, size):
+    for piece, kept in _passes(mirrored, size):
         if with_maps:
-            rows, found = model.with_frames(heard)
+            rows, found = model.with_frames(piece)
             maps.append(found[0, kept.start * size.hop // hop : kept.stop * size.hop // hop])
         else:
-            rows = model.with_segments(heard)
+            rows = model.with_segments(piece)
         segments.append(rows[0, 1:][kept])
     own_maps = torch.cat(maps)[context * size.hop // hop :][: math.ceil(frames / hop)] if maps else None
     return torch.cat(segments)[context : context + count], own_maps
@@ -117,15 +89,15 @@ def segments_and_maps(
     rows, maps = _own(model, cqt, size, with_maps) if model.has_segments else (_windows(model, cqt, size), None)
     if raw:
         vectors = rows.cpu().numpy()
-    elif model.commonplace:
-        vectors = weighted(rows, model.commonplace).cpu().numpy()
+    elif model.whitening:
+        vectors = weighted(rows, model.whitening).cpu().numpy()
     else:
         vectors = unit_rows(rows.cpu().numpy())
     chroma = is_chroma(stored)  # it may be too smooth to have the peaks by which a CQT's music is told
     for number in range(len(vectors)):
         start = number * size.hop * model.pool
-        heard = stored[start : start + size.frames * model.pool]
-        if not (heard.any() if chroma else musicality(heard) >= LEAST_MUSIC):
+        segment = stored[start : start + size.frames * model.pool]
+        if not (segment.any() if chroma else musicality(segment) >= LEAST_MUSIC):
             vectors[number] = 0
     if maps is None:
         return vectors, None

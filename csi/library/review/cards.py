@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csi.channels.comparison import LONG, Picture, Versions, is_strange
-from csi.channels.melody.matches import HumMatch
+from csi.channels.alignment import Drawing, Picture
+from csi.channels.query import LONG, is_unfamiliar
 from csi.errors import UnusableAudio
 from csi.library.pairs import Pair, Side
-from csi.library.review import hums, pictures
+from csi.library.review import pictures
 from csi.library.review.clips import Quality, as_mp3, clip
 from csi.library.review.rows import Rows
 from csi.library.review.timing import Route, excerpt, middles, route_of, straight
@@ -26,8 +26,6 @@ class Verdict(NamedTuple):
 
 
 class Shown(NamedTuple):
-    facts: str
-    cautions: list[str]
     figure: dict[str, Any] | None
     heard: np.ndarray  # the route that the two clips follow
     tones: bytes | None = None  # B's clip, where it is not taken from B's file
@@ -59,30 +57,29 @@ def differences_in_words(semitones: int, tempo_ratio: float) -> str:
     return f"B is {key if semitones else 'in the same key'} and {tempo if percent else 'at the same tempo'}."
 
 
-def _ranking(pair: Pair) -> str:
-    return f"Rank {pair.rank}, score {pair.score:.2f}." if pair.rank else f"Score {pair.score:.2f}."
-
-
-def _facts(pair: Pair, found: Versions) -> str:
-    facts = [_ranking(pair)]
-    if found.scored.copy and pair.grouped is not None:
+def _facts(pair: Pair, drawing: Drawing | None) -> str:
+    match = pair.found.match
+    facts = [f"Rank {pair.rank}, score {pair.score:.2f}." if pair.rank else f"Score {pair.score:.2f}."]
+    if match.is_copy and pair.grouped is not None:
         facts.append("They hold the same recording.")
-    if pair.match is not False:
-        semitones, tempo_ratio = found.query.differences(found.scored, found.kept)
+    if pair.match is not False or drawing:  # which shows the two in one key and tempo
+        semitones, tempo_ratio = match.alignment.differences()
         if semitones is not None and tempo_ratio is not None:
             facts.append(differences_in_words(semitones, tempo_ratio))
+    if drawing and drawing.words:
+        facts.append(drawing.words)
     if pair.match and pair.grouped is False and not pair.decided:
         facts.append("These two match, but too few other tracks of their groups do, or a decision keeps them apart.")
     return " ".join(facts)
 
 
-def _cautions(pair: Pair, found: Versions) -> list[str]:
+def _cautions(pair: Pair) -> list[str]:
     """What the command warns of, for a reader who has only the page."""
-    cautions, (query, kept, scored, unusual) = [], found
-    for letter, own, other in ("A", query.kept, kept), ("B", kept, query.kept):
-        if pair.match is not False and not scored.copy and is_strange(query.model, own):
+    cautions, (query, track, match, unusual) = [], pair.found
+    for letter, own, other in ("A", query.own, track), ("B", track, query.own):
+        if pair.match is not False and not match.is_copy and is_unfamiliar(query.channels, own):
             cautions.append(f"{letter} sounds like one voice or instrument alone, for which matches are often false.")
-        if own.seconds >= max(LONG, 1.5 * other.seconds):
+        if other.seconds and own.seconds >= max(LONG, 1.5 * other.seconds):
             cautions.append(
                 f"{letter} may hold several songs, and a decision here is about all of it. "
                 "To decide passage by passage, use the page of csi setlist."
@@ -137,7 +134,7 @@ def _side(side: Side, name: str, span: np.ndarray, quality: Quality, tones: byte
     }
 
 
-def _figure(pair: Pair, found: Versions, picture: Picture, route: Route | None, heard: np.ndarray) -> dict[str, Any]:
+def _figure(pair: Pair, picture: Picture, route: Route | None, heard: np.ndarray) -> dict[str, Any]:
     """Drawn in a square of 100, whose origin is at the top left."""
     first, last = corners = pictures.extent(picture)
     scale = np.array([100, -100]) / (last - first)
@@ -149,12 +146,12 @@ def _figure(pair: Pair, found: Versions, picture: Picture, route: Route | None, 
         return " ".join(f"{x:g},{y:g}" for x, y in placed(seconds))
 
     (left, low), (right, high) = heard[[0, -1]]
-    lengths = found.query.kept.seconds, found.kept.seconds
+    lengths = pair.found.query.own.seconds, pair.found.track.seconds
     in_files = np.minimum(corners, lengths) + [side.track.start or 0 for side in (pair.a, pair.b)]
     weak = pair.match is False and not pair.grouped
     routes = [route] if route else []
     if not weak:
-        routes += map(straight, islice(found.query.passages(found.scored, found.kept), 1, None))
+        routes += map(straight, islice(pair.found.match.alignment.passages(), 1, None))
     return {
         "png": _encoded(pictures.png(picture)),
         "description": f"How alike each moment of A is to each of B. Matching passages: {0 if weak else len(routes)}.",
@@ -167,41 +164,33 @@ def _figure(pair: Pair, found: Versions, picture: Picture, route: Route | None, 
     }
 
 
-def _of_versions(pair: Pair, found: Versions, quality: Quality) -> Shown:
-    query, kept, scored, _ = found
-    lengths, route = (query.kept.seconds, kept.seconds), None
-    if has_music := query.embedded.vectors.any() and kept.embedded.vectors.any():
-        picture = query.picture(scored, kept)
-        route = route_of(picture, scored)
+def _of_picture(pair: Pair, quality: Quality) -> Shown:
+    query, track, match, _ = pair.found
+    lengths, picture = (query.own.seconds, track.seconds), match.picture()
+    if picture and not match.is_copy:
+        route = route_of(picture)
+    else:
+        route = next(map(straight, match.alignment.passages()), None)
     heard = excerpt(route, lengths, quality.seconds) if route else middles(lengths, quality.seconds)
-    figure = _figure(pair, found, picture, route, heard) if has_music else None
-    return Shown(_facts(pair, found), _cautions(pair, found), figure, heard)
+    return Shown(picture and _figure(pair, picture, route, heard), heard)
 
 
-def _of_hum(pair: Pair, found: HumMatch, quality: Quality) -> Shown:
-    heard, facts = hums.heard(found), f"{_ranking(pair)} {differences_in_words(found.semitones, found.tempo_ratio)}"
-    figure = hums.figure(found, heard)
-    figure["across"] = [clock(each + (pair.a.track.start or 0)) for each in figure["seconds"]]
-    if found.part is None:
-        return Shown(facts, [], figure, heard)
-    start, end = heard[[0, -1], 1]
-    tones = as_mp3(hums.tones(found, start, end, quality.sample_rate), quality.sample_rate, quality)
-    return Shown(f"{facts} The notes are from part {found.part}, {found.part_name}.", [], figure, heard, tones)
+def _of_drawing(pair: Pair, drawing: Drawing, quality: Quality) -> Shown:
+    across = [clock(each + (pair.a.track.start or 0)) for each in drawing.figure["seconds"]]
+    tones = None if drawing.sound is None else as_mp3(drawing.sound, quality.sample_rate, quality)
+    return Shown(drawing.figure | {"across": across}, drawing.route, tones)
 
 
 def card(pair: Pair, quality: Quality, rows: Rows) -> dict[str, Any]:
-    facts, cautions, figure, heard, tones = (
-        _of_versions(pair, pair.found, quality)
-        if isinstance(pair.found, Versions)
-        else _of_hum(pair, pair.found, quality)
-    )
+    drawing = pair.found.match.alignment.drawing(quality.sample_rate)
+    figure, heard, tones = _of_drawing(pair, drawing, quality) if drawing else _of_picture(pair, quality)
     words, tone = _verdict(pair)
     data = rows.data(pair)
     return {
         "verdict": words,
         "tone": tone,
-        "facts": facts,
-        "cautions": cautions,
+        "facts": _facts(pair, drawing),
+        "cautions": _cautions(pair),
         "figure": figure,
         "a": _side(pair.a, rows.name(pair.a), heard[[0, -1], 0], quality),
         "b": _side(pair.b, rows.name(pair.b), heard[[0, -1], 1], quality, tones),

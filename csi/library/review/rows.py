@@ -63,5 +63,5 @@ class Rows:
             "names": _as_csv([self.name(pair.a), self.name(pair.b)]),
             "identities": _as_csv(list(map(self._identity, (pair.a, pair.b), standing))),
             "stored": pair.stored,
-            "changes": [change for each in decisions.on(a, b) for change in each.made_by],
+            "changes": [change for each in decisions.on(a, b) for change in each.changes],
         }

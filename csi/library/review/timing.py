@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi.channels.alignment import NEARLY, Times, passages
-from csi.channels.comparison import NEARLY_FRAMES, Picture
-from csi.channels.verdicts import Scored
+from csi.channels.alignment import Picture, Times
+from csi.channels.smith_waterman import passages
 
 AROUND = 3  # cells to either side, over which a path's steps are evened out
 
@@ -26,12 +25,10 @@ def _evened(values: np.ndarray) -> np.ndarray:
     return np.convolve(padded, np.full(2 * reach + 1, 1 / (2 * reach + 1)), "valid")
 
 
-def route_of(picture: Picture, scored: Scored) -> Route | None:
+def route_of(picture: Picture) -> Route | None:
     """Of the best passage. It follows the alignment's path, so it holds where one performance slows down."""
-    if scored.copy:
-        return straight(scored.copy.times)
-    cells, grid, starts = picture
-    path = next(passages(cells, NEARLY if scored.key is None else NEARLY_FRAMES), None)
+    cells, grid, starts, nearly = picture
+    path = next(passages(cells, nearly), None)
     if not path:
         return None
     frames = np.column_stack([_evened(np.array(side)) for side in path]) * grid.hop + grid.frames / 2

@@ -12,9 +12,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from csi.models.encoders import encoder_spec
+from csi.models.matchings import MATCHINGS, matching_for
 from csi.objectives import settings_of, task_of
 from csi.planning import costs, places
 from csi.planning.card_speeds import CardKind
@@ -28,22 +29,6 @@ WORKERS, WORKER_SECONDS = 8, 10  # at most so many, each with work enough to be 
 FINISHED_ON, FINISHING_MB = 1_600, 1_000  # tracks, at most, and what they and their segments take
 PREPARED = 0.56  # of the stored CQTs' bytes: half as many frames, with their F0
 SAMPLE_BYTES = 2**16
-
-
-class MatchingCost(NamedTuple):
-    pair_seconds: float  # on one core
-    embedding_mb: float  # for each track, whose vectors are held more than once
-    scoring_mb: float
-    track_seconds: float = 0
-
-
-MATCHINGS: dict[Matching, MatchingCost] = {
-    "track": MatchingCost(2.5e-8, 0.008, 0.015),
-    "segments": MatchingCost(3e-5, 0.2, 0.2),
-    "best-pairs": MatchingCost(6e-5, 0.4, 0.6),  # its segments are not whitened down to fewer values
-    "qmax": MatchingCost(4e-4, 0.02, 0.08),  # half of an alignment, which serves both directions
-    "aligned": MatchingCost(3e-5, 0.35, 0.3, track_seconds=0.15),  # each query is aligned with a hundred tracks
-}
 
 
 @dataclass(frozen=True)
@@ -108,10 +93,8 @@ def _embedding_seconds(run: Run, audio: float, segments: bool) -> float:
 
 def _matching(plan: Plan, run: Run) -> Matching:
     """As `Model.matching_for` will say."""
-    spec, asked = encoder_spec(run.encoder), plan.config.evaluation.matching
-    if asked and asked != "qmax" and spec.embeds:
-        return asked
-    return (settings_of(task_of(run)).matching if run.train else None) or spec.matching
+    own = (settings_of(task_of(run)).matching if run.train else None) or encoder_spec(run.encoder).matching
+    return matching_for(own, plan.config.evaluation.matching)
 
 
 def training(plan: Plan, run: Run) -> Need:
@@ -136,7 +119,7 @@ def training(plan: Plan, run: Run) -> Need:
 
 def embedding(plan: Plan, run: Run, dataset: str) -> Need:
     matching = _matching(plan, run)
-    seconds = _embedding_seconds(run, audio_seconds(plan, dataset), matching not in ("track", "qmax"))
+    seconds = _embedding_seconds(run, audio_seconds(plan, dataset), MATCHINGS[matching].segmented)
     megabytes = 1_000 + track_count(plan, dataset) * MATCHINGS[matching].embedding_mb  # 1,000: an hour
     if _on_gpu(run):
         return _with_model(run, reading(plan, dataset, seconds=seconds, megabytes=megabytes))
@@ -147,7 +130,7 @@ def scoring(plan: Plan, run: Run, dataset: str) -> Need:
     matching, tracks, sets = _matching(plan, run), track_count(plan, dataset), {dataset, run.train or dataset}
     cost = MATCHINGS[matching]
     work, megabytes = cost.pair_seconds * tracks**2 + cost.track_seconds * tracks, cost.scoring_mb * tracks
-    if matching in ("qmax", "aligned"):  # these share their work between threads
+    if cost.threaded:
         return reading(plan, *sets, core_seconds=work, megabytes=megabytes)
     return reading(plan, *sets, seconds=work, megabytes=megabytes)
 

@@ -11,6 +11,8 @@ from typing import Any
 
 from safetensors import safe_open
 
+from csi.storage.migrations.calibrations import calibration_of
+
 STARTER = "starter-v1"
 WEIGHTS = Path(__file__).parents[2] / "models" / "weights"
 # An array that only a model of that normalisation has.
@@ -20,7 +22,11 @@ SIGNS = {
     "norm.mean": "standard",
     "norm.projection.weight": "projected",
 }
-UNCOUNTED_TRACKS = 200  # the first release calibrated on at least so many, and kept no count
+RENAMED = {
+    "commonplace.mean": "whitening.mean",
+    "commonplace.whitening": "whitening.matrix",
+    "commonplace.cohort": "whitening.cohort",
+}
 
 
 def _run(stored: dict[str, Any]) -> dict[str, Any]:
@@ -33,11 +39,8 @@ def _transcriber_run(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _calibrations(stored: dict[str, Any]) -> dict[str, Any]:
-    calibration = stored.get("calibration")
-    return {
-        "calibration": calibration and calibration | {"tracks": calibration.get("tracks") or UNCOUNTED_TRACKS},
-        "aligned": stored.get("aligned"),
-    }
+    old = {"segments": stored.get("calibration"), "frames": stored.get("aligned")}
+    return {"calibrations": {channel: calibration_of(each) for channel, each in old.items() if each}}
 
 
 def _starters_calibrations() -> dict[str, Any]:
@@ -65,7 +68,10 @@ def description(found: int, stored: dict[str, Any], names: Collection[str]) -> d
 
 def arrays(found: int, stored: dict[str, Any], described: dict[str, Any], framework: str) -> dict[str, Any]:
     """`described` is what `description` gave, and `framework` is as safetensors names it."""
-    if found > 1 or described["run"].get("release") != STARTER:
+    if found > 1:
+        return stored
+    stored = {RENAMED.get(name, name): array for name, array in stored.items()}
+    if described["run"].get("release") != STARTER:
         return stored
     with safe_open(WEIGHTS / f"{STARTER}.aligner.safetensors", framework) as file:
         return {f"aligner.{name}": file.get_tensor(name) for name in ("projection", "cohort")} | stored

@@ -5,11 +5,11 @@ import pytest
 from songs import RATE, song
 
 import csi
+from csi.channels.calibration import chances
 from csi.channels.embedded import Embedded, EmbeddedSet, write_set
 from csi.channels.frames import aligned, paths
 from csi.channels.frames.vectors import SIZE, packed, spectrum
 from csi.channels.vectors import embed_cqts
-from csi.channels.verdicts import tail_chances
 from csi.corpus.tracks import Track
 from csi.evaluation.scores import evaluate_set
 from csi.features import cqt
@@ -64,22 +64,24 @@ def invented(work, version=0, cut=False):
 
 @pytest.fixture(scope="module")
 def calibration():
-    return aligned.fit_aligned([invented(work, cut=work % 2) for work in range(70)], [*map(str, range(70))], 0)
+    return aligned.calibrate([invented(work, cut=work % 2) for work in range(70)], [*map(str, range(70))])
 
 
 @pytest.mark.parametrize("cut", [False, True])
 def test_new_strangers_of_either_length_match_at_about_the_stated_rate(calibration, cut):
     tracks = [invented(work) for work in range(100, 140)]
-    evidence = [aligned.align(invented(work, cut=cut), tracks, calibration).evidence for work in range(200, 240)]
-    assert 0.025 < (tail_chances(calibration, np.concatenate(evidence)) <= 0.05).mean() < 0.1
-    versions = [aligned.align(invented(100 + row, 1), [each], calibration).evidence for row, each in enumerate(tracks)]
-    assert (tail_chances(calibration, np.concatenate(versions)) < 1e-4).all()
+    evidence = [aligned.align(invented(work, cut=cut), tracks, calibration).statistics for work in range(200, 240)]
+    assert 0.025 < (chances(calibration, np.concatenate(evidence)) <= 0.05).mean() < 0.1
+    versions = [
+        aligned.align(invented(100 + row, 1), [each], calibration).statistics for row, each in enumerate(tracks)
+    ]
+    assert (chances(calibration, np.concatenate(versions)) < 1e-4).all()
 
 
 def test_the_evidence_is_the_same_in_both_directions_and_beside_any_other_tracks(calibration):
     tracks = [invented(work // 2, work, cut=work > 4) for work in range(8)]
-    together = np.array([aligned.align(each, tracks, calibration).evidence for each in tracks])
-    alone = [[aligned.align(one, [other], calibration).evidence[0] for other in tracks] for one in tracks]
+    together = np.array([aligned.align(each, tracks, calibration).statistics for each in tracks])
+    alone = [[aligned.align(one, [other], calibration).statistics[0] for other in tracks] for one in tracks]
     np.testing.assert_allclose(together, together.T, atol=1e-3)
     np.testing.assert_allclose(together, alone, atol=1e-3)
 
@@ -89,7 +91,7 @@ def test_a_song_is_found_late_in_a_track_that_is_too_long_to_align_whole(calibra
     concert = Embedded(*map(np.concatenate, zip(*parts, strict=True)))
     assert len(concert.frames) > 3 * aligned.LONGEST
     for pair in (concert, [invented(327, 1)]), (invented(327, 1), [concert]):
-        assert tail_chances(calibration, aligned.align(*pair, calibration).evidence) < 1e-6
+        assert chances(calibration, aligned.align(*pair, calibration).statistics) < 1e-6
 
 
 def test_a_runs_vectors_score_as_the_run_did_even_where_only_some_are_aligned(calibration, tmp_path, monkeypatch):

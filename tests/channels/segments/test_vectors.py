@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from csi.channels.segments import vectors as segments
-from csi.channels.segments.whitening import fit_commonplace
+from csi.channels.segments.whitening import fit_whitening
 from csi.channels.segments.whole import track_vectors
 from csi.channels.vectors import embed_cqts
 from csi.features import cqt
@@ -62,5 +62,5 @@ def test_best_pairs_gets_the_segments_as_the_network_gives_them():
     lengths = np.linalg.norm(raw, axis=1, keepdims=True)
     assert lengths[-1] == 0 and lengths[0] != pytest.approx(1)
     np.testing.assert_allclose(unit * lengths, raw, atol=1e-5)
-    model.commonplace = fit_commonplace([unit] * 10)
+    model.whitening = fit_whitening([unit] * 10)
     np.testing.assert_array_equal(embed_cqts(model, [stored], "best-pairs")[0].vectors, raw)

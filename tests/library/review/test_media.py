@@ -5,8 +5,7 @@ import pytest
 import soundfile
 from PIL import Image
 
-from csi.channels.comparison import Picture
-from csi.channels.segments.vectors import Grid
+from csi.channels.alignment import Grid, Picture
 from csi.library.review.clips import QUALITIES, clip, quality_for
 from csi.library.review.pictures import extent, png
 

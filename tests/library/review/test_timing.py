@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from csi.channels.comparison import Picture
-from csi.channels.segments.vectors import Grid
-from csi.channels.verdicts import Scored
+from csi.channels.alignment import Grid, Picture
+from csi.channels.frames.channel import NEARLY
 from csi.library.review.timing import Route, excerpt, route_of, straight
 
 
@@ -13,7 +12,7 @@ def test_the_route_follows_a_performance_that_slows_down():
 
     first, second = 2 * np.arange(60) + 1, 2 * np.arange(100) + 1
     cells = np.exp(-(((played(first)[:, None] - second) / 2) ** 2))
-    points = route_of(Picture(cells, Grid(2, 2, 1.0), (0, 0)), Scored(1, 0, key=0)).points
+    points = route_of(Picture(cells, Grid(2, 2, 1.0), (0, 0), NEARLY)).points
     assert points[[0, -1], 0] == pytest.approx([1, 119])
     assert np.abs(points[:, 1] - played(points[:, 0])).max() < 1.2
     assert np.abs(np.interp(60, *points[[0, -1]].T) - played(60)) > 10  # a straight line would be far out

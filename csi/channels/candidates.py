@@ -19,7 +19,7 @@ AT_ONCE, PIECE = 1 << 20, 1 << 16  # codes in a block, and in the piece of it th
 ALL_SEGMENTS = 12  # of a longer query every third is enough, since segments overlap
 BEYOND = 8  # bits past the furthest neighbour, where a track's closest segment is taken to lie if it is not among them
 
-Weights = Callable[[list[int]], np.ndarray | None]  # of some tracks
+Weights = Callable[[list[int]], np.ndarray]  # of some tracks
 
 
 class Codes(NamedTuple):
@@ -122,7 +122,7 @@ def sampled(codes: np.ndarray) -> np.ndarray:
 
 
 def candidates(
-    codes: np.ndarray, blocks: Iterable[Codes], count: int, tracks: int = 0, weights: Weights = lambda ids: None
+    codes: np.ndarray, blocks: Iterable[Codes], count: int, tracks: int = 0, weights: Weights | None = None
 ) -> list[int]:
     """At least `count`, and more in a library of many `tracks`.
 
@@ -138,8 +138,8 @@ def candidates(
     voted = np.flatnonzero(votes)
     enough = round(tracks**0.75 / 3)  # to hold the ten best even where none stands out: see benchmarks/retrieval.py
     best, fewer = voted[np.argsort(-votes[voted], kind="stable")[: max(count, enough)]], max(2 * count, enough // 5)
-    if len(best) <= fewer or (known := weights(best.tolist())) is None:
+    if len(best) <= fewer or not weights:
         return best.tolist()
     distances = edges[:, None] - np.where(margins[:, best], margins[:, best], -BEYOND)
-    estimates = known * np.cos(np.pi * distances / BITS).mean(0)
+    estimates = weights(best.tolist()) * np.cos(np.pi * distances / BITS).mean(0)
     return best[np.argsort(-estimates, kind="stable")[:fewer]].tolist()

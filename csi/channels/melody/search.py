@@ -1,66 +1,49 @@
-"""A hum against a library's melodies: FAISS finds windows like the hum's, and an alignment ranks their tracks."""
+"""A hum against many tracks' melodies: FAISS finds windows like the hum's, and an alignment ranks their tracks."""
 
-import zlib
 from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from csi.channels.candidates import AT_ONCE, Codes, neighbours
 from csi.channels.melody.alignment import Guesses, Lines, align, tempo_scores
 from csi.channels.melody.hums import FRAME, Hum, hum_windows
-from csi.channels.melody.indexed import Searchable
-from csi.channels.verdicts import Scored, score_of, tail_chances
-from csi.library.candidates import AT_ONCE, Codes, neighbours
-from csi.library.store import SEARCHABLE, Store
-from csi.models.contour import load_calibration, load_encoder
+from csi.channels.melody.indexed import ARRAYS, Melodies
+from csi.models.contour import Encoder
 
 NEIGHBOURS, EXACT = 1_500, 50  # windows for each of the hum's, and how many of them are surely the nearest
 SAMPLE = 1 << 16  # windows that show how far those lie
 SHORT = 0.2  # of the mean track's windows
 GUESSES = 10_000  # that are aligned
 FEW = 10  # windows that are added to a track's count, since even a short tune can be matched in many ways
-STRANGER, ENOUGH = 20, 80  # the track of this rank must be unrelated, in a library of at least so many
 
 
-class Path(NamedTuple):
+class Placing(NamedTuple):
     """A hum's alignment with one track."""
 
+    id: int
+    statistic: float  # nats by which the track explains the hum better than any tune would
     first: int  # of the track's notes
     starts: np.ndarray  # the frame at which that note and each next one begins, and then the last one's end
-
-
-class Found(NamedTuple):
-    id: int
-    evidence: float  # nats by which the track explains the hum better than any tune would
-    path: Path
 
 
 class MelodyIndex:
     """The melodies of some tracks, in memory. Their order should be random, since the first ones serve as a sample."""
 
-    def __init__(self, tracks: Iterable[tuple[int, Searchable]], encoder: str) -> None:
-        self.encoder, buffers, sizes = load_encoder(encoder), [bytearray() for _ in SEARCHABLE], {}
+    def __init__(self, tracks: Iterable[tuple[int, Melodies]], encoder: Encoder) -> None:
+        self.encoder, buffers, sizes = encoder, [bytearray(), bytearray(), bytearray()], {}
         for number, track in tracks:
             sizes[number] = len(track.steps), len(track.windows)
-            for buffer, array in zip(buffers, track, strict=True):
+            for buffer, array in zip(buffers, (track.steps, track.windows, track.codes), strict=True):
                 buffer += array.tobytes()  # joining arrays would need twice the memory
-        steps, self._windows, self._codes = map(np.frombuffer, buffers, SEARCHABLE)
+        steps, self._windows, self._codes = map(np.frombuffer, buffers, ARRAYS[1:])
         self.ids, self._lines = np.array(list(sizes), int), Lines.of(steps)
         self._first_note, self._first_window = np.array([(0, 0), *sizes.values()]).cumsum(0).T
         # A hum may lie anywhere in a track, so each place of a long one is less likely.
         counts = np.diff(self._first_window)
         self._priors = -np.log(counts + FEW)
         self._short = np.flatnonzero(np.repeat(counts * len(counts) < SHORT * counts.sum(), counts))
-
-    @classmethod
-    def of(cls, store: Store, ids: Collection[int] | None = None) -> "MelodyIndex | None":
-        """Of these tracks or of all. None if they have no melody."""
-        with store.reading():
-            chosen = [number for number in store.with_melodies() if ids is None or number in ids]
-            chosen.sort(key=lambda number: zlib.crc32(str(number).encode()))
-            index = cls(store.searchable(chosen), store.facts()["contour_encoder"]) if chosen else None
-        return index if index and len(index.ids) else None
 
     def _neighbours(self, codes: np.ndarray) -> list[tuple[int, np.ndarray]]:
         """Lists of windows, nearest first, each with the number of the code that it is for.
@@ -89,27 +72,15 @@ class MelodyIndex:
         guesses = Guesses(self._first_note[tracks] + windows["note"], starts / FRAME + windows["before"] * pace, pace)
         return tracks[best], Guesses(*(each[best] for each in guesses))
 
-    def search(self, hum: Hum, without: Collection[int] = ()) -> list[Found]:
+    def search(self, hum: Hum, without: Collection[int] = ()) -> list[Placing]:
         """Every track that holds a guess, best first, as if the library lacked those `without`."""
         tracks, guesses = self._guesses(hum, without)
         scores, notes, starts = align(hum, self._lines, guesses, self._priors[tracks])
-        evidence, found = scores + self._priors[tracks], []
-        order = np.argsort(-evidence, kind="stable")
+        statistics, found = scores + self._priors[tracks], []
+        order = np.argsort(-statistics, kind="stable")
         order = order[(starts[order] >= 0).sum(1) > 1]  # a path may match no note at all
         for row in order[np.sort(np.unique(tracks[order], return_index=True)[1])].tolist():
             on_path = starts[row] >= 0
             first = notes[row, on_path.argmax()] - self._first_note[tracks[row]]
-            found.append(Found(int(self.ids[tracks[row]]), evidence[row], Path(int(first), starts[row, on_path])))
+            found.append(Placing(int(self.ids[tracks[row]]), statistics[row], int(first), starts[row, on_path]))
         return found
-
-    def excess(self, found: list[Found], tracks: int) -> float:
-        """By how much the library's unrelated tracks outdo the calibration's, as they do for a plain scale."""
-        rank, calibration = max(STRANGER, tracks // 100), load_calibration(self.encoder.name)
-        if tracks < ENOUGH or len(found) < rank:
-            return 0
-        usual = np.interp(np.log(tracks / rank), -np.array(calibration.log_chance), calibration.standard)
-        return max(0, found[rank - 1].evidence - usual)
-
-    def scored(self, evidence: float) -> Scored:
-        chance = float(tail_chances(load_calibration(self.encoder.name), np.array(evidence)))
-        return Scored(score_of(chance), chance)

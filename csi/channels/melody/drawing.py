@@ -1,9 +1,12 @@
-"""What the page shows and plays of a hum and the notes that it matched."""
+"""What a query's row says of a hum and the notes that it matched, and what the review page shows and plays."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from csi.channels.alignment import Alignment, Drawing, Times
 from csi.channels.melody.hums import FRAME
 from csi.channels.melody.matches import HumMatch
 from csi.synthesis.instruments.plain import plain_audio
@@ -13,21 +16,39 @@ CLEAR = 0.15  # the weight of a frame whose pitch is drawn
 LEAST_RANGE = 10  # semitones of the picture
 
 
-def heard(match: HumMatch) -> np.ndarray:
-    """The route that the two clips follow."""
-    route = match.route
-    before = min(MARGIN, *route[0])
-    return np.vstack([route[0] - before, route, route[-1] + MARGIN])
+@dataclass
+class HumAlignment(Alignment):
+    match: HumMatch
+
+    def passages(self) -> Iterator[Times]:
+        (own_start, start), (own_end, end) = self.match.route[[0, -1]].tolist()
+        yield own_start, own_end, start, end
+
+    def differences(self) -> tuple[int, float]:
+        return self.match.semitones, round(self.match.tempo_ratio, 2)
+
+    def columns(self) -> dict[str, Any]:
+        semitones, ratio = self.differences()
+        return {
+            "semitones": semitones,
+            "tempo_ratio": ratio,
+            "part": self.match.part,
+            "part_name": self.match.part_name,
+        }
+
+    def drawing(self, sample_rate: int) -> Drawing:
+        """A MIDI file's matched notes are played alone, in the hum's key and at their written speed."""
+        match, route = self.match, self.match.route
+        route = np.vstack([route[0] - min(MARGIN, *route[0]), route, route[-1] + MARGIN])
+        if match.part is None:
+            return Drawing(_figure(match, route), route)
+        notes = match.notes.copy()
+        notes["pitch"] -= match.shift
+        words = f"The notes are from part {match.part}, {match.part_name}."
+        return Drawing(_figure(match, route), route, words, plain_audio(notes, route[0, 1], route[-1, 1], sample_rate))
 
 
-def tones(match: HumMatch, start: float, end: float, rate: int) -> np.ndarray:
-    """The matched notes alone, in the hum's key and at their written speed."""
-    notes = match.notes.copy()
-    notes["pitch"] -= match.shift
-    return plain_audio(notes, start, end, rate)
-
-
-def figure(match: HumMatch, route: np.ndarray) -> dict[str, Any]:
+def _figure(match: HumMatch, route: np.ndarray) -> dict[str, Any]:
     """The hum's time runs across a square of 100, and its pitch upwards. The notes are moved to its key and timing."""
     hum, pitches = match.hum, match.notes["pitch"] - np.float32(match.shift)
     times = hum.start + FRAME * (np.arange(len(hum.pitch)) + 0.5)

@@ -1,0 +1,139 @@
+"""The channel of melodies, which MIDI files and solo recordings have. A hum is matched here."""
+
+import logging
+import struct
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from itertools import accumulate, pairwise
+from json import dumps, loads
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+import numpy as np
+
+from csi.channels.calibration import Cohort, chances
+from csi.channels.channel import Channel, Descriptors, Facts, Found, Index, Stored
+from csi.channels.fusion import Evidence
+from csi.channels.melody.contours import contour_in
+from csi.channels.melody.drawing import HumAlignment
+from csi.channels.melody.hums import Hum, hum_of
+from csi.channels.melody.indexed import ARRAYS, Melodies, read_melodies
+from csi.channels.melody.matches import HumMatch
+from csi.channels.query import Query
+from csi.corpus.tracks import Track
+from csi.errors import CsiError
+from csi.models.calibration import Calibration
+from csi.models.contour import NEWEST, Encoder, load_calibration, load_encoder
+from csi.notes import is_midi
+
+if TYPE_CHECKING:
+    from csi.channels.melody.search import MelodyIndex, Placing
+    from csi.models.model import Model
+
+READ = 60  # seconds of a recording, in which its hum is looked for
+UNRELATED, ENOUGH = 20, 80  # the track of this rank must be unrelated, in a library of at least so many
+SIZES = struct.Struct("<4I")  # the bytes of each array, with which a stored descriptor begins. The names end it
+
+log = logging.getLogger(__name__)
+
+
+def _shuffled(ids: Iterable[int]) -> list[int]:
+    return sorted(ids, key=lambda number: crc32(str(number).encode()))
+
+
+def cohort_of(placings: list["Placing"], tracks: int) -> Cohort:
+    """A plain scale, for one, is in more of a library's tunes than the calibration expects."""
+    rank = max(UNRELATED, tracks // 100)
+    return {rank / tracks: placings[rank - 1].statistic} if tracks >= ENOUGH and len(placings) >= rank else {}
+
+
+class Melody(Channel):
+    """A track's descriptor is its `Melodies`, and a query's is a `Hum`."""
+
+    name, reads, counted_as = "melody", "file", "melodies"
+    tasks = ("hum",)
+
+    @classmethod
+    def first_facts(cls, model: "Model") -> Facts:
+        return {"contour_encoder": NEWEST}
+
+    @property
+    def own_model(self) -> str:
+        return self.facts["contour_encoder"]
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return load_encoder(self.own_model)
+
+    @property
+    def calibration(self) -> Calibration:
+        return load_calibration(self.own_model)
+
+    def covers(self, track: Track, solo: bool) -> bool:
+        return solo or is_midi(track.path)
+
+    def describe(self, source: Track) -> Melodies | None:
+        melodies = read_melodies(source, self.encoder)
+        if not len(melodies.windows):
+            log.warning("No tune was found in %s, so `csi query --hum` cannot find it.", source.path)
+            return None
+        return melodies
+
+    def describe_query(self, source: Track) -> Hum | None:
+        assert source.path
+        start = source.start or 0
+        hum = hum_of(contour_in(source.path, start, min(source.end or float("inf"), start + READ)))
+        if not hum:
+            log.warning("No tune is heard in %s. Hum or whistle several notes, for six seconds or more.", source.track)
+        return hum
+
+    def pack(self, descriptor: Melodies) -> bytes:
+        arrays = [each.tobytes() for each in descriptor[:4]]
+        return b"".join([SIZES.pack(*map(len, arrays)), *arrays, dumps(descriptor.names).encode()])
+
+    def unpack(self, stored: bytes) -> Melodies:
+        edges = list(accumulate(SIZES.unpack_from(stored), initial=SIZES.size))
+        parts = [memoryview(stored)[start:end] for start, end in pairwise(edges)]
+        notes, steps, windows, codes = map(np.frombuffer, parts, ARRAYS)
+        return Melodies(notes, steps, windows, codes, loads(stored[edges[-1] :]))
+
+    def index(self, library: Stored) -> Index:
+        return HumIndex(self, library)
+
+    def in_memory(self, tracks: Iterable[tuple[int, Melodies]]) -> "MelodyIndex":
+        from csi.channels.melody.search import MelodyIndex  # it compiles
+
+        return MelodyIndex(tracks, self.encoder)
+
+    def score(self, query: Query, tracks: Mapping[int, Descriptors], found: Found) -> Mapping[int, Evidence]:
+        hum, evidence = query.own.channels[self.name], {}
+        placings = [found.candidates[number] for number in tracks if number in found.candidates]
+        if others := _shuffled(tracks.keys() - found.candidates.keys()):
+            placings += self.in_memory((number, tracks[number].channels[self.name]) for number in others).search(hum)
+        for number, statistic, first, starts in placings:
+            melodies = tracks[number].channels[self.name]
+            notes = melodies.notes[first : first + len(starts) - 1]
+            if len(notes) == len(starts) - 1:  # a writer may have changed the track since the index was loaded
+                match = HumMatch(hum, notes, starts, melodies.names[notes["part"][0]] if melodies.names else None)
+                chance = chances(self.calibration, np.array(statistic), found.cohort)
+                evidence[number] = Evidence.of(float(chance), HumAlignment(match))
+        return evidence
+
+
+class HumIndex(Index):
+    channel: Melody
+
+    def load(self, held: bool) -> None:
+        with self.library.reading():
+            ids = _shuffled(self.library.versions(self.channel))
+            self.melodies = self.channel.in_memory(self.library.descriptors(self.channel, ids))
+        if not len(self.melodies.ids):
+            raise CsiError(
+                f"{self.library.path.parent} holds no melody to search. Index MIDI files, or recordings of one voice "
+                "or instrument with --solo."
+            )
+
+    def search(self, query: Query, count: int, without: Collection[int]) -> Found:
+        placings = self.melodies.search(query.own.channels[self.channel.name], without)
+        tracks = len(set(self.melodies.ids.tolist()).difference(without))
+        return Found({each.id: each for each in placings[:count]}, tracks, cohort_of(placings, tracks))
