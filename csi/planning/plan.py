@@ -75,6 +75,7 @@ class Plan:
         self.holdouts: dict[str, Holdout] = {}
         self.needs: dict[str, dict[str, set[Selection]]] = defaultdict(lambda: defaultdict(set))  # set -> feature ->
         self.splits = Splits(config)
+        self._planned: dict[str, dict[str, Run]] = {}  # studies ask for the same runs again and again
         for key in ("train", "collection"):
             if name := getattr(config, key):
                 self.splits.check(name, key)
@@ -93,27 +94,33 @@ class Plan:
     def missing_features(self, dataset: str, features: tuple[str, ...]) -> str:
         return " and ".join(each for each in features if each not in kind_of(self.config.datasets[dataset]).features)
 
+    def runs_of(self, choice: ModelChoice, train: str | None, split: Split | None, key: str) -> dict[str, Run]:
+        """One for each seed, by name."""
+        runs = (resolve(self.config, choice, train, split, seed, key) for seed in self.config.seeds)
+        return {folder_name(run, self.runs): run for run in runs}
+
     def plan_cell(self, choice: ModelChoice, train: str | None, split: Split | None, test: str, key: str) -> Cell:
-        runs = [resolve(self.config, choice, train, split, seed, key) for seed in self.config.seeds]
+        asked = repr((replace(choice, name=""), train, split))
+        runs = self._planned.get(asked) or self.runs_of(choice, train, split, key)
+        first = next(iter(runs.values()))
         holdout = self.splits.holdout(test, train, split)
         cell = Cell(choice.name, choice.encoder, train, split, test, holdout)
-        if train and (missing := self.missing_features(train, features_needed(runs[0]))):
+        if train and (missing := self.missing_features(train, features_needed(first))):
             held = "chroma" if kind_of(self.config.datasets[train]).chroma else "the CQT"
             return replace(cell, reason=f"it needs {missing}, so it cannot train on {train}, which has only {held}")
         reads_chroma = choice.chroma or encoder_spec(choice.encoder).chroma
-        for dataset in filter(None, (runs[0].train if runs[0].trains else None, holdout.dataset)):
+        for dataset in filter(None, (first.train if first.trains else None, holdout.dataset)):
             if kind_of(self.config.datasets[dataset]).chroma and not reads_chroma:
                 return replace(cell, reason=f"{choice.encoder} reads the CQT, and {dataset} has only chroma")
-        named = {folder_name(run, self.runs): run for run in runs}
-        for name, run in named.items():
-            self.runs.setdefault(name, run)
-            self.inits[name] = init_file(choice)
-            if run.train and run.split and run.training.epochs and run.training.input == "audio":
-                for feature in ("cqt", *features_needed(run)):
-                    self.needs[run.train][feature].add(Selection(run.split, "train"))
-                self.needs[run.train]["cqt"].add(Selection(run.split, "val"))
+        self._planned[asked] = runs
+        self.runs |= {name: run for name, run in runs.items() if name not in self.runs}
+        self.inits |= dict.fromkeys(runs, init_file(choice))
+        if first.train and first.split and first.training.epochs and first.training.input == "audio":
+            for feature in ("cqt", *features_needed(first)):
+                self.needs[first.train][feature].add(Selection(first.split, "train"))
+            self.needs[first.train]["cqt"].add(Selection(first.split, "val"))
         self.score_on(holdout)
-        return replace(cell, runs=tuple(named))
+        return replace(cell, runs=tuple(runs))
 
     def score_on(self, holdout: Holdout) -> None:
         self.holdouts[holdout.name] = holdout

@@ -43,7 +43,7 @@ def test_each_encoders_operations_are_those_that_pytorch_counts(name, width):
 def test_each_transcribers_operations_are_those_that_pytorch_counts(name):
     training = SungTraining(**TRANSCRIBERS[name].training)
     model = Transcriber(SungRun(name, training=training))
-    batch = torch.rand(2, model.span(max(1, round(training.seconds * model.frame_rate))))
+    batch = torch.rand(1, model.span(max(1, round(training.seconds * model.frame_rate))))
     assert TRANSCRIBERS[name].gflop == pytest.approx(counted_gflop(model.encoder, batch) / training.seconds, rel=0.05)
 
 

@@ -14,11 +14,13 @@ from csi.errors import CsiError
 from csi.planning import places
 from csi.planning.cluster.locking import RUN_VARIABLE
 from csi.planning.cluster.rules import call_of
+from csi.planning.jobs.bases import is_outdated, record_basis
 from csi.planning.jobs.job import STEPS
 from csi.planning.plan import load_plan
 from csi.planning.progress import failures
 from csi.planning.runner import jobs_for, run_jobs
 from csi.settings import imported
+from csi.singing.catalogue import Catalogue, Listed, write_sung_catalogue
 
 SECRET = "S3CRET"
 
@@ -108,3 +110,19 @@ def test_a_mistake_is_raised_and_logged_and_the_folder_is_free_again(tmp_path):
     tune_folder(tmp_path / "songs", range(2), seconds=1)
     assert [job.outputs for job in run_jobs("manifest")] == [[Path("results/data/mine/manifest.csv")]]
     assert failures() == []
+
+
+def test_a_transcriber_stands_for_as_long_as_the_clips_that_it_learnt_from(every_step):
+    [job, *_] = (job for job in jobs_for(every_step) if job.step == "singing_train")
+    [catalogue] = job.arguments["catalogues"]
+
+    def prepare(**keys):
+        clips = tuple(Listed(part, "singer", "", part, key) for part, key in keys.items())
+        write_sung_catalogue(catalogue, Catalogue(clips, official=True))
+
+    prepare(train="a", val="b", test="c")
+    record_basis(job)
+    prepare(train="a", val="b", test="other")
+    assert not is_outdated(job)
+    prepare(train="a", val="other", test="c")
+    assert is_outdated(job)

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
@@ -31,9 +32,14 @@ def jobs_of(folder, model, **config):
     return {job.step: job for job in jobs_for(load_plan(folder / "config.yaml"))}
 
 
+@cache
+def listing(count):
+    return "".join(f"work{n % 977},{n:07},{'x' * (n % 50)}\n" for n in range(count))
+
+
 def list_tracks(count):
     places.manifest("shs100k").parent.mkdir(parents=True, exist_ok=True)
-    places.manifest("shs100k").write_text("".join(f"work{n % 977},{n:07},{'x' * (n % 50)}\n" for n in range(count)))
+    places.manifest("shs100k").write_text(listing(count))
 
 
 @pytest.fixture(autouse=True)

@@ -19,11 +19,12 @@ from csi.storage.atomic import write_json
 
 UNREADABLE = (FileNotFoundError, Damaged, ValueError)
 
-Version = tuple[Path, int]  # of a file that thousands of jobs may ask about
+Version = tuple[Path, int, int]  # of a file that thousands of jobs may ask about
 
 
 def _version(file: Path) -> Version:
-    return file.absolute(), file.stat().st_mtime_ns
+    status = file.stat()
+    return file.absolute(), status.st_mtime_ns, status.st_ino  # two quick writes may have one time
 
 
 @lru_cache(4)
