@@ -85,7 +85,7 @@ def embed(
             raise CsiError(f"{target} must end in .npy.")
         tracks = list({track.track: track for track in tracks}.values())
         check_output(target, (track.path for track in tracks), force)
-        check_manifest_beside(target, tracks, map(file_named, names), force)
+        check_manifest_beside(target, map(file_named, names), force)
 
     from csi.channels.recordings import embed_usable
 
@@ -310,6 +310,18 @@ def transcribe_all(
         if targets and path in found:
             write_notes(targets[path], found[path], path, style)
     return found
+
+
+def difference(runs: str | Sequence[str], against: str | Sequence[str], test: str) -> dict[str, dict[str, Any]]:
+    """One model's scores minus another's, in the project that is the working directory.
+
+    Each side is a run's name under `results/runs`, or a name for each seed. `test` is a test set's folder within those.
+    Each of `map`, `p10` and `mr1` gets its `mean`, `low`, `high` and `p`, from a paired t test over works and seeds.
+    """
+    from csi.report.differences import between_runs
+
+    own, others = ([side] if isinstance(side, str) else list(side) for side in (runs, against))
+    return between_runs(own, others, test)
 
 
 def audit(

@@ -4,6 +4,7 @@
 """
 
 import dataclasses
+import functools
 import hashlib
 import importlib
 import json
@@ -32,11 +33,7 @@ RATE = 0.01  # the false-match rate, unless another is asked for
 TEMPO = 120.0  # quarter notes a minute in a MIDI file that is written, unless another is asked for
 CROPS, DEMO_CROPS = (200, 300, 400), (172, 180, 188)  # the defaults, which are fitted to a set of short clips
 CROPS_A_SONG = 16  # in an epoch from notes, at each crop length; a recording gives one
-
-# A setting that the first release lacked names, under this key of its metadata, the value that does what that release
-# did. `to_json` leaves that value out and `from_plain` puts it back. So older files keep their meaning, and older runs
-# keep their names and fingerprints, even where the default is another value.
-BEFORE = "before"
+PLACEMENT = ("device", "threads")  # settings that say where a run works, and do not change what it learns
 
 
 class Section:
@@ -60,10 +57,20 @@ def number(default: Any, *, least: float, most: float = math.inf) -> Any:
     return field(default=default, metadata={"range": (least, most)})
 
 
-def stated(section: Any) -> dict[str, Any]:
-    """A dataclass's values, less those that are as they were `BEFORE`."""
-    values = ((each, getattr(section, each.name)) for each in dataclasses.fields(section))
-    return {each.name: value for each, value in values if value != each.metadata.get(BEFORE, dataclasses.MISSING)}
+def changes(section: Any, usual: Any = None) -> dict[str, Any]:
+    """The settings that differ from their defaults, or from those of `usual`. An inner section gives its own changes.
+
+    Runs are named and continued by these. So a new setting whose default does what was done without it disturbs no
+    stored run, and a change to a default needs a migration.
+    """
+    found = {}
+    for name in (each.name for each in dataclasses.fields(section) if each.name not in PLACEMENT):
+        value = getattr(section, name)
+        if dataclasses.is_dataclass(value):
+            value = changes(value) or None
+        if value != getattr(usual or type(section), name, None):
+            found[name] = value
+    return found
 
 
 @dataclass(frozen=True)
@@ -77,8 +84,8 @@ class Source(Section):
     works: int | None = number(None, least=1)  # how many to render, or to take of a published list
     versions: int | None = number(None, least=2)  # rendered sets: the most versions of a work
     seconds: float | None = number(None, least=5)  # rendered sets: the longest track
-    recast: Casting | None = field(default=None, metadata={BEFORE: None})  # rendered sets: new timbres and registers
-    feature: Chroma | None = field(default=None, metadata={BEFORE: None})  # da-tacos: which to read; hpcp if left out
+    recast: Casting | None = None  # rendered sets: new timbres and registers
+    feature: Chroma | None = None  # da-tacos: which to read; hpcp if left out
 
 
 @dataclass(frozen=True)
@@ -147,19 +154,19 @@ class Run:
     training: Training = field(default_factory=Training)
     objective_args: dict[str, Any] | None = field(default=None, hash=False)  # see `csi.objectives.settings_of`
     recipe: Recipe = field(default_factory=Recipe)
-    init: str | None = None  # the digest of the model that training starts from
+    init: str | None = None  # the model that training starts from: its digest, or the version of shipped weights
     release: str | None = None  # the version of the shipped weights that these are
-    code: str | None = None  # the digest of the files that hold a user's own classes
+    code: dict[str, dict[str, str]] | None = field(default=None, hash=False)  # see `csi.planning.runs.user_code`
     synthetic: bool = False  # trained on rendered audio
-    encoder_args: dict[str, Any] | None = field(default=None, hash=False, metadata={BEFORE: None})
-    task: Component | None = field(default=None, metadata={BEFORE: None})  # the objective that `objective` is added to
-    augmentation: Component | None = field(default=None, metadata={BEFORE: None})
-    leaks: Leaks = field(default="drop", metadata={BEFORE: "drop"})
-    data: str = field(default="", metadata={BEFORE: ""})  # tells `train` from another config's set of that name
-    fixed_crops: bool = field(default=False, metadata={BEFORE: False})  # the user gave crops that equal a default
+    encoder_args: dict[str, Any] | None = field(default=None, hash=False)
+    task: Component | None = None  # the objective that `objective` is added to
+    augmentation: Component | None = None
+    leaks: Leaks = "drop"
+    data: str = ""  # tells `train` from another config's set of that name
+    fixed_crops: bool = False  # the user gave crops that equal a default
     # Training sets these two for a set of short clips; see `csi.training.clips`.
-    test_frames: int | None = field(default=None, metadata={BEFORE: None})  # in place of the usual shortest input
-    looped: bool = field(default=False, metadata={BEFORE: False})  # a short input is repeated, not padded with silence
+    test_frames: int | None = None  # in place of the usual shortest input
+    looped: bool = False  # a short input is repeated, not padded with silence
 
     @property
     def model_name(self) -> str:
@@ -170,28 +177,18 @@ class Run:
         return bool(self.train and self.training.epochs)
 
 
-def _as_stored(run: Run) -> dict[str, Any]:
-    """As in a config, an objective's settings stand under its name. Fingerprints count on the key `discover`."""
-    values = {"discover": None} | stated(run)
-    if args := values.pop("objective_args"):
-        values[run.objective] = args
-    return values
-
-
-def _from_stored(values: dict[str, Any]) -> dict[str, Any]:
-    others = {key: value for key, value in values.items() if key not in ("discover", values["objective"])}
-    return others | {"objective_args": values.get(values["objective"])}
-
-
 def to_json(value: Any) -> str:
     """Settings, paths and containers of them as JSON. Equal values give equal text."""
 
     def plain(item: Any) -> Any:
-        if isinstance(item, Run):
-            return _as_stored(item)
-        return stated(item) if dataclasses.is_dataclass(item) and not isinstance(item, type) else str(item)
+        if dataclasses.is_dataclass(item) and not isinstance(item, type):
+            return {each.name: getattr(item, each.name) for each in dataclasses.fields(item)}
+        return str(item)
 
     return json.dumps(value, default=plain, sort_keys=True)
+
+
+_type_hints = functools.cache(typing.get_type_hints)  # a large plan asks thousands of times
 
 
 def from_plain(kind: Any, value: Any) -> Any:
@@ -206,9 +203,8 @@ def from_plain(kind: Any, value: Any) -> Any:
     if origin is dict:
         return {key: from_plain(inner[1], item) for key, item in value.items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        hints, value = typing.get_type_hints(kind), _from_stored(value) if kind is Run else value
-        unsaid = {each.name: each.metadata[BEFORE] for each in dataclasses.fields(kind) if BEFORE in each.metadata}
-        return kind(**unsaid | {key: from_plain(hints[key], item) for key, item in value.items()})
+        hints = _type_hints(kind)
+        return kind(**{key: from_plain(hints[key], item) for key, item in value.items()})
     return Path(value) if kind is Path else value
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from csi.corpus.tracks import Track
 from csi.notes.labels import Labels
-from csi.settings import BEFORE, Section, number
+from csi.settings import Section, number
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class SungSource(Section):
     simulate: Simulation | None = None
     clips: int | None = number(None, least=6)  # rendered sets: how many
     limit: dict[Literal["train", "val", "test"], int] = field(default_factory=dict)  # the most clips of a part
-    words: bool = field(default=False, metadata={BEFORE: False})  # rendered sets: sung from speech, and not to formants
+    words: bool = False  # rendered sets: sung from speech, and not to formants
 
     def __post_init__(self) -> None:
         super().__post_init__()

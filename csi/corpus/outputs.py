@@ -9,10 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from csi import audio
-from csi.corpus.manifest import read_manifest, write_manifest
+from csi.corpus.manifest import write_manifest
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 from csi.storage.atomic import file_digest, write_text
@@ -72,35 +70,13 @@ def _receipt(manifest: Path) -> Path:
     return manifest.with_name(f".{manifest.name}.csi")
 
 
-def _from_first_release(manifest: Path, vectors: Path, tracks: Sequence[Track]) -> bool:
-    """That left no receipt, so the manifest must have our layout, a row for each vector, and no label of the user's."""
-    try:
-        rows, count = read_manifest(manifest, "work"), len(np.load(vectors, "r"))
-    except (CsiError, OSError, ValueError, EOFError, TypeError):
-        return False
-    named = {track.track: (track.work or track.track, track.columns) for track in tracks}
-
-    def is_ours(row: Track) -> bool:
-        if named.get(row.track) == (row.work, row.columns):
-            return True
-        if not row.path or row.columns:
-            return False
-        return Path(row.track).resolve() == row.path.resolve() and row.work == row.path.parent.name
-
-    return read_lines(manifest)[0].startswith("track,work,path") and len(rows) == count and all(map(is_ours, rows))
-
-
-def check_manifest_beside(output: Path, tracks: Sequence[Track], inputs: Iterable[Path], force: bool) -> None:
+def check_manifest_beside(output: Path, inputs: Iterable[Path], force: bool) -> None:
     manifest = output.with_suffix(".csv")
     if manifest.is_dir() or (manifest.exists() and any(manifest.samefile(each) for each in inputs)):
         check_output(manifest, [manifest], force)
     if force or not manifest.exists():
         return
-    if _receipt(manifest).exists():
-        ours = _receipt(manifest).read_bytes() == file_digest(manifest).encode()
-    else:
-        ours = _from_first_release(manifest, output, tracks)
-    if not ours:
+    if not (_receipt(manifest).exists() and _receipt(manifest).read_bytes() == file_digest(manifest).encode()):
         raise refusal(manifest, "is not as csi wrote it")
 
 

@@ -4,7 +4,18 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
-from csi.settings import Component, Factor, Matching, Normalisation, Run, Section, from_plain, imported, to_json
+from csi.settings import (
+    Component,
+    Factor,
+    Matching,
+    Normalisation,
+    Run,
+    Section,
+    changes,
+    from_plain,
+    imported,
+    to_json,
+)
 
 
 @dataclass(frozen=True)
@@ -97,6 +108,17 @@ def task_of(run: Run) -> Run:
         return run
     task = run.task or Component(DEFAULT_OBJECTIVE)
     return replace(run, objective=task.name, objective_args=task.args, task=None)
+
+
+def changed_args(run: Run) -> dict[str, Any]:
+    """Those of a built-in objective that differ from its defaults, or all that a user's own was given."""
+    return changes(settings_of(run)) if run.objective in OBJECTIVES else run.objective_args or {}
+
+
+def changed_settings(run: Run) -> dict[str, Any]:
+    """All that sets a run apart from the defaults. See `csi.settings.changes`."""
+    task = run.task and Component(run.task.name, changed_args(task_of(run)) or None)
+    return changes(replace(run, objective_args=changed_args(run) or None, task=task))
 
 
 def normalisation_of(run: Run) -> Normalisation:

@@ -1,14 +1,14 @@
 """The settings of the objectives that learn a distance. Each one's own module names its paper."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from csi.objectives import ObjectiveSettings
-from csi.settings import BEFORE, Matching, Normalisation, number
+from csi.settings import Matching, Normalisation, number
 
 
 @dataclass(frozen=True)
 class ContrastiveSettings(ObjectiveSettings):
-    temperature: float = field(default=0.07, metadata={BEFORE: 0.07, "range": (1e-3, 100)})
+    temperature: float = number(0.07, least=1e-3, most=100)
 
 
 @dataclass(frozen=True)

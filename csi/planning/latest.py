@@ -17,7 +17,6 @@ from csi.storage.atomic import check_format, locked, replacing, write_json
 
 FORMAT = 1  # of the list
 LIST = places.REPORTS / ".latest.json"
-UNLISTED = places.REPORTS / "earlier"
 
 
 def own_folder(config_file: Path) -> Path:
@@ -27,39 +26,16 @@ def own_folder(config_file: Path) -> Path:
     known_as = path.relative_to(Path.cwd()) if inside else path
     name = "-".join(known_as.parts).removesuffix(".yaml") if inside else path.stem
     plain = re.sub(r"[^\w.-]+|^\.", "_", name)[:80]
-    if inside and plain == name and name != UNLISTED.name:
+    if inside and plain == name:
         return places.REPORTS / name
     return places.REPORTS / f"{plain}-{stable_hash(str(known_as))[:6]}"
 
 
-def _starts_with(path: Path, start: bytes) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return re.match(start, file.read(200)) is not None
-
-
-def _unlisted() -> list[Path]:
-    """Tables and figures that csi wrote before there was a list. They are known by how their JSON or CSV begins."""
-    found = [places.REPORT]
-    for path in (places.RESULTS / "tables").glob("*.json"):
-        if _starts_with(path, rb'\{\s*"format": 1,\s*"title":'):
-            found += places.table(path.stem)
-    for path in (places.RESULTS / "figures").glob("*.csv"):
-        if _starts_with(path, rb"(model,runs|encoder,model,run),train,split,test,|panel,test,synthetic,"):
-            found += places.chart(path.stem)
-    return [path for path in found if path.is_file()]
-
-
 def _read_list() -> tuple[str, set[Path]]:
-    """The config that is shown, and its files. Files of an unknown config are put aside, since they are no copies."""
+    """The config that is shown, and its files."""
     try:
         listed = json.loads(LIST.read_bytes())
     except (FileNotFoundError, ValueError):
-        for path in _unlisted():
-            aside = UNLISTED / path.relative_to(places.RESULTS)
-            aside.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(path, aside)
         return "", set()
     check_format(LIST, listed["format"], FORMAT)
     return listed["config"], set(map(Path, listed["files"]))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from csi.corpus.tracks import portable
 from csi.planning.schema import Config
-from csi.settings import stable_hash
+from csi.settings import changes, stable_hash
 from csi.storage.atomic import check_format, write_json
 
 FORMAT = 1
@@ -23,7 +23,7 @@ Claims = dict[str, dict[str, list[str]]]  # a name -> a config file -> what it m
 
 def meanings(config: Config) -> dict[str, str]:
     """A set's `url` is only a mirror."""
-    sets = {name: (replace(each.source, url=None), each.exclude) for name, each in config.datasets.items()}
+    sets = {name: (changes(replace(each.source, url=None)), each.exclude) for name, each in config.datasets.items()}
     meant = {name: stable_hash(*each)[:6] for name, each in sets.items()}
     meant[MATCHING] = config.evaluation.matching or "own"
     if config.evaluation.query_seconds:

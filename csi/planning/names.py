@@ -1,26 +1,17 @@
 """A run's settings to the name of its folder. Where a run is placed, by `device` and `threads`, is no part of it."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from csi.models.encoders import OUTSIDE, encoder_spec
-from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, objective_spec, settings_of, task_of
-from csi.settings import Run, from_plain, stable_hash, stated
+from csi.objectives import DEFAULT_OBJECTIVE, changed_args, changed_settings, objective_spec, settings_of, task_of
+from csi.settings import Run, changes, stable_hash
 from csi.singing.settings import SHIPPED, SungRun, SungTraining, transcriber_spec
 
 NAME_LETTERS = 90  # of settings in a run's name; the hash covers them all
-
-
-def unplaced(training: Any) -> Any:
-    return replace(training, device="auto", threads=type(training).threads)
-
-
-def changes(section: Any) -> dict[str, Any]:
-    """The settings that differ from the first release's defaults. So a name never changes, nor changes its meaning."""
-    first = stated(from_plain(type(section), {}))
-    return {name: value for name, value in stated(section).items() if name not in first or value != first[name]}
+# The settings that a name's first words give, or that follow from those. For `fixed_crops`, see `runs.folder_name`.
+UNHASHED = {"encoder", "release", "objective", "train", "data", "split", "synthetic", "seed", "fixed_crops"}
 
 
 def spelt(changed: dict[str, Any]) -> str:
@@ -45,9 +36,7 @@ def safe(text: str) -> str:
 
 def shown_arguments(run: Run) -> dict[str, Any]:
     """What a name shows of a task and of a user's classes: their arguments that are single values."""
-    task = task_of(run)
-    args = changes(settings_of(task)) if task.objective in OBJECTIVES else task.objective_args or {}
-    args = args | (run.encoder_args or {})
+    args = changed_args(task_of(run)) | (run.encoder_args or {})
     if run.augmentation:
         args |= {run.augmentation.name.rpartition(":")[2]: True} | (run.augmentation.args or {})
     single = {safe(name): value for name, value in args.items() if isinstance(value, str | int | float)}
@@ -63,13 +52,10 @@ def run_name(run: Run) -> str:
         words.append("-".join(filter(None, [run.train, run.data, run.split])))
     if encoder_spec(run.encoder).trainable:
         words.append(f"seed{run.seed}")
-    changed = changes(settings_of(run)) | changes(unplaced(run.training)) | changes(run.recipe)
-    changed |= {"leaks": run.leaks} if run.leaks == "keep" else {}
-    own_objective = None if run.objective in OBJECTIVES else (run.objective, run.objective_args)
-    parts = [part for part in (own_objective, run.task, run.encoder_args, run.augmentation) if part]
-    words.append(spelt(shown_arguments(run) | changed))
-    if changed or run.init or run.code or parts:
-        words.append(stable_hash(changed, run.init, run.code, run.encoder, *parts)[:6])
+    shown = shown_arguments(run) | changes(settings_of(run)) | changes(run.training) | changes(run.recipe)
+    words.append(spelt(shown | ({"leaks": run.leaks} if run.leaks == "keep" else {})))
+    if hashed := {name: value for name, value in changed_settings(run).items() if name not in UNHASHED}:
+        words.append(stable_hash(hashed)[:6])
     return ".".join(filter(None, words))
 
 
@@ -82,11 +68,11 @@ def transcriber_name(run: SungRun) -> str:
     """Such as singing.compact-ncal2.ssvd.seed0.lambda1_eta3-0.001.1f3a9c."""
     if run.encoder in SHIPPED:
         return f"singing.{SHIPPED[run.encoder]}"
-    training, usual = unplaced(run.training), SungTraining(**transcriber_spec(run.encoder).training)
+    usual = SungTraining(**transcriber_spec(run.encoder).training)
     of_method = {"lambda": run.lambda_, "eta3_": run.eta3, "shift": run.pitch_shift, "rebalance": run.rebalance}
     changed = {name: value for name, value in of_method.items() if value}
-    changed |= {name: value for name, value in vars(training).items() if value != getattr(usual, name)}
+    changed |= changes(run.training, usual)
     encoder = re.sub(r"[^\w-]", "-", Path(run.encoder).name)[:40]
-    mark = stable_hash(run.encoder, run.train, changed, changes(training), run.compare)[:6]
+    mark = stable_hash(run.encoder, run.train, changed, changes(run.training), run.compare)[:6]
     words = ["singing", f"{encoder}-{run.method}", "-".join(run.train)[:50], f"seed{run.seed}", spelt(changed), mark]
     return ".".join(filter(None, words))

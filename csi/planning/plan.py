@@ -12,7 +12,7 @@ from csi.corpus.leaks import Trial
 from csi.corpus.sources import kind_of
 from csi.errors import CsiError
 from csi.models.encoders import CHROMA_READERS, MODEL_FILE, OUTSIDE, encoder_spec
-from csi.objectives import features_needed
+from csi.objectives import changed_settings, features_needed
 from csi.planning import places
 from csi.planning.config import load_config, mistakes_in, workflow_root
 from csi.planning.documents import suggestion
@@ -26,6 +26,7 @@ from csi.planning.studies import is_as_published, read_study, study_rows, study_
 from csi.planning.transcribers import SingingPlan
 from csi.planning.variants import check_names, on_base, swept
 from csi.settings import ResultKind, Run, Selection, Split, stable_hash
+from csi.storage.migrations.projects import adopt_runs, migrate_project
 
 OWN_TABLES = ("scores", "coverage", "leaks", "overlap", "audit", "singing")  # no study may take their names
 
@@ -315,11 +316,14 @@ class Plan:
 def load_plan(given: Path | None, overrides: dict[str, Any] | None = None) -> Plan:
     """Check a config file as a whole: the given one, else the working directory's, else the one beside the Snakefile.
 
-    Its folder joins the import path, for a user's own encoder.
+    Its folder joins the import path, for a user's own encoder. A working directory of an older format is migrated.
     """
     path = given or (Path("config.yaml") if Path("config.yaml").exists() else workflow_root() / "config.yaml")
     if str(path.absolute().parent) not in sys.path:
         sys.path.append(str(path.absolute().parent))
+    migrate_project()
     config = with_marks(load_config(path, overrides), path)
     with mistakes_in(path):
-        return Plan(config, path)
+        plan = Plan(config, path)
+    is_renamed = adopt_runs({name: changed_settings(run) for name, run in plan.runs.items()})
+    return load_plan(given, overrides) if is_renamed else plan  # a plan reads the runs' folders

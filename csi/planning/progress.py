@@ -18,7 +18,6 @@ from csi.planning.supply import Supply, local_entries, stored_entries, supply_of
 from csi.planning.time_left import pace_of, time_left
 from csi.singing.catalogue import read_sung_catalogue
 from csi.storage.tables import Record
-from csi.storage.video_ids import stored_message
 
 SHOWN = 20  # lost tracks, or faulty notes, of one data set
 ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")
@@ -128,10 +127,9 @@ def progress(plan: Plan) -> dict[str, list[Record]]:
     downloads = []
     for name in (*plan.needs, *map(places.sung, plan.config.singing.datasets)):
         records = ledger.read_ledger(places.audio(plan.config, name)).values()
-        example = {record.outcome: record for record in records}
+        example = {record.outcome: record.message for record in records}
         for outcome, videos in Counter(record.outcome for record in records).most_common():
-            such_as = stored_message(example[outcome].message, example[outcome].url)  # an older ledger has secrets
-            downloads.append({"dataset": name, "outcome": outcome, "videos": videos, "such_as": such_as})
+            downloads.append({"dataset": name, "outcome": outcome, "videos": videos, "such_as": example[outcome]})
     return {
         "datasets": [record for record, _ in datasets],
         "downloads": downloads,

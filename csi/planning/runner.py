@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from csi.errors import CsiError
+from csi.planning import places
 from csi.planning.calls import call, logged_to
 from csi.planning.checksums import damaged, record_of
-from csi.planning.cleaning import clean_project
 from csi.planning.cluster.locking import claim_folder, release_folder
 from csi.planning.finished import made_after
 from csi.planning.jobs import constraints, steps
@@ -28,6 +28,8 @@ from csi.planning.meanings import claim
 from csi.planning.plan import Plan, load_plan
 from csi.settings import imported, stable_hash
 from csi.storage.atomic import write_text
+from csi.storage.migrations.projects import write_format
+from csi.storage.migrations.secrets import mask_ledgers
 
 log = logging.getLogger("csi")
 
@@ -35,8 +37,9 @@ log = logging.getLogger("csi")
 def begin(plan: Plan) -> None:
     """Make the working directory this plan's. Every real run starts here, Snakemake's too."""
     claim_folder()
+    write_format()
     claim(plan.config, plan.file, {*plan.needs, *(run.train for run in plan.runs.values() if run.train)})
-    clean_project(plan.config)
+    mask_ledgers(places.audio(plan.config, ""))
 
 
 @lru_cache(1)

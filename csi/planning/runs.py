@@ -14,6 +14,7 @@ from csi.corpus.sources import kind_of
 from csi.errors import CsiError
 from csi.models.encoders import ENCODERS, OUTSIDE, encoder_spec
 from csi.models.headers import model_file, read_run
+from csi.models.shipped import release_of
 from csi.objectives import (
     DEFAULT_OBJECTIVE,
     OBJECTIVES,
@@ -29,9 +30,9 @@ from csi.planning.documents import checked, suggestion
 from csi.planning.names import run_name
 from csi.planning.schema import Config, Dataset, ModelChoice
 from csi.planning.user_code import module_file, own_imports
-from csi.settings import CROPS, DEMO_CROPS, Component, Recipe, Run, Split, Training, stable_hash, to_json
+from csi.settings import CROPS, DEMO_CROPS, Component, Recipe, Run, Split, Training, to_json
 from csi.storage.atomic import file_digest
-from csi.training.lengths import begun_unfitted, trained_as_fixed
+from csi.training.lengths import keeps_its_crops, trained_as_fixed
 
 # What a set of kind demo is trained with unless the config says otherwise: minutes on two cores.
 DEMO_TRAINING = {
@@ -51,8 +52,8 @@ def init_file(choice: ModelChoice) -> Path | None:
     return model_file(source) if source else None
 
 
-def class_code(name: str, role: str, built_in: Collection[str], key: str) -> str:
-    """A digest of a user's class and of their modules that it imports, so that editing one makes a new run."""
+def class_code(name: str, role: str, built_in: Collection[str], key: str) -> dict[str, str]:
+    """The digests of the module of a user's class, and of their other modules that it imports."""
     key = f"{key}.{role}"
     if not re.fullmatch(r"\w+(\.\w+)*:\w+", name):
         mend = suggestion(name, built_in) if built_in else "For masking and stretching, set training.augment."
@@ -60,15 +61,14 @@ def class_code(name: str, role: str, built_in: Collection[str], key: str) -> str
     module = name.partition(":")[0]
     if not (file := module_file(module)):
         raise CsiError(f"{key}: there is no module {module}. Put it beside the config file, or install it.")
-    others = {name: file_digest(path) for name, path in own_imports(module).items()}
-    return stable_hash(file_digest(file), others) if others else file_digest(file)
+    return {name: file_digest(path) for name, path in ({module: file} | own_imports(module)).items()}
 
 
-def user_code(choice: ModelChoice, key: str) -> str | None:
+def user_code(choice: ModelChoice, key: str) -> dict[str, dict[str, str]] | None:
+    """For each class that is the user's own. It is among the settings, so editing a class makes a new run."""
     roles: dict[str, Collection[str]] = {"encoder": ENCODERS, "objective": OBJECTIVES, "augmentation": ()}
-    named = ((getattr(choice, role), role, built_in) for role, built_in in roles.items())
-    digests = [class_code(name, role, built_in, key) for name, role, built_in in named if name and name not in built_in]
-    return stable_hash(digests) if len(digests) > 1 else next(iter(digests), None)
+    own = {role: name for role in roles if (name := getattr(choice, role)) and name not in roles[role]}
+    return {name: class_code(name, role, roles[role], key) for role, name in own.items()} or None
 
 
 def plain(args: dict[str, Any], key: str) -> dict[str, Any] | None:
@@ -197,7 +197,7 @@ def folder_name(run: Run, planned: Mapping[str, Run]) -> str:
     """Runs that differ only in `fixed_crops` have one name. On short clips they differ, so the second gets a suffix."""
     name = run_name(run)
     holders = {planned[name].fixed_crops} if name in planned else set()
-    if begun_unfitted(places.run(name)) or (holders | trained_as_fixed(places.run(name))) <= {run.fixed_crops}:
+    if keeps_its_crops(places.run(name)) or (holders | trained_as_fixed(places.run(name))) <= {run.fixed_crops}:
         return name
     return f"{name}.{'fixed' if run.fixed_crops else 'fitted'}-crops"
 
@@ -216,7 +216,7 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
     run = replace(
         run,
         recipe=Recipe(**{name: getattr(config.features, name) for name in ("cqt", *features_needed(run))}),
-        init=file_digest(init) if init else None,
+        init=(release_of(choice.init) or file_digest(init)) if init else None,
         leaks=dataset.leaks if dataset and run.trains else "drop",
         data=config.marks.get(train or "", ""),
         synthetic=bool(dataset and kind_of(dataset).rendered),

@@ -14,7 +14,7 @@ from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.planning.variants import swept
 from csi.storage.tables import Record
-from csi.training.lengths import begun_unfitted, trained_as_fixed
+from csi.training.lengths import keeps_its_crops, trained_as_fixed
 
 SYNTHETIC = "Synthetic data is audio rendered from notes. Scores on it say nothing of how a model does on recordings."
 ONE_SEED = "There is one seed, so the intervals and p leave out the luck of training. List three or more seeds."
@@ -131,7 +131,7 @@ def unequal_trainings(plan: Plan, cells: list[Cell]) -> list[str]:
         if fewer := [name for name in alike if 0 < counts[name] < max(counts.values())]:
             why = "learnt from fewer tracks than the others, having left out the leaks of other test sets"
             notes.append(f"Some runs on {train} {why}. {TRAIN_AGAIN}: {', '.join(fewer)}.")
-        padded = [name for name in alike if begun_unfitted(places.run(name))]
+        padded = [name for name in alike if keeps_its_crops(places.run(name))]
         if padded and any(False in trained_as_fixed(places.run(name)) for name in alike):
             notes.append(f"Some runs on {train} have longer crops than the others. {TRAIN_AGAIN}: {', '.join(padded)}.")
     return notes

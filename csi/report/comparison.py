@@ -10,7 +10,6 @@ from csi.report.captions import few_works
 from csi.report.cells import Layout, cell_table
 from csi.report.estimates import keyed, keys_of
 from csi.report.results import PER_QUERY, Results
-from csi.report.results import query_samples as query_samples  # the manual offers it from here
 from csi.report.scores import CHANCE, MAP, MR1, P10, base_cell
 from csi.report.tables import Table
 from csi.storage.tables import Record

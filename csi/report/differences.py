@@ -1,10 +1,12 @@
 """`tables/differences`: the paired test of MAP for each pair of the config's models on each test set."""
 
 import itertools
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
+from csi.errors import CsiError
 from csi.metrics.chance import FEW_WORKS
 from csi.metrics.intervals import Difference, difference
 from csi.models.encoders import OUTSIDE, encoder_spec
@@ -14,10 +16,10 @@ from csi.planning.schema import Config
 from csi.report.captions import ONE_SEED, few_works, model_notes, tested_on
 from csi.report.columns import Column, change_columns, p_column, subtable
 from csi.report.estimates import keyed, keys_of
-from csi.report.frames import frame_of, rows_of
+from csi.report.frames import frame_of, read_frame, rows_of
 from csi.report.grids import Subtable
 from csi.report.remarks import explanations, failed, remarks
-from csi.report.results import Results, by_test_set
+from csi.report.results import Results, by_test_set, samples_of
 from csi.report.tables import Table, write_table
 from csi.storage.tables import Record
 
@@ -41,6 +43,21 @@ def pair_record(results: Results, model: Record, against: Record) -> Record:
     record |= {"remarks": remarks(model), "against_remarks": remarks(against), "works": len(own.weights)}
     record["finished"] = model["finished"] and against["finished"]
     return record | keyed("difference", difference(own, other))
+
+
+def between_runs(runs: list[str], against: list[str], holdout: str) -> dict[str, Record]:
+    """Each metric's difference, for runs that a user names."""
+    if not (runs and against):
+        raise CsiError("A difference needs at least one run on each side.")
+    files = [places.queries(run, holdout) for run in runs + against]
+    if missing := [file for file in files if not file.is_file()]:
+        raise CsiError(f"There is no {missing[0].absolute()}. Name a run and its test set as their folders do.")
+    frames = list(map(read_frame, files))
+    for file, frame in zip(files, frames, strict=True):
+        if not frame["work"].equals(frames[0]["work"]):
+            raise CsiError(f"{file} has other queries than {files[0]}. Run the workflow, to score both on one set.")
+    own, others = samples_of(frames[: len(runs)]), samples_of(frames[len(runs) :])
+    return {metric: asdict(difference(own[metric], others[metric])) for metric in own}
 
 
 def both_remarks(record: Record) -> str:

@@ -69,7 +69,7 @@ def samples_of(seeds: list[pd.DataFrame]) -> dict[str, Sample]:
 
 
 def query_samples(runs: tuple[str, ...], holdout: str) -> dict[str, Sample]:
-    """Each metric of some runs on one test set, for `csi.metrics.intervals`."""
+    """Each metric of some runs on one test set."""
     return samples_of([read_frame(places.queries(run, holdout)) for run in runs])
 
 

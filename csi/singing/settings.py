@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from csi.models.shipped import RELEASES, shipped, title_of
-from csi.settings import BEFORE, Precision, Section, number
+from csi.settings import Precision, Section, number
 
 Method = Literal["erm", "al", "ncal1", "ncal2", "dind"]
 ADVERSARIAL = ("al", "ncal1", "ncal2")
@@ -32,7 +32,7 @@ class SungTraining(Section):
     layers: int | None = number(None, least=1)  # pretrained: keeps only the first so many of its transformer's
     device: str = "auto"
     threads: int = number(4, least=1)
-    precision: Precision = field(default="auto", metadata={BEFORE: "auto"})
+    precision: Precision = "auto"
 
     @property
     def all_epochs(self) -> int:
@@ -53,7 +53,7 @@ class SungRun:
     pitch_shift: int = 0  # the most semitones by which a piece is moved
     compare: tuple[str, ...] = ()  # the two groups of a fair method, if the config names them
     synthetic: bool = False  # trained on rendered or changed voices
-    rebalance: bool = field(default=False, metadata={BEFORE: False})  # every group is drawn equally often
+    rebalance: bool = False  # every group is drawn equally often
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,14 @@ from torch import Tensor
 from csi.errors import CsiError
 from csi.models.devices import choose_device, device_name, enough_memory, send
 from csi.models.encoders import MODEL_FILE
-from csi.settings import stable_hash
+from csi.settings import changes
 from csi.singing.catalogue import VERSION, Stored, required_groups, stored_clips
 from csi.singing.methods import Learner
 from csi.singing.pieces import Pieces
 from csi.singing.scoring import score_clip
 from csi.singing.settings import SHIPPED, SungRun
 from csi.singing.transcriber import Transcriber, load_transcriber, save_transcriber
-from csi.training.loop import Progress, fit, on_any_machine, record
+from csi.training.loop import Progress, fit, record
 from csi.training.precision import number_type
 from csi.training.schedule import cosine_share
 from csi.workers import ahead
@@ -102,11 +102,11 @@ def train(
             raise CsiError(f"The train part of {sets} has no usable clip. See `csi status`.")
         groups = [clip.group for clip in clips]
         pair = required_groups(groups, run.compare, f"{run.method} on {sets}") if run.method != "erm" else ()
-        mark = stable_hash(on_any_machine(run), VERSION, [each.listed for each in clips + validation])
+        made_from = changes(run), VERSION, [each.listed for each in clips + validation]
         chosen = choose_device(device)
         with enough_memory(f"Lower singing.training.batch_size, now {run.training.batch_size}."):
             task = SingingTask(model, Pieces(model, clips, pair), validation, chosen)
-            progress = fit(task, run.training.all_epochs, chosen, folder, mark)
+            progress = fit(task, run.training.all_epochs, chosen, folder, made_from)
         facts = {"clips": len(clips), "seconds": sum(clip.length for clip in clips) / model.rate, "steps": task.steps}
         facts["device"] = device_name(chosen)
     record(folder, run, facts, progress)

@@ -17,7 +17,7 @@ from csi.features.layout import BINS, FRAME_SECONDS, open_store
 from csi.models.model import TEST_FRAMES, Model
 from csi.settings import CROPS, DEMO_CROPS, Run
 from csi.storage.atomic import write_json
-from csi.training.lengths import LENGTHS_NAME, begun_unfitted
+from csi.training.lengths import LENGTHS_NAME, keeps_its_crops
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def fitted_to_clips(model: Model, train: Sequence[Entry], features: Path, folder
         stored = float(np.median([store.length(entry.key, "cqt") for entry in train]))
     median, seconds, is_default = max(1, int(stored) // 2), stored * FRAME_SECONDS, usual in (CROPS, DEMO_CROPS)
     short = median < min(usual if is_default else DEMO_CROPS)  # the demo's tracks are the shortest ordinary ones
-    if begun_unfitted(folder):
+    if keeps_its_crops(folder):
         if short and is_default and not fixed:
             log.warning("This run began with crops far longer than its clips. To fit them, delete %s.", folder)
         return model.run

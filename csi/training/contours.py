@@ -14,7 +14,6 @@ from csi.channels.melody.mistakes import hummed_notes, hummed_pitch
 from csi.channels.melody.windows import OVERHANG, POINTS, centred, melody_windows, moments
 from csi.models.contour import BITS
 from csi.models.devices import send
-from csi.settings import stable_hash
 from csi.training.loop import fit
 from csi.training.schedule import cosine_share
 
@@ -135,5 +134,5 @@ def train(
     known, unseen, device = passages_of(training), passages_of(validation), torch.device("cpu")
     unseen = unseen.at(np.random.default_rng(0).permutation(len(unseen.shapes))[: 4 * BATCH])
     task = ContourTask(known, unseen, epochs, steps, device)
-    fit(task, epochs, device, folder, stable_hash(len(known.shapes), epochs, steps))
+    fit(task, epochs, device, folder, (len(known.shapes), epochs, steps))
     return _with_bits([layer for layer in task.model.children() if isinstance(layer, nn.Linear)])

@@ -13,13 +13,12 @@ from csi.models.devices import choose_device, device_name, enough_memory
 from csi.models.encoders import MODEL_FILE
 from csi.models.files import load_weights, read_model, save_model
 from csi.models.model import Model
-from csi.objectives import clusters_needed, normalisation_of, settings_of, task_of
-from csi.settings import Run, Selection, stable_hash
-from csi.storage.atomic import file_digest
+from csi.objectives import changed_settings, clusters_needed, normalisation_of, settings_of, task_of
+from csi.settings import Run, Selection
 from csi.training.clips import fitted_to_clips
 from csi.training.cover_task import CoverTask
 from csi.training.finishing import finish
-from csi.training.loop import Progress, fit, on_any_machine, record
+from csi.training.loop import Progress, fit, record
 from csi.training.performances import Performances
 from csi.training.recordings import Recordings
 
@@ -83,13 +82,11 @@ def train(
             else:
                 data = Recordings(model, *parts, features, clusters, chosen)
                 labels = data.labels["cluster"].tolist() if clusters_needed(run) else None
-            mark = stable_hash(on_any_machine(run), listed, labels, VERSIONS, init and file_digest(init))
             task = CoverTask(model, data, chosen)
-            progress = fit(task, run.training.epochs, chosen, folder, mark)
-        if progress.needs_finishing:
-            if inherited:
-                model.whitening, model.aligner = inherited.to(chosen).whitening, inherited.aligner
-            finish(model, *parts, data.cqts)
+            progress = fit(task, run.training.epochs, chosen, folder, (changed_settings(run), listed, labels, VERSIONS))
+        if inherited:
+            model.whitening, model.aligner = inherited.to(chosen).whitening, inherited.aligner
+        finish(model, *parts, data.cqts)
         facts = {"tracks": len(parts[0]), "works": data.sizes.works, "clusters": data.sizes.clusters}
         facts |= {"guessing": task.objective.guessing, "device": device_name(chosen)}
     record(folder, run, facts, progress)

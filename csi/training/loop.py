@@ -5,9 +5,9 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,6 @@ from tqdm import tqdm
 from csi.errors import CsiError
 from csi.settings import to_json
 from csi.storage.atomic import sweep, write_json, write_text
-from csi.training.lengths import STATE_NAME
 from csi.training.precision import computing_in
 from csi.training.state import load_state, random_state, restore_random, save_state
 from csi.training.steps import Task, reusing_memory, stepper
@@ -38,7 +37,6 @@ class Progress:
     best_epoch: int = 0
     best_score: float = -math.inf
     best_weights: dict[str, Tensor] = field(default_factory=dict)
-    needs_finishing: bool = False  # stays false for a run that the first release completed, which must not change
 
     def losses(self) -> dict[str, float]:
         return {name: total.item() / self.step for name, total in self.totals.items()}
@@ -64,12 +62,12 @@ def stop_requests() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint: str) -> Progress:
-    """Train, or continue from the state in `folder` if it carries the same fingerprint of settings and data."""
-    path = folder / STATE_NAME
+def fit(task: Task, epochs: int, device: torch.device, folder: Path, made_from: Sequence[Any]) -> Progress:
+    """Train, or continue from the state in `folder` if that was `made_from` the same settings and data."""
+    path = folder / "state.pt"
     progress = Progress()
     sweep(folder)
-    if state := load_state(path, fingerprint):
+    if state := load_state(path, made_from):
         task.load_state_dict(state["task"])
         restore_random(state, device)
         progress = Progress(**state["progress"])
@@ -86,7 +84,7 @@ def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint
     def save() -> float:
         check()
         state = {"task": task.state_dict(), "progress": vars(progress)} | random_state(device)
-        save_state(path, fingerprint, state)
+        save_state(path, made_from, state)
         return time.monotonic()
 
     step, saved = stepper(task, device), time.monotonic()
@@ -99,7 +97,6 @@ def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint
     ):
         while progress.epoch < epochs:
             task.model.train()
-            progress.needs_finishing = True
             for batch in task.batches(progress.epoch, progress.step):
                 for name, loss in step(batch).items():
                     progress.totals[name] = loss + progress.totals.get(name, 0)
@@ -123,11 +120,6 @@ def fit(task: Task, epochs: int, device: torch.device, folder: Path, fingerprint
         task.model.load_state_dict(progress.best_weights)
     task.model.eval()
     return progress
-
-
-def on_any_machine(run: Any) -> Any:
-    """A run's settings for a fingerprint: a training continues on another device, or with other threads."""
-    return replace(run, training=replace(run.training, device="auto", threads=1))
 
 
 def record(folder: Path, run: Any, facts: dict[str, Any], progress: Progress) -> None:

@@ -47,22 +47,6 @@ def test_embed_replaces_the_manifest_beside_it_only_if_it_is_as_we_wrote_it(tmp_
     refused(line, beside)
 
 
-def test_a_manifest_that_the_first_release_left_beside_is_replaced_unless_it_was_edited(tmp_path):
-    line, beside = "embed music/a -o mine.npy --model 2dfm", tmp_path / "mine.csv"
-    np.save("mine.npy", np.eye(1))
-    beside.write_text("track,work,path\nmusic/b/0.wav,b,music/b/0.wav\n")
-    command(line)
-    for rows in (
-        "music/b/0.wav,Yesterday,music/b/0.wav",
-        "0.wav,b,music/b/0.wav",
-        "x/0.wav,x,x/0.wav\nx/1.wav,x,x/1.wav",
-    ):
-        (tmp_path / ".mine.csv.csi").unlink()
-        np.save("mine.npy", np.eye(1))
-        beside.write_text(f"track,work,path\n{rows}\n")
-        refused(line, beside)
-
-
 @pytest.mark.parametrize(
     ("line", "content"),
     [

@@ -69,6 +69,7 @@ def test_a_new_objective_gets_its_settings_features_and_batches(tmp_path):
     assert name.startswith("Tiny-pull.demo-unseen.seed0.floor100_shape-square_")
     assert features == ["cqt", "timbre"]
     assert "pull.flor is not a setting. Did you mean floor?" in mistake
-    assert json.loads((tmp_path / "run/settings.json").read_text())["pull"] == {"floor": 100, "shape": "square"}
+    settings = json.loads((tmp_path / "run/settings.json").read_text())
+    assert settings["objective_args"] == {"floor": 100, "shape": "square"}
     first, last = json.loads((tmp_path / "run/training.json").read_text())["history"]
     assert 100 < last["task"] < first["task"]

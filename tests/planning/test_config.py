@@ -104,7 +104,7 @@ models:
 """)
     plain, ablated = found.runs
     assert plain == "cqtnet.shs100k-official.seed0"
-    assert ablated.startswith("cqtnet-dis.shs100k-official.seed0.factors-timbre_no-gadm_reading-balanced.")
+    assert ablated.startswith("cqtnet-dis.shs100k-official.seed0.factors-timbre_no-gadm.")
     assert found.needs["shs100k"].keys() == {"cqt", "timbre"}
     assert found.wanted("shs100k", "timbre") == [Selection("official", "train")]
 

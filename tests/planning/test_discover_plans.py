@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import dataclass, replace
 
 import pytest
 import yaml
@@ -12,10 +13,11 @@ from csi.corpus.sources import with_casts
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
-from csi.objectives import settings_of
+from csi.objectives import changed_settings, settings_of
 from csi.objectives.discover import Settings
+from csi.planning.names import run_name
 from csi.planning.plan import load_plan
-from csi.settings import Run, Source, from_plain, to_json
+from csi.settings import Run, Source, Training, from_plain, to_json
 
 CONFIGS = [ROOT / "config.yaml", *sorted((ROOT / "workflow/configs").glob("*.yaml"))]
 TRACKS = [Track(f"w{work}-v{version}", f"w{work}", columns={"digest": "0"}) for work in range(30) for version in "abc"]
@@ -31,13 +33,30 @@ def test_no_kind_of_set_and_no_shipped_config_has_weights_of_its_own(tmp_path):
     assert not [path.name for path in CONFIGS if "discover" in yaml.safe_load(path.read_text())]
 
 
-def test_a_name_or_file_without_a_reading_means_the_literal_one(tmp_path):
-    old = {"name": "old", "encoder": "cqtnet-dis", "discover": {"reading": "Literal"}}
-    (new_name, new), (old_name, old) = plan(tmp_path, train="shs100k", models=["cqtnet-dis", old]).runs.items()
-    assert old_name == "cqtnet-dis.shs100k-official.seed0"
-    assert new_name.startswith(f"{old_name}.reading-balanced.")
-    assert not json.loads(to_json(old))["discover"].keys() & {"reading", "given_work"}
-    assert [from_plain(Run, json.loads(to_json(run))) for run in (new, old)] == [new, old]
+def test_a_name_gives_the_reading_unless_it_is_the_default_and_a_file_always_does(tmp_path):
+    models = ["cqtnet-dis", {"name": "printed", "encoder": "cqtnet-dis", "discover": {"reading": "Literal"}}]
+    runs = plan(tmp_path, train="shs100k", models=models).runs
+    plain, literal = runs
+    assert plain == "cqtnet-dis.shs100k-official.seed0" and literal.startswith(f"{plain}.reading-literal.")
+    stored = [json.loads(to_json(run)) for run in runs.values()]
+    assert [each["objective_args"]["reading"] for each in stored] == ["balanced", "literal"]
+    assert [from_plain(Run, each) for each in stored] == list(runs.values())
+
+
+def test_a_setting_that_is_added_at_its_default_changes_no_name_and_no_state():
+    @dataclass(frozen=True)
+    class LaterTraining(Training):
+        clipping: float = 0.0
+
+    @dataclass(frozen=True)
+    class LaterRun(Run):
+        feature: str = "cqt"
+
+    now = Run("cqtnet", training=Training(epochs=3))
+    later = LaterRun("cqtnet", training=LaterTraining(epochs=3, threads=9))
+    assert (run_name(later), changed_settings(later)) == (run_name(now), changed_settings(now))
+    changed = [replace(later, feature="waveform"), replace(later, training=LaterTraining(epochs=3, clipping=1))]
+    assert len(set(map(run_name, [now, *changed]))) == 3
 
 
 @pytest.mark.parametrize("factor", ["timbre", "register"])

@@ -59,7 +59,8 @@ def test_editing_what_an_encoder_imports_of_the_users_makes_a_new_run(plan, edit
 
 def test_an_encoder_that_imports_only_libraries_is_known_by_its_file_alone(plan):
     runs = plan("own.nets:Net", {"own/__init__.py": "VERSION = 1", "own/nets.py": NET}).runs
-    assert all(hashlib.sha256(NET.encode()).hexdigest().startswith(run.code) for run in runs.values())
+    digests = {"own.nets": hashlib.sha256(NET.encode()).hexdigest()[:32]}
+    assert runs and all(run.code == {"own.nets:Net": digests} for run in runs.values())
 
 
 @pytest.mark.parametrize(

@@ -20,11 +20,9 @@ from unittest import mock
 
 import numpy as np
 from loopback import Reply, serve
-from release import program
 from release.make_v1 import ENCODER, model_of, only_the_release, play, write_lines
-from release.program import run_folders
+from release.specimens import RUNS, history, run_folders, table
 
-RUNS = Path(__file__).parent / "runs"
 LEFT_OUT = {"logs", "log", "tensorboard", "__pycache__", "iocache", "run.lock"}  # they name the machine
 
 
@@ -71,8 +69,8 @@ def pack(folder, target):
 def outcome(config):
     """What the config's runs came to. The workflow must have run."""
     return {
-        "histories": {run: program.history(run) for run in run_folders(config)},
-        "scores": program.table(Path("results/tables/scores.csv").read_text()),
+        "histories": {run: history(run) for run in run_folders(config)},
+        "scores": table(Path("results/tables/scores.csv").read_text()),
     }
 
 

@@ -2,6 +2,7 @@
 
     PYTHONPATH=RELEASE:tests python -m release.make_v1 RELEASE
 
+`answers.json` is what that code returned to tests/release/program.py, as of commit 9a281c2.
 A later release that stores something new gets a folder of its own. All data here is synthetic.
 """
 
@@ -11,6 +12,7 @@ import http.server
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tarfile
 import tempfile
@@ -21,11 +23,12 @@ from unittest import mock
 import numpy as np
 import pretty_midi
 import soundfile
-from release import program
-from release.program import V1, command, run_folders, workflow
+from commands import command
+from release.specimens import V1, history, run_folders, table, unpack
 
 import csi
 
+RINGNET = "models/ringnet-contrastive.safetensors"
 ENCODER = """from torch import nn
 
 
@@ -52,6 +55,11 @@ if "csi.cli.step" in sys.orig_argv:
         steps = itertools.count(1)
         tqdm.tqdm.update = lambda bar: next(steps) == bar.total // 2 and os.kill(os.getpid(), signal.SIGTERM)
 """
+
+
+def workflow(*options, status=0):
+    words = [Path(sys.executable).with_name("csi"), "run", *options, "--cores", "1"]
+    assert subprocess.run(words).returncode == status
 
 
 def play(path, pitches, rate=8_000):
@@ -140,13 +148,13 @@ def finish_models():
 
 
 def make_libraries():
-    csi.Library("libraries/small", program.RINGNET).index([program.SONG, "songs/b", "songs/c"])
+    csi.Library("libraries/small", RINGNET).index(["songs/a/0.wav", "songs/b", "songs/c"])
     for number in range(204):  # a library calibrates itself from 200 tracks
         play(f"many/{number}.wav", melody(number, 24))
     write_lines("many/list.csv", ["work,path", *(f"{number},{number}.wav" for number in range(204))])
     csi.Library("libraries/calibrated", "2dfm").index("many/list.csv")
     shutil.rmtree("many")
-    command(f"embed songs -o stored-vectors.npy --model {program.RINGNET}")
+    command(f"embed songs -o stored-vectors.npy --model {RINGNET}")
 
 
 def model_of(run):
@@ -182,7 +190,7 @@ def pack(folder):
 def new_folder(unpacked):
     with tempfile.TemporaryDirectory() as name, contextlib.chdir(name):
         if unpacked:
-            program.unpack(Path(name))
+            unpack(V1 / "project.tar.xz", Path(name))
         shutil.copytree(V1 / "configs", name, dirs_exist_ok=True)
         yield Path(name)
 
@@ -198,12 +206,11 @@ def make_project():
         pack(folder)
 
 
-def ask_questions():
-    answers = {}
-    for name, question in program.QUESTIONS.items():
-        with new_folder(unpacked=True):
-            answers[name] = question()
-    (V1 / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
+def result_tables():
+    """The scores of covers in full, and the other tables' headers."""
+    names = ("scores", "singing", "coverage", "leaks", "overlap")
+    tables = {name: table(Path(f"results/tables/{name}.csv").read_text()) for name in names}
+    return {name: each if name == "scores" else {"header": each["header"]} for name, each in tables.items()}
 
 
 def finish_stopped_runs():
@@ -215,7 +222,7 @@ def finish_stopped_runs():
         runs = [from_notes, *run_folders("config.yaml")]
         for run in runs:
             shutil.copy(model_of(run), V1 / "continued" / f"{run.partition('.')[0]}.safetensors")
-        answers = {"histories": {run: program.history(run) for run in runs}, "tables": program.result_tables()}
+        answers = {"histories": {run: history(run) for run in runs}, "tables": result_tables()}
     (V1 / "continued" / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
 
 
@@ -231,5 +238,4 @@ def only_the_release(release):
 if __name__ == "__main__":
     with only_the_release(sys.argv[1]):
         make_project()
-        ask_questions()
         finish_stopped_runs()

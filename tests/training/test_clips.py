@@ -16,6 +16,7 @@ from csi.models.files import read_model
 from csi.planning import places
 from csi.planning.plan import load_plan
 from csi.settings import Recipe, Run, Training
+from csi.storage.atomic import write_json
 from csi.storage.shards import shard_of
 from csi.training.cover_task import CoverTask
 from csi.training.covers import train
@@ -132,15 +133,12 @@ def test_one_config_may_compare_fitted_crops_with_the_usual_ones(tmp_path, monke
     assert not runs[folder.name].fixed_crops
 
 
-def test_a_run_that_an_earlier_release_trained_keeps_its_name_and_its_weights(tmp_path, monkeypatch, crops):
+def test_a_run_that_is_not_to_be_fitted_keeps_its_name_and_its_crops(tmp_path, monkeypatch, crops):
     monkeypatch.chdir(tmp_path)
-    (folder, run), data = planned(tmp_path), clips(tmp_path, 8)
-    with monkeypatch.context() as earlier:
-        earlier.setattr("csi.training.covers.fitted_to_clips", lambda model, *_: model.run)
-        train(run, folder, **data)
-    weights, steps = (folder / "model.safetensors").read_bytes(), len(crops)
-    train(run, folder, **data)
-    assert ((folder / "model.safetensors").read_bytes(), len(crops)) == (weights, steps)
+    folder, run = planned(tmp_path)
+    write_json(folder / "lengths.json", {"fit": False})
+    train(run, folder, **clips(tmp_path, 8))
+    assert [each.shape[2] for each in crops] == [200, 300, 400]
     assert planned(tmp_path, crops=[200, 300, 400])[0] == folder
 
 

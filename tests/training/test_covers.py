@@ -134,15 +134,11 @@ def test_a_state_is_never_used_for_other_data_or_when_damaged(tmp_path, data):
         trained(tmp_path / "run", fewer, plain)
 
 
-def test_a_second_call_finishes_again_unless_the_first_release_completed_the_run(tmp_path, data, monkeypatch):
-    finished = []
+def test_a_second_call_finishes_the_model_again(tmp_path, data, monkeypatch):
+    finished, run = [], replace(RUN, training=replace(TRAINING, epochs=1))
     monkeypatch.setattr("csi.training.covers.finish", lambda *_: finished.append(1))
-    model = trained(tmp_path, data)
-    assert (trained(tmp_path, data), len(finished)) == (model, 2)
-    state = torch.load(tmp_path / "state.pt")
-    del state["progress"]["needs_finishing"]
-    torch.save(state, tmp_path / "state.pt")
-    assert (trained(tmp_path, data), len(finished)) == (model, 2)
+    model = trained(tmp_path, data, run)
+    assert (trained(tmp_path, data, run), len(finished)) == (model, 2)
 
 
 def test_training_needs_only_the_shards(tmp_path, data, undisturbed):

@@ -5,7 +5,7 @@ import json
 import pytest
 from loopback import Reply, serve, wav
 from projects import Project, trainings
-from release.test_runs import unpacked
+from release.specimens import RUNS, stored_project
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +32,7 @@ def test_no_file_or_output_of_a_whole_run_holds_a_secret(tmp_path):
 
 
 def test_what_the_release_wrote_is_cleaned_and_its_downloads_outlast_a_new_token(tmp_path):
-    project = unpacked("signed.tar.xz", "signed.yaml", tmp_path)
+    project = stored_project(RUNS / "signed.tar.xz", "signed.yaml", tmp_path)
     catalogue, own = tmp_path / "results/data/web/catalogue.jsonl", tmp_path / "signed.csv"
 
     def tracks():
@@ -40,8 +40,8 @@ def test_what_the_release_wrote_is_cleaned_and_its_downloads_outlast_a_new_token
         return [(row["track"]["track"], row["track"]["path"], row["key"]) for row in rows]
 
     before = tracks()
-    assert "S3CRET" not in project.csi("status") + project.csi("check")
     assert len(telling(project)) == 4
+    assert "S3CRET" not in project.csi("status") + project.csi("check")
     with serve() as proxy:
         project.configure(download={"options": ["--proxy", proxy.url("")]})
         assert trainings(project.run()) == []

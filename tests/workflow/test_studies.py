@@ -58,7 +58,7 @@ def check_run(project, name, row):
     run, label = stored(project, name, "settings.json"), row["model"]
     assert run["encoder"] == row["encoder"] == ("2dfm" if label == "2DFM" else "toys:Tiny")
     assert run["objective"] == ("discover" if PROMISED[label] else "classification")
-    assert all(run["discover"][key] == value for key, value in (PROMISED[label] or {}).items())
+    assert all(run["objective_args"][key] == value for key, value in (PROMISED[label] or {}).items())
     assert run["training"]["augment"] == (label == "Masking and stretching")
     assert len(stored(project, name, "training.json")["history"]) == (0 if label in ("2DFM", "Untrained") else 2)
     if label in ("2DFM", "Untrained"):

@@ -16,8 +16,9 @@ from typing import NamedTuple
 from csi.corpus.downloading.failures import DEAD
 from csi.settings import Download
 from csi.storage.atomic import check_format, locked
+from csi.storage.migrations.secrets import migrated_attempt
 
-FORMAT = 1
+FORMAT = 2
 NAME = "ledger.jsonl"
 _FEWEST_TIMED, _TIMED = 10, 1_000  # attempts from which the pace is measured
 _BREAK = 3_600  # seconds
@@ -27,7 +28,7 @@ class Attempt(NamedTuple):
     outcome: str  # ok, gone, restricted, transient, unclear; or setup, which every run tries again
     message: str
     url: str
-    confirmed: bool = False  # it failed while other videos arrived. The first release did not check
+    confirmed: bool = False  # it failed while other videos arrived
 
     @property
     def given_up(self) -> bool:
@@ -47,7 +48,8 @@ def read_ledger(audio: Path) -> dict[str, Attempt]:
             with suppress(ValueError, KeyError, TypeError):
                 row = json.loads(line)
                 check_format(audio / NAME, row["format"], FORMAT)
-                records[row["video"]] = Attempt(row["outcome"], row["message"], row["url"], row.get("confirmed", False))
+                row = row if row["format"] == FORMAT else migrated_attempt(row)
+                records[row["video"]] = Attempt(row["outcome"], row["message"], row["url"], row["confirmed"])
     return records
 
 

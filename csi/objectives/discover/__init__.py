@@ -1,10 +1,10 @@
 """DisCover: knowledge-guided (KDM) and gradient-based adversarial (GADM) disentanglement, added to any objective."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from csi.objectives import ObjectiveSettings
-from csi.settings import BEFORE, Factor, Normalisation, number
+from csi.settings import Factor, Normalisation, number
 
 Distance = Literal["euclidean", "manhattan", "cosine"]
 
@@ -25,8 +25,8 @@ class Settings(ObjectiveSettings):
     alignment_weight: float = number(1.0, least=0)
     transition_weight: float = number(1.0, least=0)
     warm_up: float = number(0.0, least=0, most=1)  # the share of training in which the added terms grow
-    reading: Literal["balanced", "literal"] = field(default="balanced", metadata={BEFORE: "literal"})  # of the scales
-    given_work: bool = field(default=False, metadata={BEFORE: False})  # KDM looks at I(x; z | work), not I(x; z)
+    reading: Literal["balanced", "literal"] = "balanced"  # of the scales
+    given_work: bool = False  # KDM looks at I(x; z | work), not I(x; z)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -29,19 +29,12 @@ ALIGNMENT_SCALE = 1 / PAPER_BATCH
 TRANSITION_SCALE = 4 / PAPER_BATCH  # of the cost between unit vectors. Chosen on validation data: more drowns KDM
 
 
-def _rename_released_weights(_: nn.Module, state: dict[str, Tensor], prefix: str, *__: object) -> None:
-    """In the first release's training states, the classifier is a head of DisCover itself."""
-    for name in [name for name in state if name.startswith(f"{prefix}heads.classifier.")]:
-        state[name.replace("heads.", "heads.task.heads.", 1)] = state.pop(name)
-
-
 class DisCover(Objective):
     def __init__(self, run: Run, sizes: Sizes) -> None:
         super().__init__(run, sizes)
         settings: Settings = settings_of(run)
         self.settings = settings
         self.heads["task"] = task = build_objective(task_of(run), sizes)
-        self.register_load_state_dict_pre_hook(_rename_released_weights)
         self.versions = max(task.versions, 2 if settings.gadm or settings.given_work else 1)
         self.reads, self.decoupled = task.reads, task.decoupled
         self.guessing, self.capturable = task.guessing, task.capturable

@@ -12,6 +12,7 @@ from typing import Any
 from safetensors import safe_open
 
 from csi.storage.migrations.calibrations import calibration_of
+from csi.storage.migrations.settings import todays_run
 
 STARTER = "starter-v1"
 WEIGHTS = Path(__file__).parents[2] / "models" / "weights"
@@ -31,11 +32,8 @@ RENAMED = {
 
 def _run(stored: dict[str, Any]) -> dict[str, Any]:
     """The first release's run of `starter` saved its copy under that name, and not under the encoder's."""
-    return stored | {"encoder": "ringnet", "objective": "contrastive"} if stored["encoder"] == "starter" else stored
-
-
-def _transcriber_run(stored: dict[str, Any]) -> dict[str, Any]:
-    return stored
+    run = todays_run(stored)
+    return run | {"encoder": "ringnet", "objective": "contrastive"} if run["encoder"] == "starter" else run
 
 
 def _calibrations(stored: dict[str, Any]) -> dict[str, Any]:
@@ -54,8 +52,7 @@ def description(found: int, stored: dict[str, Any], names: Collection[str]) -> d
     if found > 1:
         return stored
     if "transcriber" in stored:
-        run = _transcriber_run(stored["transcriber"])
-        return {"kind": "transcriber", "run": run, "architecture": stored["architecture"]}
+        return {"kind": "transcriber", "run": stored["transcriber"], "architecture": stored["architecture"]}
     return {
         "kind": "covers",
         "run": _run(stored["run"]),
