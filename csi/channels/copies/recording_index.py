@@ -102,7 +102,8 @@ class RecordingIndex:
             filed.append(np.column_stack([codes, np.full(len(codes), track), frames[first]]).astype(np.uint32))
             self._bits.append(sound.bits)
         rows = np.concatenate(filed)
-        self._codes, self._tracks, self._frames = rows[np.argsort(rows[:, 0], kind="stable")].T.copy()
+        order = np.argsort(rows[:, 0], kind="stable")
+        self._codes, self._tracks, self._frames = (column[order] for column in rows.T)
 
     def _offsets(self, codes: np.ndarray, but: int | None) -> dict[int, Counter[int]]:
         """For each track that shares a code, how many codes say that it is so many frames ahead."""
