@@ -15,6 +15,7 @@ from songs import song, write
 import csi
 from csi.channels import reading
 from csi.channels.frames import channel as frames
+from csi.library import identities
 from csi.library.decision_tables import Decision
 from csi.library.decisions import Decisions
 
@@ -22,7 +23,8 @@ from csi.library.decisions import Decisions
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(reading, "IN_PROCESS", 99)
+    for module in reading, identities:
+        monkeypatch.setattr(module, "IN_PROCESS", 99)
 
 
 @pytest.fixture(scope="module")

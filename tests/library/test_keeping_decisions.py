@@ -7,9 +7,11 @@ import shutil
 import sqlite3
 import uuid
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import jinja2
 import numpy as np
 import pytest
 from commands import as_json, command
@@ -25,6 +27,7 @@ from csi.cli import commands
 from csi.library.review import cards
 
 NAMES = "abcd"
+TEMPLATE = cache(jinja2.Template)  # compiling it is most of writing a page
 
 
 @pytest.fixture(autouse=True)
@@ -32,6 +35,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(reading, "IN_PROCESS", 99)
     monkeypatch.setattr(cards, "clip", lambda *_: b"clip")
+    monkeypatch.setattr(jinja2, "Template", TEMPLATE)
 
 
 @pytest.fixture(scope="module")

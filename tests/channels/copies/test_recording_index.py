@@ -28,10 +28,10 @@ def cqt_of(path):
 
 
 def planted_copy(original, folder, seed):
-    """In another codec, from 30 dB softer to 6 dB louder, and cut by up to a third at each end or delayed."""
+    """Its first minute in another codec, 30 dB softer to 6 dB louder, delayed or cut by up to a third at each end."""
     random = np.random.default_rng(seed)
     ending, codec, rate, bit_rate = CODECS[seed % len(CODECS)]
-    samples, native = audio.decode(original)
+    samples, native = audio.decode(original, 0, 60)
     first, last = (random.uniform(0, 1 / 3, 2) * len(samples)).astype(int)
     samples = samples[first : len(samples) - last] if seed % 4 else np.r_[np.zeros(first // 4, np.float32), samples]
     samples = (soxr.resample(samples, native, rate) * 10 ** (random.uniform(-30, 6) / 20)).clip(-1, 1)
