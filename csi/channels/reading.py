@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 
 from tqdm import tqdm
 
@@ -31,14 +31,11 @@ def _absence(track: Track) -> UnusableAudio | None:
 
 
 @contextmanager
-def reading(run: Run, tracks: Sequence[Track], meanwhile: bool = False) -> Iterator[Iterator[Outcome]]:
-    """Gives each track's features by the run's own recipe, in order, or why it cannot be used.
+def reading_by(recipe: Recipe, tracks: Sequence[Track], meanwhile: bool = False) -> Iterator[Iterator[Outcome]]:
+    """Gives each track's features in order, or why it cannot be used.
 
     With `meanwhile`, the caller has other slow work to do first, so even a single track goes to another core.
     """
-    if not encoder_spec(run.encoder).chroma and (bare := next((each for each in tracks if each.chroma), None)):
-        name, able = run.model_name, ", ".join(CHROMA_READERS)
-        raise CsiError(f"{bare.path} has only chroma, and {name} reads the CQT. These can use chroma: {able}.")
     absences = [_absence(track) for track in tracks]
     present = [track for track, absence in zip(tracks, absences, strict=True) if not absence]
 
@@ -47,8 +44,16 @@ def reading(run: Run, tracks: Sequence[Track], meanwhile: bool = False) -> Itera
             yield absence or next(computed)
 
     if len(present) > IN_PROCESS or (meanwhile and cores() > 1):
-        computed = compute_many(((track, ["cqt"]) for track in present), run.recipe, cores())
+        computed = compute_many(((track, ["cqt"]) for track in present), recipe, cores())
     else:
-        computed = _in_process(present, run.recipe)
+        computed = _in_process(present, recipe)
     with closing(computed), closing(in_order(computed)) as read:
         yield read
+
+
+def reading(run: Run, tracks: Sequence[Track], meanwhile: bool = False) -> AbstractContextManager[Iterator[Outcome]]:
+    """For a model, by its own recipe."""
+    if not encoder_spec(run.encoder).chroma and (bare := next((each for each in tracks if each.chroma), None)):
+        name, able = run.model_name, ", ".join(CHROMA_READERS)
+        raise CsiError(f"{bare.path} has only chroma, and {name} reads the CQT. These can use chroma: {able}.")
+    return reading_by(run.recipe, tracks, meanwhile)

@@ -50,7 +50,7 @@ class Question:
         self._original = ""  # the audio that was decided on, if the query is a copy of it that the library has not met
         if audio and decisions.signatures and audio not in decisions.names():
             bits = fingerprint_in(query.own)
-            bits = next(read_bits([track])) if bits is None else bits
+            bits = read_bits([track])[0] if bits is None else bits
             self._original = next(iter(originals_of(decisions).of(bits, str(track.path))), "")
         stand_ins = (known_as(number, each) for number, each in self._own.items() if not each.audio)
         self._decided = decided_against(search.store, decisions, [self._original or audio, *stand_ins])

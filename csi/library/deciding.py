@@ -104,8 +104,7 @@ class Storing:
 
     def __init__(self, store: Store, before: Decisions, force: bool) -> None:
         self._store, self._before, self._force = store, before, force
-        self._pairs = store.changes() | {change: (each.a, each.b) for each in before.stored for change in each.changes}
-        self._seen = set(store.changes())
+        self._seen = store.changes()  # each with its pair
         self._held = grouped(before.stored, lambda each: before.pair(each.a, each.b))
         self._by_names = grouped(before.stored, lambda each: frozenset([each.a_name, each.b_name]))
         self._names = dict(before.paths)
@@ -113,8 +112,8 @@ class Storing:
         self.lines: dict[Pair, int] = {}  # that changed each pair
 
     def _see(self, pair: Pair, changes: Iterable[str]) -> None:
-        self._store.add_changes(new := set(changes) - self._seen, pair)
-        self._seen |= new
+        self._store.add_changes(new := [each for each in changes if each not in self._seen], pair)
+        self._seen |= dict.fromkeys(new, pair)
 
     def _refuse(self, row: Row, reason: str) -> None:
         self.counts["outdated"] += 1
@@ -166,10 +165,10 @@ class Storing:
 
     def carry_taking_back(self, line: int, changes: list[str]) -> None:
         """Of a pair that a listed library had left undecided after these changes."""
-        if self._seen.issuperset(changes):
+        if all(each in self._seen for each in changes):
             return
         # Where this library knows none of them, their pair is not known either, and an id stands in.
-        pair = next((self._pairs[each] for each in changes if each in self._pairs), (changes[0], changes[0]))
+        pair = next((self._seen[each] for each in changes if each in self._seen), (changes[0], changes[0]))
         pair = self._before.pair(*pair)
         self._see(pair, changes)
         if (held := self._held.get(pair)) and all(set(each.changes) <= set(changes) for each in held):
@@ -181,7 +180,6 @@ class Storing:
     def _take_back(self, pair: Pair) -> None:
         for old in self._held.pop(pair, []):
             self._store.take_back(old.a, old.b)
-            self._see(pair, old.changes)
 
     def _replace(self, pair: Pair, row: Row, changes: list[str]) -> None:
         self._take_back(pair)

@@ -5,20 +5,17 @@ copy may be trimmed, but a shared passage is not enough.
 """
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from csi.channels.copies.same_recording import agreement, is_same
-from csi.cores import cores
+from csi.channels.reading import reading_by
 from csi.corpus.tracks import Track
-from csi.errors import UnusableAudio
-from csi.features.compute import Outcome, compute, compute_many
 from csi.features.fingerprints import SPAN, bits_of
 from csi.features.layout import FRAME_SECONDS
-from csi.library.identities import IN_PROCESS
 from csi.notes import is_midi
 from csi.settings import Recipe
 
@@ -72,22 +69,11 @@ def signature_of(bits: np.ndarray) -> Signature | None:
     return Signature(len(bits), bits[_places(len(bits))]) if len(bits) >= SHORTEST else None
 
 
-def _in_process(track: Track) -> Outcome:
-    try:
-        return compute(track, ["cqt"], Recipe())
-    except UnusableAudio as reason:
-        return reason
-
-
-def read_bits(tracks: Sequence[Track]) -> Iterator[np.ndarray]:
-    """The fingerprint of each, from its file. It is empty for one that cannot be read."""
-    readable = [each for each in tracks if each.path and each.path.is_file() and not is_midi(each.path)]
-    outcomes: Iterator[Outcome] = map(_in_process, readable)
-    if len(readable) > IN_PROCESS:
-        outcomes = compute_many(((track, ["cqt"]) for track in readable), Recipe(), cores())
-    read = zip(map(id, readable), outcomes, strict=True)
-    found = {key: bits_of(each["cqt"]["cqt"]) for key, each in read if not isinstance(each, UnusableAudio)}
-    return (found.get(id(track), np.zeros(0, "<u8")) for track in tracks)
+def read_bits(tracks: Sequence[Track]) -> list[np.ndarray]:
+    """The fingerprint of each, from its file. It is empty for a MIDI file, and for one that cannot be read."""
+    with reading_by(Recipe(), [track for track in tracks if not is_midi(track.path)]) as read:
+        outcomes = (None if is_midi(track.path) else next(read) for track in tracks)
+        return [bits_of(each["cqt"]["cqt"]) if isinstance(each, dict) else np.zeros(0, "<u8") for each in outcomes]
 
 
 def read_long(track: Track, seconds: float) -> np.ndarray:

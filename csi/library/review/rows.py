@@ -49,7 +49,7 @@ class Rows:
     def _identity(self, side: Side, audio: str) -> str:
         signature = self._decisions.signatures.get(audio, "")
         if not signature and audio == side.known_as:
-            bits = side.bits if side.bits is not None or side.changed else next(read_bits([side.track]))
+            bits = side.bits if side.bits is not None or side.changed else read_bits([side.track])[0]
             signature = str((bits is not None and signature_of(bits)) or "")
         return identity(self.name(side), side.stand_in or audio, signature)
 

@@ -83,13 +83,17 @@ def _mean_weight(vectors: Any, size: int) -> bytes:
     return np.array(weights.sum() / max(1, np.count_nonzero(weights)), "<f4").tobytes()
 
 
-def _with_its_change(text: Any, crc: int) -> tuple[Any, int]:
-    """Its id is not random, since a library that cannot be written gets it anew at each opening."""
-    if crc != zlib.crc32(str(text).encode()):
-        return text, DAMAGED
-    a, b, decision, *names = json.loads(text)
-    text = json.dumps([a, b, decision, *names, [decision[0] + hashlib.sha256((a + b).encode()).hexdigest()[:12]]])
-    return text, zlib.crc32(text.encode())
+def _add_decision(database: Connection, a: str, b: str, text: Any, crc: int) -> None:
+    """With the change that made it. Its id is not random, since a read-only library gets it anew at each opening."""
+    if crc == zlib.crc32(str(text).encode()):
+        decision = json.loads(text)
+        change = decision[2][0] + hashlib.sha256((a + b).encode()).hexdigest()[:12]
+        database.execute("INSERT INTO changes VALUES (?, ?, ?)", (change, a, b))
+        text = json.dumps([*decision, [change]])
+        crc = zlib.crc32(text.encode())
+    else:
+        crc = DAMAGED
+    database.execute("INSERT INTO decisions VALUES (?, ?, ?, ?)", (a, b, text, crc))
 
 
 def _fill_small_tables(database: Connection, found: int, old: str) -> None:
@@ -100,8 +104,8 @@ def _fill_small_tables(database: Connection, found: int, old: str) -> None:
     facts["calibration"] = facts["calibration"] and calibration_of(facts["calibration"])
     database.executemany("INSERT INTO facts VALUES (?, ?)", ((name, json.dumps(each)) for name, each in facts.items()))
     if found >= 2:
-        for a, b, *stored in database.execute(f"SELECT a, b, decision, crc FROM {old}decisions ORDER BY rowid"):
-            database.execute("INSERT INTO decisions VALUES (?, ?, ?, ?)", (a, b, *_with_its_change(*stored)))
+        for stored in database.execute(f"SELECT a, b, decision, crc FROM {old}decisions ORDER BY rowid"):
+            _add_decision(database, *stored)
     database.create_function("crc32", -1, lambda *cells: zlib.crc32(_joined(*cells)))
     database.create_function("joined", -1, _joined)
     database.create_function("melodies", -1, _melodies)
