@@ -15,7 +15,7 @@ from csi.report.captions import TRUSTED_FROM, caption, model_label, model_notes
 from csi.report.columns import Column, change_columns, interval_column, mean_column, subtable
 from csi.report.estimates import keyed, keys_of
 from csi.report.frames import frame_of, read_frame, rows_of
-from csi.report.grids import Subtable
+from csi.report.grids import Grid
 from csi.report.remarks import explanations
 from csi.report.results import HEALTH_COLUMNS, Results, by_test_set
 from csi.report.tables import Table, write_table
@@ -52,7 +52,7 @@ def value_records(results: Results, cell: Cell, column: str) -> list[Record]:
     return records
 
 
-def audit_subtable(title: str, column: str, frame: pd.DataFrame) -> Subtable:
+def audit_subtable(title: str, column: str, frame: pd.DataFrame) -> Grid:
     """The models share a test set, so each has a row for the same values."""
     values, shown = frame.drop_duplicates("value"), frame.groupby("runs", sort=False).head(SHOWN)
     notes = explanations(rows_of(shown))

@@ -1,7 +1,7 @@
 """What studies of scores and of probes share: a row for each cell, a summary, and the details of each scenario."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -12,7 +12,7 @@ from csi.planning.schema import Config
 from csi.report.captions import ONE_SEED, caption, dataset_label, description, few_works, model_notes
 from csi.report.columns import Best, Column, filled, subtable
 from csi.report.frames import frame_of, rows_of
-from csi.report.grids import Subtable, Summary
+from csi.report.grids import Box, Grid
 from csi.report.remarks import NOT_FINISHED, explanations, failed, remarks
 from csi.report.results import HEALTH_COLUMNS, SIZES, Results
 from csi.report.summaries import FAILED, LEVEL, SIGNIFICANT, UNFITTED, differs, summary
@@ -61,7 +61,7 @@ def cell_record(results: Results, planned: PlannedStudy, cell: Cell, measure: Me
     return record | {"notes": notes + measured.get("notes", [])}
 
 
-def scenario_subtable(results: Results, frame: pd.DataFrame, numbers: list[Column]) -> Subtable:
+def scenario_subtable(results: Results, frame: pd.DataFrame, numbers: list[Column]) -> Grid:
     """Of cells that share a scenario and a test set."""
     cells, rows = frame["cell"].tolist(), rows_of(frame)
     if (cell := cells[0]).train:
@@ -70,7 +70,7 @@ def scenario_subtable(results: Results, frame: pd.DataFrame, numbers: list[Colum
         title = f"{'Your collection' if cell.test == 'collection' else 'The training set'}, {cell.split} split"
     reasons = list(filter(None, frame["reason"].unique()))
     if frame["reason"].ne("").all():
-        return Subtable(title, [], [], [f"No numbers: {reason}." for reason in reasons])
+        return Grid(title, [], [], [f"No numbers: {reason}." for reason in reasons])
 
     reasons = [reason for reason in reasons if reason != NOT_FINISHED]
     notes = [f"({number}) No numbers: {reason}." for number, reason in enumerate(reasons, 1)] + explanations(rows)
@@ -84,9 +84,9 @@ def scenario_subtable(results: Results, frame: pd.DataFrame, numbers: list[Colum
         best_of_each = "base"
         notes.append("Bold is the best for each base.")
     shown = subtable(title, labels, filled(numbers, frame), frame, notes, FOLD_AT, best_of_each)
-    for reason, row in zip(frame["reason"], shown.rows, strict=True):
+    for reason, row in zip(frame["reason"], shown.blocks[0].rows, strict=True):
         if reason in reasons:
-            row[shown.labels] = f"none ({reasons.index(reason) + 1})"
+            row[shown.labels] = Box(f"none ({reasons.index(reason) + 1})")
     return shown
 
 
@@ -108,7 +108,7 @@ def is_significant(row: Record, change: str, better: Best | None) -> bool:
     return differs(row, change) and (row[change] < 0 if better == "min" else row[change] > 0)
 
 
-def cell_summary(config: Config, frame: pd.DataFrame, numbers: list[Column], changes: dict[str, str]) -> Summary:
+def cell_summary(config: Config, frame: pd.DataFrame, numbers: list[Column], changes: dict[str, str]) -> Grid:
     """As in the paper, rows whose labels come again for each base stand in a section for each."""
     if frame.empty:
         return summary(frame, [Column("Model", "model")], numbers, {})
@@ -153,4 +153,4 @@ def cell_table(results: Results, planned: PlannedStudy, measure: Measure, layout
             caveats.append(few_works(works))
     details = frame[header].assign(notes=frame["notes"].map(" ".join))
     short = cell_summary(results.config, frame, layout.summary, layout.changes)
-    return Table(planned.study.title, details, subtables, footnotes, summary=replace(short, caveats=caveats))
+    return Table(planned.study.title, details, subtables, footnotes, summary=short, caveats=caveats)

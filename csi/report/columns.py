@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from csi.report.frames import has_values, rows_of
-from csi.report.grids import Bold, Subtable
+from csi.report.grids import Block, Box, Grid
 from csi.report.remarks import failed, marks, remarks
 from csi.storage.tables import Record
 
@@ -120,7 +120,7 @@ def subtable(
     notes: Sequence[str] = (),
     fold_at: Sequence[str] = (),
     best_of_each: str | None = None,
-) -> Subtable:
+) -> Grid:
     """A row for each of the frame's. Remarks stand before the numbers, if any row has one.
 
     So does each row's `training`, if some were not trained here: the caption then names no training set.
@@ -134,9 +134,9 @@ def subtable(
         labels = [*labels, Column("Remarks", "model", write=remarks)]
     columns = labels + numbers
     bold = zip(*(column.winners(frame, [best_of_each] if best_of_each else []) for column in columns), strict=True)
-    rows: list[list[str | Bold]] = [
-        [Bold(column.text(record)) if won else column.text(record) for column, won in zip(columns, best, strict=True)]
+    rows = [
+        [Box(column.text(record), bold=won) for column, won in zip(columns, best, strict=True)]
         for record, best in zip(records, bold, strict=True)
     ]
-    folds = folds_of(labels, numbers, records, fold_at)
-    return Subtable(caption, [column.heading for column in columns], rows, notes, len(labels), folds)
+    headings = [[Box(column.heading) for column in columns]] if rows else []
+    return Grid(caption, headings, [Block(rows)], notes, len(labels), folds_of(labels, numbers, records, fold_at))

@@ -17,7 +17,7 @@ from csi.report.captions import ONE_SEED, few_works, model_notes, tested_on
 from csi.report.columns import Column, change_columns, p_column, subtable
 from csi.report.estimates import keyed, keys_of
 from csi.report.frames import frame_of, read_frame, rows_of
-from csi.report.grids import Subtable
+from csi.report.grids import Grid
 from csi.report.remarks import explanations, failed, remarks
 from csi.report.results import Results, by_test_set, samples_of
 from csi.report.tables import Table, write_table
@@ -65,7 +65,7 @@ def both_remarks(record: Record) -> str:
     return "\n".join(f"{name}: {text}." for name, text in sides if text)
 
 
-def pairs_subtable(title: str, pairs: pd.DataFrame, models: list[Record]) -> Subtable:
+def pairs_subtable(title: str, pairs: pd.DataFrame, models: list[Record]) -> Grid:
     notes = []
     if len(models) > ALL_PAIRS_UP_TO:
         notes.append(f"Each model is compared with the first one listed. differences.csv has all {len(pairs):,} pairs.")

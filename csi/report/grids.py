@@ -2,34 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-
-
-@dataclass(frozen=True)
-class Bold:
-    text: str
-
-
-@dataclass(frozen=True)
-class Subtable:
-    """One grid of a table's details."""
-
-    caption: str
-    headings: Sequence[str]
-    rows: list[list[str | Bold]]
-    notes: Sequence[str] = ()
-    labels: int = 1  # leading columns of text; the rest are numbers
-    folds: Sequence[int] = ()  # from each of these columns on, the numbers go in another grid below
-
-
-def bands(labels: int, folds: Sequence[int], columns: int) -> list[list[int]]:
-    """The columns of each grid that a subtable folds into. All have the labels."""
-    return [[*range(labels), *range(start, stop)] for start, stop in pairwise([labels, *folds, columns])]
 
 
 @dataclass(frozen=True)
 class Box:
-    """A heading, a label or a number of a summary."""
+    """A heading, a label or a number."""
 
     text: str
     span: int = 1  # columns
@@ -42,17 +19,23 @@ class Box:
 class Block:
     """Rows between two rules."""
 
-    title: str
     rows: list[list[Box]]
+    title: str = ""
 
 
 @dataclass(frozen=True)
-class Summary:
-    """A study in the shape of a paper's table."""
+class Grid:
+    """A study's summary, in the shape of a paper's table, or one part of a table's details."""
 
-    headings: list[list[Box]]  # the last row has a box for each column
+    caption: str
+    headings: list[list[Box]]  # the last row has a box for each column; a grid of notes alone has none
     blocks: list[Block]
-    labels: int
-    legend: Sequence[str] = ()  # what the bold, the marks and the dashes mean
-    warning: str = ""  # stands in the table itself, so that it cannot be pasted without it
-    caveats: Sequence[str] = ()  # for a caption; beside the summary, the details give them
+    notes: Sequence[str] = ()
+    labels: int = 1  # leading columns of text; the rest are numbers
+    folds: Sequence[int] = ()  # from each of these columns on, the numbers go below the others, with the labels again
+    warning: str = ""  # stands in the grid itself, so that it cannot be pasted without it
+
+
+def bands(labels: int, folds: Sequence[int]) -> list[slice]:
+    """The columns of numbers that stand side by side."""
+    return list(map(slice, [labels, *folds], [*folds, None]))

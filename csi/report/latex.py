@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from unicodedata import normalize
 
-from csi.report.grids import Bold, Box, Subtable, Summary, bands
+from csi.report.grids import Block, Box, Grid, bands
 
 LATEX = {
     "\\": r"\textbackslash{}",
@@ -28,6 +28,7 @@ LATEX = {
 # What pdflatex can set with its default fonts. Other letters need LuaLaTeX or XeLaTeX, and show their number without.
 PDFLATEX = re.compile("(?![ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų])[ -~²À-ž\u2013\u2014\u2018\u2019“”…]")
 ROWS_A_PAGE = 40
+SHRUNK = r"\par\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 
 
 def latex_letter(letter: str) -> str:
@@ -37,49 +38,9 @@ def latex_letter(letter: str) -> str:
     return rf"\ifdefined\Umathchar{{{letter}}}\else{number}\fi{{}}" if letter.isprintable() else number
 
 
-def latex_text(text: str | Bold) -> str:
-    if isinstance(text, Bold):
-        return rf"\textbf{{{latex_text(text.text)}}}"
+def latex_text(text: str) -> str:
     letters = " ".join(normalize("NFC", text).split())
     return re.sub("-(?=-)", "-{}", "".join(map(latex_letter, letters)))  # two hyphens would make a dash
-
-
-def pages(subtable: Subtable) -> list[Subtable]:
-    """Pieces that each fit a page, since a float cannot break. The last has the notes."""
-    most = max(1, ROWS_A_PAGE // (1 + len(subtable.folds)))
-    pieces = []
-    for start in range(0, max(1, len(subtable.rows)), most):
-        caption = f"{subtable.caption} (continued)" if start else subtable.caption
-        pieces.append(replace(subtable, caption=caption, rows=subtable.rows[start : start + most], notes=()))
-    return [*pieces[:-1], replace(pieces[-1], notes=subtable.notes)]
-
-
-def shrunk(page: Subtable, band: list[int]) -> list[str]:
-    """The labels and some columns of numbers, shrunk if they are wider than the page."""
-    rows = [[row[column] for column in band] for row in (page.headings, *page.rows)]
-    head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
-    return [
-        r"\par\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{'l' * page.labels}{'r' * (len(rows[0]) - page.labels)}}}",
-        *(r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}"),
-    ]
-
-
-def floats(title: str, subtables: Sequence[Subtable], notes: Sequence[str]) -> str:
-    """A subtable with no rows has only its notes, which stand as plain text."""
-    pieces = [page for subtable in subtables for page in pages(subtable)] or [Subtable("", [], [])]
-    lines = [r"% \input this in a document that has \usepackage{booktabs,graphicx}."]
-    for page in pieces:
-        caption = latex_text(". ".join(part for part in (title, page.caption) if part))
-        own = [*page.notes, *notes] if page is pieces[-1] else page.notes
-        foot = [rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}" for note in own]
-        if page.rows:
-            grids = [line for band in bands(page.labels, page.folds, len(page.headings)) for line in shrunk(page, band)]
-            lines += [r"\begin{table*}[!htbp]", r"\centering\small", rf"\caption{{{caption}}}"]
-            lines += [*grids, *foot, r"\end{table*}"]
-        else:
-            lines += [rf"\par\noindent\textbf{{{caption}}}", *foot]
-    return "\n".join(lines) + "\n"
 
 
 def latex_box(box: Box) -> str:
@@ -104,22 +65,54 @@ def rules_under(headings: list[Box]) -> str:
     return " ".join(rules)
 
 
-def tabular(title: str, summary: Summary, notes: Sequence[str]) -> str:
-    """No float, caption or note is set. Comments above it have the words for a caption."""
-    *above, headings = summary.headings
+def tabular(grid: Grid, band: slice) -> str:
+    """Of the labels and one band of the numbers."""
 
-    def across(text: str) -> str:
-        return rf"\multicolumn{{{len(headings)}}}{{l}}{{\textit{{{latex_text(text)}}}}} \\"
+    def cut(row: list[Box]) -> list[Box]:
+        return row[: grid.labels] + row[band]
 
-    lines = [r"% \input this in a table of a document that has \usepackage{booktabs}. For its caption:"]
-    lines += [f"% {latex_text(words)}" for words in (title, *summary.legend, *notes)]
-    lines += [rf"\begin{{tabular}}{{{'l' * summary.labels}{'r' * (len(headings) - summary.labels)}}}", r"\toprule"]
+    def across(text: str) -> list[str]:
+        return [rf"\multicolumn{{{len(headings)}}}{{l}}{{\textit{{{latex_text(text)}}}}} \\"] if text else []
+
+    *above, headings = map(cut, grid.headings)
+    lines = [rf"\begin{{tabular}}{{{'l' * grid.labels}{'r' * (len(headings) - grid.labels)}}}", r"\toprule"]
     for row in above:
         lines += [latex_row(row), rules_under(row)]
     lines.append(latex_row(headings))
-    for block in summary.blocks:
-        lines += [r"\midrule", *([across(block.title)] if block.title else []), *map(latex_row, block.rows)]
-    lines.append(r"\bottomrule")
-    if summary.warning:
-        lines.append(across(summary.warning))
-    return "\n".join([*lines, r"\end{tabular}%"]) + "\n"
+    for block in grid.blocks:
+        lines += [r"\midrule", *across(block.title), *(latex_row(cut(row)) for row in block.rows)]
+    return "\n".join([*lines, r"\bottomrule", *across(grid.warning), r"\end{tabular}"])
+
+
+def bare_tabular(summary: Grid, caption: Sequence[str]) -> str:
+    """No float, caption or note is set. Comments above it have the sentences for a `caption`."""
+    lines = [r"% \input this in a table of a document that has \usepackage{booktabs}. For its caption:"]
+    lines += [f"% {latex_text(words)}" for words in caption]
+    return "\n".join([*lines, tabular(summary, slice(summary.labels, None))]) + "%\n"
+
+
+def pages(grid: Grid) -> list[Grid]:
+    """Pieces that each fit a page, since a float cannot break. The last has the notes."""
+    rows = [row for block in grid.blocks for row in block.rows]
+    most, pieces = max(1, ROWS_A_PAGE // (1 + len(grid.folds))), []
+    for start in range(0, max(1, len(rows)), most):
+        caption = f"{grid.caption} (continued)" if start else grid.caption
+        pieces.append(replace(grid, caption=caption, blocks=[Block(rows[start : start + most])], notes=()))
+    return [*pieces[:-1], replace(pieces[-1], notes=grid.notes)]
+
+
+def floats(title: str, grids: Sequence[Grid], notes: Sequence[str]) -> str:
+    """A grid that has only notes stands as plain text. One that is wider than the page is shrunk."""
+    pieces = [page for grid in grids for page in pages(grid)] or [Grid("", [], [])]
+    lines = [r"% \input this in a document that has \usepackage{booktabs,graphicx}."]
+    for page in pieces:
+        caption = latex_text(". ".join(part for part in (title, page.caption) if part))
+        own = [*page.notes, *notes] if page is pieces[-1] else page.notes
+        foot = [rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}" for note in own]
+        if page.headings:
+            lines += [r"\begin{table*}[!htbp]", r"\centering\small", rf"\caption{{{caption}}}"]
+            lines += [f"{SHRUNK}{{%\n{tabular(page, band)}}}" for band in bands(page.labels, page.folds)]
+            lines += [*foot, r"\end{table*}"]
+        else:
+            lines += [rf"\par\noindent\textbf{{{caption}}}", *foot]
+    return "\n".join(lines) + "\n"

@@ -8,12 +8,15 @@ from csi.corpus.tracks import Track
 from csi.planning import places
 from csi.planning.plan import Cell
 from csi.report.captions import description, model_label, tested_on
+from csi.report.columns import Column, subtable
 from csi.report.frames import read_frame, rows_of
-from csi.report.grids import Subtable
+from csi.report.grids import Grid
 from csi.report.remarks import explanations
 from csi.report.results import Results, read_scores
 
 MODELS, QUERIES, RIVALS = 4, 8, 3  # shown for each test set, model and query
+ABOVE = Column("Ranked above a cover (score)", "rivals")
+NUMBERS = [Column("AP", "ap", ".3f"), Column("First cover's rank", "first_rank")]
 
 
 def described(track: Track) -> str:
@@ -30,32 +33,30 @@ def ranked_above_covers(query: Track, neighbours: pd.DataFrame, tracks: dict[str
     return "\n".join(f"{each['rank']}. {described(tracks[each['track']])} ({each['score']:.3f})" for each in rivals)
 
 
-def worst_queries(results: Results, cell: Cell) -> Subtable:
+def worst_queries(results: Results, cell: Cell) -> Grid:
     """One for each work, since its versions tend to fail together."""
     assert cell.holdout
     run, holdout = cell.runs[0], cell.holdout.name
     tracks = {entry.track.track: entry.track for entry in results.scored(cell)}
     queries, neighbours = read_frame(places.queries(run, holdout)), read_frame(places.neighbours(run, holdout))
     worst = queries[queries["ap"] < 1].sort_values("ap", kind="stable").drop_duplicates("work").head(QUERIES)
-    rows: list[list] = [
-        [described(tracks[name]), ranked_above_covers(tracks[name], neighbours, tracks), f"{ap:.3f}", str(rank)]
-        for name, ap, rank in worst[["track", "ap", "first_rank"]].to_numpy()
-    ]
-    notes = [] if rows else ["Every query ranks all its covers first."]
-    notes += explanations([read_scores(run, cell)])
-    headings = ["Query", "Ranked above a cover (score)", "AP", "First cover's rank"]
+    rivals = [ranked_above_covers(tracks[name], neighbours, tracks) for name in worst["track"]]
+    query = Column("Query", "track", write=lambda row: described(tracks[row["track"]]))
+    notes = ["Every query ranks all its covers first."] if worst.empty else []
+    notes += [*explanations([read_scores(run, cell)]), f"Run: {run}."]
     training = description(results.plan, cell)
     trained = f", trained on {training['training']}" if training["train"] else ""
-    return Subtable(model_label(results.plan, cell) + trained, headings, rows, [*notes, f"Run: {run}."], labels=2)
+    title = model_label(results.plan, cell) + trained
+    return subtable(title, [query, ABOVE], NUMBERS, worst.assign(rivals=rivals), notes)
 
 
-def misses(results: Results) -> dict[str, list[Subtable]]:
+def misses(results: Results) -> dict[str, list[Grid]]:
     """By test set: the first seed of the config's own models, then of the studies' best."""
     scenarios: dict[tuple, dict[str, Cell]] = defaultdict(dict)
     for cell in results.plan.cells:
         if cell.runs:
             scenarios[cell.train, cell.split, cell.holdout].setdefault(cell.runs[0], cell)
-    found: dict[str, list[Subtable]] = defaultdict(list)
+    found: dict[str, list[Grid]] = defaultdict(list)
     for cells in scenarios.values():
         scores = {cell: read_scores(run, cell) for run, cell in cells.items()}
         ranked = [cell for cell in scores if "map" in scores[cell]]

@@ -17,7 +17,7 @@ from csi.planning.schema import Config
 from csi.report.captions import caption, description, model_label, model_notes
 from csi.report.columns import Column, interval_column, subtable
 from csi.report.frames import frame_of, rows_of
-from csi.report.grids import Subtable
+from csi.report.grids import Grid
 from csi.report.remarks import explanations, marks
 from csi.report.results import fitted, read_scores, read_training
 from csi.report.tables import Table, markdown, write_table
@@ -79,7 +79,7 @@ def cluster_notes(plan: Plan, names: Iterable[str]) -> list[str]:
     return [f"Timbre clusters were lowered for want of training tracks: {lowered}."] if lowered else []
 
 
-def scores_subtable(plan: Plan, frame: pd.DataFrame) -> Subtable:
+def scores_subtable(plan: Plan, frame: pd.DataFrame) -> Grid:
     rows = rows_of(frame)
     title = caption(plan, frame["cell"], next((row for row in rows if row["finished"]), None))
     numbers = NUMBERS if frame["finished"].any() else []

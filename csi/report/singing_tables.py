@@ -23,7 +23,7 @@ from csi.report.captions import ONE_SEED, TRUSTED_FROM
 from csi.report.estimates import keys_of
 from csi.report.fairness import PUBLISHED, SungResults, group_key
 from csi.report.frames import frame_of, rows_of
-from csi.report.grids import Subtable, Summary
+from csi.report.grids import Grid
 from csi.report.remarks import NOT_FINISHED, explanations
 from csi.report.summaries import LEVEL, SIGNIFICANT, differs, summary
 from csi.report.tables import Table, markdown, write_table
@@ -105,7 +105,7 @@ def holdout_label(plan: SingingPlan, test: str, part: str) -> str:
     return plan.labelled(test) if part in ("test", "own") else f"{plan.labelled(test)}:{part}"
 
 
-def sung_subtable(plan: SingingPlan, train: tuple[str, ...], test: str, part: str, frame: pd.DataFrame) -> Subtable:
+def sung_subtable(plan: SingingPlan, train: tuple[str, ...], test: str, part: str, frame: pd.DataFrame) -> Grid:
     trained = f"Trained on {plan.labelled(*train)}; tested" if frame["train"].ne("").any() else "Tested"
     tested = holdout_label(plan, test, part)
     caption = f"{trained} on {tested}: {frame['clips'].iloc[0]:,} clips, coverage {frame['coverage'].iloc[0]:.1%}"
@@ -131,7 +131,7 @@ def significance(row: Record) -> Record:
     return {"utility_marks": SIGNIFICANT if better else "", "fairness_marks": SIGNIFICANT if fairer else ""}
 
 
-def sung_summary(plan: SingingPlan, frame: pd.DataFrame) -> Summary:
+def sung_summary(plan: SingingPlan, frame: pd.DataFrame) -> Grid:
     """A section for each training set. Models that the config has no data for are left to the notes."""
     frame = frame[frame["scenario"].notna() | frame["reason"].eq(NOT_FINISHED)]
     frame = frame.assign(metric=[[each] if each in METRICS else list(METRICS) for each in frame["metric"].fillna("")])
@@ -165,8 +165,8 @@ def settings_table(results: SungResults, title: str, cells: list[SungCell], whol
     if len(plan.config.seeds) == 1 and (frame["seeds"].eq(1) & frame["train"].ne("")).any():
         notes.append(ONE_SEED)
     details = csv_layout(frame, ["", "_sd", "_low", "_high"], STUDY_TRAILING).drop(columns="seed")
-    short = replace(sung_summary(plan, frame), caveats=[note for note in notes if note != METHOD])
-    return Table(title, details, subtables, notes, summary=short)
+    caveats = [note for note in notes if note != METHOD]
+    return Table(title, details, subtables, notes, summary=sung_summary(plan, frame), caveats=caveats)
 
 
 def sung_study_table(plan: SingingPlan, name: str) -> Table:

@@ -22,7 +22,7 @@ from csi.report.datasets import DATASET_TABLES
 from csi.report.differences import differences_table
 from csi.report.excerpts import save_excerpts
 from csi.report.frames import frame_of
-from csi.report.grids import Box, Summary
+from csi.report.grids import Box, Grid
 from csi.report.overview import save_overview
 from csi.report.page import save_page
 from csi.report.remarks import NOT_FINISHED
@@ -72,7 +72,7 @@ class Draft:
             note = f"It cannot be made yet: {error}"
         self.lacking.append(name)
         if not drawn:
-            short = Summary([[Box(NOT_FINISHED, unfinished=True)]], [], 1) if name in self.whole.all_studies else None
+            short = Grid("", [[Box(NOT_FINISHED, unfinished=True)]], []) if name in self.whole.all_studies else None
             table = Table(title, frame_of([{"finished": False}]), [], [note], summary=short)
             write_table(name, table, self.folder)
 

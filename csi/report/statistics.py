@@ -7,7 +7,7 @@ from csi.planning.plan import PlannedStudy
 from csi.report.captions import SYNTHETIC, dataset_label, is_synthetic
 from csi.report.columns import Column, paper_columns, subtable
 from csi.report.frames import frame_of
-from csi.report.grids import Summary
+from csi.report.grids import Grid
 from csi.report.results import Results
 from csi.report.summaries import summary
 from csi.report.tables import Table
@@ -40,7 +40,7 @@ def dataset_record(results: Results, planned: PlannedStudy, dataset: str) -> Rec
     return record
 
 
-def size_summary(frame: pd.DataFrame, labels: list[Column]) -> Summary:
+def size_summary(frame: pd.DataFrame, labels: list[Column]) -> Grid:
     states = [
         frame.rename(columns={f"{state}_{name}": name for name in SIZES}).assign(across=f"As {state}")
         for state in ("listed", "obtained")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from csi.report.columns import Column
 from csi.report.frames import rows_of
-from csi.report.grids import Block, Box, Summary
+from csi.report.grids import Block, Box, Grid
 from csi.report.remarks import NOT_FINISHED, failed
 from csi.storage.tables import Record
 
@@ -58,11 +58,11 @@ def blocks_of(frame: pd.DataFrame, labels: list[Column], groups: int, width: int
             found = (each if isinstance(each, list) else [Box(NOTHING)] * width for each in wide.loc[row["row"]])
             rows.append([*map(Box, shown), *(box for boxes in found for box in boxes)])
             above = names[0]
-        blocks.append(Block("" if blocks else title, rows))
+        blocks.append(Block(rows, "" if blocks else title))
     return blocks
 
 
-def summary(frame: pd.DataFrame, labels: list[Column], numbers: list[Column], meanings: dict[str, str]) -> Summary:
+def summary(frame: pd.DataFrame, labels: list[Column], numbers: list[Column], meanings: dict[str, str]) -> Grid:
     """`frame` has a row for each model on each test set, in the order in which models are to stand.
 
     Beside the `labels` and `numbers`, it has `across`, the heading of the test set; `scenario`, which tells apart
@@ -71,7 +71,7 @@ def summary(frame: pd.DataFrame, labels: list[Column], numbers: list[Column], me
     """
     headings = [Box(column.heading) for column in labels]
     if frame.empty:
-        return Summary([headings], [], len(labels))
+        return Grid("", [headings], [], labels=len(labels))
     reasons = [reason for reason in frame["reason"].dropna().unique() if reason not in ("", NOT_FINISHED)]
     possible = ~frame["reason"].isin(reasons)
     if possible.any():  # leave out what no model can have numbers for
@@ -108,4 +108,4 @@ def summary(frame: pd.DataFrame, labels: list[Column], numbers: list[Column], me
         legend.append(SEEDS_DONE)
     legend += [f"No numbers: {reason}." for reason in reasons]
     warning = WARNING if any(box.unfinished for box in boxes) else ""
-    return Summary([*above, headings], blocks, len(labels), legend, warning)
+    return Grid("", [*above, headings], blocks, [" ".join(legend)] if legend else [], len(labels), warning=warning)

@@ -11,33 +11,27 @@ import pandas as pd
 
 from csi.planning import places
 from csi.report.frames import rows_of
-from csi.report.grids import Bold, Box, Subtable, Summary
-from csi.report.latex import floats, tabular
+from csi.report.grids import Box, Grid
+from csi.report.latex import bare_tabular, floats
 from csi.storage.atomic import check_format, write_json, write_text
 from csi.storage.tables import write_csv
 
-FORMAT = 1  # of the JSON
+FORMAT = 2  # of the JSON
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
     frame: pd.DataFrame  # the CSV
-    subtables: Sequence[Subtable]
+    subtables: Sequence[Grid]
     notes: Sequence[str] = ()
     notices: Sequence[str] = ()  # for the top of the page, since the table may stand far down
-    summary: Summary | None = None  # of a study
+    summary: Grid | None = None  # of a study
+    caveats: Sequence[str] = ()  # for the summary's caption in a paper, which has no details to give them
 
 
-def markdown_text(text: str | Bold) -> str:
-    if isinstance(text, Bold):
-        return f"**{markdown_text(text.text)}**"
+def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^#", r"\\\g<0>", " ".join(text.split()))
-
-
-def markdown_grid(head: list[str], body: list[list[str]], labels: int) -> str:
-    rule = ["---" if column < labels else "---:" for column in range(len(head))]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
 
 
 def markdown_box(box: Box) -> str:
@@ -46,37 +40,34 @@ def markdown_box(box: Box) -> str:
     return f"{text} {markdown_text(box.marks)}".strip()
 
 
-def markdown_summary(summary: Summary) -> list[str]:
+def markdown_grid(grid: Grid) -> str:
     """Markdown has one row of headings and no spans, so each column's heading is whole."""
-    levels = ([box.text for box in row for _ in range(box.span)] for row in summary.headings)
-    head, body = [markdown_text(" ".join(words)) for words in zip(*levels, strict=True)], []
-    for block in summary.blocks:
+    levels = ([box.text for box in row for _ in range(box.span)] for row in grid.headings)
+    head = [markdown_text(" ".join(words)) for words in zip(*levels, strict=True)]
+    rows = [head, ["---" if column < grid.labels else "---:" for column in range(len(head))]]
+    for block in grid.blocks:
         titled = [[Box(block.title, len(head), bold=True)]] if block.title else []
         for row in titled + block.rows:
-            body.append([text for box in row for text in (markdown_box(box), *[""] * (box.span - 1))])
-    notes = filter(None, (summary.warning, " ".join(summary.legend)))
-    return [markdown_grid(head, body, summary.labels), *map(markdown_text, notes)]
+            rows.append([text for box in row for text in (markdown_box(box), *[""] * (box.span - 1))])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def markdown(table: Table) -> str:
     parts = [f"# {markdown_text(table.title)}"]
-    if table.summary:
-        parts += markdown_summary(table.summary)
-    for subtable in table.subtables:
-        if subtable.caption:
-            parts.append(f"## {markdown_text(subtable.caption)}")
-        if subtable.rows:
-            head, *body = ([markdown_text(text) for text in row] for row in (subtable.headings, *subtable.rows))
-            parts.append(markdown_grid(head, body, subtable.labels))
-        parts += map(markdown_text, subtable.notes)
+    for grid in filter(None, [table.summary, *table.subtables]):
+        if grid.caption:
+            parts.append(f"## {markdown_text(grid.caption)}")
+        if grid.headings:
+            parts.append(markdown_grid(grid))
+        parts += map(markdown_text, filter(None, [grid.warning, *grid.notes]))
     return "\n\n".join([*parts, *map(markdown_text, table.notes)]) + "\n"
 
 
 def latex(table: Table) -> str:
     if not table.summary:
         return floats(table.title, table.subtables, table.notes)
-    captions = [f"{subtable.caption}." for subtable in table.subtables if subtable.rows]
-    return tabular(table.title, table.summary, [*captions, *table.summary.caveats])
+    captions = [f"{grid.caption}." for grid in table.subtables if grid.headings]
+    return bare_tabular(table.summary, [table.title, *table.summary.notes, *captions, *table.caveats])
 
 
 def write_table(name: str, table: Table, folder: Path = places.RESULTS) -> None:

@@ -21,6 +21,7 @@ from csi.models.encoders import OUTSIDE
 from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import load_plan
+from csi.report.tables import read_table
 from csi.storage.atomic import write_json
 from csi.storage.shards import shard_of
 from csi.storage.tables import write_csv
@@ -152,6 +153,13 @@ class Made:
 
     def rows(self, name, folder="tables"):
         return self.read(self.folder / "results" / folder / f"{name}.csv")
+
+    def shown(self, name):
+        """The rows of a table's first grid, each with a text under each heading. A bold one is in a list."""
+        grid = read_table(name)["subtables"][0]
+        [headings], [block] = grid["headings"], grid["blocks"]
+        rows = ([[box["text"]] if box["bold"] else box["text"] for box in row] for row in block["rows"])
+        return [dict(zip((box["text"] for box in headings), row, strict=True)) for row in rows]
 
     def text(self, name, suffix="md"):
         return (self.folder / "results" / "tables" / f"{name}.{suffix}").read_text(encoding="utf-8")

@@ -39,7 +39,7 @@ def test_readers_see_all_pairs_of_a_few_models_and_programs_all_of_any(made, cou
     write_differences(made({"demo": (20, 4)}, models=[sweep]))
     names = [f"mine (epochs {epochs})" for epochs in range(1, count + 1)]
     assert [(row["against"], row["model"]) for row in made.rows("differences")] == [*itertools.combinations(names, 2)]
-    assert len(read_table("differences")["subtables"][0]["rows"]) == shown
+    assert len(made.shown("differences")) == shown
     assert "flatters the winner" in made.text("differences") and "only 2, too few" in made.text("differences")
 
 
@@ -69,7 +69,7 @@ def test_only_a_trained_model_is_listed_as_trained(made):
     for name, expected in {"scores": mixed, "audit": mixed, "probes": ["none", "none", trained]}.items():
         [shown] = read_table(name)["subtables"]
         assert shown["caption"].startswith("Tested on demo")
-        assert [row[shown["headings"].index("Training")] for row in shown["rows"]] == expected
+        assert [row["Training"] for row in made.shown(name)] == expected
         assert [row["train"] for row in made.rows(name)] == ["demo" if each == trained else "" for each in expected]
     assert [row["train_synthetic"] for row in made.rows("scores")] == ["False", "True", "False", "", "True"]
 
@@ -81,9 +81,10 @@ def test_a_study_names_and_groups_its_rows_by_their_base(made):
         made(models=bases, studies=[made.study("on", title="On", base=["triplet", "contrastive"], rows=rows)]), "on"
     )
     [shown] = read_table("on")["subtables"]
-    assert shown["caption"].startswith("Trained on demo") and "Training" not in shown["headings"]
-    assert [(row[0], row[1]) for row in shown["rows"]] == [(b["name"], row["label"]) for b in bases for row in rows]
-    assert [isinstance(row[shown["headings"].index("MAP")], dict) for row in shown["rows"]] == [False, True] * 2
+    assert shown["caption"].startswith("Trained on demo") and "Training" not in made.shown("on")[0]
+    expected = [(base["name"], row["label"]) for base in bases for row in rows]
+    assert [(row["Base"], row["Model"]) for row in made.shown("on")] == expected
+    assert [isinstance(row["MAP"], list) for row in made.shown("on")] == [False, True] * 2
 
 
 def test_qmax_gives_its_reason_for_having_no_probe_or_projection(made):

@@ -14,7 +14,6 @@ from csi.report.projection import draw_projections, panel
 from csi.report.results import Results
 from csi.report.scores import scores_table, write_scores
 from csi.report.studies import write_study
-from csi.report.tables import read_table
 from csi.storage.atomic import write_json
 
 PAIR = [{"label": "{encoder}"}, {"label": "{encoder}-Dis", "objective": "discover"}]
@@ -34,13 +33,8 @@ def change_training(run, **changes):
     write_json(places.training(run), json.loads(places.training(run).read_bytes()) | changes)
 
 
-def shown(name):
-    first = read_table(name)["subtables"][0]
-    return [dict(zip(first["headings"], row, strict=True)) for row in first["rows"]]
-
-
 def has_bold(row):
-    return any(isinstance(text, dict) for text in row.values())
+    return any(isinstance(text, list) for text in row.values())
 
 
 def pair_study(made, kind="scores", sizes=None, **config):
@@ -56,7 +50,7 @@ def test_the_main_table_marks_each_kind_of_failure(made):
     change_training(unfitted.runs[0], guessing=3.3)  # the last task loss is 5 / 3
     change_training(sound.runs[0], guessing=3.4)
     write_scores(config)
-    records, rows = made.rows("scores"), shown("scores")
+    records, rows = made.rows("scores"), made.shown("scores")
     assert ",nar,chance,collapsed,map_low,map_high,beats_chance," in made.text("scores", "csv")
     assert [(each["collapsed"], each["beats_chance"], each["fitted"]) for each in records] == [
         ("True", "True", ""),
@@ -66,7 +60,7 @@ def test_the_main_table_marks_each_kind_of_failure(made):
     ]
     assert [row["Remarks"] for row in rows] == ["collapsed", "does not beat chance", "did not fit its training set", ""]
     assert rows[0]["MAP"] == "1.000" and not has_bold(rows[0])
-    assert sum(isinstance(row["MAP"], dict) for row in rows[2:]) == 1  # the best of those that worked
+    assert sum(isinstance(row["MAP"], list) for row in rows[2:]) == 1  # the best of those that worked
     low, high = (float(records[3][key]) for key in ("map_low", "map_high"))
     assert (rows[3]["Queries"], rows[3]["MAP, 95%"]) == ("40", f"({low:.3f}, {high:.3f})")
     write_differences(config)
@@ -78,13 +72,13 @@ def test_the_main_table_marks_each_kind_of_failure(made):
         assert "Collapsed: nearly all" in text and "Does not beat chance: " in text and "Train for more epochs" in text
     assert "collapsed&#34;: 1 of 4." in page
     assert "says nothing of its method: cqtnet, tppnet." in made.text("differences")
-    assert shown("differences")[0]["Remarks"] == "tppnet: does not beat chance.\ncqtnet: collapsed."
+    assert made.shown("differences")[0]["Remarks"] == "tppnet: does not beat chance.\ncqtnet: collapsed."
     assert "Collapsed: cqtnet." in places.chart("scores")[-1].read_text(encoding="utf-8")
 
 
 def test_a_table_of_working_runs_has_no_remarks(made):
     write_scores(made(models=["cqtnet-dis", "tppnet-dis"]))
-    assert "Remarks" not in made.text("scores") and any(map(has_bold, shown("scores")))
+    assert "Remarks" not in made.text("scores") and any(map(has_bold, made.shown("scores")))
 
 
 def test_one_work_has_no_interval_and_is_marked(made):
@@ -92,7 +86,7 @@ def test_one_work_has_no_interval_and_is_marked(made):
         return track.work == "song1" and track.track != "song1/0"
 
     write_scores(made({"demo": (2, 4)}, dead=dead, models=["2dfm"], train=None, test=["demo:all"]))
-    for row in shown("scores"):
+    for row in made.shown("scores"):
         assert (row["MAP, 95%"], row["Remarks"]) == ("none", "too few works to tell from chance")
         assert not has_bold(row)
 
@@ -105,7 +99,7 @@ def test_a_study_counts_its_bad_seeds_and_disowns_a_gain_over_them(made):
     write_study(made.config, "pair")
     assert ",notes,chance,collapsed," in made.text("pair", "csv")
     assert [(row["collapsed"], row["collapsed_seeds"]) for row in made.rows("pair")] == [("True", "2"), ("False", "0")]
-    rows = shown("pair")
+    rows = made.shown("pair")
     assert [row["Remarks"] for row in rows] == [
         "collapsed (2 of 3 seeds)",
         "did not fit its training set (1 of 3 seeds)",
@@ -142,7 +136,7 @@ def test_probes_and_the_audit_mark_a_collapsed_run(made):
     write_study(made.config, "pair")
     write_audit(made.config)
     for name in ("pair", "audit"):
-        assert [row["Remarks"] for row in shown(name)] == ["collapsed", ""] and not has_bold(shown(name)[0])
+        assert [row["Remarks"] for row in made.shown(name)] == ["collapsed", ""] and not has_bold(made.shown(name)[0])
         assert [row["collapsed"] for row in made.rows(name)] == ["True", "False"]
         assert "Collapsed: " in made.text(name)
     assert "says nothing" in made.text("pair")

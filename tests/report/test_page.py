@@ -86,10 +86,11 @@ def test_the_worst_query_and_its_rival_match_a_plain_search(made):
     orders = [[at for at in np.argsort(-vectors @ vector) if at != row] for row, vector in enumerate(vectors)]
     ranks = [order.index(row ^ 1) + 1 for row, order in enumerate(orders)]
     worst = int(np.argmax(ranks))
-    query, rivals, _, rank = worst_queries(Results(made.plan), cell).rows[0]
+    rows = [[box.text for box in row] for row in worst_queries(Results(made.plan), cell).blocks[0].rows]
+    query, rivals, _, rank = rows[0]
     assert (query, int(rank)) == (f"{tracks[worst].columns['title']} [{tracks[worst].track}]", max(ranks))
     assert f"[{tracks[orders[worst][0]].track}]" in rivals.splitlines()[0]
-    for _, rivals, _, rank in worst_queries(Results(made.plan), cell).rows:
+    for _, rivals, _, rank in rows:
         assert len(rivals.splitlines()) == min(3, int(rank) - 1)
 
 

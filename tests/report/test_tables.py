@@ -7,16 +7,20 @@ from typesetting import compiled
 from csi.errors import CsiError
 from csi.planning import places
 from csi.report.frames import frame_of, read_frame, rows_of
-from csi.report.grids import Bold, Subtable
+from csi.report.grids import Block, Box, Grid
 from csi.report.tables import Table, latex, read_table, write_table
 from csi.storage.tables import write_csv
 
 
+def boxes(*rows):
+    return [[each if isinstance(each, Box) else Box(each) for each in row] for row in rows]
+
+
 def everywhere(text):
-    rows = [[text, Bold(text), ""], ["[first]", "", "*"], ["", "\\", "a | b"]]
+    rows = boxes([text, Box(text, bold=True), ""], ["[first]", "", "*"], ["", "\\", "a | b"])
     subtables = [
-        Subtable(text, [text, "b", "c"], rows, [text, "## no heading", "| no row |"], 2),
-        Subtable("none", [], [], ["why"]),
+        Grid(text, boxes([text, "b", "c"]), [Block(rows)], [text, "## no heading", "| no row |"], 2),
+        Grid("none", [], [], ["why"]),
     ]
     return Table(text, frame_of([{"a": text}]), subtables)
 
@@ -25,16 +29,17 @@ def test_a_table_reads_back_as_it_was_written(made, hostile):
     write_table("t", everywhere(hostile))
     found = read_table("t")
     full, empty = found["subtables"]
-    assert (found["title"], full["caption"], full["headings"]) == (hostile, hostile, [hostile, "b", "c"])
-    assert full["rows"] == [[hostile, {"text": hostile}, ""], ["[first]", "", "*"], ["", "\\", "a | b"]]
+    assert (found["title"], full["caption"]) == (hostile, hostile)
+    rows = [[hostile, [hostile], ""], ["[first]", "", "*"], ["", "\\", "a | b"]]
+    assert made.shown("t") == [dict(zip([hostile, "b", "c"], row, strict=True)) for row in rows]
     assert (full["notes"], full["labels"]) == ([hostile, "## no heading", "| no row |"], 2)
-    assert (empty["caption"], empty["rows"], empty["notes"]) == ("none", [], ["why"])
+    assert (empty["caption"], empty["blocks"], empty["notes"]) == ("none", [], ["why"])
     assert made.rows("t") == [{"a": "'" + hostile}]
 
 
 def test_a_table_from_a_later_release_is_refused(made):
     write_table("t", everywhere("text"))
-    places.table("t")[-1].write_text('{"format": 2}')
+    places.table("t")[-1].write_text('{"format": 3}')
     with pytest.raises(CsiError, match="Upgrade csi"):
         read_table("t")
 
@@ -50,7 +55,8 @@ def test_a_markdown_renderer_shows_text_as_text(made, hostile):
 def test_the_latex_compiles_with_any_text_and_any_length(tmp_path, hostile):
     letters = "".join(map(chr, [*range(1, 0x250), *range(0x2010, 0x2030)]))
     rows = [[letters[at : at + 5], "1"] for at in range(0, len(letters), 5)]
-    tables = everywhere(hostile + r" \input{missing}"), Table("Long", frame_of([]), [Subtable("All", ["a", "b"], rows)])
+    long = Grid("All", boxes(["a", "b"]), [Block(boxes(*rows))])
+    tables = everywhere(hostile + r" \input{missing}"), Table("Long", frame_of([]), [long])
     log = compiled(tmp_path, "\n".join(map(latex, tables)), "booktabs,graphicx")
     assert "Float too large" not in log
 
