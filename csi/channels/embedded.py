@@ -1,7 +1,7 @@
 """What a model gives of a track for a matching, and the workflow's file of a whole test set. Neither needs PyTorch."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,11 +42,16 @@ def write_set(path: Path, embedded: EmbeddedSet) -> None:
         np.savez(temporary, **arrays)
 
 
+def set_of(stored: Mapping[str, np.ndarray]) -> EmbeddedSet:
+    """From the arrays that `write_set` stores."""
+    matching, vectors = stored["matching"].item(), np.split(stored["vectors"], stored["counts"].cumsum())[:-1]
+    if not MATCHINGS[matching].channels:
+        return EmbeddedSet([Embedded(rows) for rows in vectors], matching)
+    frames = np.split(stored["frames"], stored["frame_counts"].cumsum())[:-1]
+    calibration = from_plain(Calibration, calibration_of(json.loads(stored["calibration"].item())))
+    return EmbeddedSet(list(map(Embedded, vectors, frames)), matching, calibration)
+
+
 def read_set(path: Path) -> EmbeddedSet:
     with np.load(path) as stored:
-        matching, vectors = stored["matching"].item(), np.split(stored["vectors"], stored["counts"].cumsum())[:-1]
-        if not MATCHINGS[matching].channels:
-            return EmbeddedSet([Embedded(rows) for rows in vectors], matching)
-        frames = np.split(stored["frames"], stored["frame_counts"].cumsum())[:-1]
-        calibration = from_plain(Calibration, calibration_of(json.loads(stored["calibration"].item())))
-        return EmbeddedSet(list(map(Embedded, vectors, frames)), matching, calibration)
+        return set_of(stored)

@@ -6,11 +6,11 @@ Results are of four kinds: a vector for each track, several for each, or a matri
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, cast, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from csi.channels.embedded import Embedded, EmbeddedSet, read_set
+from csi.channels.embedded import set_of
 from csi.channels.segments.scores import BACKWARD, Stack
 from csi.corpus.tracks import Entry, Track, read_catalogue
 from csi.errors import CsiError
@@ -22,7 +22,7 @@ from csi.metrics.collapse import is_collapsed
 from csi.metrics.pairwise import pairwise_kind
 from csi.metrics.ranking import Similarity, cosine
 from csi.models.matchings import MATCHINGS
-from csi.settings import Matching, ResultKind, Selection
+from csi.settings import ResultKind, Selection
 from csi.storage.arrays import Array, as_array, read_array
 
 PAIRS = "a row and a column for each track, or a row for each query and a column for each reference"
@@ -93,12 +93,16 @@ def _stack(array: Array, name: str, tracks: Sequence[Track], rows: np.ndarray) -
     return Stack.of(found)
 
 
-def _with_frames(given: Any, name: str, rows: np.ndarray) -> EmbeddedSet:
+def _by_own_matching(array: Array, name: str, stack: Stack, rows: np.ndarray) -> Similarity:
+    """A run's vectors.npz is scored as the workflow scores it. `stack` holds the vectors of its `rows`."""
+    if array.matching not in MATCHINGS:
+        raise CsiError(f"{name} asks for the matching {array.matching!r}, which this csi lacks.")
     try:
-        whole = read_set(given)
-    except (KeyError, TypeError, ValueError, AttributeError):
+        whole = set_of(array.stored)
+    except (KeyError, TypeError, ValueError):
         raise CsiError(f"{name} asks for the matching aligned, and has no frames. Name a run's vectors.npz.") from None
-    return whole._replace(tracks=[whole.tracks[row] for row in rows])
+    tracks = [whole.tracks[row]._replace(vectors=vectors) for row, vectors in zip(rows, stack.tracks, strict=True)]
+    return similarity_by(whole._replace(tracks=tracks))
 
 
 def read_results(
@@ -126,13 +130,8 @@ def read_results(
         matrix.check(name, option)
         return Results(matrix, matrix.is_collapsed(), kind)
     stack = _stack(array, name, tracks, rows)
-    if not array.matching:
-        return Results(best_cosines(stack), is_collapsed(stack.vectors), kind)
-    if (matching := cast(Matching, array.matching)) not in MATCHINGS:
-        raise CsiError(f"{name} asks for the matching {matching!r}, which this csi lacks.")
-    has_frames = MATCHINGS[matching].channels
-    embedded = _with_frames(given, name, rows) if has_frames else EmbeddedSet([*map(Embedded, stack.tracks)], matching)
-    return Results(similarity_by(embedded), is_collapsed(stack.vectors), kind)
+    similarity = _by_own_matching(array, name, stack, rows) if array.matching else best_cosines(stack)
+    return Results(similarity, is_collapsed(stack.vectors), kind)
 
 
 def _results_for(results: Path, kind: ResultKind | None, entries: Sequence[Entry], selection: Selection) -> Results:

@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,12 @@ class Array:
     rows: Sequence[str] = ()  # names, where the file gives them
     columns: Sequence[str] = ()
     counts: np.ndarray | None = None  # if set, each named row is so many rows of `values`
-    matching: str = ""  # the workflow's vectors.npz says how its rows are compared
+    stored: Mapping[str, np.ndarray] = field(default_factory=dict)  # all the arrays of a file that has `counts`
+
+    @property
+    def matching(self) -> str:
+        """A run's vectors.npz says how its rows are compared."""
+        return str(self.stored.get("matching", ""))
 
     def __len__(self) -> int:
         return len(self.values if self.counts is None else self.counts)
@@ -72,7 +77,7 @@ def _from_named(arrays: Mapping[str, np.ndarray], name: object) -> Array:
         whole = counts.ndim == 1 and counts.dtype.kind in "iu" and (counts >= 0).all()
         if vectors.ndim != 2 or not whole or counts.sum() != len(vectors):
             raise CsiError(f"{name}: `counts` must be whole numbers that add up to the rows of `vectors`.")
-        array = Array(vectors, counts=counts.astype(int), matching=str(arrays.get("matching", "")))
+        array = Array(vectors, counts=counts.astype(int), stored=arrays)
         return _with_names(array, texts, name)
     numbers = [each for each in arrays.values() if each.dtype.kind not in "US"]
     if len(numbers) == 1 and len(arrays) == 1 + len(texts):
