@@ -1,6 +1,6 @@
 """One rule for every file that a command writes, unless it is forced.
 
-A manifest, a recording or a score is never replaced by another kind of thing. A file that the user did not name is
+A manifest, a recording or a MIDI file is never replaced by another kind of thing. A file that the user did not name is
 replaced only if we wrote it.
 """
 
@@ -13,12 +13,11 @@ from csi import audio
 from csi.corpus.manifest import write_manifest
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
+from csi.notes import is_transcription
 from csi.storage.atomic import file_digest, write_text
 from csi.storage.delimited import read_lines
 
 RESULTS = (b"\x93NUMPY", b"\x89PNG", b"%PDF", b"<?xml")  # how the files that we write begin
-# How a MIDI file of `singing.outputs` begins: with one part, whose tempo, name and instrument come first.
-OUR_MIDI = re.compile(rb"(?s)MThd.{6}\0\x01..MTrk.{4}\0\xffQ\x03...\0\xff\x03\x05Voice\0\xc05")
 # A manifest may have mistakes, or no header, so it is told by a column's name or by what its rows name.
 TRACK_WORDS = re.compile(
     r"\b(work|track|path|url|audio|https?)\b|(" + "|".join(map(re.escape, audio.EXTENSIONS)) + r")\b", re.IGNORECASE
@@ -52,9 +51,11 @@ def check_output(
     ours = (*RESULTS, ",".join(columns).encode()) if columns else RESULTS
     with path.open("rb") as file:
         head = file.read(4096)
-    if head.startswith(ours) or OUR_MIDI.match(head):
+    if head.startswith(ours):
         return
     if head.startswith(b"MThd"):
+        if is_transcription(path):
+            return
         raise refusal(path, "is a MIDI file that csi did not write")
     if not _fails(lambda: next(audio.blocks(path, any_length=True))):
         raise refusal(path, "is a recording")

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from csi.audio import EXTENSIONS
 from csi.errors import CsiError, UnusableAudio
-from csi.notes.events import Unit
+from csi.notes.events import NAME, PROGRAM, TEMPO, Unit
 from csi.notes.parts import MidiFile
 
 NOTE = np.dtype(
@@ -37,6 +37,7 @@ LARGEST = 8_000_000  # bytes; a song takes about a hundredth of this
 MOST_NOTES, MOST_HOURS = 200_000, 6  # of a file that is indexed or searched with
 HELD = 15  # seconds; no note of a track sounds for longer
 BEND = 4_096  # a semitone of pitch bend, in General MIDI's range of two
+VOICE, VOICE_OOHS = "Voice", 53  # the name and the program of the one part in a transcription
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +78,18 @@ def _parsed_or_named(path: Path) -> MidiFile:
     except (OSError, UnusableAudio) as error:
         reason = error.strerror if isinstance(error, OSError) else str(error).removeprefix("unreadable: ")
         raise CsiError(f"{path} cannot be read as MIDI: {reason}.") from None
+
+
+def is_transcription(path: Path) -> bool:
+    """Whether it is as csi writes one: a single track that opens with its tempo, our name and our program."""
+    try:
+        events = _parsed(path).events
+    except UnusableAudio:
+        return False
+    if len(events.chunks.tracks) != 1 or events.status[:3].tolist() != [TEMPO, NAME, PROGRAM << 4]:
+        return False
+    _, name = next(events.payloads(NAME))
+    return name == VOICE.encode() and bool(events.first[2] == VOICE_OOHS)
 
 
 def _warn_if_cut_short(path: Path, midi: MidiFile) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from csi.audio import measure, resampled
 from csi.errors import CsiError
 from csi.metrics.transcription import hertz
-from csi.notes import BEND
+from csi.notes import BEND, VOICE, VOICE_OOHS
 from csi.settings import TEMPO, Tuning
 from csi.storage.atomic import replacing
 from csi.storage.tables import printable, write_csv
@@ -18,7 +18,6 @@ from csi.storage.tables import printable, write_csv
 COLUMNS = ("onset", "offset", "pitch")
 FORMATS = (".mid", ".midi", ".csv", ".png")
 SLOWEST, FASTEST = 20, 400  # quarter notes a minute
-VOICE_OOHS = 53
 RATE, WINDOW, HOP, MOST_COLUMNS = 8_000, 1_024, 128, 4_000  # of the spectrogram
 
 
@@ -69,7 +68,7 @@ def write_midi(path: Path, notes: np.ndarray, style: MidiStyle) -> None:
     ticks = round(quarter / 1_000)  # of a millisecond each; pretty_midi reads no more than ten million
     chosen = keys(notes) if style.tuning == "singer" else np.rint(notes[:, 2]).astype(int)
     score: Any = symusic.Score(ticks)
-    track: Any = symusic.Track("Voice", VOICE_OOHS)
+    track: Any = symusic.Track(VOICE, VOICE_OOHS)
     for (onset, offset, pitch), key in zip(notes.tolist(), chosen.tolist(), strict=True):
         start, end = round(1e6 * ticks * onset / quarter), round(1e6 * ticks * offset / quarter)
         track.notes.append(symusic.Note(start, end - start, key, 90))

@@ -9,8 +9,9 @@ from csi.corpus.inputs import AUDIO_OR_MIDI, named_tracks
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.models.contour import NEWEST, load_encoder
-from csi.notes import read_line, read_midi, read_track
+from csi.notes import is_transcription, read_line, read_midi, read_track
 from csi.notes.labels import read_labels
+from csi.singing.outputs import write_notes
 
 PLAIN, LOW = smf(keys()), [(start, end + 5, pitch - 24) for start, end, pitch in TUNE]
 TWO = smf([meta(1, b"first")], keys())
@@ -227,6 +228,16 @@ def test_tracks_on_one_channel_keep_their_own_bends(saved):
 )
 def test_part_names_in_the_encodings_that_sequencers_write(saved, name, encoding):
     assert melodies(saved(smf([meta(3, name.encode(encoding) + b"\0"), *keys()]))).names == [name]
+
+
+def test_only_a_file_as_we_write_it_is_a_transcription(saved, tmp_path):
+    for notes in np.array(TUNE) / [100, 100, 1], np.zeros((0, 3)):
+        write_notes(tmp_path / "ours.mid", notes, tmp_path)
+        assert is_transcription(tmp_path / "ours.mid")
+    ours = [tempo(500_000), meta(3, b"Voice"), (0, "c035"), *keys()]
+    assert is_transcription(saved(smf(ours)))
+    others = smf(ours, keys(LOW)), smf([meta(1, b"edited"), *ours]), smf(ours).replace(b"Voice", b"Flute"), b"MThd"
+    assert not any(is_transcription(saved(content)) for content in others)
 
 
 def test_a_file_with_no_unit_of_time_is_named(saved):
