@@ -30,7 +30,7 @@ from csi.corpus.outputs import check_manifest_beside, check_output, write_manife
 from csi.corpus.tracks import Entry
 from csi.errors import CsiError
 from csi.evaluation.copies import copies_warning, same_recordings
-from csi.evaluation.row_order import Order
+from csi.evaluation.outside.row_order import Order
 from csi.evaluation.scores import QUERY_COLUMNS, evaluate_set
 from csi.library.folder import DEFAULT_MODEL, ModelSource
 from csi.library.library import FolderLibrary

@@ -8,7 +8,7 @@ import numpy as np
 
 from csi.evaluation.copies import copies_warning, same_recordings
 from csi.evaluation.outside import read_results
-from csi.evaluation.row_order import Order
+from csi.evaluation.outside.row_order import Order
 from csi.evaluation.scores import QUERY_COLUMNS, Evaluated, evaluate_similarity, query_rows
 from csi.metrics.intervals import difference
 from csi.report.estimates import keyed

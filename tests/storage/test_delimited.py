@@ -2,7 +2,7 @@
 
 import pytest
 
-from csi.storage.arrays import read_array
+from csi.evaluation.outside.arrays import read_array
 from csi.storage.delimited import number_rows
 
 ROWS = [["0", "1", "60.5"], ["1.25", "2.5", "62"]]

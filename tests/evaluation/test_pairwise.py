@@ -4,7 +4,7 @@ from scipy.stats import zscore
 from sklearn.metrics import pairwise_distances
 
 import csi
-from csi.metrics.pairwise import pairwise_kind
+from csi.evaluation.outside.pairwise import pairwise_kind
 
 RANDOM = np.random.default_rng(0)
 POINTS = (np.repeat(RANDOM.normal(size=(6, 5)), 2, axis=0) + RANDOM.normal(0, 0.1, (12, 5))).astype(np.float32)

@@ -14,7 +14,7 @@ import numpy as np
 from csi.corpus.manifest import locator, read_manifest
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
-from csi.storage.arrays import Array
+from csi.evaluation.outside.arrays import Array
 from csi.storage.delimited import named_rows
 from csi.storage.video_ids import video_id
 

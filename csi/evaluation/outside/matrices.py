@@ -11,7 +11,7 @@ import numpy as np
 
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
-from csi.evaluation.row_order import ABSENT, OutOfStep
+from csi.evaluation.outside.row_order import ABSENT, OutOfStep
 from csi.metrics.ranking import relevant_rows
 
 SAMPLED = 500  # queries that are looked at to tell which way the values run

@@ -14,16 +14,16 @@ from csi.channels.embedded import set_of
 from csi.channels.segments.scores import BACKWARD, Stack
 from csi.corpus.tracks import Entry, Track, read_catalogue
 from csi.errors import CsiError
-from csi.evaluation.matrices import Matrix
-from csi.evaluation.row_order import Order, OutOfStep, line_up
+from csi.evaluation.outside.arrays import Array, as_array, read_array
+from csi.evaluation.outside.matrices import Matrix
+from csi.evaluation.outside.pairwise import pairwise_kind
+from csi.evaluation.outside.row_order import Order, OutOfStep, line_up
 from csi.evaluation.scores import NEIGHBOURS, Evaluated, evaluate_similarity, write_part
 from csi.evaluation.similarity import similarity_by
 from csi.metrics.collapse import is_collapsed
-from csi.metrics.pairwise import pairwise_kind
 from csi.metrics.ranking import Similarity, cosine
 from csi.models.matchings import MATCHINGS
 from csi.settings import ResultKind, Selection
-from csi.storage.arrays import Array, as_array, read_array
 
 PAIRS = "a row and a column for each track, or a row for each query and a column for each reference"
 SHAPES = {
