@@ -6,7 +6,7 @@ from csi.planning.cluster.requests import Requests
 from csi.planning.cluster.rules import Directives, copied_names
 from csi.planning.jobs import constraints, steps
 from csi.planning.jobs.estimates import Need
-from csi.planning.jobs.reports import results
+from csi.planning.jobs.reports import default_targets
 
 plan = submitted_plan() if workflow.remote_exec else start(workflow)
 ask = Requests(workflow)
@@ -21,7 +21,7 @@ wildcard_constraints:
 
 rule all:
     input:
-        results(plan),
+        default_targets(plan),
     resources:
         **ask.names,
 

@@ -24,22 +24,31 @@ import soundfile
 from tqdm import tqdm
 
 import csi
-from benchmarks.contours import files_of, melodies
 from benchmarks.rows import arguments
 from benchmarks.search_data import SECONDS, TRACKS, held_out, share, trained_on
 from csi.channels.channel import Descriptors, channels_for
 from csi.channels.melody.contours import contour_in
 from csi.channels.melody.hums import hum_of
 from csi.channels.melody.indexed import melodies_from
+from csi.channels.melody.melodies import melodies_of
 from csi.corpus.sources.covers import midi
 from csi.corpus.tracks import Track, grouped
 from csi.library.folder import Folder
 from csi.library.listings import Listing
+from csi.notes import read_midi
 from csi.settings import RATE, Source
 from csi.synthesis.instruments import sampler
 
 CUTS = 0, 1.5, 3  # seconds that are cut from a query, after its first sung sound
 WORKS, TIMED = 200, 30
+
+
+def files_of(tracks, options):
+    return [midi.file_of(track, Source("midi", options.lakh), options.work / "sources") for track in tracks]
+
+
+def melodies(tracks, options):
+    return [melodies_of(read_midi(file)) for file in files_of(tracks, options)]
 
 
 def library_of(options):

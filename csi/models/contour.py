@@ -1,23 +1,21 @@
 """The shipped contour encoder: a window's pitches to a binary code, which is near that of the same window hummed."""
 
-import json
 from functools import cache
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from csi.errors import CsiError
 from csi.models.calibration import Calibration
+from csi.models.headers import model_file, read_file
+from csi.models.shipped import shipped
 from csi.settings import from_plain
 
 NEWEST = "contour-v1"  # a library keeps to the one that it began with
-WEIGHTS = Path(__file__).parent / "weights"
 BITS = 256
 
 
 class Encoder(NamedTuple):
-    name: str
     layers: list[np.ndarray]  # of a perceptron; each has its bias as its last row
 
     def codes(self, shapes: np.ndarray) -> np.ndarray:
@@ -28,17 +26,20 @@ class Encoder(NamedTuple):
         return np.packbits(shapes @ last[:-1] + last[-1] > 0, axis=1)
 
 
+def _read(name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    if name not in shipped("contour"):
+        raise CsiError(f"These melodies were indexed with {name}, which this csi does not have. Upgrade csi.")
+    return read_file(model_file(name), "contour", "np")
+
+
 @cache
 def load_encoder(name: str) -> Encoder:
-    from safetensors.numpy import load_file
-
-    if name not in (path.stem for path in WEIGHTS.glob("*.safetensors")):
-        raise CsiError(f"These melodies were indexed with {name}, which this csi does not have. Upgrade csi.")
-    layers = load_file(WEIGHTS / f"{name}.safetensors")
-    return Encoder(name, [layers[number].astype(np.float32) for number in sorted(layers)])
+    layers, _ = _read(name)
+    return Encoder([layers[number].astype(np.float32) for number in sorted(layers)])
 
 
 @cache
 def load_calibration(name: str) -> Calibration:
     """Only its tail is used."""
-    return from_plain(Calibration, json.loads((WEIGHTS / f"{name}.json").read_text()))
+    _, description = _read(name)
+    return from_plain(Calibration, description["calibration"])

@@ -42,6 +42,7 @@ ENCODERS |= {
     for name, release in shipped("covers").items()
 }
 CHROMA_READERS = [name for name, spec in ENCODERS.items() if spec.chroma]
+CONTOUR = "contour"  # the encoder of melodies in `csi.models.contour`, which finds no covers
 OUTSIDE = "outside"  # stands for the encoder of results that another system wrote
 
 

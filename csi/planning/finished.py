@@ -36,7 +36,7 @@ def prepared_otherwise(plan: Plan) -> list[str]:
 
 
 def _training(plan: Plan, run: str) -> Job:
-    return (train if run in plan.runs else singing_train)(plan, run)
+    return (singing_train if run in plan.singing.runs else train)(plan, run)
 
 
 def has_model(plan: Plan, run: str) -> bool:

@@ -11,10 +11,11 @@ from typing import Any
 from csi.corpus.leaks import Trial
 from csi.corpus.sources import kind_of
 from csi.errors import CsiError
-from csi.models.encoders import CHROMA_READERS, MODEL_FILE, OUTSIDE, encoder_spec
+from csi.models.encoders import CHROMA_READERS, CONTOUR, MODEL_FILE, OUTSIDE, encoder_spec
 from csi.objectives import changed_settings, features_needed
 from csi.planning import places
 from csi.planning.config import load_config, mistakes_in, workflow_root
+from csi.planning.contours import contour_runs
 from csi.planning.documents import suggestion
 from csi.planning.latest import own_folder
 from csi.planning.meanings import with_marks
@@ -70,6 +71,7 @@ class Plan:
         self.config, self.file = config, file
         self.must_score = True
         self.runs: dict[str, Run] = {}
+        self.contours: dict[str, Run] = {}  # the runs of the contour encoder, which have no cells
         self.inits: dict[str, Path | None] = {}
         self.outside: dict[tuple[str, str], OutsideResults] = {}  # by the names of the run and the holdout
         self.omitted: list[str] = []  # why a model has no row for a test set
@@ -162,6 +164,9 @@ class Plan:
 
     def plan_model(self, choice: ModelChoice, key: str) -> list[Cell]:
         """It may lack some test sets, but not all."""
+        if choice.encoder == CONTOUR:
+            self.contours |= contour_runs(self.config, choice, key)
+            return []
         train = self.config.train
         split = self.splits.usual(train) if train else None
         plan = self.plan_outside if choice.results or choice.encoder == OUTSIDE else self.plan_cell
@@ -248,7 +253,7 @@ class Plan:
     def tables(self) -> list[str]:
         """Those that no study makes."""
         names = []
-        if self.config.models or self.studies:
+        if self.scores or self.studies:
             names += ["scores", "coverage", "leaks", "overlap"]
             if self.config.evaluation.audit:
                 names.append("audit")

@@ -94,7 +94,7 @@ def known_supply(plan: Plan, name: str) -> Supply:
 
 
 def runs_progress(plan: Plan, datasets: dict[str, Record]) -> dict[str, list[Record]]:
-    paces = {name: pace_of(name) for name in (*plan.runs, *plan.singing.runs)}
+    paces = {name: pace_of(name) for name in (*plan.runs, *plan.contours, *plan.singing.runs)}
     stages, hours = time_left(plan, {name: known_supply(plan, name) for name in plan.needs}, datasets, paces)
     models, scores = model_names(plan), mean_average_precisions(plan)
     runs = [

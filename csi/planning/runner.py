@@ -22,7 +22,7 @@ from csi.planning.finished import made_after
 from csi.planning.jobs import constraints, steps
 from csi.planning.jobs.bases import holds, record_basis, recorded_basis
 from csi.planning.jobs.job import STEPS, Job, Step
-from csi.planning.jobs.reports import copies, results, show_results
+from csi.planning.jobs.reports import copies, default_targets, show_results
 from csi.planning.jobs.stale import stale_outputs
 from csi.planning.meanings import claim
 from csi.planning.plan import Plan, load_plan
@@ -38,7 +38,8 @@ def begin(plan: Plan) -> None:
     """Make the working directory this plan's. Every real run starts here, Snakemake's too."""
     claim_folder()
     write_format()
-    claim(plan.config, plan.file, {*plan.needs, *(run.train for run in plan.runs.values() if run.train)})
+    trained_on = {run.train for run in (plan.runs | plan.contours).values() if run.train}
+    claim(plan.config, plan.file, {*plan.needs, *trained_on})
     mask_ledgers(places.audio(plan.config, ""))
 
 
@@ -69,7 +70,7 @@ def _files_meant(plan: Plan, target: str | Path) -> list[Path]:
 
 def jobs_for(plan: Plan, *targets: str | Path) -> Iterator[Job]:
     """The jobs that lead to these files or steps, or to all results. Each follows those that it depends on."""
-    waiting = [file for target in targets for file in _files_meant(plan, target)] if targets else results(plan)
+    waiting = [file for each in targets for file in _files_meant(plan, each)] if targets else default_targets(plan)
     makers: dict[Path, Job] = {}
     while waiting:
         if (file := waiting.pop()) not in makers:

@@ -1,6 +1,8 @@
-"""Training the contour encoder on melodies: the task that the loop runs. `python -m benchmarks.contours` calls it."""
+"""The job that makes a contour encoder from a midi set: it learns to find a melody's window from a hum of it."""
 
+import math
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,19 +11,34 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from csi.channels.melody.melodies import lines_of, slots_of
+from csi.channels.melody.melodies import lines_of, melodies_of, slots_of
 from csi.channels.melody.mistakes import hummed_notes, hummed_pitch
 from csi.channels.melody.windows import OVERHANG, POINTS, centred, melody_windows, moments
-from csi.models.contour import BITS
-from csi.models.devices import send
-from csi.training.loop import fit
+from csi.corpus.inventory import listed_entries
+from csi.corpus.sources.covers.midi import file_of
+from csi.corpus.tracks import Track
+from csi.errors import CsiError, UnusableAudio
+from csi.models.contour import BITS, Encoder
+from csi.models.encoders import MODEL_FILE
+from csi.models.files import write_file
+from csi.models.layers import scaled
+from csi.notes import read_midi
+from csi.settings import Run, Source, changes, stable_hash
+from csi.training.contour_calibration import calibrate, tunes_in
+from csi.training.loop import fit, record
+from csi.training.precision import number_type
 from csi.training.schedule import cosine_share
+from csi.workers import Job, isolated
 
 WIDTH, SIZE = 512, 64
 BEFORE, NOTES = 3, 36  # notes that are hummed before a window, and in all
 SINGABLE = 19  # semitones from a window's lowest note to its highest
 SLIP = 0.11  # of a window's length, by which either end of a hum's window may miss it
-BATCH, LEARNING_RATE, TEMPERATURE = 2_048, 3e-3, 0.04
+TEMPERATURE = 0.04
+WINDOWS_A_WORK = 435  # in an epoch; Lakh's then has about 1,500 batches of 2,048
+VALIDATION_WORKS, VALIDATION_WINDOWS = 400, 8_192
+PATIENCE = 60  # seconds to read a file
+CPU = torch.device("cpu")  # the hums are made there, and take longer than the network
 
 
 class Passages(NamedTuple):
@@ -59,28 +76,29 @@ def hummed_shapes(passages: Passages, random: np.random.Generator) -> np.ndarray
     return centred(hummed_pitch(pitches, slots, times, random), heard)
 
 
-def network() -> nn.Sequential:
+def network(width: int) -> nn.Sequential:
     """`csi.models.contour` computes the same without PyTorch."""
-    hidden = [layer for size in (POINTS, WIDTH, WIDTH) for layer in (nn.Linear(size, WIDTH), nn.ReLU())]
-    return nn.Sequential(*hidden, nn.Linear(WIDTH, SIZE))
+    hidden = [layer for size in (POINTS, width, width) for layer in (nn.Linear(size, width), nn.ReLU())]
+    return nn.Sequential(*hidden, nn.Linear(width, SIZE))
 
 
 class ContourTask:
     """InfoNCE: a hummed window has to pick its own melody's window out of the batch."""
 
-    dtype, capturable = torch.bfloat16, False
+    capturable = False
 
-    def __init__(self, training: Passages, validation: Passages, epochs: int, steps: int, device: torch.device) -> None:
-        self.model: nn.Module = network().to(device)
-        self.training, self.validation, self.device = training, validation, device
-        self.epochs, self.steps = epochs, steps
-        self.optimiser = torch.optim.AdamW(self.model.parameters(), LEARNING_RATE, weight_decay=0.05, fused=True)
+    def __init__(self, run: Run, training: Sequence[np.ndarray], validation: Sequence[np.ndarray]) -> None:
+        self.seed, self.settings = run.seed, run.training
+        self.model: nn.Module = network(scaled(WIDTH, self.settings.width))
+        self.training, unseen = passages_of(training), passages_of(validation)
+        self.validation = unseen.at(np.random.default_rng(0).permutation(len(unseen.shapes))[:VALIDATION_WINDOWS])
+        self.steps = math.ceil(WINDOWS_A_WORK * len(training) / self.settings.batch_size)
+        self.dtype = number_type(self.settings.precision, CPU, scales_loss=False)
+        self.optimiser = torch.optim.AdamW(self.model.parameters(), weight_decay=self.settings.weight_decay, fused=True)
 
     def _batch(self, passages: Passages, random: np.random.Generator) -> dict[str, Tensor]:
-        return {
-            "written": send(passages.shapes, self.device),
-            "hummed": send(hummed_shapes(passages, random), self.device),
-        }
+        shapes = {"written": passages.shapes, "hummed": hummed_shapes(passages, random)}
+        return {name: torch.from_numpy(each) for name, each in shapes.items()}
 
     def _cosines(self, batch: dict[str, Tensor]) -> Tensor:
         hummed, written = (functional.normalize(self.model(batch[name]).float()) for name in ("hummed", "written"))
@@ -88,17 +106,19 @@ class ContourTask:
 
     def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
         for step in range(first, self.steps):
-            share = cosine_share(epoch * self.steps + step, self.epochs * self.steps)
-            self.optimiser.param_groups[0]["lr"] = share * LEARNING_RATE
-            random = np.random.default_rng([epoch, step])
-            yield self._batch(self.training.at(random.integers(len(self.training.shapes), size=BATCH)), random)
+            share = cosine_share(epoch * self.steps + step, self.settings.epochs * self.steps)
+            self.optimiser.param_groups[0]["lr"] = share * self.settings.learning_rate
+            random = np.random.default_rng([self.seed, epoch, step])
+            rows = random.integers(len(self.training.shapes), size=self.settings.batch_size)
+            yield self._batch(self.training.at(rows), random)
 
     def step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        loss = functional.cross_entropy(self._cosines(batch) / TEMPERATURE, torch.arange(BATCH, device=self.device))
+        cosines = self._cosines(batch)
+        loss = functional.cross_entropy(cosines / TEMPERATURE, torch.arange(len(cosines)))
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()
-        return {"loss": loss.detach()}
+        return {"task": loss.detach()}
 
     def end_epoch(self, losses: dict[str, float]) -> None:
         pass
@@ -118,21 +138,44 @@ class ContourTask:
 
 
 @torch.no_grad()
-def _with_bits(layers: list[nn.Linear]) -> dict[str, np.ndarray]:
+def with_bits(model: nn.Module) -> list[Tensor]:
     """Each layer as a matrix with its bias as the last row. The last is turned to `BITS` random directions."""
+    layers = [layer for layer in model.children() if isinstance(layer, nn.Linear)]
     matrices = [torch.vstack([layer.weight.T, layer.bias]) for layer in layers]
     rotations = torch.linalg.qr(torch.randn(BITS // SIZE, SIZE, SIZE, generator=torch.Generator().manual_seed(0))).Q
     matrices[-1] = matrices[-1] @ torch.hstack(list(rotations))
-    return {str(number): matrix.half().contiguous().numpy() for number, matrix in enumerate(matrices)}
+    return [matrix.half() for matrix in matrices]
 
 
-def train(
-    training: Sequence[np.ndarray], validation: Sequence[np.ndarray], epochs: int, steps: int, folder: Path
-) -> dict[str, np.ndarray]:
-    """From tracks' melodies to an `Encoder`'s layers, of the best epoch. A stopped training continues from `folder`."""
-    torch.manual_seed(0)
-    known, unseen, device = passages_of(training), passages_of(validation), torch.device("cpu")
-    unseen = unseen.at(np.random.default_rng(0).permutation(len(unseen.shapes))[: 4 * BATCH])
-    task = ContourTask(known, unseen, epochs, steps, device)
-    fit(task, epochs, device, folder, (len(known.shapes), epochs, steps))
-    return _with_bits([layer for layer in task.model.children() if isinstance(layer, nn.Linear)])
+def read_melodies(track: Track, source: Source, cache: Path) -> np.ndarray:
+    try:
+        return melodies_of(read_midi(file_of(track, source, cache)))
+    except CsiError as error:
+        raise UnusableAudio(str(error)) from None
+
+
+def melodies_in(part: str, manifest: Path, source: Source, cache: Path, threads: int) -> list[np.ndarray]:
+    """Of one file of each work, in an order that is random and fixed. A file that cannot be read is passed over."""
+    works = {entry.track.work: entry.track for entry in listed_entries(manifest) if entry.parts["unseen"] == part}
+    tracks = (works[work] for work in sorted(works, key=stable_hash))
+    jobs = (Job(track.track, read_melodies, (track, source, cache), PATIENCE) for track in tracks)
+    with closing(isolated(jobs, threads)) as results:
+        found = [each for each in results if isinstance(each, np.ndarray) and len(each)]
+    if not found:
+        raise CsiError(f"The {part} part of {manifest} has no melody. Give the data set more MIDI files.")
+    return found
+
+
+def train(run: Run, folder: Path, manifest: Path, source: Source, cache: Path, threads: int = 1) -> None:
+    """Train one run into `folder`, or continue it, and calibrate the encoder of its best epoch."""
+    torch.set_num_threads(threads)
+    torch.manual_seed(run.seed)
+    training, validation = (melodies_in(part, manifest, source, cache, threads) for part in ("train", "val"))
+    tunes = tunes_in(training)
+    task = ContourTask(run, training, validation[:VALIDATION_WORKS])
+    progress = fit(task, run.training.epochs, CPU, folder, (changes(run), [len(each) for each in training]))
+    layers = with_bits(task.model)
+    calibration = calibrate(Encoder([layer.float().numpy() for layer in layers]), tunes)
+    record(folder, run, {"works": len(training), "device": "cpu"}, progress)
+    numbered = {str(number): layer for number, layer in enumerate(layers)}
+    write_file(folder / MODEL_FILE, "contour", numbered, run=run, calibration=calibration)

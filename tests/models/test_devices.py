@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from csi.cli import step
 from csi.errors import CsiError
 from csi.models.devices import ALLOTTED, choose_device
+from csi.planning.calls import call
 
 FAULTS = {  # what `is_available` says, and what the first computation raises
     "old driver": (False, RuntimeError("The NVIDIA driver on your system is too old (found version 12040). Please")),
@@ -35,7 +35,7 @@ def test_a_job_that_was_given_the_gpu_stops(reason, monkeypatch):
         with pytest.raises(CsiError, match=f"{reason}.*\nInstall a PyTorch"):
             choose_device(name)
     with pytest.raises(CsiError, match=reason):
-        step.run_step("extract", {"workers_device": "auto"})
+        call(print, {}, [], workers_device="auto")
     assert choose_device("cpu").type == "cpu"
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from commands import as_json
 from safetensors.numpy import load_file
 
-import csi
+from csi.models.headers import model_file
 
 LIBRARIES = Path(__file__).parent / "libraries"
 COVER, HUM, CONCERT = "inbox/cover.wav", "inbox/hum.wav", "inbox/concert.wav"
@@ -32,8 +32,7 @@ def digest(data):
 
 def shipped_arrays():
     """By their digests. Half precision is widened, as it is in a copy."""
-    files = Path(csi.__file__).parent.glob("models/weights/starter-v1*.safetensors")
-    arrays = [array for file in files for array in load_file(file).values()]
+    arrays = list(load_file(model_file("starter-v1")).values())
     arrays += [array.astype("<f4") for array in arrays]
     return {digest(array.tobytes()): array.tobytes() for array in arrays}
 

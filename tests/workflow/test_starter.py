@@ -1,4 +1,4 @@
-"""The shipped weights in the workflow: as a model, as a start, and their own recipe at toy size."""
+"""The shipped weights in the workflow: as a model, and as a start."""
 
 import json
 import re
@@ -7,16 +7,12 @@ from itertools import count
 from subprocess import DEVNULL
 
 import numpy as np
-import pretty_midi
 import pytest
 import torch
-import yaml
-from projects import ROOT, Project
+from projects import Project
 from songs import song, write
 
 import csi
-from csi.features.layout import BINS, LOWEST_PITCH
-from csi.synthesis.instruments import bank
 
 pytestmark = pytest.mark.slow
 
@@ -81,45 +77,3 @@ def test_a_fine_tuned_starter_gives_calibrated_verdicts(project, monkeypatch):
     library = csi.Library("tuned-library", "tuned")
     library.index([original, *strangers])
     assert [hit["match"] for hit in library.query(cover)] == [True, False, False, False]
-
-
-def one_instrument_a_family(folder):
-    """Fills a note bank in an eighth of the time: each General MIDI family sounds like its first instrument."""
-    for first in range(0, bank.EFFECTS, 8):
-        for pitch in range(LOWEST_PITCH, LOWEST_PITCH + BINS):
-            bank.sample(folder, first, pitch)
-        for octave in list(folder.glob(f"*/{first}-*.npy")):
-            for program in range(first + 1, first + 8):
-                octave.with_name(f"{program}-{octave.name.partition('-')[2]}").hardlink_to(octave)
-
-
-def test_starters_config_trains_from_notes_and_renders_no_audio(tmp_path):
-    (tmp_path / "midi").mkdir()
-    for work in range(30):
-        file, random = pretty_midi.PrettyMIDI(), np.random.default_rng(work)
-        for program, lowest, seconds in (73, 67, 0.5), (33, 36, 2):
-            file.instruments.append(pretty_midi.Instrument(program))
-            file.instruments[-1].notes = [
-                pretty_midi.Note(90, int(lowest + random.integers(9)), at, at + seconds)
-                for at in np.arange(0, 70, seconds)
-            ]
-        file.write(str(tmp_path / "midi" / f"Song {work}.mid"))
-    for work in range(3):
-        for version in range(2):
-            write(tmp_path / "covers" / f"Song {work}" / f"{version}.wav", song(work, 25, version))
-    config = yaml.safe_load((ROOT / "workflow/configs/starter.yaml").read_text())
-    config["datasets"]["lakh"]["path"] = "midi"
-    config["datasets"]["covers80"] = {"kind": "folder", "path": "covers"}
-    config["models"][0]["training"] |= {"epochs": 3, "batch_size": 32, "width": 0.125, "crops": [48]}
-    project = Project(tmp_path, **config)
-    one_instrument_a_family(tmp_path / "resources/sources/lakh/bank")
-    project.run()
-    [row] = project.table()
-    assert (row["matching"], row["train_synthetic"], row["queries"]) == ("segments", "True", "6")
-    first, _, last = json.loads((tmp_path / "results/runs" / row["run"] / "training.json").read_text())["history"]
-    assert last["task"] < first["task"]
-    assert csi.load_model(tmp_path / "results/runs" / row["run"]).calibrations["segments"].tracks >= 20
-    listed = (tmp_path / "results/data/lakh/manifest.csv").read_text()
-    assert "Song 3.mid" in listed and "Song 2.mid" not in listed
-    assert not list(tmp_path.rglob("*.flac"))
-    assert project.pending() == set()

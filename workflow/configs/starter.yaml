@@ -1,4 +1,4 @@
-# Reproduces the `starter` weights, on a GPU. docs/results/search.md is their card.
+# Remakes `starter-v1` on a GPU, with its whitening, aligner and calibration. docs/results/search.md is its card.
 datasets:
   lakh: {kind: midi, exclude: [covers80]}  # downloaded, unless `path` is given
   covers80: {kind: covers80}

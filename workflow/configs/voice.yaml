@@ -1,4 +1,4 @@
-# How the shipped transcriber, `voice`, is trained: Lakh melodies, sung to words from text-to-speech voices.
+# Remakes the transcriber `voice-v2`: Lakh melodies, sung to words from text-to-speech voices.
 singing:
   datasets:
     lakh: {kind: midi, clips: 3000, words: true}  # downloaded, unless `path` is given

@@ -134,6 +134,11 @@ def results(plan: Plan) -> list[Path]:
     return [*page(plan).inputs, *page.outputs(plan)]
 
 
+def default_targets(plan: Plan) -> list[Path]:
+    """The results, and the models that no result reads."""
+    return [*results(plan), *map(places.model, plan.contours)]
+
+
 def copies(plan: Plan) -> dict[Path, Path]:
     """Each place in `results/`, with the file of the config's own folder that it shows."""
     return {places.RESULTS / path.relative_to(plan.folder): path for path in results(plan)}

@@ -12,6 +12,7 @@ from csi.planning.jobs import estimates
 from csi.planning.jobs.bases import clips_of, leaks_in, tracks_of
 from csi.planning.jobs.estimates import Need, audio_seconds, reading, track_count
 from csi.planning.jobs.job import SOONER, Basis, Job, at, step
+from csi.planning.jobs.sets import cover_set
 from csi.planning.plan import Plan
 from csi.settings import Run, Selection, Split
 from csi.singing.checkpoints import is_fetched
@@ -84,9 +85,27 @@ def _priority(plan: Plan, seed: int) -> float:
     return 1 + (SOONER - 2) * (1 - _seed_rank(plan, seed) / len(plan.config.seeds))
 
 
+def _contour_training(plan: Plan, name: str) -> Job:
+    """It reads the MIDI files themselves, since the note shards hold no melodies."""
+    run = plan.contours[name]
+    data = cover_set(plan, dataset := run.train or "")
+
+    def need() -> Need:
+        """Each file's windows are held in memory, and each epoch hums some of them."""
+        files = track_count(plan, dataset)
+        seconds = 300 + 0.02 * files * run.training.epochs
+        return reading(plan, dataset, seconds=seconds, megabytes=files, threads=run.training.threads)
+
+    read = dict(manifest=data.manifest, source=data.source, cache=data.cache)
+    arguments = dict(run=run, folder=places.run(name), **read, threads=1)
+    return Job(arguments, function="csi.training.contours:train", inputs=[data.manifest], need=need)
+
+
 @step("csi.training.covers:train", at(places.model, places.training))
 def train(plan: Plan, run: str) -> Job:
     """Train and finish one run."""
+    if run in plan.contours:
+        return _contour_training(plan, run)
     settings = plan.runs[run]
     catalogue, split, own_clusters = places.trained_on(settings), settings.split, _clusters_of(settings)
     left_out = plan.left_out(settings.train) if catalogue else None

@@ -15,7 +15,7 @@ from csi.storage.migrations.calibrations import calibration_of
 from csi.storage.migrations.settings import todays_run
 
 STARTER = "starter-v1"
-WEIGHTS = Path(__file__).parents[2] / "models" / "weights"
+WHOLE_STARTER = Path(__file__).parents[2] / "models" / "weights" / f"{STARTER}.safetensors"  # which never changes
 # An array that only a model of that normalisation has.
 SIGNS = {
     "norm.0.mean": "centred",
@@ -37,14 +37,11 @@ def _run(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _calibrations(stored: dict[str, Any]) -> dict[str, Any]:
+    if stored["run"].get("release") == STARTER:
+        with safe_open(WHOLE_STARTER, "np") as file:
+            return json.loads(json.loads(file.metadata()["csi"])["settings"])["calibrations"]
     old = {"segments": stored.get("calibration"), "frames": stored.get("aligned")}
-    return {"calibrations": {channel: calibration_of(each) for channel, each in old.items() if each}}
-
-
-def _starters_calibrations() -> dict[str, Any]:
-    with safe_open(WEIGHTS / f"{STARTER}.aligner.safetensors", "np") as file:
-        aligned = json.loads(json.loads(file.metadata()["csi"])["settings"])
-    return _calibrations(aligned | {"calibration": json.loads((WEIGHTS / f"{STARTER}.json").read_bytes())})
+    return {channel: calibration_of(each) for channel, each in old.items() if each}
 
 
 def description(found: int, stored: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
@@ -59,7 +56,7 @@ def description(found: int, stored: dict[str, Any], names: Collection[str]) -> d
         "features": stored["features"],
         "normalisation": next((kind for name, kind in SIGNS.items() if name in names), "none"),
         "matching": stored.get("matching"),
-        **(_starters_calibrations() if stored["run"].get("release") == STARTER else _calibrations(stored)),
+        "calibrations": _calibrations(stored),
     }
 
 
@@ -70,5 +67,5 @@ def arrays(found: int, stored: dict[str, Any], described: dict[str, Any], framew
     stored = {RENAMED.get(name, name): array for name, array in stored.items()}
     if described["run"].get("release") != STARTER:
         return stored
-    with safe_open(WEIGHTS / f"{STARTER}.aligner.safetensors", framework) as file:
-        return {f"aligner.{name}": file.get_tensor(name) for name in ("projection", "cohort")} | stored
+    with safe_open(WHOLE_STARTER, framework) as file:
+        return {name: file.get_tensor(name) for name in ("aligner.projection", "aligner.cohort")} | stored

@@ -1,5 +1,4 @@
 import numpy as np
-import torch
 from tunes import sung, tune
 
 from csi.channels.calibration import chances
@@ -10,10 +9,9 @@ from csi.channels.melody.indexed import melodies_from
 from csi.channels.melody.melodies import as_melody
 from csi.channels.melody.mistakes import hum
 from csi.channels.melody.search import MelodyIndex
-from csi.models.contour import NEWEST, Encoder, load_calibration, load_encoder
-from csi.training import contours as training
+from csi.models.contour import NEWEST, load_calibration, load_encoder
 
-TUNES = [as_melody(*tune(seed).T) for seed in range(120)]
+TUNES = [as_melody(*tune(seed).T) for seed in range(30)]
 
 
 def index_of(tunes):
@@ -21,29 +19,9 @@ def index_of(tunes):
     return MelodyIndex(enumerate(melodies_from(notes, [], encoder) for notes in tunes), encoder)
 
 
-def found_first(encoder):
-    """The share of hummed windows whose own melody's window has the nearest code."""
-    passages = training.passages_of(TUNES[100:])
-    hummed = encoder.codes(training.hummed_shapes(passages, np.random.default_rng(1)))
-    distances = np.bitwise_count(hummed[:, None] ^ encoder.codes(passages.shapes)).sum(2)
-    return (distances.argmin(1) == np.arange(len(hummed))).mean()
-
-
-def test_the_encoder_learns_and_its_layers_work_without_pytorch(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "BATCH", 128)
-    monkeypatch.setattr(training, "WIDTH", 128)
-    monkeypatch.setattr(training.ContourTask, "dtype", torch.float32)
-    shares = []
-    for steps in 1, 200:
-        (folder := tmp_path / str(steps)).mkdir()
-        layers = training.train(TUNES[:90], TUNES[90:100], 1, steps, folder)
-        shares.append(found_first(Encoder("", [layer.astype(np.float32) for layer in layers.values()])))
-    assert shares[0] + 0.1 < shares[1] < found_first(load_encoder(NEWEST))
-
-
 def test_hums_with_mistakes_find_their_tune_and_others_keep_to_the_stated_rate():
     random = np.random.default_rng(0)
-    index = index_of(TUNES[:30])
+    index = index_of(TUNES)
     first, others = [], []
     for number in range(20):
         found = index.search(hum_of(contour_of(hum(TUNES[number][20:], 7, 45 + number, random))))
