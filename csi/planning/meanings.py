@@ -56,7 +56,7 @@ def with_marks(config: Config, file: Path) -> Config:
 def claim(config: Config, file: Path, datasets: Iterable[str]) -> None:
     """Record what a config that is being run means by these sets, and how it scores."""
     claims, meant = _claims(), meanings(config)
-    for name in meant.keys() & {*datasets, MATCHING, EXCERPTS}:
+    for name in sorted(meant.keys() & {*datasets, MATCHING, EXCERPTS}):
         meaning, mark = meant[name], config.marks.get(name, "")
         others = {other: each for other, each in claims.get(name, {}).items() if each[1] != mark or each[0] == meaning}
         claims[name] = others | {str(portable(file)): [meaning, mark]}

@@ -3,6 +3,7 @@
 import ast
 import sys
 from collections.abc import Iterator
+from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -32,23 +33,29 @@ def _own_file(module: str) -> Path | None:
     top = module.partition(".")[0]
     if top == "csi" or top in sys.stdlib_module_names or not (file := module_file(module)):
         return None
-    in_environment = {"site-packages", "dist-packages"} & set(file.parts)
+    if {"site-packages", "dist-packages"} & set(file.parts):
+        return None
     folder = file.parents[module.count(".") + 1 if file.stem == "__init__" else module.count(".")]
     put_by_pip = any(folder.glob(f"{top}-*.dist-info"))  # as `pip install --target` does
-    return None if in_environment or put_by_pip else file
+    return None if put_by_pip else file
+
+
+@cache  # every cell of a study asks
+def _import_statements(source: bytes) -> list[ast.Import | ast.ImportFrom]:
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):  # compiled, or a mistake that importing it will name
+        return []
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
 def _imports(module: str, file: Path) -> Iterator[str]:
     """Every dotted name that the file imports, also within a function. Some are a module's attributes."""
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
-    try:
-        tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError):  # compiled, or a mistake that importing it will name
-        return
-    for node in ast.walk(tree):
+    for node in _import_statements(file.read_bytes()):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
+        else:
             try:
                 source = resolve_name("." * node.level + (node.module or ""), package)
             except ImportError:  # it leads out of the package
