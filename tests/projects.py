@@ -1,4 +1,4 @@
-"""A working directory in which tests run the real workflow and command line."""
+"""A working directory in which tests run a config's jobs, the real workflow and the command line."""
 
 import csv
 import os
@@ -7,11 +7,12 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import yaml
 
+from csi.planning.runner import run_jobs
 from csi.workers import ONE_THREAD
 
 ROOT = Path(__file__).parents[1]
@@ -65,7 +66,17 @@ class Project:
         assert "csi failed unexpectedly" not in output, output
         return output
 
+    def make(self, *targets):
+        """Run the jobs in this process, and return those that ran. For a test of what they write."""
+        with chdir(self.folder):
+            return run_jobs(*targets)
+
+    def logged(self):
+        """By the last run of each job."""
+        return "".join(log.read_text(encoding="utf-8") for log in sorted(self.folder.glob("logs/*/*.log")))
+
     def run(self, *arguments, fails=False):
+        """Run them through Snakemake. For a test of what runs again, of a fault, or of what is printed."""
         return self.csi("run", "--cores", "2", *arguments, fails=fails)
 
     def snakemake(self, *arguments):

@@ -18,9 +18,10 @@ import tempfile
 from contextlib import suppress
 
 LIBRARIES = """
-av faiss filelock h5py jinja2 matplotlib.figure matplotlib.backends.backend_agg mir_eval numba pandas
-pydantic.dataclasses requests safetensors.torch scipy.signal scipy.stats snakemake.cli snakemake.workflow soundfile soxr
-torch torch._dynamo torch.utils.tensorboard tqdm
+av faiss filelock h5py jinja2 matplotlib.backends.backend_agg matplotlib.backends.backend_pdf
+matplotlib.backends.backend_svg matplotlib.figure mir_eval mutagen numba pandas pydantic.dataclasses requests
+safetensors.torch scipy.signal scipy.stats smart_open snakemake.cli snakemake.workflow soundfile soxr torch
+torch._dynamo torch.utils.tensorboard tqdm
 """
 MOST_FILES = 16  # that a client has open
 

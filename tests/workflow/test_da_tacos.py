@@ -16,7 +16,8 @@ def project(tmp_path):
 
 def test_qmax_is_scored_on_it_whatever_matching_is_asked_for(project):
     project.configure(evaluation={"matching": "segments"})
-    assert "W_0/P_2.h5" in project.run(SCORES)
+    project.make(SCORES)
+    assert "W_0/P_2.h5" in project.logged()
     [row] = project.table()
     assert (row["matching"], row["tracks"], row["queries"], float(row["map"])) == ("qmax", "10", "8", 1)
     assert row["collapsed"].lower() == "false"
@@ -26,10 +27,10 @@ def test_qmax_is_scored_on_it_whatever_matching_is_asked_for(project):
 @pytest.mark.slow
 def test_another_feature_is_extracted_from_the_same_files_and_a_cqt_model_is_refused(project):
     project.configure(models=["qmax", "2dfm"], evaluation={"query_seconds": [10, 30]})
-    project.run()
+    project.make()
     assert min(float(row["map"]) for row in project.table()) > 0.9
     project.configure(datasets={"tacos": {"kind": "da-tacos", "path": "tacos", "feature": "crema"}})
-    project.run(SCORES)
+    project.make(SCORES)
     assert max(float(row["map"]) for row in project.table()) < 0.7
     project.configure(models=["starter"])
     assert "has only chroma" in project.csi("check", fails=True)

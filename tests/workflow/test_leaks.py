@@ -43,7 +43,8 @@ def test_copies_of_held_out_recordings_are_left_out_of_training_unless_they_are_
     copy(folder / "mine/6-0.wav", folder / "mine/0-0.wav", first=9_000)
     shutil.copy(folder / "mine/7-1.wav", folder / "mine/1-0.wav")
     copy(folder / "mine/4-0.wav", folder / "mine/2-0.wav")
-    assert "3 tracks of mine (official split) are held-out recordings" in project.run()
+    project.make()
+    assert "3 tracks of mine (official split) are held-out recordings" in project.logged()
     copies = {
         (row["name"][-7:], row["parts"], row["action"]) for row in project.table("leaks") if row["kind"] == "copy"
     }
@@ -54,7 +55,7 @@ def test_copies_of_held_out_recordings_are_left_out_of_training_unless_they_are_
     assert "held-out recordings: 3, left out of training" in page and "No work, video or recording" not in page
 
     project.configure(datasets={"mine": project.config["datasets"]["mine"] | {"leaks": "keep"}})
-    project.run()
+    project.make()
     assert (trained_tracks(project), project.table()[0]["leaked_works"]) == (8, "2")
     assert "leaks-keep" in project.table()[0]["run"]
 

@@ -39,6 +39,7 @@ def real_rows(data):
 
 @pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_dead_throttled_and_cut_links(tmp_path, request, real):
+    """Snakemake downloads in both. Only in one does it go on, since the set's full size calls for dozens of jobs."""
     rows = real_rows(request.getfixturevalue("real_data")) if real else made_up_rows()
     every = [row for part in rows.values() for row in part]
     audio = {
@@ -71,17 +72,20 @@ def test_dead_throttled_and_cut_links(tmp_path, request, real):
         output = project.run(fails=True)
         assert "not a bot" in output
         server.routes |= {path: reply for path, reply in audio.items() if path not in (dead, cut, throttled)}
-        output += project.run()
+        targets = [] if real else ["results/data/shs100k/downloaded"]
+        output += project.run(*targets)
         assert server.headers[-1]["X-Token"] == "s3cret"
+        assert project.pending(*targets) == set()
+        project.configure(download=download | {"enabled": False})
+        assert "download" not in project.pending()
+    if not real:
+        project.make()
 
     assert [(row["tracks"], float(row["coverage"]), row["split"]) for row in project.table()] == [
         ("7", 7 / 9, "official")
     ] * 2
     outcomes = {row["outcome"]: row["videos"] for row in json.loads(project.csi("status", "--json"))["downloads"]}
     assert outcomes == {"ok": 22, "gone": 1, "transient": 1}
-    assert project.pending() == set()
     written = [path for path in project.folder.rglob("*") if path.is_file() and path.name != "config.yaml"]
     assert "s3cret" not in output
     assert not [path for path in written if b"s3cret" in path.read_bytes()]
-    project.configure(download=download | {"enabled": False})
-    assert "download" not in project.pending()

@@ -41,7 +41,7 @@ def project(tmp_path_factory):
     # A group's name depends on where its files lie. It decides the split, and so the few tracks that calibrate.
     manifest, numbers = tmp_path / "works.csv", defaultdict(count().__next__)
     manifest.write_text(re.sub(r"work-\w+", lambda name: f"work-{numbers[name[0]]}", manifest.read_text()))
-    project.run()
+    project.make()
     return project
 
 

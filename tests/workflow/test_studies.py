@@ -1,11 +1,11 @@
-"""All ten studies through the real workflow, on tiny data and with a user's own encoder."""
+"""All ten studies from recordings to tables, on tiny data and with a user's own encoder."""
 
 import csv
 import json
 
 import numpy as np
 import pytest
-from projects import TINY, Project, trainings
+from projects import TINY, Project
 from toys import tune_folder
 
 pytestmark = pytest.mark.slow
@@ -46,7 +46,7 @@ def finished(tmp_path_factory):
     datasets = {name: {"kind": "folder", "path": name} for name in works}
     config = {"train": "main", "test": ["held"], "collection": "mine", "training": TINY}
     project = Project(folder, datasets=datasets, studies=studies, **config)
-    project.output = project.run()
+    project.jobs = project.make()
     return project
 
 
@@ -108,7 +108,7 @@ def test_the_statistics_the_figure_and_the_page(finished):
 
 def test_a_run_that_studies_share_is_trained_once(finished):
     named = [row["runs"] for study in SCORED for row in finished.table(study)]
-    trained = trainings(finished.output)
+    trained = [job.wildcards["run"] for job in finished.jobs if job.step == "train"]
     assert sorted(trained) == sorted(set(named))
     assert (len(named), len(trained)) == (45, 28)
-    assert finished.pending() == set()
+    assert finished.make() == []
