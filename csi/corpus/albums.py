@@ -31,7 +31,7 @@ MOVEMENT = re.compile(r"([IVX]{1,5})\s?[.:)-]\s")
 PIECE = re.compile(r"\b(sonat[ae]|symphon(y|ie)|sinfoni[ae]|concerto|quartet|trio|suite|partita) (n[or]?|op) ?\d")
 
 
-class Filed(NamedTuple):
+class TaggedTrack(NamedTuple):
     track: Track
     tags: Tags  # its file's
     source: Path  # the folder or the file that the user named
@@ -108,7 +108,7 @@ def _song(tags: Tags) -> str:
     return f"{tags['artist']} - {title}"
 
 
-def own_works(files: Sequence[Filed]) -> list[str]:
+def own_works(files: Sequence[TaggedTrack]) -> list[str]:
     """For tracks that each count as a song. One whose tags do not say which song it is has its id as its work."""
     credits = [each.credits for each in files]
     songs = list(map(_song, credits))
@@ -121,7 +121,7 @@ def own_works(files: Sequence[Filed]) -> list[str]:
     return [song if is_telling(song, tags) else each.track.track for each, song, tags in rows]
 
 
-def holds_songs(folder: Path, files: Sequence[Filed]) -> bool:
+def holds_songs(folder: Path, files: Sequence[TaggedTrack]) -> bool:
     """Whether the tags of a folder's files, or its cue sheet, show different songs and not versions of one."""
     credits = [each.credits for each in files]
     untitled = sum(bool(each.track.start or each.track.end) and "title" not in each.credits for each in files)
@@ -129,7 +129,7 @@ def holds_songs(folder: Path, files: Sequence[Filed]) -> bool:
     return is_mixed or is_album(folder.name, credits)
 
 
-def mixed_folders(files: Sequence[Filed], among: Collection[Path]) -> set[Path]:
+def mixed_folders(files: Sequence[TaggedTrack], among: Collection[Path]) -> set[Path]:
     """Those `among` the files' folders whose name is no work's.
 
     Works' folders lie within a folder that was named, or were named together, as by `covers/*`. Any other that holds

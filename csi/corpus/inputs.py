@@ -9,7 +9,7 @@ from pathlib import Path
 
 from csi.audio import EXTENSIONS
 from csi.audio.tags import read_tags
-from csi.corpus.albums import Filed, mixed_folders, own_works
+from csi.corpus.albums import TaggedTrack, mixed_folders, own_works
 from csi.corpus.manifest import read_manifest
 from csi.corpus.recordings import Recordings, is_sheet
 from csi.corpus.sources.covers import covers80, folder
@@ -121,11 +121,11 @@ def tracks_with_works(names: Iterable[str | Path]) -> list[Track]:
     """As `named_tracks`, but it reads tags, and the songs of an album or of a flat folder are each a work."""
     names, tags = list(names), cache(read_tags)
     tracks: list[Track] = []
-    filed: dict[str, Filed] = {}
+    filed: dict[str, TaggedTrack] = {}
     for path, found in zip(map(file_named, names), tracks_by_name(names), strict=True):
         tracks += found
         if not _is_manifest(path):
-            filed |= {each.track: Filed(each, tags(each.path), path.absolute()) for each in found}
+            filed |= {each.track: TaggedTrack(each, tags(each.path), path.absolute()) for each in found}
     files = list(filed.values())
     mixed = mixed_folders(files, {each.folder for each in files})
     works = {each.track.track: work for each, work in zip(files, own_works(files), strict=True) if each.folder in mixed}

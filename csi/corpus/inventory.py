@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from csi.corpus.downloading.holdings import holdings, locate
+from csi.corpus.downloading.audio_files import audio_files, locate
 from csi.corpus.downloading.ledger import Attempt, read_ledger
 from csi.corpus.rendering import rendered_path
 from csi.corpus.sources import kind_of, read_listed
@@ -86,7 +86,7 @@ def take_inventory(
     entries = listed_entries(manifest)
     if any(each.split == "seen" and each.part != "all" for each in wanted) and (shortfall := seen_shortfall(entries)):
         log.warning(shortfall)
-    held, ledger = holdings(source, audio), read_ledger(audio)
+    held, ledger = audio_files(source, audio), read_ledger(audio)
     with _digests(digests) as digest:
         for index, entry in enumerate(tqdm(entries, desc="inventory", unit="track", disable=None)):
             if not entry.within(*wanted):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from csi.corpus.albums import Filed, mixed_folders, own_works
+from csi.corpus.albums import TaggedTrack, mixed_folders, own_works
 from csi.library.listings import Listing, place
 
 
@@ -15,7 +15,7 @@ def with_works(named: Mapping[str, Listing], others: Collection[Listing], counts
     `counts` gains how many of those folders hold different `songs`, and how many one `work`.
     """
     listings = {**named, **{place(each.track): each for each in others}}
-    files = [Filed(each.track, each.tags or {}, Path(each.source)) for each in listings.values()]
+    files = [TaggedTrack(each.track, each.tags or {}, Path(each.source)) for each in listings.values()]
     touched = {each.path.parent for each in named.values()}
     mixed = mixed_folders(files, touched)
     counts.update("songs" if folder in mixed else "work" for folder in touched)

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Literal
 
 from csi.audio import EXTENSIONS
+from csi.corpus.downloading.audio_files import audio_files, locate
 from csi.corpus.downloading.fetch import NotFetched, offline
-from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import read_ledger
 from csi.corpus.inventory import listed_entries
 from csi.corpus.sources import kind_of, list_tracks
@@ -33,7 +33,7 @@ class Shelf:
     """What a set's folders and its ledger say of a track."""
 
     def __init__(self, source: Source, audio: Path, settings: Download) -> None:
-        self.held, self.ledger, self.settings = holdings(source, audio), read_ledger(audio), settings
+        self.held, self.ledger, self.settings = audio_files(source, audio), read_ledger(audio), settings
 
     def standing(self, track: Track) -> Standing:
         if path := locate(track, self.held):

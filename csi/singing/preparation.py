@@ -13,9 +13,9 @@ from tqdm import tqdm
 
 from csi.audio import decode
 from csi.corpus.clips import Clip, Simulation, SungSource
+from csi.corpus.downloading.audio_files import audio_files, locate
 from csi.corpus.downloading.download import download_listed
 from csi.corpus.downloading.fetch import fetch
-from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import read_ledger
 from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.manifest import write_manifest
@@ -102,7 +102,7 @@ def why_unusable(clip: Clip) -> str:
 
 def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator[Preparation]:
     """With `simulate` a clip gives two, and the first goes through the same resynthesis unchanged."""
-    held, videos = holdings(Source("manifest"), audio), without_secrets(clips, read_ledger(audio))
+    held, videos = audio_files(Source("manifest"), audio), without_secrets(clips, read_ledger(audio))
     clips = [replace(clip, path=locate(video, held)) for clip, video in zip(clips, videos, strict=True)]
     parts: dict[str, str] = {}  # where each recording was first met
     versions = (formants.VERSION, speech.VERSION, vocoder.VERSION) if source.words else (formants.VERSION,)

@@ -156,7 +156,7 @@ def test_a_dead_link_is_no_sign_that_downloads_work(server, monkeypatch):
     assert f"{sys.executable} -m pip install --upgrade 'yt-dlp" in str(stop.value)
 
 
-def test_a_witness_that_has_died_stops_nothing(server):
+def test_a_canary_that_has_died_stops_nothing(server):
     offer(server, good=[GOOD, GOOD, Reply(status=404)], bad=Reply(status=400))
     run()
     assert outcomes() == {"good": "ok", "bad": "unclear"}

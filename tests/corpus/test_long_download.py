@@ -85,4 +85,4 @@ def test_every_good_video_of_2000_is_fetched_and_every_dead_one_named(tmp_path, 
     assert missing == {url: f"{DEAD[message]}: {message}" for url, message in site.dead.items()}
     assert not module.in_doubt(*project)
     assert site.spells.keys() > set(SPELLS)
-    assert site.fetched < 1.1 * 1600  # witnesses cost little
+    assert site.fetched < 1.1 * 1600  # canaries cost little

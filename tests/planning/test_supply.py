@@ -8,7 +8,7 @@ from loopback import Reply, serve
 from projects import Project
 
 from csi.corpus.downloading import ledger
-from csi.corpus.downloading.holdings import download_path
+from csi.corpus.downloading.audio_files import download_path
 from csi.corpus.sources import list_tracks
 from csi.planning import places
 from csi.planning.forecast import forecast

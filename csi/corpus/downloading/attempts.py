@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from csi.audio import measure
+from csi.corpus.downloading.audio_files import download_path
 from csi.corpus.downloading.failures import classify
-from csi.corpus.downloading.holdings import download_path
 from csi.corpus.downloading.ledger import Attempt
 from csi.corpus.downloading.ytdlp import Client, Failed
 from csi.errors import UnusableAudio

@@ -16,8 +16,8 @@ from typing import NoReturn
 
 from csi.corpus.downloading import ledger
 from csi.corpus.downloading.attempts import Downloader, Video
+from csi.corpus.downloading.audio_files import audio_files, locate
 from csi.corpus.downloading.failures import DEAD, DOUBTFUL, classify
-from csi.corpus.downloading.holdings import holdings, locate
 from csi.corpus.downloading.ledger import Attempt
 from csi.corpus.downloading.videos import video_names
 from csi.corpus.downloading.ytdlp import Client
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 PAUSES = 7  # throttles in a row to wait out, each wait twice the last
 SUSPICIOUS = 10  # doubtful failures with no arrival among them, after which the fault may be ours
-WITNESSES = 3  # of the latest arrivals, since one or two may have died
+CANARIES = 3  # of the latest arrivals, since one or two may have died
 CONFIRMATIONS = 2  # failures between two arrivals, since one may be a moment's outage
 TURNS = 20  # for a doubted video in one run; then it is left to the next
 _FREEZE = "Run again to go on, or set download.enabled: false to use what has arrived."
@@ -53,7 +53,7 @@ def _pending(
     entries: list[Entry], wanted: list[Selection], source: Source, audio: Path, settings: Download
 ) -> list[Video]:
     """What is left to fetch. Held-out parts come first, so that a set frozen early can still be scored."""
-    held, records = holdings(source, audio), ledger.read_ledger(audio)
+    held, records = audio_files(source, audio), ledger.read_ledger(audio)
     trained = [each for each in wanted if each.part == "train"]
     entries = sorted((entry for entry in entries if entry.within(*wanted)), key=lambda entry: entry.within(*trained))
     videos: dict[str, Video] = {}
@@ -97,12 +97,12 @@ def _unmask(videos: list[Video], listed: Callable[[], Iterable[str]], audio: Pat
 class _Run:
     """Decides whose turn is next, and whether a failure is the video's fault.
 
-    A witness is a video that has arrived. Fetching it again shows whether the site serves this machine now.
+    A canary is a video that has arrived. Fetching it again shows whether the site serves this machine now.
     """
 
-    def __init__(self, videos: list[Video], witnesses: list[Video], downloader: Downloader) -> None:
+    def __init__(self, videos: list[Video], canaries: list[Video], downloader: Downloader) -> None:
         self.downloader, self.audio = downloader, downloader.audio
-        self.queue, self.witnesses = deque(videos), witnesses
+        self.queue, self.canaries = deque(videos), canaries
         self.doubted: deque[Video] = deque()  # each gets another turn straight after an arrival
         self.suspects: dict[str, Attempt] = {}  # the doubtful failures since the last arrival
         self.turns: Counter[str] = Counter()
@@ -112,29 +112,29 @@ class _Run:
 
     def work_through(self, show_left: Callable[[int], object]) -> None:
         arrived = False
-        while self.queue or (self.doubted and self.witnesses):
+        while self.queue or (self.doubted and self.canaries):
             arrived = self._another_turn() if arrived and self.doubted else self._advance()
             show_left(len(self.queue) + len(self.doubted))
-        if {suspect.outcome for suspect in self.suspects.values()} == {"setup"} and not self.witnesses:
+        if {suspect.outcome for suspect in self.suspects.values()} == {"setup"} and not self.canaries:
             self._stop()
 
     def _advance(self) -> bool:
-        """Whether the next video arrives. A witness stands in if none is queued, or after many failures."""
+        """Whether the next video arrives. A canary stands in if none is queued, or after many failures."""
         if self.queue and len(self.suspects) < SUSPICIOUS:
             video = self.queue.popleft()
             record = self._turn(video)
             if record.outcome in DOUBTFUL:
                 self._doubt(video)
             return record.outcome == "ok"
-        witnessed = self._ask_witnesses()
-        if witnessed is None:
+        probed = self._ask_canaries()
+        if probed is None:
             if len(self.suspects) >= SUSPICIOUS:
                 self._stop()
             return False
-        if witnessed.outcome in DOUBTFUL:
-            self._stop(witnessed)
-        self._heed(witnessed)
-        return witnessed.outcome == "ok"
+        if probed.outcome in DOUBTFUL:
+            self._stop(probed)
+        self._heed(probed)
+        return probed.outcome == "ok"
 
     def _another_turn(self) -> bool:
         """Try a doubted video. If it fails, the next one shows whose fault that was. Whether the last one arrived."""
@@ -161,8 +161,8 @@ class _Run:
         if own == "throttled" and video.name not in self.throttled:
             self.throttled.add(video.name)
             return record
-        witnessed = self._ask_witnesses()
-        if witnessed and witnessed.outcome == "ok":
+        probed = self._ask_canaries()
+        if probed and probed.outcome == "ok":
             return record._replace(outcome=own if own in DOUBTFUL else "transient")
         return record
 
@@ -176,19 +176,19 @@ class _Run:
             return record
         ledger.append(self.audio, video.name, record)
         if record.outcome == "ok":
-            self.witnesses.append(video)
+            self.canaries.append(video)
         elif record.outcome in DOUBTFUL:
             self.suspects[video.name] = record
         return record
 
-    def _ask_witnesses(self) -> Attempt | None:
-        """The first answer that is not doubtful, or else the last. None if no witness is left."""
+    def _ask_canaries(self) -> Attempt | None:
+        """The first answer that is not doubtful, or else the last. None if no canary is left."""
         answer = None
-        while self.witnesses and answer is None:
-            for witness in reversed(self.witnesses[-WITNESSES:]):
-                record = self.downloader.attempt(witness, keep=False)
+        while self.canaries and answer is None:
+            for canary in reversed(self.canaries[-CANARIES:]):
+                record = self.downloader.attempt(canary, keep=False)
                 if record.outcome in DEAD:
-                    self.witnesses.remove(witness)
+                    self.canaries.remove(canary)
                 elif record.outcome in DOUBTFUL:
                     answer = record
                 else:
@@ -214,18 +214,18 @@ class _Run:
         time.sleep(pause)
         self.throttles += 1
 
-    def _stop(self, witnessed: Attempt | None = None) -> NoReturn:
+    def _stop(self, probed: Attempt | None = None) -> NoReturn:
         """Nothing arrives, so the suspects are not to blame."""
         for name, suspect in self.suspects.items():
             ledger.append(self.audio, name, suspect._replace(outcome="setup"))
-        last = witnessed or list(self.suspects.values())[-1]
+        last = probed or list(self.suspects.values())[-1]
         # Under `--sdm conda` this job's Python, and so its yt-dlp, is not the one that the user installed.
         upgrade = shlex.join([sys.executable, "-m", "pip", "install", "--upgrade", "yt-dlp[default,deno]"])
         mend = f"Check the network and download.options, and upgrade yt-dlp with `{upgrade}`."
         raise CsiError(f"Nothing downloads. The last error: {last.message}\n{mend} {_FREEZE}")
 
 
-def _fetch_all(videos: list[Video], witnesses: list[Video], audio: Path, settings: Download) -> None:
+def _fetch_all(videos: list[Video], canaries: list[Video], audio: Path, settings: Download) -> None:
     from tqdm import tqdm
 
     client = Client(settings.options, audio / ".incoming")
@@ -233,7 +233,7 @@ def _fetch_all(videos: list[Video], witnesses: list[Video], audio: Path, setting
         closing(Downloader(client, audio, settings.pause)) as downloader,
         tqdm(total=len(videos), desc="download", unit="video", disable=None) as bar,
     ):
-        _Run(videos, witnesses, downloader).work_through(lambda left: bar.update(len(videos) - left - bar.n))
+        _Run(videos, canaries, downloader).work_through(lambda left: bar.update(len(videos) - left - bar.n))
 
 
 def download_listed(
@@ -252,9 +252,9 @@ def download_listed(
         with ledger.writing(audio):
             entries = _online(manifest)
             if videos := _pending(entries, wanted, source, audio, settings):
-                witnesses = _arrived(entries, audio)
-                _unmask(videos + witnesses, addresses, audio)
-                _fetch_all(videos, witnesses, audio, settings)
+                canaries = _arrived(entries, audio)
+                _unmask(videos + canaries, addresses, audio)
+                _fetch_all(videos, canaries, audio, settings)
     except OSError as error:
         raise CsiError(f"Cannot write to {audio}: {error}\nFree some space or move paths.audio. {_FREEZE}") from None
     log.info("%s: %s", audio, ", ".join(f"{count} {outcome}" for outcome, count in ledger.summary(audio).items()))

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from csi.audio import EXTENSIONS
 from csi.corpus.clips import SungSource
-from csi.corpus.downloading.holdings import VIDEOS
+from csi.corpus.downloading.audio_files import VIDEOS
 from csi.corpus.downloading.ledger import read_ledger
 from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.manifest import read_manifest, write_manifest

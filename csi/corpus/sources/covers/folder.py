@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from csi.corpus.albums import Filed, holds_songs, own_works
+from csi.corpus.albums import TaggedTrack, holds_songs, own_works
 from csi.corpus.recordings import Recordings
 from csi.corpus.tracks import Track, grouped
 from csi.errors import CsiError
@@ -32,7 +32,7 @@ def tracks(source: Source, cache: Path) -> list[Track]:
 
 def _album_works(root: Path, tracks: list[Track]) -> dict[str, str]:
     """By id, for the songs of each image whose cue sheet shows an album, and not versions of its folder's work."""
-    spans = [Filed(track, {}, root) for track in tracks if track.start or track.end]
+    spans = [TaggedTrack(track, {}, root) for track in tracks if track.start or track.end]
     images = grouped(spans, lambda each: each.track.path).values()
     songs = [each for image in images if holds_songs(root / image[0].track.work, image) for each in image]
     return {each.track.track: work for each, work in zip(songs, own_works(songs), strict=True)}

@@ -17,7 +17,7 @@ from csi.storage.video_ids import video_id
 VIDEOS = "videos"
 
 
-class Holdings(NamedTuple):
+class AudioFiles(NamedTuple):
     own: dict[str, str]  # the user's files, by each track id or video id that they may stand for
     downloaded: dict[str, str]  # ours, by video id
 
@@ -27,7 +27,7 @@ def download_path(audio: Path, video: str, extension: str) -> Path:
     return audio / VIDEOS / stable_hash(video)[:2] / f"{video}{suffix}"
 
 
-def holdings(source: Source, audio: Path) -> Holdings:
+def audio_files(source: Source, audio: Path) -> AudioFiles:
     held = {}
     if source.audio:
         if not source.audio.is_dir():
@@ -41,10 +41,10 @@ def holdings(source: Source, audio: Path) -> Holdings:
                 held[bracketed[1]] = entry.path
             elif above and stem.isdigit():
                 held[f"{above[-1]}_{stem}"] = entry.path
-    return Holdings(held, {entry.name.rpartition(".")[0]: entry.path for _, entry in walk(audio / VIDEOS)})
+    return AudioFiles(held, {entry.name.rpartition(".")[0]: entry.path for _, entry in walk(audio / VIDEOS)})
 
 
-def locate(track: Track, held: Holdings) -> Path | None:
+def locate(track: Track, held: AudioFiles) -> Path | None:
     """The track's audio, or None if it has yet to be downloaded. With no url, its own path is taken on trust."""
     if track.path and (not track.url or track.path.exists()):
         return track.path
