@@ -186,7 +186,8 @@ def covers_forecast(plan: Plan, supplies: dict[str, Supply]) -> dict[str, list[R
             audio.append(audio_forecast(plan, name, supply))
         for find in (file_problems, holdout_problems, training_problems):
             problems += find(plan, name, supply)
-    from_notes = {run.train for run in plan.runs.values() if run.train and run.trains and run.training.input == "notes"}
+    runs = (plan.runs | plan.contours).values()
+    from_notes = {run.train for run in runs if run.train and run.trains and run.training.input == "notes"}
     for name in sorted(from_notes - lists.keys()):  # nothing of these is rendered or extracted
         songs = {"tracks": len(usual_entries(plan, name)), "features": "notes"}
         datasets.append(dataset_forecast(plan, name, Supply([], False, [])) | songs)
