@@ -1,5 +1,7 @@
 """A tiny encoder and tiny data, for tests of everything around the real ones."""
 
+from itertools import count
+
 import numpy as np
 import soundfile
 from torch import nn
@@ -8,6 +10,8 @@ from csi.corpus.tracks import Entry, Track, write_catalogue
 from csi.features.layout import open_store
 from csi.settings import Recipe
 from csi.storage.shards import shard_of
+
+TOY_SHARDS = 3  # since writing and opening a file takes longer than a step of training
 
 
 class Tiny(nn.Module):
@@ -30,14 +34,15 @@ def toy_shards(folder, works=12, versions=3, seed=0):
     for work in range(works):
         spectrum = random.random(84) * (np.arange(84) < 40)
         for version in range(versions):
-            frames, key = int(random.integers(20, 70)), f"{seed}-{work}-{version}"
+            frames, name = int(random.integers(20, 70)), f"{seed}-{work}-{version}"
+            key = next(key for key in (f"{name}-{ending}" for ending in count()) if shard_of(key) < TOY_SHARDS)
             cqt = spectrum + 3 * random.random(84) * (np.arange(84) >= 40) + 0.1 * random.random((frames, 84))
             arrays[key] = {
                 "cqt": (cqt / cqt.max()).astype(np.float16),
                 "f0": (random.uniform(80, 400, 5 * frames) * (random.random(5 * frames) > 0.3)).astype(np.float16),
                 "timbre": random.random(256).astype(np.float32),
             }
-            entries.append(Entry(Track(key, f"w{work:02}"), {"unseen": "val" if work >= works - 4 else "train"}, key))
+            entries.append(Entry(Track(name, f"w{work:02}"), {"unseen": "val" if work >= works - 4 else "train"}, key))
     for feature in ("cqt", "f0", "timbre"):
         with open_store(folder / "features", feature, Recipe()) as store:
             for number in {shard_of(key) for key in arrays}:

@@ -61,7 +61,7 @@ def test_finished_runs_are_not_trained_again_and_score_as_they_did(opened):
         assert trainings(project.run("--dry-run", "--configfile", config)) == []
         assert trainings(project.run("results/tables/scores.csv", "--configfile", config)) == []
         assert_scores_as_released(config)
-    assert trainings(project.run("results/tables/singing.csv", "--configfile", "finished.yaml")) == []
+    assert trainings(project.run("--configfile", "finished.yaml")) == []
     assert stored <= times_of("runs/*/model.safetensors") | times_of("features/**/*.h5")
 
 

@@ -122,7 +122,7 @@ def test_a_fault_costs_only_its_epoch(tmp_path, data, undisturbed, monkeypatch, 
 
 
 def test_a_state_is_never_used_for_other_data_or_when_damaged(tmp_path, data):
-    plain = replace(RUN, objective="classification", objective_args=None)
+    plain = replace(RUN, objective="classification", objective_args=None, training=replace(TRAINING, epochs=2))
     trained(tmp_path / "run", data, plain)
     write_catalogue(tmp_path / "fewer.jsonl", toy_shards(tmp_path)[1:])
     fewer = data | {"catalogue": tmp_path / "fewer.jsonl"}
@@ -180,9 +180,9 @@ def test_a_collapse_is_named_in_the_epoch_that_shows_it(tmp_path, data, monkeypa
     assert "collapsing" in caplog.text and remedy in caplog.text
 
 
-def test_fine_tuning_starts_from_the_centring_too(tmp_path, data):
-    trained(tmp_path / "first", data)
-    start = tmp_path / "first" / "model.safetensors"
+def test_fine_tuning_starts_from_the_centring_too(tmp_path, data, undisturbed):
+    start = tmp_path / "start.safetensors"
+    start.write_bytes(undisturbed[0])
     train(replace(RUN, training=replace(TRAINING, epochs=0)), tmp_path / "second", init=start)
     cqt = torch.rand(2, 84, 9)
     assert torch.equal(read_model(tmp_path / "second")(cqt), read_model(start)(cqt))
