@@ -1,7 +1,8 @@
 # `make demo` and `make test` build .venv from the pinned versions first.
 PYTHON ?= python3
 BIN := .venv/bin
-TWO_WORKERS := -n 2 --dist loadfile --no-loadscope-reorder  # tests/conftest.py orders the files
+BY_FILE := --dist loadfile --no-loadscope-reorder # tests/conftest.py orders the files
+WORKERS ?= 3 # for two cores, since a test often waits for the disk
 APT_INSTALL := DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends --no-upgrade --no-remove \
     -o DPkg::Lock::Timeout=300
 
@@ -14,7 +15,7 @@ test: env
 	$(MAKE) --no-print-directory --jobs 2 --keep-going lint test-quick
 
 test-quick: env
-	$(BIN)/pytest $(TWO_WORKERS)
+	$(BIN)/pytest -n $(WORKERS) $(BY_FILE)
 
 lint: env
 	$(BIN)/ruff check
@@ -25,7 +26,7 @@ lint: env
 	$(BIN)/lint-imports
 
 test-slow: env
-	$(BIN)/pytest -m slow $(TWO_WORKERS) --durations 10
+	$(BIN)/pytest -m slow -n $(WORKERS) $(BY_FILE) --durations 10
 
 test-cluster: env
 	tests/cluster/with-slurm $(BIN)/pytest -m cluster tests/cluster

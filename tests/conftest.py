@@ -11,7 +11,7 @@ from projects import WARM, warm_server
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
-LONGEST_FIRST = [f"workflow/test_{name}.py" for name in ("demo", "kills", "singing", "faults", "studies", "starter")]
+LONGEST_FIRST = ["workflow/test_demo.py", "workflow/test_kills.py", "workflow", "channels", "library", "training"]
 
 
 def pytest_configure(config):
@@ -23,9 +23,9 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    """Start the long files early, so that both workers end together."""
-    ranks = {Path(__file__).parent / name: rank for rank, name in enumerate(LONGEST_FIRST)}
-    items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
+    """Start the long files early, so that the workers end together."""
+    first = [Path(__file__).parent / name for name in LONGEST_FIRST]
+    items.sort(key=lambda item: [not item.path.is_relative_to(path) for path in first])
 
 
 @pytest.fixture(scope="session")
