@@ -6,7 +6,8 @@ A statistic is a ratio of two sums over works: a plain mean weighs every track 1
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,15 @@ class Difference:
     low: float | None  # None for one work
     high: float | None
     p: float | None  # two-sided
+
+
+def keys_of(key: str, kind: type[Estimate | Difference]) -> list[str]:
+    """Its columns in a table, such as `map`, `map_sd`, `map_low` and `map_high`."""
+    return [key if each.name == "mean" else f"{key}_{each.name}" for each in fields(kind)]
+
+
+def keyed(key: str, found: Estimate | Difference) -> dict[str, Any]:
+    return dict(zip(keys_of(key, type(found)), vars(found).values(), strict=True))
 
 
 def by_work(values: np.ndarray, works: Sequence[str], weights: np.ndarray | None = None) -> Sample:

@@ -1,24 +1,21 @@
 """`tables/audit`: MAP for each value of a manifest's column, and its gap from the commonest value."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from csi.errors import CsiError
-from csi.metrics.intervals import Estimate, by_work, estimate, gap
+from csi.metrics.intervals import Estimate, by_work, estimate, gap, keyed, keys_of
 from csi.planning import places
-from csi.planning.plan import Cell, Plan
-from csi.planning.schema import Config
+from csi.planning.plan import Cell
 from csi.report.captions import TRUSTED_FROM, caption, model_label, model_notes
 from csi.report.columns import Column, change_columns, interval_column, mean_column, subtable
-from csi.report.estimates import keyed, keys_of
 from csi.report.frames import frame_of, read_frame, rows_of
 from csi.report.grids import Grid
 from csi.report.remarks import explanations
 from csi.report.results import HEALTH_COLUMNS, Results, by_test_set
-from csi.report.tables import Table, write_table
+from csi.report.tables import Table
 from csi.storage.tables import Record
 
 COLUMNS = ["model", "runs", "train", "split", "test", "synthetic", "column", "value", "queries", "works"]
@@ -84,7 +81,3 @@ def audit_table(results: Results) -> Table:
         raise CsiError(f"evaluation.audit: no query has a column {column}. Theirs are: {theirs}.")
     notes = [METHOD, *plan.omitted, *model_notes(plan, plan.cells)]
     return Table(f"Audit by {column}", frame_of(records, COLUMNS)[COLUMNS], shown, notes)
-
-
-def write_audit(config: Config, folder: Path = places.RESULTS) -> None:
-    write_table("audit", audit_table(Results(Plan(config))), folder)

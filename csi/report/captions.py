@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from csi.corpus.sources import kind_of
 from csi.corpus.tracks import grouped
+from csi.metrics.chance import FEW_WORKS
 from csi.models.encoders import OUTSIDE, encoder_spec
 from csi.objectives import settings_of, task_of
 from csi.planning import places
@@ -37,8 +38,9 @@ def dataset_label(config: Config, dataset: str, brief: bool = False) -> str:
     return f"{dataset} ({'' if brief else 'a subset of '}{works:,} works)" if works else dataset
 
 
-def few_works(count: int) -> str:
-    return f"Works with queries: only {count}, too few to trust the intervals or p."
+def few_works(count: int) -> list[str]:
+    """A note if the works with queries are too few."""
+    return [f"Works with queries: only {count}, too few to trust the intervals or p."] if count < FEW_WORKS else []
 
 
 def model_label(plan: Plan, cell: Cell) -> str:

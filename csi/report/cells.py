@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from csi.metrics.chance import FEW_WORKS
 from csi.models.encoders import encoder_spec
 from csi.planning.plan import Cell, PlannedStudy
 from csi.planning.schema import Config
@@ -149,8 +148,7 @@ def cell_table(results: Results, planned: PlannedStudy, measure: Measure, layout
         footnotes = [*notes, METHOD, *caveats]
         if frame["seeds"].notna().any() and seeds > 1:
             caveats.insert(0, f"A trained model's numbers are means over {seeds} seeds.")
-        if (works := frame["query_works"].min()) < FEW_WORKS:
-            caveats.append(few_works(works))
+        caveats += few_works(frame["query_works"].min())
     details = frame[header].assign(notes=frame["notes"].map(" ".join))
     short = cell_summary(results.config, frame, layout.summary, layout.changes)
     return Table(planned.study.title, details, subtables, footnotes, summary=short, caveats=caveats)

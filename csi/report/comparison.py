@@ -2,13 +2,11 @@
 
 from functools import partial
 
-from csi.metrics.chance import FEW_WORKS
-from csi.metrics.intervals import Difference, Estimate, difference
+from csi.metrics.intervals import Difference, Estimate, difference, keyed, keys_of
 from csi.planning.plan import Cell, PlannedStudy
 from csi.report import columns
 from csi.report.captions import few_works
 from csi.report.cells import Layout, cell_table
-from csi.report.estimates import keyed, keys_of
 from csi.report.results import PER_QUERY, Results
 from csi.report.scores import CHANCE, MAP, MR1, P10, base_cell
 from csi.report.tables import Table
@@ -22,10 +20,9 @@ PUBLISHED = (
 
 def retrieval(results: Results, cell: Cell) -> Record:
     assert cell.holdout
-    holdout, record, notes = cell.holdout.name, results.record(cell, *PER_QUERY), []
+    holdout, record = cell.holdout.name, results.record(cell, *PER_QUERY)
     own = results.samples(cell.runs, holdout)["map"]
-    if len(own.weights) < FEW_WORKS:
-        notes.append(few_works(len(own.weights)))
+    notes = few_works(len(own.weights))
     if cell.base:
         record |= keyed("gain", difference(own, results.samples(cell.base, holdout)["map"]))
         if (elsewhere := base_cell(results.plan, cell).train) != cell.train:

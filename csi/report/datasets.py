@@ -1,9 +1,7 @@
 """Tables about the data: coverage, leaks between parts, and titles shared with training."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 from csi.channels.copies.recording_index import sound_of
 from csi.corpus.leaks import Leak, leaks, read_leaked
@@ -13,18 +11,15 @@ from csi.evaluation.copies import copies_warning, same_recordings
 from csi.features.layout import open_store
 from csi.planning import places
 from csi.planning.plan import Plan
-from csi.planning.schema import Config
 from csi.planning.splits import Holdout
 from csi.report.captions import dataset_label
 from csi.report.columns import Column, subtable
 from csi.report.frames import frame_of
-from csi.report.tables import Table, write_table
+from csi.report.tables import Table
 from csi.settings import Selection
 from csi.storage.tables import Record
 
 SHOWN = 25  # leaks for a reader; the CSV has them all
-
-log = logging.getLogger(__name__)
 
 
 def fate(entry: Entry) -> str:
@@ -137,12 +132,3 @@ def overlap_table(plan: Plan) -> Table:
 
 
 DATASET_TABLES = {"coverage": coverage_table, "leaks": leaks_table, "overlap": overlap_table}
-
-
-def write_dataset_tables(config: Config, folder: Path = places.RESULTS) -> None:
-    plan = Plan(config)
-    for name, build in DATASET_TABLES.items():
-        table = build(plan)
-        write_table(name, table, folder)
-        if name == "leaks" and len(table.frame):
-            log.warning("The data leaks. %s See %s.", " ".join(table.subtables[0].notes), places.table(name)[0])

@@ -2,25 +2,20 @@
 
 import itertools
 from dataclasses import asdict
-from pathlib import Path
 
 import pandas as pd
 
 from csi.errors import CsiError
-from csi.metrics.chance import FEW_WORKS
-from csi.metrics.intervals import Difference, difference
+from csi.metrics.intervals import Difference, difference, keyed, keys_of
 from csi.models.encoders import OUTSIDE, encoder_spec
 from csi.planning import places
-from csi.planning.plan import Plan
-from csi.planning.schema import Config
 from csi.report.captions import ONE_SEED, few_works, model_notes, tested_on
 from csi.report.columns import Column, change_columns, p_column, subtable
-from csi.report.estimates import keyed, keys_of
 from csi.report.frames import frame_of, read_frame, rows_of
 from csi.report.grids import Grid
 from csi.report.remarks import explanations, failed, remarks
 from csi.report.results import Results, by_test_set, samples_of
-from csi.report.tables import Table, write_table
+from csi.report.tables import Table
 from csi.storage.tables import Record
 
 ALL_PAIRS_UP_TO = 6  # models, for a reader; the CSV has every pair
@@ -70,8 +65,7 @@ def pairs_subtable(title: str, pairs: pd.DataFrame, models: list[Record]) -> Gri
     if len(models) > ALL_PAIRS_UP_TO:
         notes.append(f"Each model is compared with the first one listed. differences.csv has all {len(pairs):,} pairs.")
         pairs = pairs[pairs["against"] == models[0]["model"]]
-    if pairs["works"].iloc[0] < FEW_WORKS:
-        notes.append(few_works(pairs["works"].iloc[0]))
+    notes += few_works(pairs["works"].iloc[0])
     if void := [each["model"] for each in models if failed(each)]:
         notes.append(f"A comparison with a model that failed says nothing of its method: {', '.join(void)}.")
     labels = [Column("Model", "model"), Column("Against", "against")]
@@ -95,7 +89,3 @@ def differences_table(results: Results) -> Table:
         notes.append(ONE_RUN)
     notes += [*plan.omitted, *model_notes(plan, plan.scores)]
     return Table("Paired differences", frame_of(records, COLUMNS)[COLUMNS], shown, notes)
-
-
-def write_differences(config: Config, folder: Path = places.RESULTS) -> None:
-    write_table("differences", differences_table(Results(Plan(config))), folder)

@@ -1,22 +1,20 @@
 """`tables/excerpts` and `figures/excerpts`: each model's retrieval by the length of the query."""
 
 import math
-from collections.abc import Iterator
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from csi.corpus.tracks import grouped
-from csi.metrics.chance import FEW_WORKS, beats_chance
-from csi.metrics.intervals import Estimate, estimate
+from csi.metrics.chance import beats_chance
+from csi.metrics.intervals import Estimate, estimate, keyed, keys_of
 from csi.models.encoders import OUTSIDE
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report import captions, figures
 from csi.report.columns import Column, interval_column, mean_column, subtable
-from csi.report.estimates import keyed, keys_of
 from csi.report.frames import frame_of, read_frame
 from csi.report.remarks import NOT_FINISHED, explanations, who_is_marked
 from csi.report.results import HEALTH_COLUMNS, PER_QUERY, Results, by_test_set, samples_of
@@ -45,23 +43,21 @@ BARS_UP_TO = 6  # models: more intervals than these would hide the lines
 ACROSS, HEIGHT = 2, 2.7  # panels; inches
 
 
-def excerpt_records(cell: Cell, whole: Record) -> Iterator[Record]:
-    """The record of `whole` tracks again for each length, with that length's scores."""
-    assert cell.holdout
-    seeds = [read_frame(places.excerpts(run, cell.holdout.name)) for run in cell.runs]
-    for seconds in seeds[0]["seconds"].unique():
-        samples = samples_of([seed[seed["seconds"] == seconds] for seed in seeds])
-        found = {metric: estimate(sample) for metric, sample in samples.items()}
-        record = whole | {"beats_chance": beats_chance(found["map"], whole["chance"], whole["query_works"])}
-        for metric in PER_QUERY:
-            record |= keyed(metric, found[metric])
-        yield record | {"seconds": float(seconds)}
-
-
 def length_records(results: Results, cell: Cell) -> list[Record]:
     """One for each length, then that of whole tracks, whose `seconds` is None."""
-    whole = results.record(cell, *PER_QUERY) | {"seconds": None}
-    return [*excerpt_records(cell, whole), whole] if cell in results.plan.excerpt_cells else [whole]
+    assert cell.holdout
+    whole: Record = results.record(cell, *PER_QUERY) | {"seconds": None}
+    records = []
+    if cell in results.plan.excerpt_cells:
+        seeds = [read_frame(places.excerpts(run, cell.holdout.name)) for run in cell.runs]
+        for seconds in seeds[0]["seconds"].unique():
+            record = whole | {"seconds": float(seconds)}
+            for metric, sample in samples_of([seed[seed["seconds"] == seconds] for seed in seeds]).items():
+                record |= keyed(metric, found := estimate(sample))
+                if metric == "map":
+                    record["beats_chance"] = beats_chance(found, whole["chance"], whole["query_works"])
+            records.append(record)
+    return [*records, whole]
 
 
 def draw_panel(axes: Axes, records: list[Record], styles: dict[str, dict]) -> None:
@@ -113,9 +109,7 @@ def save_excerpts(results: Results, folder: Path) -> None:
     plan, panels, shown = results.plan, {}, []
     for cells, scores in by_test_set(plan.scores, lambda cell: cell.test):
         rows = [record for cell in cells for record in length_records(results, cell)]
-        notes = explanations(rows)
-        if scores["query_works"] < FEW_WORKS:
-            notes.append(captions.few_works(scores["query_works"]))
+        notes = explanations(rows) + captions.few_works(scores["query_works"])
         title = captions.caption(plan, cells, scores)
         shown.append(subtable(title, LABELS, NUMBERS, frame_of(rows), notes, best_of_each="seconds"))
         panels[captions.holdout_label(plan.config, cells[0])] = rows
@@ -131,7 +125,7 @@ def save_excerpts(results: Results, folder: Path) -> None:
     drawn = [*who_is_marked(whole), *missing, *captions.reconstructions(plan.scores)]
     drawn += [note for note in plan.omitted if NOT_FINISHED in note]
     with figures.plain_text():
-        figures.save_chart("excerpts", draw_curve(plan, panels, drawn), frame, folder)
+        figures.save_chart("excerpts", draw_curve(plan, panels, drawn), COLUMNS, records, folder)
 
 
 def write_excerpts(config: Config, folder: Path = places.RESULTS) -> None:

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from csi.corpus.sources import kind_of
-from csi.metrics.intervals import Sample, by_work, difference, estimate, gap
+from csi.metrics.intervals import Sample, by_work, difference, estimate, gap, keyed
 from csi.metrics.transcription import METRICS
 from csi.planning import places
 from csi.planning.transcribers import Seeds, SingingPlan, SungCell
-from csi.report.estimates import keyed
 from csi.report.frames import frame_of, read_frame
 from csi.report.unfinished import progress_of
 from csi.singing.catalogue import compared_groups, read_sung_catalogue

@@ -13,7 +13,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -21,9 +20,8 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from csi.planning import places
-from csi.report.frames import rows_of
 from csi.storage.atomic import replacing, write_text
-from csi.storage.tables import write_csv
+from csi.storage.tables import Record, write_csv
 
 INK, FAINT, RULE = "#22262b", "#666d75", "#e4e7ea"
 COLOURS = ["#2a6fb0", "#dd7a1b", "#1f9470", "#8462b5", "#c4453c", "#4fb0d6", "#8c6239", "#d36aa8", "#9a9d22", "#444b54"]
@@ -127,16 +125,16 @@ def as_svg(figure: Figure) -> str:
     return stream.getvalue()
 
 
-def save_figure(name: str, figure: Figure, points: pd.DataFrame, folder: Path) -> None:
+def save_figure(name: str, figure: Figure, columns: list[str], points: list[Record], folder: Path) -> None:
     as_pdf, as_png, as_csv = places.figure(name, folder)
     spell_out(figure, with_own_fonts=True)
     for path, metadata in ((as_pdf, {"CreationDate": None}), (as_png, {})):
         with replacing(path) as temporary:
             figure.savefig(temporary, dpi=200, bbox_inches="tight", metadata=metadata)
-    write_csv(as_csv, list(points), rows_of(points))
+    write_csv(as_csv, columns, points)
 
 
-def save_chart(name: str, chart: Figure, points: pd.DataFrame, folder: Path) -> None:
+def save_chart(name: str, chart: Figure, columns: list[str], points: list[Record], folder: Path) -> None:
     """Also as SVG, which the page shows."""
     write_text(places.chart(name, folder)[-1], as_svg(chart))
-    save_figure(name, chart, points, folder)
+    save_figure(name, chart, columns, points, folder)

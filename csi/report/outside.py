@@ -10,8 +10,7 @@ from csi.evaluation.copies import copies_warning, same_recordings
 from csi.evaluation.outside import read_results
 from csi.evaluation.outside.row_order import Order
 from csi.evaluation.scores import QUERY_COLUMNS, Evaluated, evaluate_similarity, query_rows
-from csi.metrics.intervals import difference
-from csi.report.estimates import keyed
+from csi.metrics.intervals import difference, keyed
 from csi.report.remarks import failed, remarks
 from csi.settings import ResultKind
 from csi.storage.tables import write_csv

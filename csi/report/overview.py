@@ -11,14 +11,12 @@ from matplotlib.figure import Figure
 
 from csi.corpus.tracks import grouped
 from csi.metrics.chance import FEW_WORKS
-from csi.metrics.intervals import Estimate
+from csi.metrics.intervals import Estimate, keys_of
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report import figures
 from csi.report.captions import holdout_label, model_label, reconstructions
-from csi.report.estimates import keys_of
-from csi.report.frames import frame_of
 from csi.report.remarks import failed, who_is_marked
 from csi.report.results import HEALTH_COLUMNS, Results, read_scores
 from csi.report.scores import base_cell
@@ -147,8 +145,7 @@ def draw_chart(points: list[Record], notes: list[str]) -> Figure:
 def save_overview(results: Results, folder: Path, *warnings: str) -> None:
     points, notes = chart_points(results)
     with figures.plain_text():
-        chart = draw_chart(points, [*warnings, *notes])
-        figures.save_chart("scores", chart, frame_of(points, COLUMNS)[COLUMNS], folder)
+        figures.save_chart("scores", draw_chart(points, [*warnings, *notes]), COLUMNS, points, folder)
 
 
 def write_chart(config: Config, folder: Path = places.RESULTS) -> None:

@@ -6,12 +6,11 @@ from functools import cache, partial
 import numpy as np
 
 from csi.features.layout import open_store
-from csi.metrics.intervals import Difference, Estimate, Sample, difference, estimate
+from csi.metrics.intervals import Difference, Estimate, Sample, difference, estimate, keyed, keys_of
 from csi.planning import places
 from csi.planning.plan import Cell, PlannedStudy
 from csi.report.cells import Layout, cell_table
 from csi.report.columns import Column, change_columns, interval_column, mean_column, p_column, with_arrow
-from csi.report.estimates import keyed, keys_of
 from csi.report.probing import FOLDS, accuracy, explained
 from csi.report.results import Results
 from csi.report.tables import Table

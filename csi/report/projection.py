@@ -19,7 +19,6 @@ from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Study
 from csi.report.captions import dataset_label, model_label, model_notes
 from csi.report.figures import plain_text, save_figure
-from csi.report.frames import frame_of
 from csi.report.remarks import explanations, remarks
 from csi.report.results import Results
 from csi.settings import stable_hash
@@ -110,6 +109,6 @@ def draw_projections(plan: Plan, title: str, panels: list[Panel]) -> Figure:
 def save_projections(results: Results, name: str, folder: Path) -> None:
     planned = results.plan.studies[name]
     panels = [panel(results, planned.study, cell) for cell in planned.cells]
-    points = frame_of((point for each in panels for point in each.points), COLUMNS)[COLUMNS]
+    points = [point for each in panels for point in each.points]
     with plain_text():
-        save_figure(name, draw_projections(results.plan, planned.study.title, panels), points, folder)
+        save_figure(name, draw_projections(results.plan, planned.study.title, panels), COLUMNS, points, folder)

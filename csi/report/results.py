@@ -12,14 +12,13 @@ from csi.corpus.splits import seen_shortfall
 from csi.corpus.tracks import Entry, grouped, read_catalogue
 from csi.errors import Damaged
 from csi.metrics.chance import beats_chance
-from csi.metrics.intervals import Sample, by_work, estimate
+from csi.metrics.intervals import Sample, by_work, estimate, keyed
 from csi.models.encoders import encoder_spec
 from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Study
 from csi.report.captions import description
-from csi.report.estimates import keyed
 from csi.report.frames import read_frame
 from csi.report.unfinished import progress_of
 from csi.settings import Selection

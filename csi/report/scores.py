@@ -1,6 +1,5 @@
 """`tables/scores`: one row for each run on each test set."""
 
-import logging
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
@@ -13,14 +12,13 @@ from csi.models.encoders import encoder_spec
 from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
-from csi.planning.schema import Config
 from csi.report.captions import caption, description, model_label, model_notes
 from csi.report.columns import Column, interval_column, subtable
 from csi.report.frames import frame_of, rows_of
 from csi.report.grids import Grid
 from csi.report.remarks import explanations, marks
 from csi.report.results import fitted, read_scores, read_training
-from csi.report.tables import Table, markdown, write_table
+from csi.report.tables import Table
 from csi.storage.tables import Record
 
 COLUMNS = ["model", "run", "train", "split", "test", "seed", "matching", "synthetic", "train_synthetic"]
@@ -43,8 +41,6 @@ NUMBERS = [
 ]
 NUMBERS += [Column("NAR", "nar", ".2f", "min"), Column("Leaked works", "leaked_works")]
 INTERVAL = "95%: the MAP's interval, from resampling works. Chance: the MAP of a random ranking."
-
-log = logging.getLogger(__name__)
 
 
 def base_cell(plan: Plan, cell: Cell) -> Cell:
@@ -104,9 +100,3 @@ def scores_table(plan: Plan, done: Container[Path] | None = None) -> Table:
     caveats = [*plan.omitted, *model_notes(plan, plan.cells)]
     notes = [INTERVAL, *cluster_notes(plan, frame.loc[frame["finished"].astype(bool), "run"]), *caveats]
     return Table("Scores", frame[COLUMNS].iloc[scenario.argsort(kind="stable")], shown, notes, failures + caveats)
-
-
-def write_scores(config: Config, folder: Path = places.RESULTS) -> None:
-    table = scores_table(Plan(config))
-    write_table("scores", table, folder)
-    log.info("\n%s", markdown(table))

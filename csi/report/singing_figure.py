@@ -117,5 +117,5 @@ def save_poster(plan: SingingPlan, name: str, folder: Path, *warnings: str) -> N
         figure = draw_poster(plan, pitches, scores)
         figure.suptitle(study.title)
         figure.supxlabel(textwrap.fill(" ".join(notes), 210), fontsize=8)
-        points = frame_of((row for each in (*pitches.values(), scores) for row in rows_of(each)), COLUMNS)
-        save_figure(name, figure, points[COLUMNS], folder)
+        points = [row for each in (*pitches.values(), scores) for row in rows_of(each)]
+        save_figure(name, figure, COLUMNS, points, folder)

@@ -4,29 +4,23 @@ A setting is a model with one value of each option that it sweeps, so its runs d
 setting has a record for each metric. U is utility and F is fairness, as `fairness.py` measures them.
 """
 
-import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 
-from csi.metrics.intervals import Difference
+from csi.metrics.intervals import Difference, keys_of
 from csi.metrics.transcription import METRICS
-from csi.planning import places
-from csi.planning.plan import Plan
-from csi.planning.schema import Config
 from csi.planning.transcribers import SingingPlan, SungCell, why_empty
 from csi.report import columns
 from csi.report.captions import ONE_SEED, TRUSTED_FROM
-from csi.report.estimates import keys_of
 from csi.report.fairness import PUBLISHED, SungResults, group_key
 from csi.report.frames import frame_of, rows_of
 from csi.report.grids import Grid
 from csi.report.remarks import NOT_FINISHED, explanations
 from csi.report.summaries import LEVEL, SIGNIFICANT, differs, summary
-from csi.report.tables import Table, markdown, write_table
+from csi.report.tables import Table
 from csi.singing.catalogue import SIMULATED
 from csi.storage.tables import Record
 
@@ -50,8 +44,6 @@ UNREAL_VOICES = {  # by a data set's label
     "simulated": f"Simulated groups come from Praat's voice change: {SIMULATED[0]} is a clip resynthesised as it was, "
     f"and {SIMULATED[1]} has its pitch and formants moved. They are no one's gender.",
 }
-
-log = logging.getLogger(__name__)
 
 
 def groups_in(frame: pd.DataFrame) -> list[str]:
@@ -194,9 +186,3 @@ def singing_table(plan: SingingPlan) -> Table:
     results, cells = SungResults(plan), distinct_cells(plan)
     runs = csv_layout(results.by_run(cells), ["", "_low", "_high"], [*TRAILING, "finished"])
     return replace(settings_table(results, "Singing transcription", cells, whole_sweep=False), frame=runs, summary=None)
-
-
-def write_singing(config: Config, folder: Path = places.RESULTS) -> None:
-    table = singing_table(Plan(config).singing)
-    write_table("singing", table, folder)
-    log.info("\n%s", markdown(table))

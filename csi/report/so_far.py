@@ -29,7 +29,7 @@ from csi.report.remarks import NOT_FINISHED
 from csi.report.results import Results
 from csi.report.scores import scores_table
 from csi.report.singing_tables import singing_table
-from csi.report.studies import save_study
+from csi.report.steps import save_study
 from csi.report.tables import Table, write_table
 from csi.report.unfinished import plan_so_far
 from csi.storage.tables import Record

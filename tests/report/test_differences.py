@@ -5,12 +5,9 @@ import pytest
 from scipy.stats import ttest_rel
 
 from csi.planning import places
-from csi.report.audit import write_audit
-from csi.report.differences import write_differences
 from csi.report.projection import panel
 from csi.report.results import Results
-from csi.report.scores import write_scores
-from csi.report.studies import write_study
+from csi.report.steps import write_study, write_tables
 from csi.report.tables import read_table
 
 
@@ -19,7 +16,7 @@ def work_means(made, run):
 
 
 def test_one_seed_gives_scipys_paired_test_for_every_pair(made):
-    write_differences(made(models=["2dfm", "cqtnet-dis", made.outside("theirs")]))
+    write_tables(made(models=["2dfm", "cqtnet-dis", made.outside("theirs")]), ["differences"])
     rows = made.rows("differences")
     pairs = [("cqtnet-dis", "2dfm"), ("theirs", "2dfm"), ("theirs", "cqtnet-dis")]
     assert [(row["model"], row["against"]) for row in rows] == pairs
@@ -36,7 +33,7 @@ def test_one_seed_gives_scipys_paired_test_for_every_pair(made):
 @pytest.mark.parametrize(("count", "shown"), [(6, 15), (7, 6)])
 def test_readers_see_all_pairs_of_a_few_models_and_programs_all_of_any(made, count, shown):
     sweep = {"name": "mine", "encoder": "cqtnet", "sweep": {"training.epochs": list(range(1, count + 1))}}
-    write_differences(made({"demo": (20, 4)}, models=[sweep]))
+    write_tables(made({"demo": (20, 4)}, models=[sweep]), ["differences"])
     names = [f"mine (epochs {epochs})" for epochs in range(1, count + 1)]
     assert [(row["against"], row["model"]) for row in made.rows("differences")] == [*itertools.combinations(names, 2)]
     assert len(made.shown("differences")) == shown
@@ -45,12 +42,14 @@ def test_readers_see_all_pairs_of_a_few_models_and_programs_all_of_any(made, cou
 
 def test_a_sweep_scored_on_validation_alone_gets_no_warning(made):
     sweep = {"name": "mine", "encoder": "cqtnet", "sweep": {"training.epochs": [1, 2]}}
-    write_differences(made(models=[sweep], test=["demo:val"], seeds=[0, 1]))
+    write_tables(made(models=[sweep], test=["demo:val"], seeds=[0, 1]), ["differences"])
     assert "flatters" not in made.text("differences") and "one seed" not in made.text("differences")
 
 
 def test_a_model_that_lacks_a_test_set_is_compared_on_the_others(made):
-    write_differences(made({"covers80": (10, 2)}, models=["2dfm", made.outside("theirs")], test=["covers80", "demo"]))
+    write_tables(
+        made({"covers80": (10, 2)}, models=["2dfm", made.outside("theirs")], test=["covers80", "demo"]), ["differences"]
+    )
     assert [row["test"] for row in made.rows("differences")] == ["demo"]
     assert "theirs is not scored on covers80" in made.text("differences")
 
@@ -61,8 +60,8 @@ def test_only_a_trained_model_is_listed_as_trained(made):
     studies = [made.study("probes", title="Probes", kind="probes", encoders=["cqtnet"], rows=rows)]
     models = ["2dfm", "starter", control, made.outside("theirs"), "cqtnet"]
     config = made(models=models, studies=studies, evaluation={"audit": "seconds"})
-    write_scores(config)
-    write_audit(config)
+    write_tables(config, ["scores"])
+    write_tables(config, ["audit"])
     write_study(config, "probes")
     trained = "demo (synthetic), unseen split"
     mixed = ["none", "pretrained", "none", "unknown", trained]

@@ -4,16 +4,14 @@ from dataclasses import replace
 import numpy as np
 
 from csi.planning import places
-from csi.report.audit import write_audit
 from csi.report.comparison import comparison_table
-from csi.report.datasets import write_dataset_tables
-from csi.report.differences import write_differences
+from csi.report.datasets import DATASET_TABLES
 from csi.report.overview import write_chart
 from csi.report.page import write_page
 from csi.report.projection import draw_projections, panel
 from csi.report.results import Results
-from csi.report.scores import scores_table, write_scores
-from csi.report.studies import write_study
+from csi.report.scores import scores_table
+from csi.report.steps import write_study, write_tables
 from csi.storage.atomic import write_json
 
 PAIR = [{"label": "{encoder}"}, {"label": "{encoder}-Dis", "objective": "discover"}]
@@ -49,7 +47,7 @@ def test_the_main_table_marks_each_kind_of_failure(made):
     randomise(made, guessing.runs[0], guessing)
     change_training(unfitted.runs[0], guessing=3.3)  # the last task loss is 5 / 3
     change_training(sound.runs[0], guessing=3.4)
-    write_scores(config)
+    write_tables(config, ["scores"])
     records, rows = made.rows("scores"), made.shown("scores")
     assert ",nar,chance,collapsed,map_low,map_high,beats_chance," in made.text("scores", "csv")
     assert [(each["collapsed"], each["beats_chance"], each["fitted"]) for each in records] == [
@@ -63,9 +61,9 @@ def test_the_main_table_marks_each_kind_of_failure(made):
     assert sum(isinstance(row["MAP"], list) for row in rows[2:]) == 1  # the best of those that worked
     low, high = (float(records[3][key]) for key in ("map_low", "map_high"))
     assert (rows[3]["Queries"], rows[3]["MAP, 95%"]) == ("40", f"({low:.3f}, {high:.3f})")
-    write_differences(config)
+    write_tables(config, ["differences"])
     write_chart(config)
-    write_dataset_tables(config)
+    write_tables(config, DATASET_TABLES)
     write_page(config)
     page = places.REPORT.read_text(encoding="utf-8")
     for text in (made.text("scores"), made.text("scores", "tex"), page):
@@ -77,7 +75,7 @@ def test_the_main_table_marks_each_kind_of_failure(made):
 
 
 def test_a_table_of_working_runs_has_no_remarks(made):
-    write_scores(made(models=["cqtnet-dis", "tppnet-dis"]))
+    write_tables(made(models=["cqtnet-dis", "tppnet-dis"]), ["scores"])
     assert "Remarks" not in made.text("scores") and any(map(has_bold, made.shown("scores")))
 
 
@@ -85,7 +83,7 @@ def test_one_work_has_no_interval_and_is_marked(made):
     def dead(track):  # the other work keeps one track, which is no query
         return track.work == "song1" and track.track != "song1/0"
 
-    write_scores(made({"demo": (2, 4)}, dead=dead, models=["2dfm"], train=None, test=["demo:all"]))
+    write_tables(made({"demo": (2, 4)}, dead=dead, models=["2dfm"], train=None, test=["demo:all"]), ["scores"])
     for row in made.shown("scores"):
         assert (row["MAP, 95%"], row["Remarks"]) == ("none", "too few works to tell from chance")
         assert not has_bold(row)
@@ -134,7 +132,7 @@ def test_probes_and_the_audit_mark_a_collapsed_run(made):
     base, _ = pair_study(made, "probes", evaluation={"audit": "seconds"})
     collapse(made, base.runs[0], base)
     write_study(made.config, "pair")
-    write_audit(made.config)
+    write_tables(made.config, ["audit"])
     for name in ("pair", "audit"):
         assert [row["Remarks"] for row in made.shown(name)] == ["collapsed", ""] and not has_bold(made.shown(name)[0])
         assert [row["collapsed"] for row in made.rows(name)] == ["True", "False"]

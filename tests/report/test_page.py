@@ -9,25 +9,23 @@ import pytest
 
 from csi.corpus.tracks import read_catalogue
 from csi.planning import places
-from csi.report.datasets import write_dataset_tables
-from csi.report.differences import write_differences
+from csi.report.datasets import DATASET_TABLES
 from csi.report.excerpts import write_excerpts
 from csi.report.misses import worst_queries
 from csi.report.overview import write_chart
 from csi.report.page import public, versions, write_page
 from csi.report.results import Results
-from csi.report.scores import write_scores
-from csi.report.studies import write_study
+from csi.report.steps import write_study, write_tables
 
 
 class Page(HTMLParser):
     def __init__(self, config):
         super().__init__()
         self.tags, self.links, self.texts = [], [], []
-        write_scores(config)
-        write_differences(config)
+        write_tables(config, ["scores"])
+        write_tables(config, ["differences"])
         write_chart(config)
-        write_dataset_tables(config)
+        write_tables(config, DATASET_TABLES)
         write_page(config)
         self.source = places.REPORT.read_text(encoding="utf-8")
         self.feed(self.source)

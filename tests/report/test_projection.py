@@ -5,7 +5,7 @@ import numpy as np
 from csi.planning import places
 from csi.report.projection import panel
 from csi.report.results import Results
-from csi.report.studies import write_study
+from csi.report.steps import write_study
 
 FIGURE = [{"name": "discover-figure5", "encoders": ["cqtnet"]}]
 

@@ -12,8 +12,7 @@ from csi.metrics.transcription import METRICS
 from csi.planning import places
 from csi.planning.plan import load_plan
 from csi.report.fairness import best_setting
-from csi.report.singing_tables import write_singing
-from csi.report.studies import write_study
+from csi.report.steps import write_study, write_tables
 from csi.singing.catalogue import Catalogue, Listed, write_sung_catalogue
 from csi.storage.atomic import write_json
 from csi.storage.tables import write_csv
@@ -34,7 +33,7 @@ def made(folder, monkeypatch, singing, studies, score, mixed=False, seeds=(0,)):
     for run, name, part in plan.evaluations:
         rows = [vars(clip) | dict.fromkeys(METRICS, score(plan.runs[run], part)[clip.group]) for clip in clips]
         write_csv(places.clip_scores(run, name, part), ["clip", "singer", "group", *METRICS], rows)
-    write_singing(plan.config)
+    write_tables(plan.config, ["singing"])
     for name in studies:
         write_study(plan.config, name)
     return plan

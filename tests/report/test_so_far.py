@@ -12,8 +12,7 @@ from csi.cli import project
 from csi.features.prepared import Prepared, write_prepared
 from csi.planning import places
 from csi.report import so_far
-from csi.report.scores import write_scores
-from csi.report.studies import write_study
+from csi.report.steps import write_study, write_tables
 
 PAIR = [{"label": "{encoder}"}, {"label": "{encoder}-Dis", "objective": "discover"}]
 
@@ -77,7 +76,7 @@ def test_with_everything_done_it_writes_what_the_workflow_does(made, undrawn, re
     pair(made, models=["2dfm"], seeds=[0, 1])
     assert report()["finished"]
     write_study(made.config, "pair", Path("workflow"))
-    write_scores(made.config, Path("workflow"))
+    write_tables(made.config, ["scores"], Path("workflow"))
     for path in Path("workflow/tables").iterdir():
         assert path.read_bytes() == Path("results/tables", path.name).read_bytes()
     assert "ot finished" not in places.REPORT.read_text(encoding="utf-8")

@@ -7,8 +7,7 @@ from scipy.stats import ttest_rel
 
 from csi.planning import places
 from csi.report import results
-from csi.report.scores import write_scores
-from csi.report.studies import write_study
+from csi.report.steps import write_study, write_tables
 
 
 def one(name, encoder="cqtnet"):
@@ -136,7 +135,7 @@ def test_lowered_clusters_void_only_the_rows_that_are_about_them(made):
     write_study(config, "discover-table4")
     rows = {row["model"]: row for row in made.rows("discover-table4") if row["map"]}
     assert "used 500" in rows["CQTNet-Dis"]["notes"] and not rows["w/o KDM"]["notes"]
-    write_scores(config)
+    write_tables(config, ["scores"])
     assert "600 to 500, 1,000 to 500" in made.text("scores")
 
 

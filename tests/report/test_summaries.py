@@ -9,11 +9,10 @@ from typesetting import compiled
 
 from csi.planning import places
 from csi.report import results
-from csi.report.datasets import write_dataset_tables
+from csi.report.datasets import DATASET_TABLES
 from csi.report.overview import write_chart
 from csi.report.page import write_page
-from csi.report.scores import write_scores
-from csi.report.studies import write_study
+from csi.report.steps import write_study, write_tables
 
 SEVEN = [f"discover-table{number}" for number in range(1, 8)]
 PAIR = [{"label": "{encoder}"}, {"label": "{encoder}-Dis", "objective": "discover"}]
@@ -143,7 +142,8 @@ def test_the_page_fits_a_laptops_screen(made, monkeypatch):
         collapse(made, made.plan.studies[name].cells[3])
     for name in names:
         write_study(made.config, name)
-    for write in (write_scores, write_chart, write_dataset_tables, write_page):
+    write_tables(made.config, ["scores", *DATASET_TABLES])
+    for write in (write_chart, write_page):
         write(made.config)
     with chromium(made.folder) as driver:
         driver.set_window_size(1366, 768)

@@ -50,28 +50,29 @@ def table_step(function: str, *tables: str, charts: tuple[str, ...] = (), **opti
     return step(function, outputs, applies=lambda plan: tables[0] in plan.tables, **options)
 
 
-@table_step("csi.report.scores:write_scores", "scores")
+@table_step("csi.report.steps:write_tables", "scores")
 def scores(plan: Plan) -> Job:
     """One row for each run on each test set."""
-    return _report(plan, all_scores(plan))
+    return _report(plan, all_scores(plan), names=["scores"])
 
 
-@table_step("csi.report.differences:write_differences", "differences")
+@table_step("csi.report.steps:write_tables", "differences")
 def differences(plan: Plan) -> Job:
     """The paired test for each pair of models."""
-    return _report(plan, all_scores(plan))
+    return _report(plan, all_scores(plan), names=["differences"])
 
 
-@table_step("csi.report.datasets:write_dataset_tables", "coverage", "leaks", "overlap")
+@table_step("csi.report.steps:write_tables", "coverage", "leaks", "overlap")
 def datasets(plan: Plan) -> Job:
     """Coverage, leaks and title overlap."""
-    return _report(plan, all_catalogues(plan) + plan.leaks_files)
+    return _report(plan, all_catalogues(plan) + plan.leaks_files, names=["coverage", "leaks", "overlap"])
 
 
-@table_step("csi.report.audit:write_audit", "audit")
+@table_step("csi.report.steps:write_tables", "audit")
 def audit(plan: Plan) -> Job:
     """MAP for each value of a manifest's column."""
-    return _report(plan, all_scores(plan), plan.cells, plan.config.datasets, plan.omitted, plan.config.evaluation.audit)
+    shown = plan.cells, plan.config.datasets, plan.omitted, plan.config.evaluation.audit
+    return _report(plan, all_scores(plan), *shown, names=["audit"])
 
 
 @table_step("csi.report.excerpts:write_excerpts", "excerpts", charts=("excerpts",))
@@ -84,10 +85,10 @@ def _sung_cells(plan: Plan) -> tuple:
     return plan.singing.scores, plan.singing.studies, plan.config.singing.compare
 
 
-@table_step("csi.report.singing_tables:write_singing", "singing", log="singing")
+@table_step("csi.report.steps:write_tables", "singing", log="singing")
 def singing_table(plan: Plan) -> Job:
     """Utility and fairness of each transcriber on each test set."""
-    return _report(plan, all_clip_scores(plan), *_sung_cells(plan))
+    return _report(plan, all_clip_scores(plan), *_sung_cells(plan), names=["singing"])
 
 
 @step("csi.report.overview:write_chart", lambda plan: places.chart("scores", plan.folder), applies=all_scores)
@@ -107,13 +108,13 @@ def _study(plan: Plan, study: str) -> Job:
     return _report(plan, [*dict.fromkeys(inputs), *datasets(plan).inputs], planned, plan.config.datasets, name=study)
 
 
-@step("csi.report.studies:write_study", lambda plan, name: places.table(name, plan.folder))
+@step("csi.report.steps:write_study", lambda plan, name: places.table(name, plan.folder))
 def study(plan: Plan, study: str) -> Job:
     """One study's table."""
     return _study(plan, study)
 
 
-@step("csi.report.studies:write_study", lambda plan, name: places.figure(name, plan.folder))
+@step("csi.report.steps:write_study", lambda plan, name: places.figure(name, plan.folder))
 def figure(plan: Plan, study: str) -> Job:
     """One study's figure."""
     return _study(plan, study)
