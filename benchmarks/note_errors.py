@@ -20,6 +20,7 @@ from tqdm import tqdm
 
 from benchmarks.rows import arguments
 from csi.audio import decode
+from csi.audio.level import level_of, standardised
 from csi.corpus.clips import Simulation, SungSource
 from csi.corpus.sources.singing import files_under
 from csi.errors import UnusableAudio
@@ -27,7 +28,6 @@ from csi.metrics.transcription import METRICS, note_scores
 from csi.notes import read_line
 from csi.singing import praat
 from csi.singing.inference import notes_of
-from csi.singing.level import level_of, standardised
 from csi.singing.listing import list_clips
 from csi.singing.transcriber import load_transcriber
 from csi.singing.tuning import keys

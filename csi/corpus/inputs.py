@@ -107,14 +107,12 @@ def _under_its_folder(track: Track) -> Track:
     return replace(track, work=track.path.absolute().parent.name, path=track.path.absolute())
 
 
-def named_tracks(
-    names: Iterable[str | Path], may_be_empty: bool = False, endings: Collection[str] = EXTENSIONS
-) -> list[Track]:
+def named_tracks(names: Iterable[str | Path], endings: Collection[str] = EXTENSIONS) -> list[Track]:
     """In the order given. A track outside a manifest has its path as its id, and its folder's name as its work.
 
     A folder gives its files that have one of the `endings`, and any other that holds audio.
     """
-    return [track for tracks in tracks_by_name(names, may_be_empty, endings) for track in tracks]
+    return [track for tracks in tracks_by_name(names, endings=endings) for track in tracks]
 
 
 def tracks_with_works(names: Iterable[str | Path]) -> list[Track]:

@@ -8,7 +8,7 @@ from tokenize import TokenError
 import numpy as np
 
 from csi import audio
-from csi.audio.tones import holds_tones
+from csi.audio.level import holds_tones
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt, f0, timbre

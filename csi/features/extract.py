@@ -58,11 +58,8 @@ def _fill(stores: Stores, number: int, pending: Pending, results: Iterator[Outco
             result = next(results)
             if isinstance(result, UnusableAudio):
                 log.warning("skipped %s: %s", track.path, result)
-                for feature in features:
-                    writers[feature].fail(key, str(result))
-            else:
-                for feature in features:
-                    writers[feature].add(key, result[feature])
+            for feature in features:
+                writers[feature].add(key, result if isinstance(result, UnusableAudio) else result[feature])
             progress.update()
 
 

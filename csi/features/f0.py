@@ -3,8 +3,6 @@
 Value `i` describes the moment `(i + 0.5) * STEP` seconds, so that five values lie within each stored CQT frame.
 """
 
-from typing import Any
-
 import numpy as np
 
 from csi.features import autocorrelation
@@ -27,11 +25,8 @@ def reference(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:
     """Praat at its defaults, which analyse every 10 ms."""
     import parselmouth
 
-    return _on_grid(parselmouth.Sound(samples, rate).to_pitch(), frames)
-
-
-def _on_grid(pitch: Any, frames: int) -> np.ndarray:
-    """The nearest of Praat's frames: interpolating would invent pitches between voiced and unvoiced ones."""
+    pitch = parselmouth.Sound(samples, rate).to_pitch()
+    # The nearest of Praat's frames: interpolating would invent pitches between voiced and unvoiced ones.
     times = (np.arange(frames * F0_PER_FRAME) + 0.5) * STEP
     nearest = np.rint((times - pitch.xs()[0]) / pitch.dt).astype(int)
     return pitch.selected_array["frequency"].take(nearest, mode="clip").astype(np.float16)

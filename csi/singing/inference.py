@@ -9,8 +9,8 @@ import torch
 
 from csi.audio import resampled
 from csi.audio.background import without_background
+from csi.audio.level import level_of, standardised
 from csi.singing.frames import ONSET, find_notes
-from csi.singing.level import level_of, standardised
 from csi.singing.transcriber import Transcriber
 
 QUIET = 1e-3  # a frame 60 dB under its clip's spread is silent

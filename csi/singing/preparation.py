@@ -12,9 +12,10 @@ import soxr
 from tqdm import tqdm
 
 from csi.audio import decode
+from csi.audio.level import level_of, standardised
 from csi.corpus.clips import Clip, Simulation, SungSource
 from csi.corpus.downloading.audio_files import audio_files, locate
-from csi.corpus.downloading.download import download_listed
+from csi.corpus.downloading.download import download
 from csi.corpus.downloading.fetch import fetch
 from csi.corpus.downloading.ledger import read_ledger
 from csi.corpus.downloading.videos import without_secrets
@@ -24,7 +25,6 @@ from csi.errors import CsiError, UnusableAudio
 from csi.settings import Download, Selection, Source, stable_hash
 from csi.singing import praat
 from csi.singing.catalogue import SIMULATED, Catalogue, Listed, open_clips, write_sung_catalogue
-from csi.singing.level import level_of, standardised
 from csi.singing.listing import list_clips
 from csi.singing.separation import separated
 from csi.storage.atomic import file_digest
@@ -51,7 +51,7 @@ def obtain(source: SungSource, cache: Path, audio: Path, settings: Download) -> 
     if videos := [Track(clip.track, clip.track, url=clip.url) for clip in list_clips(source, cache)[0] if clip.url]:
         manifest, whole = cache / "videos.csv", [Selection("official", "all")]
         write_manifest(manifest, without_secrets(videos, read_ledger(audio)))
-        download_listed(manifest, whole, Source("manifest"), audio, settings, lambda: [each.url for each in videos])
+        download(manifest, whole, Source("manifest"), audio, settings, addresses=[each.url for each in videos])
 
 
 def fetch_voices(cache: Path) -> dict[str, list[Path]]:

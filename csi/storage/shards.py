@@ -131,7 +131,11 @@ class ShardWriter:
         self.rows: dict[str, dict[str, list[int]]] = {}
         self.failures: dict[str, str] = {}
 
-    def add(self, key: str, arrays: Arrays) -> None:
+    def add(self, key: str, arrays: Arrays | UnusableAudio) -> None:
+        """A failure is remembered in place of the arrays, so that `key` is not tried again."""
+        if isinstance(arrays, UnusableAudio):
+            self.failures[key] = str(arrays)
+            return
         self.rows[key] = {}
         for name, array in arrays.items():
             row = array.shape[1:]
@@ -146,10 +150,6 @@ class ShardWriter:
             stored[first:] = array
             self.rows[key][name] = [first, first + len(array)]
         self._check()
-
-    def fail(self, key: str, reason: str) -> None:
-        """Remember that `key` has no arrays, so that it is not tried again."""
-        self.failures[key] = reason
 
     def adopt(self, shard: Shard) -> None:
         """Copy what `shard` holds for keys that this writer has not had."""
@@ -259,10 +259,7 @@ class ShardStore:
         for number, keys in groupby(lacking, shard_of):
             with self.extending(number) as writer:
                 for key, result in zip(keys, results, strict=False):
-                    if isinstance(result, UnusableAudio):
-                        writer.fail(key, str(result))
-                    else:
-                        writer.add(key, result)
+                    writer.add(key, result)
 
     def __enter__(self) -> "ShardStore":
         return self

@@ -48,7 +48,7 @@ def test_random_extensions_behave_as_a_dict(tmp_path):
 
 def test_a_failure_is_kept_until_the_key_has_arrays(store):
     with store.extending(NUMBER) as writer:
-        writer.fail(KEYS[1], "silent")
+        writer.add(KEYS[1], UnusableAudio("silent"))
     assert (store.failure(KEYS[1]), store.failure("0"), KEYS[1] in store) == ("silent", None, False)
     with pytest.raises(CsiError, match="lacks a track"):
         store.read(KEYS[1], "one")

@@ -9,7 +9,7 @@ import shlex
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NoReturn
@@ -82,11 +82,9 @@ def _arrived(entries: list[Entry], audio: Path) -> list[Video]:
     return [Video(name, urls[name]) for name in names if name in urls]
 
 
-def _unmask(videos: list[Video], listed: Callable[[], Iterable[str]], audio: Path) -> None:
+def _unmask(hidden: list[Video], listed: Sequence[str], audio: Path) -> None:
     """Give the videos their whole addresses, which only the user's own list has."""
-    if not (hidden := [video for video in videos if HIDDEN in video.url]):
-        return
-    names = video_names(listed(), ledger.read_ledger(audio))
+    names = video_names(listed, ledger.read_ledger(audio))
     whole = {video_id(url): url for url in names} | {name: url for url, name in names.items()}
     for video in hidden:
         if video.name not in whole:
@@ -236,15 +234,19 @@ def _fetch_all(videos: list[Video], canaries: list[Video], audio: Path, settings
         _Run(videos, canaries, downloader).work_through(lambda left: bar.update(len(videos) - left - bar.n))
 
 
-def download_listed(
+def download(
     manifest: Path,
     wanted: list[Selection],
     source: Source,
     audio: Path,
     settings: Download,
-    addresses: Callable[[], Iterable[str]],
+    cache: Path = Path(),
+    addresses: Sequence[str] = (),
 ) -> None:
-    """As `download`. `addresses` gives those of the user's own list, and is called only if the manifest masks any."""
+    """Fetch the audio that the `wanted` parts lack into the folder `audio`, and record each outcome in its ledger.
+
+    An address that the manifest masks is looked up in `addresses`, or else in the source's own list.
+    """
     if not settings.enabled:
         return
     try:
@@ -253,19 +255,9 @@ def download_listed(
             entries = _online(manifest)
             if videos := _pending(entries, wanted, source, audio, settings):
                 canaries = _arrived(entries, audio)
-                _unmask(videos + canaries, addresses, audio)
+                if hidden := [video for video in videos + canaries if HIDDEN in video.url]:
+                    _unmask(hidden, addresses or [track.url for track in source_tracks(source, cache)], audio)
                 _fetch_all(videos, canaries, audio, settings)
     except OSError as error:
         raise CsiError(f"Cannot write to {audio}: {error}\nFree some space or move paths.audio. {_FREEZE}") from None
     log.info("%s: %s", audio, ", ".join(f"{count} {outcome}" for outcome, count in ledger.summary(audio).items()))
-
-
-def download(
-    manifest: Path, wanted: list[Selection], source: Source, audio: Path, settings: Download, cache: Path = Path()
-) -> None:
-    """Fetch the audio that the `wanted` parts lack into the folder `audio`, and record each outcome in its ledger."""
-
-    def addresses() -> list[str]:
-        return [track.url for track in source_tracks(source, cache)]
-
-    download_listed(manifest, wanted, source, audio, settings, addresses)
