@@ -1,7 +1,6 @@
 """A step of the plan as the directives of its Snakemake rule. A function that takes `wildcards` serves one job."""
 
 import re
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from snakemake.io import directory, touch
 
 from csi.planning.cluster.environments import conda_file, exiting_on_mistakes
 from csi.planning.cluster.requests import Requests
-from csi.planning.cluster.sparing import as_awaited
+from csi.planning.cluster.sparing import as_awaited, job_at
 from csi.planning.jobs.estimates import Need
 from csi.planning.jobs.job import Job, Step
 from csi.planning.jobs.reports import results
@@ -31,7 +30,7 @@ def call_of(job: Job, config: Config, threads: int, cards: int | None) -> str:
 
 class Directives:
     def __init__(self, step: Step, plan: Plan, ask: Requests) -> None:
-        self.step, self.config, self._job_at = step, plan.config, cache(partial(step, plan))
+        self.step, self.plan = step, plan
         self.inputs = [lambda wildcards: self._job(wildcards).inputs]
         if not ask.workflow.remote_exec:  # a submitted job has waited already, and may now find other files lacking
             self.inputs.append(as_awaited(lambda wildcards: self._job(wildcards).awaited))
@@ -45,7 +44,7 @@ class Directives:
             self.resources = self.resources | {"downloads": 1}
 
     def _job(self, wildcards: Any) -> Job:
-        return self._job_at(*(wildcards[name] for name in self.step.wildcards))
+        return job_at(self.step, self.plan, *map(wildcards.get, self.step.wildcards))
 
     def _need(self, wildcards: Any) -> Need:
         return self._job(wildcards).need()
@@ -58,7 +57,8 @@ class Directives:
             return self._job(wildcards).watched()
 
     def call(self, wildcards: Any, threads: int, resources: Any) -> str:
-        return call_of(self._job(wildcards), self.config, threads or resources.card_threads, resources.get("cards"))
+        job = self._job(wildcards)
+        return call_of(job, self.plan.config, threads or resources.card_threads, resources.get("cards"))
 
 
 def copied_names(plan: Plan) -> str:

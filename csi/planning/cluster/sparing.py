@@ -17,7 +17,7 @@ from snakemake.io import _IOFile, flag
 
 from csi.planning.cluster.patch import around_choice, is_damaged, is_real
 from csi.planning.jobs.bases import holds, present_basis, record_basis, recorded_basis
-from csi.planning.jobs.job import STEPS, Basis, Job
+from csi.planning.jobs.job import STEPS, Basis, Job, Step
 from csi.planning.plan import Plan
 
 AWAITED = "awaited"
@@ -29,10 +29,15 @@ def as_awaited(inputs: Any) -> Any:
 
 
 @cache
+def job_at(step: Step, plan: Plan, *values: str) -> Job:
+    """Snakemake asks for each of a job's parts on its own."""
+    return step(plan, *values)
+
+
 def _planned(plan: Plan, job: Any) -> Job | None:
     """None for a job of a user's own rule."""
     step = STEPS.get(job.rule.name)
-    return step(plan, *(job.wildcards_dict[name] for name in step.wildcards)) if step else None
+    return job_at(step, plan, *map(job.wildcards_dict.get, step.wildcards)) if step else None
 
 
 class Sparing:

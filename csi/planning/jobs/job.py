@@ -45,7 +45,7 @@ class Job:
         return self.arguments | {"threads": threads} if "threads" in self.arguments else self.arguments
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     describe: Callable[..., Job]  # its name is the step's, and its parameters after the plan are the wildcards
     wildcards: list[str]

@@ -14,6 +14,7 @@ from csi.planning.plan import Plan
 from csi.settings import stable_hash
 from csi.singing.settings import transcriber_spec
 
+SCORES_VERSION = 3  # raise it when scores.json gains a key, and every project scores again
 RANKING = {"scores": places.scores, "queries": places.queries, "neighbours": places.neighbours}
 
 
@@ -58,7 +59,7 @@ def score(plan: Plan, run: str, holdout: str) -> Job:
         dict(vectors=vectors, **met, **ranking, threads=1),
         inputs=[vectors],
         awaited=[leaks] if leaks else [],
-        watched=lambda: [3],  # raise it when scores.json gains a key, so that older projects score again
+        watched=lambda: [SCORES_VERSION],
         need=partial(estimates.scoring, plan, settings, plan.holdouts[holdout].dataset),
     )
 

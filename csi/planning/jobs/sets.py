@@ -26,9 +26,8 @@ class CoverSet:
         self.audio, self.features = places.audio(config, name), places.features(config, name)
         self.is_rendered = kind_of(self.source).rendered
         self.is_downloaded = config.download.enabled and needs_download(self.source)
-        self.has_folders = self.features.exists() and (
-            self.audio.exists() or not (self.is_rendered or self.is_downloaded)
-        )
+        has_audio = self.is_rendered or self.is_downloaded
+        self.has_folders = self.features.exists() and (self.audio.exists() or not has_audio)
         jobs = settings.jobs or min(SHARDS, math.ceil((settings.usual_size or 1) / TRACKS_IN_A_JOB))
         self.stamps = [places.stamp(name, job) for job in range(jobs)]  # of the jobs that share the shards
         self.prepared = self._with_other_configs(plan, name)

@@ -1,4 +1,4 @@
-"""The outputs that no longer stand for the side files behind them. A run begins by removing them."""
+"""The outputs that do not stand for the side files behind them. A run begins by removing them."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,9 +35,8 @@ def _of_covers(plan: Plan, name: str) -> Iterator[Path]:
 
 def _of_singing(plan: Plan, name: str, rate: int) -> Iterator[Path]:
     catalogue, sung = places.sung_catalogue(name, rate), places.sung(name)
-    if _has_changed(open_clips(places.features(plan.config, sung), rate).folder, catalogue) or worth_retrying(
-        catalogue
-    ):
+    shards = open_clips(places.features(plan.config, sung), rate).folder
+    if _has_changed(shards, catalogue) or worth_retrying(catalogue):
         yield catalogue
     videos, audio = places.cache(sung) / "videos.csv", places.audio(plan.config, sung)
     if in_doubt(videos, [Selection("official", "all")], Source("manifest"), audio):
