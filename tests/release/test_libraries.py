@@ -93,7 +93,7 @@ def test_views_read_only_what_is_asked_for_and_give_way_to_a_migration():
         assert (dict(store.descriptors(channels[0], [2]))[2] == before).all()
 
 
-@pytest.mark.parametrize(("statement", "number"), [("DELETE FROM old_details", 1), ("COMMIT", 1)])
+@pytest.mark.parametrize(("statement", "number"), [("INSERT INTO descriptors", 20), ("COMMIT", 1)])
 def test_a_kill_during_the_migration_changes_nothing(statement, number):
     before = contents(Path("9a281c2"))
     killed_before(statement, number, "list", "9a281c2")

@@ -20,7 +20,7 @@ import numpy as np
 from csi.storage.migrations.calibrations import calibration_of
 
 ROOM = 1.25  # times a library's size must be free: SQLite journals each page that is reused, and the file may grow
-AT_ONCE = 256  # tracks that are moved before their pages are freed for the next
+AT_ONCE = 32  # tracks that are moved before their pages are freed for the next
 OLD_TABLES = "facts", "tracks", "segments", "blocks", "details", "decisions", "melodies", "searchable", "weights"
 DAMAGED = -1  # no CRC is negative
 
@@ -30,7 +30,7 @@ class Rows(NamedTuple):
 
     table: str
     columns: str
-    source: str  # an old table, or two that are joined. `{old}` stands before each name
+    source: str  # an old table, or two that are joined
 
 
 def _descriptors(channel: str, version: str, stored: str, intact: str, source: str) -> Rows:
@@ -40,15 +40,18 @@ def _descriptors(channel: str, version: str, stored: str, intact: str, source: s
     return Rows("descriptors", columns, source)
 
 
-def _rows(found: int) -> list[Rows]:
-    """Version 0 has a track read again by the next `index`: those releases misread some MIDI files and melodies."""
+def _rows(found: int, old: str) -> list[Rows]:
+    """Version 0 has a track read again by the next `index`: those releases misread some MIDI files and melodies.
+
+    `old` stands before the name of each old table.
+    """
     rows = [
-        Rows("tracks", f"id, place, draw, listing, crc, {'audio' if found >= 2 else 'NULL'}", "{old}tracks"),
-        Rows("codes", "'segments', id, crc, owners, codes", "{old}blocks"),
-        _descriptors("segments", "1", "vectors", "crc = crc32(vectors)", "{old}segments"),
+        Rows("tracks", f"id, place, draw, listing, crc, {'audio' if found >= 2 else 'NULL'}", f"{old}tracks"),
+        Rows("codes", "'segments', id, crc, owners, codes", f"{old}blocks"),
+        _descriptors("segments", "1", "vectors", "crc = crc32(vectors)", f"{old}segments"),
     ]
     if found >= 2:  # a MIDI file had empty bits, and a model that does not align gave empty frames
-        details = "crc = crc32(solo, bits, chroma, frames)", "{old}details"
+        details = "crc = crc32(solo, bits, chroma, frames)", f"{old}details"
         rows += [
             _descriptors("frames", "1", "nullif(frames, x'')", *details),
             _descriptors("copies", "1", "nullif(bits, x'')", *details),
@@ -57,12 +60,12 @@ def _rows(found: int) -> list[Rows]:
     if found >= 3:
         stored = "melodies(notes, steps, windows, codes, names)"
         intact = "shown.crc = crc32(notes, names) AND searched.crc = crc32(steps, windows, codes)"
-        both = "{old}melodies AS shown JOIN {old}searchable AS searched USING (id)"
+        both = f"{old}melodies AS shown JOIN {old}searchable AS searched USING (id)"
         rows.append(_descriptors("melody", "0", stored, intact, both))
-        rows.append(Rows("weights", "'segments', id, crc, weight", "{old}weights"))
+        rows.append(Rows("weights", "'segments', id, crc, weight", f"{old}weights"))
     else:
         rows.append(
-            Rows("weights", "'segments', id, crc32(mean_weight(vectors)), mean_weight(vectors)", "{old}segments")
+            Rows("weights", "'segments', id, crc32(mean_weight(vectors)), mean_weight(vectors)", f"{old}segments")
         )
     return rows
 
@@ -126,13 +129,14 @@ def migrate(database: Connection, found: int, tables: Mapping[str, str], indexes
     database.execute("UPDATE sqlite_sequence SET name = 'tracks'")  # so that no dropped track's id is used again
     _fill_small_tables(database, found, "old_")
     [(highest,)] = database.execute("SELECT coalesce(max(id), 0) FROM old_tracks")
-    for last in range(AT_ONCE, highest + AT_ONCE, AT_ONCE):
-        for table, columns, source in _rows(found):
-            database.execute(
-                f"INSERT INTO {table} SELECT {columns} FROM {source.format(old='old_')} WHERE id <= {last}"
-            )
-        for name in old_tables:
-            database.execute(f"DELETE FROM old_{name} WHERE rowid <= {last}")
+    rows = _rows(found, "old_")
+    moves = [f"INSERT INTO {table} SELECT {columns} FROM {source} WHERE id = ?" for table, columns, source in rows]
+    for number in range(highest + 1):  # a track's rows fill pages better together than each kind does apart
+        for move in moves:
+            database.execute(move, (number,))
+        if number % AT_ONCE == 0:
+            for name in old_tables:
+                database.execute(f"DELETE FROM old_{name} WHERE rowid <= ?", (number,))
     for name in old_tables:
         database.execute(f"DROP TABLE old_{name}")
 
@@ -141,8 +145,8 @@ def view(database: Connection, found: int, tables: Mapping[str, str]) -> None:
     """For this connection alone, and without writing to the file. A temporary table hides the file's of its name."""
     for name, definition in tables.items():
         database.execute(f"CREATE TEMP TABLE {name} {definition}")
-        parts = [each for each in _rows(found) if each.table == name]
-        if selects := [f"SELECT {columns} FROM {source.format(old='main.')}" for _, columns, source in parts]:
+        parts = [each for each in _rows(found, "main.") if each.table == name]
+        if selects := [f"SELECT {columns} FROM {source}" for _, columns, source in parts]:
             names = ", ".join(column for _, column, *_ in database.execute(f"PRAGMA temp.table_info({name})"))
             database.execute(f"DROP TABLE temp.{name}")
             database.execute(f"CREATE TEMP VIEW {name} ({names}) AS {' UNION ALL '.join(selects)}")
