@@ -109,6 +109,8 @@ class Folder:
             sweep(self.path)
             if model and not self.has_store:
                 self._create(model)
+                if model is not self.wanted:  # the copy need not be loaded, unless the caller holds this one
+                    self.model = model
             yield self.store()
 
     def _create(self, model: "Model") -> None:
