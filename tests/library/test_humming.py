@@ -42,6 +42,12 @@ def made(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def shared(made):
+    """For tests that change nothing."""
+    return csi.Library(made / "library")
+
+
 @pytest.fixture
 def library(made, tmp_path):
     return csi.Library(shutil.copytree(made / "library", tmp_path / "library"))
@@ -56,9 +62,9 @@ def named(row):
     [(0, 0, 1, 6), (7.1, -15, 0.7, 6), (12.4, 2, 1.6, 6), (16, 25, 1.1, 1)],
     ids=["as written", "a slow bass", "fast", "whistled"],
 )
-def test_a_hum_is_found_and_placed_in_any_key_and_tempo(library, tmp_path, start, semitones, speed, harmonics):
+def test_a_hum_is_found_and_placed_in_any_key_and_tempo(shared, tmp_path, start, semitones, speed, harmonics):
     samples = sung(tune(3), start, 7, semitones, speed, harmonics, off_key=0.25, lead=1)
-    best, *others = library.query(wav(tmp_path / "hum.wav", samples), hum=True)
+    best, *others = shared.query(wav(tmp_path / "hum.wav", samples), hum=True)
     assert list(best) == [*HIT, "part", "part_name"]
     assert (named(best), best["match"], best["relation"], best["part"]) == ("3.mid", True, "version", 1)
     assert [best[key] for key in ("query_start", "query_end", "start", "end")] == pytest.approx(
@@ -70,9 +76,9 @@ def test_a_hum_is_found_and_placed_in_any_key_and_tempo(library, tmp_path, start
     assert [row["score"] for row in others] == sorted((row["score"] for row in others), reverse=True)
 
 
-def test_the_tune_may_lie_in_any_part_but_the_drums(library, tmp_path):
+def test_the_tune_may_lie_in_any_part_but_the_drums(shared, tmp_path):
     hums = [wav(tmp_path / f"{seed}.wav", sung(tune(seed), 5, 7)) for seed in (21, 20, 22, 23)]
-    *parts, drums = library.query(hums, 1, hum=True)
+    *parts, drums = shared.query(hums, 1, hum=True)
     assert [(named(row), row["part"], row["part_name"]) for row in parts] == [
         ("band.MIDI", 1, "piano"),
         ("band.MIDI", 2, "bass"),
@@ -81,18 +87,18 @@ def test_the_tune_may_lie_in_any_part_but_the_drums(library, tmp_path):
     assert not drums["match"]
 
 
-def test_a_hum_that_wanders_off_is_placed_by_the_part_that_matches(library, tmp_path):
+def test_a_hum_that_wanders_off_is_placed_by_the_part_that_matches(shared, tmp_path):
     samples = np.append(sung(tune(40), seconds=3), sung(tune(2), 10, 7))
-    [row] = library.query(wav(tmp_path / "hum.wav", samples), 1, hum=True)
+    [row] = shared.query(wav(tmp_path / "hum.wav", samples), 1, hum=True)
     assert named(row) == "2.mid" and row["start"] - row["query_start"] == pytest.approx(7, abs=0.4)
 
 
-def test_many_blocks_of_codes_give_the_same_answer(library, tmp_path, monkeypatch):
+def test_many_blocks_of_codes_give_the_same_answer(shared, tmp_path, monkeypatch):
     hum = wav(tmp_path / "hum.wav", sung(tune(4), 3, 6))
-    whole = library.query(hum, 1, hum=True)
+    whole = shared.query(hum, 1, hum=True)
     for name, value in {"SAMPLE": 60, "AT_ONCE": 70, "NEIGHBOURS": 20, "EXACT": 5}.items():
         monkeypatch.setattr(search, name, value)
-    [row] = library.query(hum, 1, hum=True)
+    [row] = shared.query(hum, 1, hum=True)
     assert (named(row), row["match"], row["start"]) == ("4.mid", True, whole[0]["start"])
 
 

@@ -90,6 +90,16 @@ def test_indexing_again_adds_refreshes_and_prunes(tmp_path, monkeypatch):
         csi.Library("library", "starter").index("audio")
 
 
+def test_a_library_whose_model_has_no_calibration_fits_its_own_when_it_is_large_enough(tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "ENOUGH_TRACKS", 12)
+    files = [write(tmp_path / f"{work}" / "a.wav", song(work, 10)) for work in range(13)]
+    library = csi.Library(tmp_path / "library", "2dfm")
+    library.index(files[:11])
+    assert library.query(files[12], 1)[0]["match"] is None
+    library.index(files[11])
+    assert [row["match"] for row in library.query([files[0], files[12]], 1)] == [True, False]
+
+
 def test_a_manifest_gives_spans_and_labels_and_groups_keep_them(tmp_path):
     write(tmp_path / "concert.wav", np.concatenate([song(1, 30), song(2, 30), song(1, 30, semitones=3)]))
     rows = [["a", "concert.wav", 0, 30], ["b", "concert.wav", 30, 60], ["c", "concert.wav", 60, 90]]

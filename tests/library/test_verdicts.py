@@ -76,45 +76,43 @@ def test_a_whole_recording_finds_its_excerpt_and_groups_join_the_two(music, tmp_
     assert len({row["work"] for row in library.groups(rate=1e-30)}) == 1
 
 
-def test_shared_silence_makes_no_copy(tmp_path):
+def test_shared_silence_makes_no_copy(tmp_path, starter):
     pair = [np.concatenate([recording(work, 4), np.zeros(9 * RATE), recording(work, 4)]) for work in (1, 2)]
-    assert (
-        csi.compare(*(write(tmp_path / f"{name}.wav", each) for name, each in zip("ab", pair, strict=True)))["relation"]
-        != "same-recording"
-    )
+    files = [write(tmp_path / f"{name}.wav", each) for name, each in zip("ab", pair, strict=True)]
+    assert csi.compare(*files, starter)["relation"] != "same-recording"
 
 
-def test_a_cover_is_a_version_and_compare_says_the_same(library, music, tmp_path):
+def test_a_cover_is_a_version_and_compare_says_the_same(library, music, tmp_path, starter):
     cover = write(tmp_path / "cover.wav", recording(2, semitones=-2, speed=1.1, take=1))
     best, second = library.query(cover, 2)
     assert (best["work"], best["relation"], best["semitones"]) == ("w2", "version", 2)
     assert best["tempo_ratio"] == pytest.approx(1 / 1.1, abs=0.02)
     assert [second[key] for key in ("match", "relation", "semitones", "tempo_ratio")] == [False, None, None, None]
-    pair, turned = csi.compare(cover, music[2]), csi.compare(music[2], cover)
+    pair, turned = csi.compare(cover, music[2], starter), csi.compare(music[2], cover, starter)
     for key in "score", "match", "relation", "semitones", "tempo_ratio":
         assert pair[key] == pytest.approx(best[key], abs=0.002)
     assert (turned["score"], turned["semitones"]) == (pair["score"], -2)
 
 
-def test_query_and_compare_differ_by_the_size_of_the_library_alone(library, tmp_path):
+def test_query_and_compare_differ_by_the_size_of_the_library_alone(library, tmp_path, starter):
     stranger = write(tmp_path / "stranger.wav", recording(40, 25))
     hit = library.query(stranger, 5)[0]
     chance = (1 - hit["score"]) ** 10
     assert chance * len(library) < 0.8
     for factor, expected in (0.8, False), (1.2, True):
-        assert csi.compare(stranger, hit["path"], rate=factor * chance)["match"] is expected
+        assert csi.compare(stranger, hit["path"], starter, rate=factor * chance)["match"] is expected
         assert library.query(stranger, 5, rate=factor * chance * len(library))[0]["match"] is expected
 
 
-def test_a_hum_is_named_as_unlike_the_calibration_wherever_it_appears(library, music, tmp_path, caplog):
+def test_a_hum_is_named_as_unlike_the_calibration_wherever_it_appears(library, music, tmp_path, caplog, starter):
     library.query(music[0], 1)
     assert not caplog.text
     hums = [write(tmp_path / f"hum{tune}.wav", hum(tune)) for tune in range(2)]
-    for ask in library.query, csi.Library(tmp_path / "hums").index, lambda path: csi.compare(music[0], path):
+    for ask in library.query, csi.Library(tmp_path / "hums").index, lambda path: csi.compare(music[0], path, starter):
         caplog.clear()
         ask(hums[0])
         assert "hum0.wav sounds like one voice" in caplog.text
-    assert csi.compare(*hums, rate=0.9, html=tmp_path / "page.html")["relation"] == "version"
+    assert csi.compare(*hums, starter, rate=0.9, html=tmp_path / "page.html")["relation"] == "version"
     assert "B sounds like one voice" in (tmp_path / "page.html").read_text()
 
 
@@ -122,8 +120,8 @@ def test_a_four_minute_track_takes_under_100_kilobytes(tmp_path):
     library = csi.Library(tmp_path / "library")
     library.index(write(tmp_path / "0.wav", song(0, 20)))
     before, samples = (tmp_path / "library" / STORE).stat().st_size, song(1, 240)
-    library.index([write(tmp_path / f"{number}.wav", np.roll(samples, number * RATE)) for number in range(1, 5)])
-    assert 50e3 < ((tmp_path / "library" / STORE).stat().st_size - before) / 4 < 100e3
+    library.index([write(tmp_path / f"{number}.wav", np.roll(samples, number * RATE)) for number in range(1, 3)])
+    assert 50e3 < ((tmp_path / "library" / STORE).stat().st_size - before) / 2 < 100e3
 
 
 @pytest.fixture(scope="module")

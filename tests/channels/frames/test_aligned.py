@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -105,6 +106,13 @@ def test_a_runs_vectors_score_as_the_run_did_even_where_only_some_are_aligned(ca
     expected = evaluate_set(embedded, tracks, 12).scores["map"]
     assert 0.3 < expected < 1
     assert csi.score(tmp_path / "vectors.npz", tmp_path / "m.csv")["map"] == expected
+
+    segments, frames = map(vars, calibration.impostors)  # as releases wrote it
+    old = {"segments": segments, "paths": frames, "standard": calibration.quantiles, "solos": 0.0}
+    with np.load(tmp_path / "vectors.npz") as stored:
+        arrays = {**stored, "calibration": json.dumps(old | {"log_chance": calibration.log_chance})}
+    np.savez(tmp_path / "old.npz", **arrays)
+    assert csi.score(tmp_path / "old.npz", tmp_path / "m.csv")["map"] == expected
 
 
 def test_order_counts_where_segments_cannot_tell():

@@ -27,8 +27,8 @@ def library(made, tmp_path):
     return csi.Library(shutil.copytree(made[0] / "library", tmp_path / "library"))
 
 
-def test_the_clips_hold_one_passage_and_the_route_keeps_its_place(files, tmp_path):
-    csi.compare(files["first"], files["cover"], html=tmp_path / "page.html")
+def test_the_clips_hold_one_passage_and_the_route_keeps_its_place(files, tmp_path, starter):
+    csi.compare(files["first"], files["cover"], starter, html=tmp_path / "page.html")
     page = read(tmp_path / "page.html")
     [card] = page.cards
     starts = [start_of(clip, files[name]) for clip, name in zip(card["clips"], ["first", "cover"], strict=True)]
