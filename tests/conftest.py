@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from contextlib import ExitStack
@@ -5,17 +6,19 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from projects import WARM, warm_server
 
-# Tests run side by side, so an idle thread of OpenMP or OpenBLAS must sleep, and not spin on another test's core.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# Tests run side by side, so libraries take one thread unless they are asked for more. An idle one must then sleep, and
+# not spin on another test's core. They read this when they load, so nothing above may import one.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OMP_WAIT_POLICY="PASSIVE", OPENBLAS_THREAD_TIMEOUT="4")
+gc.set_threshold(50_000)  # as the commands do: the libraries are many objects and little garbage
 
 LONGEST_FIRST = ["workflow/test_demo.py", "workflow/test_kills.py", "workflow", "channels", "library", "training"]
 
 
 def pytest_configure(config):
     """One warm server for the run. Its workers inherit the variables."""
+    from projects import WARM, warm_server
+
     if not hasattr(config, "workerinput"):
         servers = ExitStack()
         config.add_cleanup(servers.close)

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from projects import ROOT, Project
 from toys import tune_folder
 
@@ -112,6 +113,15 @@ def test_the_python_functions(tmp_path):
     files[0].write_bytes(b"")
     with pytest.raises(csi.CsiError, match=r"v0\.wav"):
         csi.embed(files, "2dfm")
+
+
+def test_tracks_that_are_embedded_side_by_side_keep_their_vectors_and_order(tmp_path, request):
+    files, model = tune_folder(tmp_path, range(3)), csi.load_model("starter")
+    torch.set_num_threads(1)
+    in_turn = csi.embed(files, model)
+    torch.set_num_threads(2)
+    request.addfinalizer(lambda: torch.set_num_threads(1))
+    np.testing.assert_allclose(csi.embed(files, model), in_turn, atol=1e-5)
 
 
 def test_help_and_planning_load_no_heavy_library():
