@@ -115,7 +115,8 @@ def blocks(
         raise UnusableAudio("empty file")
     with Path(path).open("rb") as file:
         if file.read(4) == b"MThd":
-            raise UnusableAudio("a MIDI file, and this needs a recording; where MIDI will do, it must end in .mid")
+            misnamed = "; where MIDI will do, it must end in .mid" if Path(path).suffix.lower() in EXTENSIONS else ""
+            raise UnusableAudio(f"a MIDI file, and this needs a recording{misnamed}")
     span, longest = (start or 0.0, math.inf if end is None else end), math.inf if any_length else MAX_HOURS * 3600
 
     def around(first: float, last: float) -> Iterator[tuple[np.ndarray, int]]:

@@ -22,6 +22,8 @@ from csi.storage.migrations import libraries
 
 FORMAT = 4
 PATIENCE = 600  # seconds to wait for another process's transaction
+# How SQLite fails to roll a killed writer's journal back, if the file, the journal or their folder is read-only.
+CANNOT_UNDO = "SQLITE_READONLY_ROLLBACK", "SQLITE_CANTOPEN", "SQLITE_IOERR_DELETE"
 TABLES = {
     "facts": "(name TEXT PRIMARY KEY, value TEXT)",
     "tracks": "(id INTEGER PRIMARY KEY AUTOINCREMENT, place TEXT UNIQUE, draw INTEGER, listing TEXT, crc INTEGER, audio TEXT)",  # noqa: E501
@@ -126,6 +128,11 @@ class Database:
             return unwritable(self.path, errno.ENOSPC)
         if not os.access(self.path, os.R_OK):
             return CsiError(f"{self.path} may not be read. Ask its owner for permission.")
+        if fault in CANNOT_UNDO and Path(f"{self.path}-journal").exists():
+            return CsiError(
+                f"A change to {self.path} was interrupted, and undoing it takes the right to write there. Nothing is "
+                "lost. Have it opened once by someone who may write, or use a copy of its whole folder."
+            )
         return unwritable(self.path, errno.EACCES if fault.startswith("SQLITE_READONLY") else why_not(self.path))
 
     def _checked(self, statement: str, *values: Any, keys: int = 0) -> Iterator[list[Any]]:

@@ -185,8 +185,8 @@ class Indexer:
                 log.warning("%s holds another recording now. What was decided stays with the earlier one.", new.path)
         if gone := sum(listing.missing for listing in store.listings(list(changes.outdated)).values()):
             log.warning(
-                "Tracks that need to be read again, and whose files are gone: %d. They may be found less well, and get "
-                "no `relation`, until you index their files again.",
+                "Tracks that need to be read again, and whose files are gone: %d. They may be found less well until "
+                "you index their new place. If they are gone for good, --prune drops them.",
                 gone,
             )
 

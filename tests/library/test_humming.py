@@ -179,7 +179,10 @@ def test_what_cannot_be_answered_is_said(made, library, tmp_path, caplog):
     queries = [tmp_path / "bad.wav", made / "music" / "1.mid", wav(tmp_path / "silence.wav", np.zeros(RATE * 3))]
     [row] = library.query(queries, hum=True, on_error=errors.append)
     assert (row["rank"], row["match"], row["part"]) == (None, False, None) and "No tune is heard in" in caplog.text
-    assert ["unreadable" in str(errors[0]), "a MIDI file, and this needs a recording" in str(errors[1])] == [True] * 2
+    assert "unreadable" in str(errors[0]) and str(errors[1]).endswith("a MIDI file, and this needs a recording")
+    (tmp_path / "midi.wav").write_bytes((made / "music" / "1.mid").read_bytes())
+    with pytest.raises(csi.CsiError, match=r"must end in \.mid"):
+        library.query(tmp_path / "midi.wav")
 
     library.query([made / "music" / "song.wav", made / "music" / "1.mid"])
     assert "--hum" not in caplog.text

@@ -98,6 +98,8 @@ def test_a_kill_during_the_migration_changes_nothing(statement, number):
     before = contents(Path("9a281c2"))
     killed_before(statement, number, "list", "9a281c2")
     assert Path("9a281c2/library.sqlite-journal").exists()
+    with read_only(), pytest.raises(csi.CsiError, match=r"was interrupted.*copy of its whole folder"):
+        csi.Library("9a281c2").list()
     assert contents(Path("9a281c2")) == before
 
 
