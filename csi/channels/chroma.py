@@ -60,12 +60,6 @@ def chroma_of(cqt: np.ndarray) -> np.ndarray:
     return np.rint(127 * classes / (np.linalg.norm(classes, axis=1, keepdims=True) + 1e-6)).astype(np.int8)
 
 
-def may_be_a_hum(query: Decoded) -> bool:
-    """A short recording gets the benefit of the doubt."""
-    least = ACCOMPANIED if query.seconds <= 20 else ONE_VOICE
-    return not is_midi(query.track.path) and one_note_share(query.cqt) >= least
-
-
 def _excerpt(chroma: np.ndarray, start: float, end: float) -> np.ndarray:
     return chroma[max(0, round(start / FRAME_SECONDS)) : round(end / FRAME_SECONDS) + 1].astype(np.float32) / 127
 

@@ -5,6 +5,7 @@ with or without audio, so that any stage can state its coverage.
 """
 
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -48,6 +49,10 @@ class Track:
     def texts(self) -> dict[str, str]:
         """The columns by which tracks can be grouped."""
         return {**self.columns, "track": self.track, "work": self.work, "split": self.split, "role": self.role}
+
+    def overlaps(self, other: "Track") -> bool:
+        """Of two spans of one file."""
+        return max(self.start or 0, other.start or 0) < min(self.end or math.inf, other.end or math.inf)
 
 
 @dataclass(frozen=True, slots=True)

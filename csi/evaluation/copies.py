@@ -4,7 +4,6 @@ They are cut from one file, or hold the same sound: a copy in any format, or an 
 This uses no model, so that all models are told the same.
 """
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
@@ -18,14 +17,10 @@ def _origin(track: Track) -> str:
     return video_id(track.url) or (str(track.path.resolve()) if track.path else track.track)
 
 
-def _overlap(one: Track, other: Track) -> bool:
-    return max(one.start or 0, other.start or 0) < min(one.end or math.inf, other.end or math.inf)
-
-
 def _from_one_file(tracks: Sequence[Track]) -> Iterator[tuple[int, int]]:
     for members in grouped(range(len(tracks)), lambda row: _origin(tracks[row])).values():
         for a, b in combinations(members, 2):
-            if tracks[a].work == tracks[b].work or _overlap(tracks[a], tracks[b]):  # else two songs of a concert
+            if tracks[a].work == tracks[b].work or tracks[a].overlaps(tracks[b]):  # else two songs of a concert
                 yield a, b
 
 

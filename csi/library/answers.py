@@ -6,20 +6,23 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from csi.channels.chroma import may_be_a_hum
+from csi.channels.channel import Decoded
 from csi.channels.comparison import Compared
 from csi.channels.query import LONG, Query, is_unfamiliar, warn_of_unfamiliar
 from csi.corpus.tracks import Track
+from csi.features.solos import ACCOMPANIED, ONE_VOICE, one_note_share
 from csi.library import columns
 from csi.library.changes import settled
 from csi.library.decisions import Decisions
 from csi.library.following import fingerprint_in, originals_of
 from csi.library.identities import identify
 from csi.library.listings import Listing, known_as
-from csi.library.pairs import Pair, Shortlist, Side, file_side, library_side
+from csi.library.pairs import Pair, Side, file_side, library_side
+from csi.library.review.page import Page
 from csi.library.search import Answer, Hit, Search, warn_of_idiom
 from csi.library.signatures import read_bits
 from csi.library.store import Store
+from csi.notes import is_midi
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +43,12 @@ def decided_against(store: Store, decisions: Decisions, names: Iterable[str]) ->
         return {number: said[known_as(number, each)] for number, each in store.listings_known_as(said).items()}
 
 
+def _may_be_a_hum(query: Decoded) -> bool:
+    """A short recording gets the benefit of the doubt."""
+    least = ACCOMPANIED if query.seconds <= 20 else ONE_VOICE
+    return not is_midi(query.track.path) and one_note_share(query.cqt) >= least
+
+
 class Question:
     """A query, with what the library knows of its track before any search."""
 
@@ -56,7 +65,7 @@ class Question:
         self._decided = decided_against(search.store, decisions, [self._original or audio, *stand_ins])
         self._without = set(self._own if exclude_self else ())
 
-    def rows(self, keys: list[str], k: int, rate: float, shortlist: Shortlist | None) -> list[dict[str, Any]]:
+    def rows(self, keys: list[str], k: int, rate: float, page: Page | None) -> list[dict[str, Any]]:
         """With these `keys`. Without any hit, there is one row that says so."""
         refused = list(self._decided.values()).count("different")
         answer = self._search.answer(self._query, k + refused, self._without)
@@ -64,8 +73,8 @@ class Question:
         blank = dict.fromkeys(keys) | {"query": self._track.track, "match": False}
         for rank, (hit, verdict) in enumerate(judged, 1):
             rows.append(blank | {"rank": rank} | self._cells(hit, verdict))
-            if shortlist:
-                shortlist.add([self._pair(hit, Compared(self._query, hit.track, hit.match, answer.unusual), rows[-1])])
+            if page:
+                page.add([self._pair(hit, Compared(self._query, hit.track, hit.match, answer.unusual), rows[-1])])
         self._warn([hit for hit, verdict in judged if verdict], answer.unusual)
         return rows or [blank]
 
@@ -101,7 +110,7 @@ class Question:
             warn_of_unfamiliar(name)
         elif unfamiliar := next((hit for hit in versions if is_unfamiliar(channels, hit.track)), None):
             warn_of_unfamiliar(unfamiliar.listing.track.track)
-        if decoded and may_be_a_hum(decoded) and not any(hit.match.is_copy for hit in matches):
+        if decoded and _may_be_a_hum(decoded) and not any(hit.match.is_copy for hit in matches):
             log.warning("To find the tune that is sung or played in %s among melodies, add --hum.", name)
         if unusual:
             warn_of_idiom(f"{name} resembles")

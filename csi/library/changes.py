@@ -1,6 +1,5 @@
 """What indexing would change in a library. Working that out writes nothing, and needs no model."""
 
-import math
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from csi.audio.contents import READER
 from csi.corpus.inputs import AUDIO_OR_MIDI, MANIFEST_SUFFIXES, Names, as_path, listed, tracks_by_name
 from csi.corpus.recordings import recordings_under
-from csi.corpus.tracks import Track, grouped
+from csi.corpus.tracks import grouped
 from csi.corpus.walk import size_and_time, walk
 from csi.errors import CsiError, UnusableAudio
 from csi.library.albums import with_works
@@ -175,15 +174,11 @@ def _moves(old: Mapping[int, Listing], found: Named, staying: Collection[str], d
 def _superseded(old: Mapping[int, Listing], named: Named) -> set[int]:
     """Entries that a cue sheet now divides otherwise, such as an album that was indexed whole."""
     files = grouped((each for each in named.values() if not from_manifest(each)), lambda each: each.path)
-
-    def overlap(one: Track, other: Track) -> bool:
-        return max(one.start or 0, other.start or 0) < min(one.end or math.inf, other.end or math.inf)
-
     return {
         number
         for number, each in old.items()
         if each.path in files and not from_manifest(each) and place(each.track) not in named
-        if any(overlap(each.track, new.track) for new in files[each.path])
+        if any(each.track.overlaps(new.track) for new in files[each.path])
     }
 
 

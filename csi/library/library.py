@@ -30,7 +30,6 @@ from csi.library.grouping import as_decided, group_rows, links
 from csi.library.indexing import Indexer, outdated_tracks, rehearse
 from csi.library.listings import known_as
 from csi.library.naming import Directory
-from csi.library.pairs import Shortlist
 from csi.library.review.page import Command, Page, page_for
 from csi.library.reviewing import group_pairs, setlist_pairs
 from csi.library.search import Search
@@ -270,11 +269,11 @@ class FolderLibrary:
             self._write(page, recording, rate)
         return rows
 
-    def _decisions(self, shortlist: Shortlist | None) -> Decisions:
+    def _decisions(self, page: Page | None) -> Decisions:
         with (store := self._folder.store()).reading():
             decisions = Decisions.of_store(store)
-            if shortlist:
-                shortlist.decisions, shortlist.seen = decisions, set(store.changes())
+            if page:
+                page.decisions, page.seen = decisions, set(store.changes())
         return decisions
 
     def _write(self, page: Page, subject: Path, rate: float, task: Task = "recording") -> None:

@@ -15,7 +15,8 @@ from csi.library.decisions import Decisions
 from csi.library.grouping import PLAUSIBLE, Links, both_ways
 from csi.library.identities import Audio
 from csi.library.listings import Listing, known_as
-from csi.library.pairs import Pair, Shortlist, Side, file_side, library_side
+from csi.library.pairs import Pair, Side, file_side, library_side
+from csi.library.review.page import Page
 from csi.library.search import Search
 from csi.library.setlist import overlap
 
@@ -44,12 +45,12 @@ def setlist_pairs(
     recording: Track,
     spans: Mapping[Audio, str],
     rows: Sequence[tuple[int, dict[str, Any]]],
-    into: Shortlist,
+    page: Page,
 ) -> None:
     """Each row comes with its track's id. Its passage is read again, as a query against that track alone."""
     with search.store.reading():
         listings = search.store.listings([number for number, _ in rows])
-    shown = [(number, row) for number, row in rows if number in listings][: into.limit]  # a writer may drop some
+    shown = [(number, row) for number, row in rows if number in listings][: page.limit]  # a writer may drop some
     whole, pairs = file_side(recording), []
     tracks = [library_side(number, listings[number]) for number, _ in shown]
     passages = [
@@ -65,7 +66,7 @@ def setlist_pairs(
             score = found.match.score if row["score"] is None else row["score"]
             stored = decisions.between(a.known_as, b.known_as)
             pairs.append(Pair(a, b, found, score, True, row["relation"], row["decided"], stored))
-    into.add(pairs, len(rows) - len(shown))
+    page.add(pairs, len(rows) - len(shown))
 
 
 class Link(NamedTuple):
@@ -115,16 +116,16 @@ def group_pairs(
     groups: Sequence[Sequence[int]],
     expected: Links,
     rate: float,
-    into: Shortlist,
+    page: Page,
 ) -> None:
     """What people have decided comes last."""
     names = {number: known_as(number, listing) for number, listing in listings.items()}
     songs = {number: decisions.song(name) for number, name in names.items()}
     links = [*doubtful_links(groups, songs, expected, rate, decisions), *_decided_links(names, decisions)]
     pairs = []
-    for one, other, grouped, match in links[: into.limit]:
+    for one, other, grouped, match in links[: page.limit]:
         if (query := search.query_of(one)) and (found := _compared(search, query, other)):
             a, b = (library_side(number, listings[number]) for number in (one, other))
             stored = decisions.between(names[one], names[other])
             pairs.append(Pair(a, b, found, found.match.score, match, None, stored or None, stored, grouped=grouped))
-    into.add(pairs, len(links[into.limit :]))
+    page.add(pairs, len(links[page.limit :]))

@@ -4,7 +4,9 @@ import base64
 import hashlib
 import json
 import logging
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,12 +16,15 @@ from csi.corpus.inputs import as_path
 from csi.corpus.outputs import check_output, refusal
 from csi.errors import CsiError
 from csi.library.columns import SAVED
-from csi.library.pairs import Shortlist
+from csi.library.decisions import Decisions
+from csi.library.following import fingerprint_in
+from csi.library.pairs import Pair
 from csi.storage.atomic import replacing
 from csi.storage.tables import printable
 
 Command = Literal["query", "query --hum", "compare", "setlist", "groups"]
 
+MOST_PAIRS = 200  # unless a limit is given
 BEGINNING = b'<!DOCTYPE html>\n<html lang="en" data-made-by="csi review">'
 
 log = logging.getLogger(__name__)
@@ -56,11 +61,16 @@ WORDINGS: dict[Command, Wording] = {
 }
 
 
-class Page(Shortlist):
+class Page:
     """Made before the slow work, so that a mistake is found early. It is then given its pairs, and written."""
 
     def __init__(self, command: Command, html: str | Path, limit: int | None = None, force: bool = False) -> None:
-        super().__init__(limit)
+        if limit is not None and limit < 1:
+            raise CsiError(f"The limit must be at least 1 pair, not {limit}.")
+        self.limit, self._is_given = limit or MOST_PAIRS, limit is not None
+        self.pairs: list[Pair] = []
+        self.total = 0  # of the pairs that were offered
+        self.decisions, self.seen = Decisions([]), set[str]()  # the library's, and all changes to them
         self.command, self.path = command, as_path(html)
         if self.path.suffix.lower() not in (".html", ".htm"):
             raise CsiError(f"{self.path} must end in .html.")
@@ -69,6 +79,22 @@ class Page(Shortlist):
                 if file.read(len(BEGINNING)) != BEGINNING:
                     raise refusal(self.path, "is no review page")
         check_output(self.path, force=True)  # what is left to check is that a file can be written there
+
+    def expect(self, pairs: int, cause: str) -> None:
+        """Before the slow work, ask for a limit if so many pairs may come."""
+        if pairs > self.limit and not self._is_given:
+            raise CsiError(
+                f"{cause}, and a page of more than {MOST_PAIRS} pairs is too large to mail. "
+                f"Add --limit {MOST_PAIRS}, or another number of pairs."
+            )
+
+    def add(self, pairs: Iterable[Pair], unseen: int = 0) -> None:
+        """Past the limit, matches stay and then the best ranks, in the order given. `unseen` were left out already."""
+        new = list(map(_with_bits, pairs))
+        self.total += len(new) + unseen
+        offered = self.pairs + new
+        best = sorted(range(len(offered)), key=lambda at: _need(offered[at]))[: self.limit]
+        self.pairs = [offered[at] for at in sorted(best)]
 
     def write(self, subject: Path, model: str, rate: float, library: Path | None = None) -> None:
         """The `subject` is the library, or else the first recording."""
@@ -120,6 +146,17 @@ def page_for(command: Command, html: str | Path | None, limit: int | None = None
     if html is None and limit is not None:
         raise CsiError("--limit is the most pairs in a review page. Name the page with --html.")
     return None if html is None else Page(command, html, limit, force)
+
+
+def _with_bits(pair: Pair) -> Pair:
+    a, b = map(fingerprint_in, (pair.found.query.own, pair.found.track))
+    return replace(pair, a=pair.a._replace(bits=a), b=pair.b._replace(bits=b))
+
+
+def _need(pair: Pair) -> tuple[bool, bool, int]:
+    """Least for the pair that most needs to be heard."""
+    is_settled = pair.decided is not None or pair.a.known_as == pair.b.known_as
+    return is_settled, pair.match is False, pair.rank or 0
 
 
 def _source(name: str) -> str:

@@ -7,7 +7,6 @@ from songs import RATE, noise, song, write
 
 import csi
 from csi.errors import CsiError
-from csi.library import pairs
 from csi.library.review.cards import clock, differences_in_words
 
 
@@ -96,7 +95,7 @@ def test_silence_and_a_model_without_frames_or_verdicts_give_a_page(files, tmp_p
 
 
 def test_many_pairs_need_a_limit_which_keeps_the_matches(library, files, tmp_path, monkeypatch):
-    monkeypatch.setattr(pairs, "MOST_PAIRS", 3)
+    monkeypatch.setattr("csi.library.review.page.MOST_PAIRS", 3)
     html, queries = tmp_path / "page.html", [files["first"], files["again"]]
     with pytest.raises(CsiError, match=r"gives 4 pairs.*--limit"):
         library.query(queries, 2, html=html)
