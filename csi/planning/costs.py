@@ -10,7 +10,7 @@ from csi.planning.card_speeds import CardKind, kind_named
 from csi.planning.cluster.cards import visible_cards
 from csi.planning.documents import read_yaml
 from csi.planning.schema import Singing
-from csi.settings import Run
+from csi.settings import Recipe, Run
 from csi.singing.settings import SungRun, transcriber_spec
 
 TRACK_SECONDS = 240  # assumed where a track's length is not known
@@ -47,6 +47,11 @@ def expected_card() -> CardKind:
     if isinstance(resources, list):  # Snakemake also takes them as key=value
         resources = dict(str(each).partition("=")[::2] for each in resources)
     return profiles_card(resources)
+
+
+def extraction_core_seconds(recipe: Recipe, audio_seconds: Mapping[str, float]) -> float:
+    """From the audio that lacks each feature."""
+    return sum(seconds / SPEED[feature, getattr(recipe, feature)] for feature, seconds in audio_seconds.items())
 
 
 def training_gflop(run: Run, tracks: int) -> float:

@@ -82,7 +82,8 @@ def _scored(plan: Plan) -> Iterator[Path]:
                 yield excerpts
 
 
-def _transcribed(plan: Plan) -> Iterator[Path]:
+def transcribed(plan: Plan) -> Iterator[Path]:
+    """The files of clips' scores that need not be made again."""
     for name, dataset, part in plan.singing.evaluations:
         job = singing_score(plan, name, dataset, part)
         if all(map(Path.exists, job.awaited)) and _stands(plan, name, job):
@@ -91,4 +92,4 @@ def _transcribed(plan: Plan) -> Iterator[Path]:
 
 def finished_results(plan: Plan) -> set[Path]:
     """The files of scores, of excerpts and of clips' scores that need not be made again."""
-    return {*_scored(plan), *_transcribed(plan)}
+    return {*_scored(plan), *transcribed(plan)}

@@ -270,8 +270,8 @@ def forecast(plan: Plan) -> dict[str, list[Record]]:
     supplies = {name: supply_of(plan, name, local_entries(plan, name)) for name in plan.needs}
     sections, card = covers_forecast(plan, supplies), costs.expected_card()
     estimates, problems = estimated_costs(plan, supplies, card), sections.pop("problems")
-    if plan.runs:
-        sections["training"] = [training_forecast(plan, plan.runs, estimates) | {"gpu": card.name}]
+    if runs := plan.runs | plan.contours:
+        sections["training"] = [training_forecast(plan, runs, estimates) | {"gpu": card.name}]
     if plan.config.singing.datasets:
         sections |= singing_forecast(plan.singing)
         problems += sections.pop("problems")

@@ -12,7 +12,7 @@ from csi.features.layout import open_store
 from csi.features.stamps import wanted
 from csi.models.encoders import OUTSIDE
 from csi.planning import places
-from csi.planning.finished import has_model, is_scored
+from csi.planning.finished import has_model, is_scored, transcribed
 from csi.planning.plan import Plan
 from csi.planning.supply import Supply, local_entries, stored_entries, supply_of
 from csi.planning.time_left import pace_of, time_left
@@ -101,10 +101,11 @@ def runs_progress(plan: Plan, datasets: dict[str, Record]) -> dict[str, list[Rec
         run_state(plan, name) | {"model": models.get(name, ""), "map": scores[name], "hours_left": hours.get(name)}
         for name in paces
     ]
+    scored = sum(map(len, scores.values())) + len(list(transcribed(plan)))
     summary = {
         "runs": len(runs),
         "done": sum(run["state"] == "ready" for run in runs),
-        "unscored": len(plan.evaluations) - sum(map(len, scores.values())),
+        "unscored": len(plan.evaluations) + len(plan.singing.evaluations) - scored,
         "hours_left": sum(stage["hours"] for stage in stages),
     }
     return {"runs": runs, "failures": failures(), "time_left": stages, "summary": [summary]}

@@ -3,7 +3,6 @@
 A pace that this project has shown is preferred to an estimate. Embedding, scoring and waits in a queue are left out.
 """
 
-import os
 import re
 import shutil
 import time
@@ -11,11 +10,13 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from csi.cores import cores
 from csi.corpus.downloading.ledger import seconds_a_video
 from csi.planning import costs, places
 from csi.planning.card_speeds import CardKind
 from csi.planning.cluster.cards import visible_cards
 from csi.planning.finished import has_model
+from csi.planning.jobs.training import train
 from csi.planning.plan import Plan
 from csi.planning.supply import Supply, training_tracks
 from csi.settings import Training
@@ -63,10 +64,6 @@ def pace_of(run: str) -> Pace:
     return Pace(done, seconds / 3600, is_fresh and " csi: " not in text and not places.model(run).exists())
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _on_cluster() -> bool:
     return bool(shutil.which("sbatch"))
 
@@ -76,13 +73,15 @@ def estimated_costs(plan: Plan, supplies: dict[str, Supply], card: CardKind) -> 
     has_card, singing = bool(visible_cards()) or _on_cluster(), plan.config.singing
 
     def placed(training: Training | SungTraining) -> tuple[bool, int]:
-        return has_card and training.device != "cpu", min(training.threads, _cores())
+        return has_card and training.device != "cpu", min(training.threads, cores())
 
     found = {}
     for name, tracks in training_tracks(plan, supplies).items():
         run = plan.runs[name]
         hours = costs.gpu_hours(run, tracks, card), costs.core_hours(run, tracks)
         found[name] = Cost(run.training.epochs, *hours, *placed(run.training), (run.encoder, run.objective, run.train))
+    for name, run in plan.contours.items():  # on the CPU alone
+        found[name] = Cost(run.training.epochs, 0, train(plan, name).need().seconds / 3600, False, 1, (run.encoder,))
     for name, sung in plan.singing.runs.items():
         if sung.train:
             hours = costs.sung_gpu_hours(sung, singing, card), costs.sung_core_hours(sung, singing)
@@ -125,8 +124,8 @@ def download_stage(plan: Plan, name: str, supply: Supply) -> Record:
 
 def extraction_core_hours(plan: Plan, name: str, tracks: Mapping[str, int]) -> float:
     """From the tracks that lack each feature."""
-    speeds = {feature: costs.SPEED[feature, getattr(plan.config.features, feature)] for feature in tracks}
-    return sum(track_seconds(plan, name) * count / speeds[feature] for feature, count in tracks.items()) / 3600
+    audio = {feature: count * track_seconds(plan, name) for feature, count in tracks.items()}
+    return costs.extraction_core_seconds(plan.config.features.recipe, audio) / 3600
 
 
 def track_seconds(plan: Plan, name: str) -> float:
@@ -138,7 +137,7 @@ def extraction_stage(plan: Plan, name: str, supply: Supply, done: Record) -> Rec
     """`done` is the set's row of `csi status`."""
     due = {feature: len(supply.within(*plan.wanted(name, feature))) for feature in plan.needs[name]}
     left = {feature: max(0, count - done.get(feature, 0) - done.get("lost", 0)) for feature, count in due.items()}
-    hours, basis = extraction_core_hours(plan, name, left) / _cores(), f"estimated for {_cores()} cores"
+    hours, basis = extraction_core_hours(plan, name, left) / cores(), f"estimated for {cores()} cores"
     return stage(f"extract {name}", max(left.values(), default=0), "tracks", hours, basis)
 
 
@@ -147,7 +146,7 @@ def training_stage(
 ) -> Record:
     """As many run at once as this machine has room for, or as are running now, which is all that tells of a cluster."""
     on_gpu = any(estimates[name].on_gpu for name in left)
-    room = len(visible_cards()) if on_gpu else _cores() // max((estimates[name].threads for name in left), default=1)
+    room = len(visible_cards()) if on_gpu else cores() // max((estimates[name].threads for name in left), default=1)
     at_once = max(1, min(len(left), max(room, sum(paces[name].running for name in left))))
     hours = max(sum(left.values()) / at_once, *left.values(), 0)
     is_measured = any(paces[name].hours_an_epoch for name in estimates)

@@ -14,8 +14,10 @@ from csi.cli.status import print_status, short_names
 from csi.corpus.downloading import ledger
 from csi.planning import costs, places, time_left
 from csi.planning.cluster.cards import Card
+from csi.planning.forecast import forecast
 from csi.planning.plan import load_plan
 from csi.planning.progress import progress
+from csi.singing.catalogue import Catalogue, write_sung_catalogue
 
 START = datetime(2024, 5, 1)
 
@@ -24,7 +26,7 @@ START = datetime(2024, 5, 1)
 def machine(tmp_path, monkeypatch):
     """Four cores and no GPU, with no cluster at hand."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(time_left, "_cores", lambda: 4)
+    monkeypatch.setattr(time_left, "cores", lambda: 4)
     monkeypatch.setattr(time_left, "_on_cluster", lambda: False)
     for module in (time_left, costs):
         monkeypatch.setattr(module, "visible_cards", list)
@@ -114,6 +116,29 @@ def test_the_score_of_a_model_that_was_since_replaced_is_not_shown():
     os.utime(places.scores(run, holdout.name), (0, 0))
     status = progress(plan)
     assert (status["runs"][0]["map"], status["summary"][0]["unscored"]) == ({}, 1)
+
+
+def test_a_transcriber_that_has_no_scores_yet_is_counted():
+    Project(".", singing={"datasets": {"voices": {"kind": "demo"}}, "train": ["voices"], "models": ["compact"]})
+    plan = load_plan(None)
+    [(run, dataset, part)] = plan.singing.evaluations
+    finish(plan, run, None)
+    write_sung_catalogue(places.sung_catalogue(dataset, plan.singing.rate(run)), Catalogue((), official=False))
+    assert progress(plan)["summary"][0]["unscored"] == 1
+    write(places.clip_scores(run, dataset, part), "")
+    assert progress(plan)["summary"][0]["unscored"] == 0
+
+
+def test_a_contour_model_is_estimated_and_then_timed_as_any_other():
+    shutil.copy(ROOT / "workflow/configs/contour.yaml", "config.yaml")
+    plan = load_plan(None)
+    [run], [expected] = plan.contours, forecast(plan)["training"]
+    assert expected["left"] == 1 and expected["or_core_hours"] == pytest.approx(
+        progress(plan)["summary"][0]["hours_left"], abs=0.01
+    )
+    assert expected["or_core_hours"] > 0.1
+    log_epochs(run, 2, minutes=60)
+    assert training(plan) == (1, 2, "measured, 1 at a time")  # of its four epochs
 
 
 def test_the_whole_paper_fits_in_100_columns_and_each_short_name_finds_its_folder(capsys):

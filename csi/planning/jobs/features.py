@@ -20,7 +20,7 @@ def extract(plan: Plan, dataset: str, job: str) -> Job:
 
     def need() -> Need:
         audio, gpu = audio_seconds(plan, dataset) / len(data.stamps), device not in (None, "cpu")
-        work = sum(audio / costs.SPEED[each, getattr(data.recipe, each)] for each in plan.needs[dataset])
+        work = costs.extraction_core_seconds(data.recipe, dict.fromkeys(plan.needs[dataset], audio))
         a_worker = GPU_MB / 2 if gpu else 700
         return reading(plan, dataset, core_seconds=work, thread_megabytes=a_worker, gpu=gpu, device=device or "cpu")
 
