@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -67,8 +67,11 @@ class PlannedStudy:
 
 
 class Plan:
-    def __init__(self, config: Config, file: Path = Path("config.yaml")) -> None:
-        self.config, self.file = config, file
+    def __init__(
+        self, config: Config, file: Path = Path("config.yaml"), folders: Mapping[str, str] | None = None
+    ) -> None:
+        """`folders` says, by a run's name, what its folder is called if that may differ."""
+        self.config, self.file, self.folders = config, file, folders or {}
         self.must_score = True
         self.runs: dict[str, Run] = {}
         self.contours: dict[str, Run] = {}  # the runs of the contour encoder, which have no cells
@@ -100,7 +103,8 @@ class Plan:
     def runs_of(self, choice: ModelChoice, train: str | None, split: Split | None, key: str) -> dict[str, Run]:
         """One for each seed, by name."""
         runs = (resolve(self.config, choice, train, split, seed, key) for seed in self.config.seeds)
-        return {folder_name(run, self.runs): run for run in runs}
+        named = {folder_name(run, self.runs): run for run in runs}
+        return {self.folders.get(name, name): run for name, run in named.items()}
 
     def plan_cell(self, choice: ModelChoice, train: str | None, split: Split | None, test: str, key: str) -> Cell:
         asked = repr((replace(choice, name=""), train, split))
@@ -330,5 +334,5 @@ def load_plan(given: Path | None, overrides: dict[str, Any] | None = None) -> Pl
     config = with_marks(load_config(path, overrides), path)
     with mistakes_in(path):
         plan = Plan(config, path)
-    is_renamed = adopt_runs({name: changed_settings(run) for name, run in plan.runs.items()})
-    return load_plan(given, overrides) if is_renamed else plan  # a plan reads the runs' folders
+    folders = adopt_runs({name: changed_settings(run) for name, run in plan.runs.items()})
+    return Plan(config, path, folders) if folders else plan  # a plan reads the runs' folders

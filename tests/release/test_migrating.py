@@ -215,8 +215,10 @@ def test_a_project_is_left_alone_while_an_earlier_run_is_at_work(lock):
     assert not Path("results/format.json").exists() and not (FOLDERS / FINISHED).is_symlink()
 
 
-@pytest.mark.parametrize(("name", "opens"), [(LITERAL, False), (BALANCED, False), (LITERAL.replace("-dis", ""), True)])
-def test_on_a_read_only_disk_a_project_opens_unless_a_run_must_be_renamed(monkeypatch, name, opens):
+@pytest.mark.parametrize(
+    ("name", "model"), [(LITERAL, None), (BALANCED, "cqtnet-dis"), (LITERAL.replace("-dis", ""), "cqtnet")]
+)
+def test_on_a_read_only_disk_a_project_opens_unless_a_name_misleads(monkeypatch, name, model):
     def refuse(*_, **__):
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))
 
@@ -224,8 +226,9 @@ def test_on_a_read_only_disk_a_project_opens_unless_a_run_must_be_renamed(monkey
     with_models("cqtnet", "cqtnet-dis")
     before = contents()
     monkeypatch.setattr(os, "mkdir", refuse)
-    if opens:
-        assert cover_model("cqtnet") == FOLDERS / name
+    if model:
+        assert cover_model(model) == FOLDERS / name
+        assert {run["model"]: run["run"] for run in as_json("status")["runs"]}[model] == name
     else:
         with pytest.raises(csi.CsiError, match=r"Read-only file system\. Use a copy"):
             load_plan(None)

@@ -76,6 +76,9 @@ def _set_out(workflow: Any, plan: Plan) -> None:
             begin(plan)
         file = {"folder": plan.file.absolute().parent, "file": plan.file.name}
         os.environ[CONFIG_VARIABLE] = to_json(file | {"config": plan.config, "must_score": plan.must_score})
+    elif workflow.dryrun and not os.access(".snakemake", os.W_OK):
+        cause = f"Even a dry run has to write in {Path.cwd()}, which is read-only"
+        sys.exit(f"csi: {cause}. Use a copy, or `csi check` and `csi status`.")
 
 
 def submitted_plan() -> Plan:

@@ -116,11 +116,17 @@ def migrate_project() -> None:
             raise
 
 
-def adopt_runs(planned: Mapping[str, Plain]) -> bool:
-    """Give a config's runs the folders that they had in format 1, and say whether there were any."""
-    if not runs.folders_to_rename(planned):
-        return False
-    with _migrating():
-        for folder, name in runs.folders_to_rename(planned).items():
-            runs.rename(folder, name)
-    return True
+def adopt_runs(planned: Mapping[str, Plain]) -> dict[str, str]:
+    """Give a config's runs the folders that they had in format 1, and return what each of those is then called.
+
+    That is the run's own name. In a project that cannot be written to, the folder keeps the name that it has.
+    """
+    if not (found := runs.folders_to_rename(planned)):
+        return {}
+    try:
+        with _migrating():
+            for folder, name in runs.folders_to_rename(planned).items():  # another process may have been first
+                runs.rename(folder, name)
+    except ReadOnly:
+        return {name: folder.name for folder, name in found.items()}
+    return {name: name for name in found.values()}
