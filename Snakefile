@@ -3,7 +3,7 @@
 from csi.planning import places
 from csi.planning.cluster.environments import conda_file, start, step_definition, submitted_plan
 from csi.planning.cluster.requests import Requests
-from csi.planning.cluster.rules import Directives, copied_names
+from csi.planning.cluster.rules import Directives, complete, copied_names
 from csi.planning.jobs import constraints, steps
 from csi.planning.jobs.estimates import Need
 from csi.planning.jobs.reports import default_targets
@@ -13,10 +13,6 @@ ask = Requests(workflow)
 STEP = step_definition(workflow)
 shell.prefix("{STEP}")
 workflow.register_resource("downloads", 1)  # one stream at a time, over all data sets
-
-
-wildcard_constraints:
-    **constraints(plan),
 
 
 rule all:

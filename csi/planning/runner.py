@@ -19,7 +19,7 @@ from csi.planning.calls import call, logged_to
 from csi.planning.checksums import damaged, record_of
 from csi.planning.cluster.locking import claim_folder, release_folder
 from csi.planning.finished import made_after
-from csi.planning.jobs import constraints, steps
+from csi.planning.jobs import constraints, is_planned, steps
 from csi.planning.jobs.bases import holds, record_basis, recorded_basis
 from csi.planning.jobs.job import STEPS, Job, Step
 from csi.planning.jobs.reports import copies, default_targets, show_results
@@ -57,7 +57,7 @@ def _patterns(plan: Plan) -> dict[re.Pattern, Step]:
 
 def _maker(plan: Plan, file: Path) -> Job:
     for pattern, step in _patterns(plan).items():
-        if found := pattern.fullmatch(str(file)):
+        if (found := pattern.fullmatch(str(file))) and is_planned(plan, found.groupdict()):
             return step(plan, *map(found.group, step.wildcards))
     raise CsiError(f"{file} is no step, and no job of this config makes such a file.")
 

@@ -107,6 +107,9 @@ def test_a_mistake_is_raised_and_logged_and_the_folder_is_free_again(tmp_path):
     assert failures() == [{"log": "logs/manifest/mine.log", "reason": str(raised.value)}]
     with pytest.raises(CsiError, match="trian is no step"):
         run_jobs("trian")
+    for file in (places.model("other"), places.scores("2dfm", "other.all"), places.manifest("other")):
+        with pytest.raises(CsiError, match="no job of this config makes such a file"):
+            run_jobs(file)
     tune_folder(tmp_path / "songs", range(2), seconds=1)
     assert [job.outputs for job in run_jobs("manifest")] == [[Path("results/data/mine/manifest.csv")]]
     assert failures() == []

@@ -2,10 +2,13 @@
 
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-from projects import TINY, Project
+from projects import COLD, TINY, Project, environment
 from sklearn.metrics import average_precision_score
 from toys import tune_folder, write_tune
 
@@ -73,6 +76,34 @@ def test_a_second_run_and_a_moved_project_do_nothing(finished, moved):
 
 def test_another_working_directory_takes_the_config_beside_the_snakefile(finished, tmp_path):
     assert "results/data/mine/" in finished.snakemake("--dry-run", "--directory", tmp_path)
+
+
+def test_an_own_rule_may_read_a_table_and_the_files_of_runs_that_the_config_does_not_have(moved):
+    [tiny] = {row["run"] for row in moved.table() if row["model"] == "tiny"}
+    shutil.copytree(moved.folder / "results/runs" / tiny, moved.folder / "results/runs/other")
+    read = [
+        "results/tables/scores.csv",
+        "results/runs/other/model.safetensors",
+        "results/runs/other/mine.all/scores.json",
+    ]
+    with (moved.folder / "Snakefile").open("a") as file:
+        file.write(
+            f"\n\nrule mine:\n    input: {read}\n    output: '{{job}}.bin'\n    shell: 'cat {{input}} > {{output}}'\n"
+        )
+    moved.snakemake("--cores", "1", "mine.bin")
+    assert (moved.folder / "mine.bin").read_bytes() == b"".join((moved.folder / each).read_bytes() for each in read)
+    assert "No rule to produce" in moved.run("results/runs/misspelt/model.safetensors", fails=True)
+
+
+def test_on_a_read_only_disk_status_answers_and_a_dry_run_says_why_it_cannot(finished):
+    private = ["unshare", "--user", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
+        pytest.skip("there are no user namespaces in which to mount a folder read-only")
+    script = 'mount --bind -o ro "$1" "$1" && cd "$1" && "$0" status && "$0" run --dry-run'
+    command = [*private, "sh", "-c", script, Path(sys.executable).with_name("csi"), finished.folder]
+    done = subprocess.run(command, env=environment() | COLD, capture_output=True, text=True)
+    assert "2 of 2 runs are done." in done.stdout
+    assert done.returncode and "which is read-only" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_a_training_setting_reruns_no_extraction(moved):

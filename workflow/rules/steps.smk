@@ -1,5 +1,7 @@
 # A rule for each step in csi/planning/jobs/, under the step's name. `snakemake --list-rules` lists them.
 
+allowed = constraints(plan)  # given to each rule, since global ones would bind a user's own wildcards too
+
 for step in steps(plan):
     directives = Directives(step, plan, ask)
 
@@ -14,6 +16,8 @@ for step in steps(plan):
             step.log_file,
         benchmark:
             directives.benchmark
+        wildcard_constraints:
+            **allowed,
         priority: directives.priority
         retries: directives.retries
         localrule: step.is_local
@@ -28,4 +32,4 @@ for step in steps(plan):
         shell:
             "step {params.call:q} {log:q}"
 
-    workflow.get_rule(step.name).docstring = step.describe.__doc__
+    complete(workflow.get_rule(step.name), step, plan)

@@ -9,7 +9,7 @@ Rerunning a job is cheap, since audio, shards and training states are side files
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
@@ -87,6 +87,15 @@ def around_run(workflow: Any, begin: Callable[[], None], show: Callable[[set[Pat
 
     around_choice(workflow, starting)
     execute, workflow.execute = workflow.execute, execute_and_end
+
+
+def narrow(rule: Any, allows: Callable[[Mapping[str, str]], bool]) -> None:
+    """Have a rule make only the files whose wildcards are allowed. Any other is then a plain input, or missing.
+
+    A constraint that listed all the runs would be compiled into every pattern, and read again for every job.
+    """
+    matches = rule.is_producer
+    rule.is_producer = lambda file: matches(file) and allows(rule.get_wildcards(file))
 
 
 def follow_slurm_jobs() -> None:

@@ -1,14 +1,17 @@
 """A step of the plan as the directives of its Snakemake rule. A function that takes `wildcards` serves one job."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from snakemake.io import directory, touch
 
 from csi.planning.cluster.environments import conda_file, exiting_on_mistakes
+from csi.planning.cluster.patch import narrow
 from csi.planning.cluster.requests import Requests
 from csi.planning.cluster.sparing import as_awaited, job_at
+from csi.planning.jobs import is_planned
 from csi.planning.jobs.estimates import Need
 from csi.planning.jobs.job import Job, Step
 from csi.planning.jobs.reports import results
@@ -59,6 +62,12 @@ class Directives:
     def call(self, wildcards: Any, threads: int, resources: Any) -> str:
         job = self._job(wildcards)
         return call_of(job, self.plan.config, threads or resources.card_threads, resources.get("cards"))
+
+
+def complete(rule: Any, step: Step, plan: Plan) -> None:
+    """With what no directive can say."""
+    rule.docstring = step.describe.__doc__
+    narrow(rule, partial(is_planned, plan))
 
 
 def copied_names(plan: Plan) -> str:

@@ -1,5 +1,7 @@
 """A plan's jobs, each said once. Snakemake's rules and `csi.planning.runner` are both made from `steps`."""
 
+from collections.abc import Container, Mapping
+
 from csi.planning.jobs import features, reports, scoring, sources, training  # noqa: F401 (they fill STEPS)
 from csi.planning.jobs.job import STEPS, Step
 from csi.planning.plan import Plan
@@ -22,3 +24,15 @@ def constraints(plan: Plan) -> dict[str, str]:
         "job": r"\d+",
         "study": "|".join(plan.all_studies) or "(?!)",
     }
+
+
+def is_planned(plan: Plan, wildcards: Mapping[str, str]) -> bool:
+    """Whether the plan knows these names. No job makes the files of another config's run, or of a misspelt one."""
+    known: dict[str, tuple[Container[str], ...]] = {
+        "dataset": (plan.config.datasets, plan.config.singing.datasets),
+        "run": (plan.runs, plan.contours),
+        "outside": (plan.runs,),
+        "transcriber": (plan.singing.runs,),
+        "holdout": (plan.holdouts,),
+    }
+    return all(any(wildcards[key] in names for names in known[key]) for key in known.keys() & wildcards.keys())
