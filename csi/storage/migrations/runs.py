@@ -94,7 +94,7 @@ def rename(old: Path, name: str) -> Path:
 def migrate_run(folder: Path) -> None:
     """All that needs no config. The settings come last, since they mark the run as done."""
     if PLAIN_DISCOVER.fullmatch(folder.name):
-        log.warning("%s is DisCover's literal reading. Its name now ends in .%s, to say so.", folder, LITERAL)
+        log.warning("%s is DisCover's literal reading. Its name gains .%s, to say so.", folder, LITERAL)
         folder = rename(folder, f"{folder.name}.{LITERAL}")
     for scores in folder.glob("*/scores.json"):
         if "map" in (stored := _read(scores)) and "chance" not in stored:  # the next run scores again
