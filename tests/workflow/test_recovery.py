@@ -18,8 +18,9 @@ def test_a_finished_download_of_the_first_release_goes_back_for_what_it_gave_up(
         [file] = tmp_path.rglob(ledger.NAME)
         row = json.loads(file.read_text().splitlines()[-1])
         del row["confirmed"]
+        failure = {"format": 1, "outcome": "unclear", "message": "All player responses are invalid"}
         with file.open("a") as stream:
-            print(json.dumps(row | {"outcome": "unclear", "message": "All player responses are invalid"}), file=stream)
+            print(json.dumps(row | failure), file=stream)
         server.routes["/b.wav"] = Reply(wav(6))
         project.run("results/data/web/downloaded")
     assert ledger.summary(file.parent) == {"ok": 2}
