@@ -36,7 +36,7 @@ RULES = "all collect leaks clusters train embed score scores chart datasets page
 TRAINING = {"epochs": 1, "width": 1 / 32, "threads": 1, "device": "cpu"}
 MOST_GROWTH = 15  # for ten times the works. Ranking is exempt, since it compares every pair
 CUT_SHORT = """
-if "train" in sys.orig_argv:
+if sys.orig_argv[-1].startswith("logs/train/"):
     import itertools
     from csi.training.sampling import Sampler
 
