@@ -5,9 +5,11 @@ as they were. A track is filed under its steadiest codes. A shared code only pro
 other, and their fingerprints decide. A copy that plays faster or slower is not looked for.
 """
 
+import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import combinations
+from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +31,7 @@ OFFSETS_A_PAIR = 4  # at most so many ways of laying two tracks over each other 
 PASSAGE = round(30 / FRAME_SECONDS)  # frames that must agree, so that a shared jingle makes no copy
 PASSAGE_SHARE = 0.75  # of the shorter track is enough
 FLOOR = 0.01  # of a track's loudest bin; a frame that stays under it may be a codec's noise
+IN_MEMORY = 16 << 20  # bytes of fingerprints, which take 8 kB for four minutes; more go to a temporary file
 
 # Fixed mixtures of the CQT's bins. Each bit then hears the whole spectrum, and no bit rests on an empty band.
 _MIXTURES = np.random.default_rng(0).standard_normal((BINS, MOMENTS * MOMENT_BITS), np.float32)
@@ -91,19 +94,25 @@ def share_a_passage(ours: np.ndarray, theirs: np.ndarray, offset: int) -> bool:
 
 
 class RecordingIndex:
-    """It keeps 9 kB of a four-minute track, and up to twice that if the `shortest` to be looked up have few frames."""
+    """It holds 1 kB of a four-minute track, and up to 12 kB if the `shortest` to be looked up have few frames."""
 
     def __init__(self, sounds: Iterable[Sound], shortest: int | None = None) -> None:
-        self._bits: list[np.ndarray] = []
+        self._fingerprints, self._starts = SpooledTemporaryFile(IN_MEMORY), [0]  # noqa: SIM115
+        weakref.finalize(self, self._fingerprints.close)
         filed = [np.zeros((0, 3), np.uint32)]  # rows of code, track and frame
         for track, sound in enumerate(sounds):
             frames = _steadiest_frames(sound.steadiness, shortest)
             codes, first = np.unique(sound.codes[2 * frames], return_index=True)
             filed.append(np.column_stack([codes, np.full(len(codes), track), frames[first]]).astype(np.uint32))
-            self._bits.append(sound.bits)
+            self._starts.append(self._starts[-1] + self._fingerprints.write(sound.bits.tobytes()))
         rows = np.concatenate(filed)
         order = np.argsort(rows[:, 0], kind="stable")
         self._codes, self._tracks, self._frames = (column[order] for column in rows.T)
+
+    def _bits(self, track: int) -> np.ndarray:
+        start, end = self._starts[track : track + 2]
+        self._fingerprints.seek(start)
+        return np.frombuffer(self._fingerprints.read(end - start), "<u8")
 
     def _offsets(self, codes: np.ndarray, but: int | None) -> dict[int, Counter[int]]:
         """For each track that shares a code, how many codes say that it is so many frames ahead."""
@@ -122,6 +131,7 @@ class RecordingIndex:
         for track, offsets in self._offsets(sound.codes, but).items():
             # A code changes slowly, so it may be found a frame early or late.
             near = {offset + late for offset, _ in offsets.most_common(OFFSETS_A_PAIR) for late in (-1, 0, 1)}
-            if any(share_a_passage(sound.bits, self._bits[track], offset) for offset in near):
+            bits = self._bits(track)
+            if any(share_a_passage(sound.bits, bits, offset) for offset in near):
                 copies.append(track)
         return sorted(copies)

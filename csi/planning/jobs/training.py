@@ -40,7 +40,7 @@ def leaks(plan: Plan, dataset: str, tests: str) -> Job:
     def need() -> Need:
         """Every track's CQT is read, and at most all of them are indexed."""
         audio = sum(audio_seconds(plan, name) for name in {dataset, *sets})
-        return reading(plan, *{dataset, *sets}, seconds=audio / 50_000, megabytes=audio * 7e-5)
+        return reading(plan, *{dataset, *sets}, seconds=audio / 50_000, megabytes=audio * 5e-5)
 
     arguments = dict(train=dataset, trials=trials, sets=sets, recipe=config.features.recipe, **policy)
     return Job(arguments, awaited=[each.catalogue for each in sets.values()], basis=basis, need=need, priority=SOONER)

@@ -8,6 +8,7 @@ import soundfile
 import soxr
 
 from csi import audio
+from csi.channels.copies import recording_index
 from csi.channels.copies.recording_index import RecordingIndex, share_a_passage, sound_of
 from csi.corpus.tracks import Track
 from csi.features.compute import compute
@@ -52,6 +53,14 @@ def finder(cqts, shortest=None):
 
 def made_up(seed, frames=400):
     return np.random.default_rng(seed).random((frames, BINS)).astype(np.float16)
+
+
+def test_copies_are_found_when_the_fingerprints_have_gone_to_a_file(monkeypatch):
+    monkeypatch.setattr(recording_index, "IN_MEMORY", 10_000)
+    cqts = [made_up(seed, 300 + 20 * seed) for seed in range(10)]
+    copies_of = finder(cqts)
+    assert [copies_of(cqt[50:]) for cqt in cqts] == [[track] for track in range(10)]
+    assert copies_of(made_up(10)) == []
 
 
 def test_copies_of_little_songs_are_found_and_their_covers_are_not(tmp_path):
