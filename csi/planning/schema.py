@@ -206,7 +206,7 @@ class StudyRow(WithArguments):
 class Scenario(Section):
     """`main` trains on the config's `train` and tests on its `test`; `collection` does both on that set.
 
-    With a `train` of its own, a `main` scenario trains on that data set instead, and is tested as before.
+    With a `train` of its own, a `main` scenario trains on that data set instead, and still tests on `test`.
     Without a `split`, it has the one that the user gave its set, or else `unseen`.
     """
 

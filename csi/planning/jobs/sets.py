@@ -44,4 +44,5 @@ class CoverSet:
         return Prepared(meaning, others | {str(portable(plan.file)): own})
 
 
-cover_set = lru_cache(256)(CoverSet)  # as it was before the plan's own jobs made its folders and wrote its record
+# A plan looks at a set once, because its own jobs go on to make the set's folders and write its record.
+cover_set = lru_cache(256)(CoverSet)
