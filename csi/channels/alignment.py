@@ -31,6 +31,17 @@ class Picture(NamedTuple):
     nearly: float = 0.7  # a passage's cells match, on average, at least this well relative to the best
 
 
+class Route(NamedTuple):
+    """Which moment of the query is which of the track, along one passage. Between its points it is straight."""
+
+    points: np.ndarray  # (points, 2): seconds of the query and of the track, both rising
+    strengths: np.ndarray  # how alike the two are at each point
+
+    @classmethod
+    def straight(cls, times: Times) -> "Route":
+        return cls(np.reshape(times, (2, 2)).T, np.ones(2))
+
+
 class Drawing(NamedTuple):
     """For the review page, in place of a `Picture`."""
 
@@ -46,6 +57,10 @@ class Alignment:
     def passages(self) -> Iterator[Times]:
         """Best first, in seconds from each track's beginning."""
         return iter(())
+
+    def routes(self) -> Iterator[Route]:
+        """One for each passage, from its start to its end."""
+        return map(Route.straight, self.passages())
 
     def differences(self) -> tuple[int | None, float | None]:
         """The track's semitones above the query, from -5 to 6, and its speed over the query's."""

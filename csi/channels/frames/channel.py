@@ -1,28 +1,25 @@
 """The channel of frames, which a model has if it aligns. It scores the best of the candidates that segments offer."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from csi.channels.alignment import Grid, Picture
 from csi.channels.calibration import LEAST_SAMPLE, SAMPLE, chances
 from csi.channels.channel import Channel, Decoded, Descriptors, Found, Index, Stored
 from csi.channels.embedded import Embedded
-from csi.channels.frames.aligned import Aligned, align, frame_count, segment_statistics, spectrum_of, stretch
-from csi.channels.frames.vectors import PACKED, in_every_key
+from csi.channels.frames.aligned import Aligned, align, frame_count, segment_statistics
+from csi.channels.frames.alignment import FrameAlignment
+from csi.channels.frames.vectors import PACKED
 from csi.channels.fusion import Evidence
 from csi.channels.query import Query
-from csi.channels.segments.alignment import SegmentAlignment, has_music
+from csi.channels.segments.alignment import has_music
 from csi.channels.segments.channel import Segments
 from csi.channels.segments.grid import frame_grid, grid
 from csi.channels.segments.scores import Stack
 from csi.models.calibration import Calibration
 
 FRAMES, FEWEST, MOST = 4_000, 30, 150  # tracks to align: as many as make so many of the query's frames, within limits
-NEARLY = 0.4  # of a `Picture`; single frames match less evenly than segments
-LEAST_FRAMES = 5  # in any passage but the best
 # A MIDI file sounds cleaner than any recording, so unrelated ones match better. With a statistic that is so much lower,
 # rendered Lakh works and MIDI queries got about the stated rate of false matches among 2,000 MIDI files.
 HANDICAP = 3.0
@@ -65,24 +62,11 @@ class Frames(Channel):
         if not (self.calibration and music and has_music(query.own)):
             return {}
         statistics, keys = _aligned(query.own, music.values(), self.calibration)
-        segments, frames = grid(self.model), frame_grid(self.model)
         each = zip(music.items(), chances(self.calibration, statistics, found.cohort), keys.tolist(), strict=True)
         return {
-            number: Evidence.of(chance, FrameAlignment(query.own, track, segments, key, LEAST_FRAMES, frames=frames))
+            number: Evidence.of(chance, FrameAlignment(query.own, track, frame_grid(self.model), key))
             for (number, track), chance, key in each
         }
-
-
-@dataclass
-class FrameAlignment(SegmentAlignment):
-    frames: Grid = field(kw_only=True)
-
-    def picture(self) -> Picture:
-        own_first, own = stretch(_embedded(self.query), _embedded(self.track))
-        first, other = stretch(_embedded(self.track), own)
-        seconds = self.frames.hop * self.frames.frame_seconds
-        cells = in_every_key(spectrum_of(own), spectrum_of(other))[self.key]
-        return Picture(cells, self.frames, (own_first * seconds, first * seconds), NEARLY)
 
 
 class FrameIndex(Index):

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csi.channels.alignment import Drawing, Picture
+from csi.channels.alignment import Drawing, Picture, Route
 from csi.channels.query import LONG, is_unfamiliar
 from csi.errors import UnusableAudio
 from csi.library.pairs import Pair, Side
 from csi.library.review import pictures
 from csi.library.review.clips import Quality, as_mp3, clip
 from csi.library.review.rows import Rows
-from csi.library.review.timing import Route, excerpt, middles, route_of, straight
+from csi.library.review.timing import excerpt, middles
 from csi.storage.tables import printable
 
 TAGS = {"composer": "Composer", "isrc": "ISRC"}  # besides those that are always in view
@@ -151,7 +151,7 @@ def _figure(pair: Pair, picture: Picture, route: Route | None, heard: np.ndarray
     weak = pair.match is False and not pair.grouped
     routes = [route] if route else []
     if not weak:
-        routes += map(straight, islice(pair.found.match.alignment.passages(), 1, None))
+        routes += islice(pair.found.match.alignment.routes(), 1, None)
     return {
         "png": _encoded(pictures.png(picture)),
         "description": f"How alike each moment of A is to each of B. Matching passages: {0 if weak else len(routes)}.",
@@ -167,10 +167,7 @@ def _figure(pair: Pair, picture: Picture, route: Route | None, heard: np.ndarray
 def _of_picture(pair: Pair, quality: Quality) -> Shown:
     query, track, match, _ = pair.found
     lengths, picture = (query.own.seconds, track.seconds), match.picture()
-    if picture and not match.is_copy:
-        route = route_of(picture)
-    else:
-        route = next(map(straight, match.alignment.passages()), None)
+    route = next(match.alignment.routes(), None)
     heard = excerpt(route, lengths, quality.seconds) if route else middles(lengths, quality.seconds)
     return Shown(picture and _figure(pair, picture, route, heard), heard)
 

@@ -1,42 +1,8 @@
-"""Which moment of one recording is which of the other, and which stretch of the two is worth hearing.
-
-A route is (points, 2): seconds of the first recording and of the second, both rising. Between points it is straight.
-"""
-
-from typing import NamedTuple
+"""Which stretch of two recordings is worth hearing."""
 
 import numpy as np
 
-from csi.channels.alignment import Picture, Times
-from csi.channels.smith_waterman import passages
-
-AROUND = 3  # cells to either side, over which a path's steps are evened out
-
-
-class Route(NamedTuple):
-    points: np.ndarray
-    strengths: np.ndarray  # how alike the two are at each point
-
-
-def _evened(values: np.ndarray) -> np.ndarray:
-    """A path moves in whole cells of about two seconds, and the music does not. A straight run stays as it is."""
-    reach = min(AROUND, len(values) - 1)
-    padded = np.pad(values.astype(float), reach, "reflect", reflect_type="odd")
-    return np.convolve(padded, np.full(2 * reach + 1, 1 / (2 * reach + 1)), "valid")
-
-
-def route_of(picture: Picture) -> Route | None:
-    """Of the best passage. It follows the alignment's path, so it holds where one performance slows down."""
-    cells, grid, starts, nearly = picture
-    path = next(passages(cells, nearly), None)
-    if not path:
-        return None
-    frames = np.column_stack([_evened(np.array(side)) for side in path]) * grid.hop + grid.frames / 2
-    return Route(frames * grid.frame_seconds + starts, cells[path.first, path.second])
-
-
-def straight(times: Times) -> Route:
-    return Route(np.reshape(times, (2, 2)).T, np.ones(2))
+from csi.channels.alignment import Route
 
 
 def _continued(points: np.ndarray, lengths: tuple[float, float]) -> np.ndarray:

@@ -1,21 +1,8 @@
 import numpy as np
 import pytest
 
-from csi.channels.alignment import Grid, Picture
-from csi.channels.frames.channel import NEARLY
-from csi.library.review.timing import Route, excerpt, route_of, straight
-
-
-def test_the_route_follows_a_performance_that_slows_down():
-    def played(seconds):  # 20 s late, and from the 60th second on it takes 1.5 times as long
-        return 20 + seconds + 0.5 * np.maximum(0, seconds - 60)
-
-    first, second = 2 * np.arange(60) + 1, 2 * np.arange(100) + 1
-    cells = np.exp(-(((played(first)[:, None] - second) / 2) ** 2))
-    points = route_of(Picture(cells, Grid(2, 2, 1.0), (0, 0), NEARLY)).points
-    assert points[[0, -1], 0] == pytest.approx([1, 119])
-    assert np.abs(points[:, 1] - played(points[:, 0])).max() < 1.2
-    assert np.abs(np.interp(60, *points[[0, -1]].T) - played(60)) > 10  # a straight line would be far out
+from csi.channels.alignment import Route
+from csi.library.review.timing import excerpt
 
 
 def test_the_strongest_stretch_is_heard():
@@ -25,7 +12,7 @@ def test_the_strongest_stretch_is_heard():
 
 
 def test_a_short_passage_is_heard_with_what_surrounds_it_in_both():
-    assert excerpt(straight((2, 6, 50, 58)), (100, 100), 20)[[0, -1]].ravel() == pytest.approx([0, 46, 10, 66])
+    assert excerpt(Route.straight((2, 6, 50, 58)), (100, 100), 20)[[0, -1]].ravel() == pytest.approx([0, 46, 10, 66])
 
 
 @pytest.mark.parametrize("seed", range(40))
