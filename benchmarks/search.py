@@ -24,7 +24,7 @@ import csi
 from benchmarks.rows import arguments
 from benchmarks.search_data import channels_of, distractors, library_of, real_sets, share, songs
 from csi import audio
-from csi.channels.query import Query, is_unfamiliar
+from csi.channels.query import Query
 from csi.corpus.inputs import labelled_tracks, named_tracks
 from csi.corpus.tracks import grouped
 from csi.features import cqt
@@ -67,7 +67,6 @@ def false_matches(search, asked, counts, name):
         hits, tracks = answer.hits, answer.tracks
         for rate in RATE, 10 * RATE:
             counts[f"{name}: false match at {rate:.0%}"].append(any(hit.match.verdict(rate, tracks) for hit in hits))
-        counts[f"{name}: warned"].append(answer.unusual or is_unfamiliar(search.channels, song.descriptors))
         if hits and hits[0].match.verdict(RATE, tracks):
             counts["false pairs"].append(f"{song.track.track} = {hits[0].listing.track.track}")
 

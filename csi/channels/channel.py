@@ -53,7 +53,6 @@ class Found(NamedTuple):
     candidates: Mapping[int, Any] = MappingProxyType({})  # best first, with anything that `score` can use again
     tracks: int = 0  # that they were chosen from
     cohort: Cohort | None = None  # how the library's unrelated tracks do
-    unusual: bool = False  # the query resembles most of them, and the user is to be told
 
 
 class Channel:
@@ -109,10 +108,6 @@ class Channel:
 
     def index(self, library: "Stored") -> "Index":
         return Index(self, library)
-
-    def is_unfamiliar(self, descriptor: Any) -> bool:
-        """Whether it shows a track to be unlike those that the verdicts were calibrated on."""
-        return False
 
 
 class Index:

@@ -21,7 +21,6 @@ from csi.notes import is_midi
 
 RATIOS = 2 ** np.linspace(-1, 1, 141)  # half to double speed, in steps of 1%
 ROUGH = 5  # every fifth is tried first, and then those around the best
-SOLOS = 0.2  # a calibration with this share of solo tracks knows them
 
 
 class Chromagram(NamedTuple):
@@ -45,9 +44,6 @@ class Chroma(Channel):
 
     def score(self, query: Query, tracks: Mapping[int, Descriptors], found: Found) -> Mapping[int, Evidence]:
         return {}
-
-    def is_unfamiliar(self, descriptor: Chromagram) -> bool:
-        return descriptor.solo and self.model.aligns and self.model.calibrations["frames"].solos < SOLOS
 
 
 def chroma_of(cqt: np.ndarray) -> np.ndarray:

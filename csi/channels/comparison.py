@@ -8,7 +8,7 @@ import numpy as np
 
 from csi.channels.channel import Descriptors, channels_for, first_facts
 from csi.channels.fusion import NO_MATCH, Match, Relation
-from csi.channels.query import Query, is_unfamiliar, read_queries, warn_of_unfamiliar
+from csi.channels.query import Query, read_queries
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
 
@@ -24,7 +24,6 @@ class Compared(NamedTuple):
     query: Query
     track: Descriptors
     match: Match
-    unusual: bool = False  # the query resembles most tracks of the library
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def comparison_of(match: Match, rate: float) -> Comparison:
 
 
 def compare_tracks(model: "Model", *tracks: Track) -> Compared:
-    """Of two files, with the warnings that are due."""
+    """Of two files."""
     channels, both = channels_for("recording", first_facts(model), lambda: model), []
     for query in list(read_queries(channels, tracks)):
         if isinstance(query, CsiError):
@@ -62,6 +61,4 @@ def compare_tracks(model: "Model", *tracks: Track) -> Compared:
     match = query.matches({0: other.own}).get(0, NO_MATCH)
     if match.chance is None:
         log.warning("No verdict: %s has no calibration. `csi calibrate` gives it one.", model.name)
-    if unfamiliar := [track for track, each in zip(tracks, both, strict=True) if is_unfamiliar(channels, each.own)]:
-        warn_of_unfamiliar(unfamiliar[0].track)
     return Compared(query, other.own, match)

@@ -1,6 +1,5 @@
 """One track against others, in every channel that both have. `compare`, a library and `evaluate` all ask here."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,8 +13,6 @@ from csi.features.compute import Outcome
 
 LONG = 480  # seconds; a longer recording is likely to hold several songs
 SILENT = "silent"  # the reason that `compute` gives
-
-log = logging.getLogger(__name__)
 
 
 class Query(NamedTuple):
@@ -66,15 +63,3 @@ def _query(channels: Sequence[Channel], track: Track, source: Decoded | Unusable
         return CsiError(f"{track.path}: {reason}")
     except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         return CsiError(f"{track.path}: {error.strerror}")
-
-
-def is_unfamiliar(channels: Iterable[Channel], track: Descriptors) -> bool:
-    return any(each.is_unfamiliar(track.channels[each.name]) for each in channels if each.name in track.channels)
-
-
-def warn_of_unfamiliar(name: str, *others: str) -> None:
-    log.warning(
-        "%s sounds like one voice or instrument alone, unlike the music that the verdicts were calibrated on. "
-        "False matches may be far more common than the stated rate: listen before you rely on one.",
-        f"{name}, like {len(others):,} more," if others else name,
-    )

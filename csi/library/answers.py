@@ -8,7 +8,7 @@ from typing import Any
 
 from csi.channels.channel import Decoded
 from csi.channels.comparison import Compared
-from csi.channels.query import LONG, Query, is_unfamiliar, warn_of_unfamiliar
+from csi.channels.query import LONG, Query
 from csi.corpus.tracks import Track
 from csi.features.solos import ACCOMPANIED, ONE_VOICE, one_note_share
 from csi.library import columns
@@ -19,7 +19,7 @@ from csi.library.identities import identify
 from csi.library.listings import Listing, known_as
 from csi.library.pairs import Pair, Side, file_side, library_side
 from csi.library.review.page import Page
-from csi.library.search import Answer, Hit, Search, warn_of_idiom
+from csi.library.search import Answer, Hit, Search
 from csi.library.signatures import read_bits
 from csi.library.store import Store
 from csi.notes import is_midi
@@ -74,8 +74,8 @@ class Question:
         for rank, (hit, verdict) in enumerate(judged, 1):
             rows.append(blank | {"rank": rank} | self._cells(hit, verdict))
             if page:
-                page.add([self._pair(hit, Compared(self._query, hit.track, hit.match, answer.unusual), rows[-1])])
-        self._warn([hit for hit, verdict in judged if verdict], answer.unusual)
+                page.add([self._pair(hit, Compared(self._query, hit.track, hit.match), rows[-1])])
+        self._warn([hit for hit, verdict in judged if verdict])
         return rows or [blank]
 
     def _judged(self, answer: Answer, rate: float) -> list[tuple[Hit, bool | None]]:
@@ -103,17 +103,10 @@ class Question:
             cells["semitones"], cells["tempo_ratio"] = alignment.differences()
         return cells | alignment.columns()
 
-    def _warn(self, matches: list[Hit], unusual: bool) -> None:
-        name, (channels, own, decoded) = self._track.track, self._query
-        versions = [hit for hit in matches if not hit.match.is_copy and hit.id not in self._decided]
-        if is_unfamiliar(channels, own):
-            warn_of_unfamiliar(name)
-        elif unfamiliar := next((hit for hit in versions if is_unfamiliar(channels, hit.track)), None):
-            warn_of_unfamiliar(unfamiliar.listing.track.track)
+    def _warn(self, matches: list[Hit]) -> None:
+        name, (_, own, decoded) = self._track.track, self._query
         if decoded and _may_be_a_hum(decoded) and not any(hit.match.is_copy for hit in matches):
             log.warning("To find the tune that is sung or played in %s among melodies, add --hum.", name)
-        if unusual:
-            warn_of_idiom(f"{name} resembles")
         if own.seconds >= LONG and not own.is_midi:
             log.warning("%s lasts %d minutes. `csi setlist` says what is played when.", name, own.seconds // 60)
 

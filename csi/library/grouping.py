@@ -8,13 +8,12 @@ from typing import Any
 from tqdm import tqdm
 
 from csi.channels.candidates import CANDIDATES
-from csi.channels.query import is_unfamiliar, warn_of_unfamiliar
 from csi.cores import one_blas_thread
 from csi.corpus.tracks import grouped
 from csi.library.columns import about
 from csi.library.decisions import Decisions
 from csi.library.listings import Listing, known_as, place
-from csi.library.search import Search, warn_of_idiom
+from csi.library.search import Search
 from csi.settings import stable_hash
 
 PLAUSIBLE = 100  # times the rate: a link this weak joins nothing by itself, but speaks for a stronger one
@@ -26,8 +25,8 @@ Links = Mapping[tuple[int, int], float]  # for each (query, hit), how many chanc
 @one_blas_thread()
 def links(search: Search, listings: Mapping[int, Listing], rate: float) -> Links:
     """Each track is a query in turn."""
-    found, unusual, unfamiliar = {}, 0, []
-    for number, listing in tqdm(listings.items(), unit="track", disable=None, leave=False):
+    found = {}
+    for number in tqdm(listings, unit="track", disable=None, leave=False):
         if not (query := search.query_of(number)):
             continue
         k = FEW if search.shortlist(query) else CANDIDATES
@@ -35,16 +34,9 @@ def links(search: Search, listings: Mapping[int, Listing], rate: float) -> Links
         plausible = sum(bool(hit.match.verdict(PLAUSIBLE * rate, answer.tracks)) for hit in answer.hits)
         if k == FEW and 2 * plausible > FEW:  # a work of many versions
             answer = search.answer(query, CANDIDATES, [number])
-        unusual += answer.unusual
-        if is_unfamiliar(query.channels, query.own):
-            unfamiliar.append(listing.track.track)
         for hit in answer.hits:
             if hit.id in listings and hit.match.chance is not None:
                 found[number, hit.id] = hit.match.chance * answer.tracks
-    if unfamiliar:
-        warn_of_unfamiliar(*unfamiliar)
-    if unusual:
-        warn_of_idiom(f"Some tracks ({unusual:,} of {len(listings):,}) resemble")
     return found
 
 

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from tqdm import tqdm
 
 from csi.channels.channel import Channel, Descriptors, Facts, describe, model_for
-from csi.channels.query import is_unfamiliar, warn_of_unfamiliar
 from csi.cores import cores
 from csi.corpus.tracks import Track, grouped
 from csi.corpus.walk import size_and_time
@@ -149,7 +148,7 @@ class Indexer:
         """The first of each list of `copies` is read for all of them."""
         from csi.channels.recordings import embed_files
 
-        store, counts, unfamiliar = self._store, Counter[str](), []
+        store, counts = self._store, Counter[str]()
         with store.reading():
             decided = Originals(Decisions.of_store(store))
         with closing(embed_files(model, [alike[0].listing.track for alike in copies], model.search_matching)) as read:
@@ -171,10 +170,6 @@ class Indexer:
                     log.warning(
                         "%s is named as a solo, but seems to have accompaniment. Its melody may be wrong.", new.path
                     )
-                if is_unfamiliar(self._channels, track) and not (new.solo or track.is_midi):
-                    unfamiliar.append(new.track.track)
-        if unfamiliar:
-            warn_of_unfamiliar(*unfamiliar)
         return counts
 
     def _warn(self) -> None:

@@ -1,6 +1,5 @@
 """The one search of a library: each channel offers candidates, and all channels score them as `compare` would."""
 
-import logging
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,8 +8,6 @@ from csi.channels.fusion import Match
 from csi.channels.query import Query
 from csi.library.listings import Listing
 from csi.library.store import Store
-
-log = logging.getLogger(__name__)
 
 
 class Hit(NamedTuple):
@@ -28,10 +25,6 @@ class Answer(NamedTuple):
     def tracks(self) -> int:
         """That were searched."""
         return max((each.tracks for each in self.found.values()), default=0)
-
-    @property
-    def unusual(self) -> bool:
-        return any(each.unusual for each in self.found.values())
 
 
 class Search:
@@ -87,11 +80,3 @@ class Search:
     def _described(self, ids: Sequence[int]) -> dict[int, Descriptors]:
         with self.store.reading():
             return self.store.described(self.channels, ids)
-
-
-def warn_of_idiom(subject: str) -> None:
-    log.warning(
-        "%s most tracks of the library, which the calibration does not expect. The verdicts are made stricter, and "
-        "their false-match rate is only rough. `csi calibrate` fits a model to such music.",
-        subject,
-    )

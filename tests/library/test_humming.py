@@ -188,9 +188,6 @@ def test_what_cannot_be_answered_is_said(made, library, tmp_path, caplog):
     assert "--hum" not in caplog.text
     library.query(hum)
     assert "add --hum" in caplog.text
-    caplog.clear()
-    library.groups()
-    assert "0.mid, like 5 more, sounds like one voice" in caplog.text
     library.index(write(tmp_path / "band.wav", song(0, 20) + song(1, 20, semitones=3)), solo=True)
     assert "band.wav is named as a solo, but" in caplog.text
 

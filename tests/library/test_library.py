@@ -40,7 +40,7 @@ def test_other_songs_noise_and_silence_get_no_match(library, tmp_path):
     assert [(row["match"], row["rank"]) for row in rows] == [(False, 1), (False, None), (False, None)]
 
 
-def test_a_library_in_one_idiom_asks_more_of_a_query(tmp_path, monkeypatch, caplog):
+def test_a_library_in_one_idiom_asks_more_of_a_query(tmp_path, monkeypatch):
     files = [write(tmp_path / f"{work}.wav", song(work, 45, aimless=True)) for work in range(22)]
     library = csi.Library(tmp_path / "library")
     library.index(files[:20])
@@ -51,7 +51,6 @@ def test_a_library_in_one_idiom_asks_more_of_a_query(tmp_path, monkeypatch, capl
         return [library.query(file, 1, rate=0.1)[0]["match"] for file in files[20:]]
 
     assert not any(strangers_match())
-    assert "20.wav resembles most tracks" in caplog.text
     monkeypatch.setattr(frames, "LEAST_SAMPLE", 21)
     assert any(strangers_match())
 

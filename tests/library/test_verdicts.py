@@ -21,12 +21,6 @@ from csi.library.setlist import Played, set_list
 from csi.settings import Recipe
 
 
-def hum(tune):
-    pitches = np.random.default_rng(tune).integers(52, 64, 20).repeat(RATE // 2)
-    phase = 2 * np.pi * np.cumsum(440 * 2 ** ((pitches - 69) / 12)) / RATE
-    return 0.2 * np.sin(phase) + 0.1 * np.sin(2 * phase)
-
-
 @pytest.fixture
 def music(indexed):
     return sorted(indexed.glob("music/w*/a.wav"))
@@ -102,18 +96,6 @@ def test_query_and_compare_differ_by_the_size_of_the_library_alone(library, tmp_
     for factor, expected in (0.8, False), (1.2, True):
         assert csi.compare(stranger, hit["path"], starter, rate=factor * chance)["match"] is expected
         assert library.query(stranger, 5, rate=factor * chance * len(library))[0]["match"] is expected
-
-
-def test_a_hum_is_named_as_unlike_the_calibration_wherever_it_appears(library, music, tmp_path, caplog, starter):
-    library.query(music[0], 1)
-    assert not caplog.text
-    hums = [write(tmp_path / f"hum{tune}.wav", hum(tune)) for tune in range(2)]
-    for ask in library.query, csi.Library(tmp_path / "hums").index, lambda path: csi.compare(music[0], path, starter):
-        caplog.clear()
-        ask(hums[0])
-        assert "hum0.wav sounds like one voice" in caplog.text
-    assert csi.compare(*hums, starter, rate=0.9, html=tmp_path / "page.html")["relation"] == "version"
-    assert "B sounds like one voice" in (tmp_path / "page.html").read_text()
 
 
 def test_a_four_minute_track_takes_under_100_kilobytes(tmp_path):

@@ -93,9 +93,9 @@ class FrameIndex(Index):
             described = self.library.described([self._segments, self.channel], ids[:COHORT])
         cohort = [track for track in described.values() if self.channel.name in track.channels]
         if len(cohort) < LEAST_SAMPLE:
-            return Found(unusual=True)
+            return Found()
         median, high = np.quantile(_aligned(query.own, cohort, calibration).statistics, [0.5, 0.9])
-        return Found(cohort={0.5: median, 0.1: high}, unusual=True)
+        return Found(cohort={0.5: median, 0.1: high})
 
     def _is_unusual(self, query: Descriptors, ids: Iterable[int], calibration: Calibration) -> bool:
         """Whether even the median track, which must be unrelated, resembles the query as few impostors did."""

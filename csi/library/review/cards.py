@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from csi.channels.alignment import Drawing, Picture, Route
-from csi.channels.query import LONG, is_unfamiliar
+from csi.channels.query import LONG
 from csi.errors import UnusableAudio
 from csi.library.pairs import Pair, Side
 from csi.library.review import pictures
@@ -75,17 +75,13 @@ def _facts(pair: Pair, drawing: Drawing | None) -> str:
 
 def _cautions(pair: Pair) -> list[str]:
     """What the command warns of, for a reader who has only the page."""
-    cautions, (query, track, match, unusual) = [], pair.found
+    cautions, (query, track, _) = [], pair.found
     for letter, own, other in ("A", query.own, track), ("B", track, query.own):
-        if pair.match is not False and not match.is_copy and is_unfamiliar(query.channels, own):
-            cautions.append(f"{letter} sounds like one voice or instrument alone, for which matches are often false.")
         if other.seconds and own.seconds >= max(LONG, 1.5 * other.seconds):
             cautions.append(
                 f"{letter} may hold several songs, and a decision here is about all of it. "
                 "To decide passage by passage, use the page of csi setlist."
             )
-    if unusual:
-        cautions.append("A resembles most tracks of the library, so the false-match rate is rough.")
     return cautions
 
 
@@ -165,7 +161,7 @@ def _figure(pair: Pair, picture: Picture, route: Route | None, heard: np.ndarray
 
 
 def _of_picture(pair: Pair, quality: Quality) -> Shown:
-    query, track, match, _ = pair.found
+    query, track, match = pair.found
     lengths, picture = (query.own.seconds, track.seconds), match.picture()
     route = next(match.alignment.routes(), None)
     heard = excerpt(route, lengths, quality.seconds) if route else middles(lengths, quality.seconds)
