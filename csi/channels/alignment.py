@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from csi.channels.lyrics.words import Line
+
 Span = tuple[float, float]  # seconds
 Times = tuple[float, float, float, float]  # a passage's start and end in the query, then in the track
 
@@ -69,6 +71,10 @@ class Alignment:
     def columns(self) -> dict[str, Any]:
         """Cells of a query's row that it fills whatever the verdict."""
         return {}
+
+    def lines(self) -> list[tuple[Line, Line]]:
+        """Of words: each line of the query that the track shares, with the track's."""
+        return []
 
     def picture(self) -> Picture | None:
         return None

@@ -1,21 +1,33 @@
 """From the evidence of the channels that a pair has to its chance, and to the verdict.
 
-The strongest evidence counts, so a channel can only help a pair, and lacking one costs nothing. It follows that the
-false matches of two independent channels add up: one that joins the music has to state its chances with room to spare.
+The channels of music hear the same sound, so the strongest of them counts. The words are independent of the music, so
+the two are multiplied, by Fisher's method. That joined chance is made ten times stricter, and counts only where it
+still beats the music's. So words can only help a pair, and they add at most a tenth to the rate of false matches.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from csi.channels.alignment import Alignment, Picture
+from csi.channels.lyrics.words import Line
 from csi.errors import CsiError
 
 Relation = Literal["same-recording", "version"]
+
+ROOM = 0.1  # the words' false matches, as a share of the music's
+TELLING = 0.01  # the chance from which the music is named as evidence beside the words
 
 
 def score_of(chance: float) -> float:
     """0.37 for a chance of one in a hundred, 0.75 for one in a million, and 0.9 for one in ten billion."""
     return 1 - chance**0.1
+
+
+def joined(music: float, words: float) -> float:
+    """The chance of a pair that has these two."""
+    product = music * words
+    return min(music, product * (1 - math.log(product)) / ROOM) if product else 0.0
 
 
 class Evidence(NamedTuple):
@@ -26,6 +38,7 @@ class Evidence(NamedTuple):
     alignment: Alignment | None = None
     relation: Relation | None = "version"  # if they match; None if that cannot be told
     agreement: float = 0  # of the two sounds, if they are the same recording
+    kind: Literal["music", "words"] = "music"
 
     @classmethod
     def of(cls, chance: float, alignment: Alignment | None = None) -> "Evidence":
@@ -36,12 +49,27 @@ class Match:
     """What all channels say of one pair."""
 
     def __init__(self, evidence: Iterable[Evidence]) -> None:
-        strongest_first = sorted(evidence, key=lambda each: (-each.agreement, each.chance or 0))
+        self.parts = list(evidence)
+        music = [each for each in self.parts if each.kind == "music"] or [Evidence.of(1)]
+        strongest_first = sorted(music, key=lambda each: (-each.agreement, each.chance or 0))
         strongest = strongest_first[0]
         self.chance = None if any(each.chance is None for each in strongest_first) else strongest.chance
         self.score = max(each.score for each in strongest_first)
         self.agreement, self._relation = strongest.agreement, strongest.relation
         self._alignments = [each.alignment for each in strongest_first if each.alignment]
+        self.evidence = "music"  # or words, or music+words: what made its chance
+        for words in (each for each in self.parts if each.kind == "words"):
+            self._join(words)
+
+    def _join(self, words: Evidence) -> None:
+        """Without a calibration, the music has no chance, and the words can only raise the score."""
+        music = 1.0 if self.chance is None else self.chance
+        if (chance := joined(music, words.chance or 0)) < music:
+            self.chance = None if self.chance is None else chance
+            self.score = max(self.score, score_of(chance))
+            self.evidence = "music+words" if music <= TELLING else "words"
+            if words.alignment:
+                self._alignments.insert(len(self._alignments) if music <= TELLING else 0, words.alignment)
 
     def verdict(self, rate: float, tracks: int = 1) -> bool | None:
         """The one verdict: among so many unrelated tracks, one would do as well less often than `rate`."""
@@ -61,6 +89,10 @@ class Match:
 
     def picture(self) -> Picture | None:
         return next((picture for each in self._alignments if (picture := each.picture())), None)
+
+    def lines(self) -> list[tuple[Line, Line]]:
+        """Where the words have helped: the query's lines that the track shares, each with the track's."""
+        return [pair for each in self._alignments for pair in each.lines()]
 
 
 NO_MATCH = Match([Evidence.of(1)])  # for a pair on which no channel has evidence
