@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.rows import arguments, report, row, stopwatch
 from benchmarks.synthetic import device_name, one_at_a_time, write_features
 from csi.channels.vectors import embed_shards
-from csi.features.layout import open_store
+from csi.features.inputs import StoredInputs
 from csi.metrics.ranking import unit_rows
 from csi.models.cqtnet import CQTNet
 from csi.models.devices import choose_device
@@ -27,7 +27,7 @@ def main():
     options, device = arguments(__doc__, width=1.0, tracks=10_000).parse_args(), choose_device("auto")
     model, net = Model(Run("cqtnet", training=Training(width=options.width))), CQTNet(options.width)
     net.load_state_dict(model.encoder.state_dict())
-    with tempfile.TemporaryDirectory() as scratch, open_store(Path(scratch), "cqt", Recipe()) as store:
+    with tempfile.TemporaryDirectory() as scratch, StoredInputs(Path(scratch), Recipe()) as store:
         keys = [entry.key for entry in write_features(Path(scratch), options.tracks)]
         for _ in range(2):
             expected, slow = stopwatch(one_at_a_time, net.to(device), Path(scratch), keys, device)

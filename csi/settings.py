@@ -18,7 +18,7 @@ from typing import Any, ClassVar, Literal
 
 Split = Literal["official", "unseen", "seen"]
 Part = Literal["train", "val", "test", "all"]
-Feature = Literal["cqt", "f0", "timbre"]
+Feature = str  # cqt, f0, timbre, or the name of an `Extractor`
 Chroma = Literal["hpcp", "crema", "chroma_cens"]  # as Da-TACOS names them
 Factor = Literal["f0", "timbre"]
 Matching = Literal["track", "segments", "best-pairs", "qmax", "aligned"]
@@ -97,12 +97,33 @@ class Selection:
 
 
 @dataclass(frozen=True)
+class Extractor:
+    """How a feature other than the CQT, F0 and timbre is computed. See `csi.features.extractors`."""
+
+    name: str  # of the feature. It stands for all that decides the values
+    function: str  # a built-in name, or package.module:function
+    sample_rate: int
+    frame_rate: float  # stored frames a second
+    args: dict[str, Any] | None = field(default=None, hash=False)
+    gpu: bool = False
+
+
+@dataclass(frozen=True)
 class Recipe(Section):
     """How each feature is computed."""
 
     cqt: Literal["fast", "librosa", "nnaudio"] = "fast"
     f0: Literal["fast", "reference"] = "fast"
     timbre: Literal["fast", "reference"] = "fast"
+    extractors: tuple[Extractor, ...] = ()  # of the other features
+
+    @property
+    def extractor(self) -> Extractor | None:
+        """In a run's recipe: that of the feature which its encoder reads, unless that is the CQT."""
+        return self.extractors[0] if self.extractors else None
+
+    def extractor_of(self, feature: Feature) -> Extractor | None:
+        return next((each for each in self.extractors if each.name == feature), None)
 
 
 @dataclass(frozen=True)
@@ -167,6 +188,12 @@ class Run:
     # Training sets these two for a set of short clips; see `csi.training.clips`.
     test_frames: int | None = None  # in place of the usual shortest input
     looped: bool = False  # a short input is repeated, not padded with silence
+    feature_size: int | None = None  # the values in a frame, unless it reads the CQT. Training finds it
+
+    @property
+    def feature(self) -> Feature:
+        """That which its encoder reads."""
+        return self.recipe.extractor.name if self.recipe.extractor else "cqt"
 
     @property
     def model_name(self) -> str:

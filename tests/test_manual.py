@@ -55,8 +55,16 @@ def keys_of(kind):
 
 def test_each_key_of_the_config_is_explained():
     sections = schema.Config, Training, SungTraining, *map(settings_class, OBJECTIVES)
-    keys = set().union(*map(keys_of, sections), *KINDS.values(), OBJECTIVES, ENCODERS) - {"starter-v1", "marks"}
-    assert keys - quoted(reference("configuration", "data", "models", "scores", "discover", "singing")) == set()
+    keys = set().union(*map(keys_of, sections), *KINDS.values(), OBJECTIVES, ENCODERS) - {
+        "starter-v1",
+        "marks",
+        "named",
+        "extractors",
+    }
+    assert (
+        keys - quoted(reference("configuration", "data", "features", "models", "scores", "discover", "singing"))
+        == set()
+    )
 
 
 def test_the_stated_defaults_are_the_codes():

@@ -27,6 +27,18 @@ class Tiny(nn.Module):
         return self.projection(self.layers(cqt).mean(2))
 
 
+class Strided(nn.Module):
+    """It reads the waveform, and calls its layers as csi's optional attributes are called."""
+
+    def __init__(self, feature_size):
+        super().__init__()
+        self.convolution = nn.Conv1d(feature_size, 8, 400, 400)
+        self.pool, self.dropout, self.min_frames = nn.AdaptiveMaxPool1d(1), nn.Dropout(0.1), nn.Identity()
+
+    def forward(self, samples):
+        return self.dropout(self.pool(self.convolution(samples))[:, :, 0])
+
+
 def toy_shards(folder, works=12, versions=3, seed=0):
     """A catalogue and features in which a work is a faint spectrum under much noise. The last 4 works validate."""
     random = np.random.default_rng(seed)

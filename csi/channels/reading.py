@@ -1,4 +1,4 @@
-"""Files to the CQTs that a model reads. This needs no PyTorch, so it can begin before the model is loaded."""
+"""Files to the features that a model reads. This needs no PyTorch, so it can begin before the model is loaded."""
 
 import os
 from collections.abc import Generator, Iterator, Sequence
@@ -9,7 +9,8 @@ from tqdm import tqdm
 from csi.cores import cores
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
-from csi.features.compute import Outcome, compute, compute_many
+from csi.features.compute import Outcome, compute, compute_many, holds_audio
+from csi.features.inputs import features_of
 from csi.models.encoders import CHROMA_READERS, encoder_spec
 from csi.settings import Recipe, Run
 
@@ -19,14 +20,16 @@ IN_PROCESS = 2  # so few tracks are decoded sooner than a worker starts
 def _in_process(tracks: Sequence[Track], recipe: Recipe) -> Generator[Outcome, None, None]:
     for track in tracks:
         try:
-            yield compute(track, ["cqt"], recipe)
+            yield compute(track, features_of(recipe), recipe)
         except UnusableAudio as reason:
             yield reason
 
 
-def _absence(track: Track) -> UnusableAudio | None:
+def _absence(track: Track, recipe: Recipe) -> UnusableAudio | None:
     if not (track.path and track.path.is_file()):
         return UnusableAudio("no such file" if track.path else "not downloaded")
+    if recipe.extractor and not holds_audio(track):
+        return UnusableAudio("not a recording, and the model's feature is made from audio")
     return None if os.access(track.path, os.R_OK) else UnusableAudio("no permission to read it")
 
 
@@ -36,7 +39,7 @@ def reading_by(recipe: Recipe, tracks: Sequence[Track], meanwhile: bool = False)
 
     With `meanwhile`, the caller has other slow work to do first, so even a single track goes to another core.
     """
-    absences = [_absence(track) for track in tracks]
+    absences = [_absence(track, recipe) for track in tracks]
     present = [track for track, absence in zip(tracks, absences, strict=True) if not absence]
 
     def in_order(computed: Iterator[Outcome]) -> Generator[Outcome, None, None]:
@@ -44,7 +47,7 @@ def reading_by(recipe: Recipe, tracks: Sequence[Track], meanwhile: bool = False)
             yield absence or next(computed)
 
     if len(present) > IN_PROCESS or (meanwhile and cores() > 1):
-        computed = compute_many(((track, ["cqt"]) for track in present), recipe, cores())
+        computed = compute_many(((track, features_of(recipe)) for track in present), recipe, cores())
     else:
         computed = _in_process(present, recipe)
     with closing(computed), closing(in_order(computed)) as read:

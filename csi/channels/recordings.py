@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
-import numpy as np
 import torch
 
 from csi.channels.channel import Decoded
@@ -15,6 +14,7 @@ from csi.cores import one_blas_thread
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.features.compute import Outcome
+from csi.features.inputs import Input, input_of
 from csi.models.model import Model
 from csi.settings import Matching
 from csi.workers import ahead
@@ -22,14 +22,14 @@ from csi.workers import ahead
 log = logging.getLogger(__name__)
 
 
-def read_cqts(model: Model, tracks: Sequence[Track]) -> Iterator[tuple[Track, np.ndarray]]:
-    """The tracks that can be read, with their stored CQTs. Any other is logged."""
+def read_cqts(model: Model, tracks: Sequence[Track]) -> Iterator[tuple[Track, Input]]:
+    """The tracks that can be read, with what the model is given of each. Any other is logged."""
     with reading(model.run, tracks) as read:
         for track, found in zip(tracks, read, strict=True):
             if isinstance(found, UnusableAudio):
                 log.warning("Skipped %s: %s", track.path or track.track, found)
             else:
-                yield track, found["cqt"]["cqt"]
+                yield track, input_of(found, model.run.recipe)
 
 
 def embed_files(
@@ -48,7 +48,7 @@ def embed_files(
         if isinstance(found, UnusableAudio):
             return found
         cqt, seconds = found["cqt"]["cqt"], float(found["cqt"]["seconds"][0])
-        return Decoded(track, seconds, cqt, embed_cqts(model, [cqt], matching)[0])
+        return Decoded(track, seconds, cqt, embed_cqts(model, [input_of(found, model.run.recipe)], matching)[0])
 
     pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
     try:

@@ -8,7 +8,7 @@ import torch
 from csi.channels.embedded import EmbeddedSet, write_set
 from csi.channels.vectors import embed_shards
 from csi.corpus.tracks import select
-from csi.features.layout import open_store
+from csi.features.inputs import StoredInputs
 from csi.models.files import on_device
 from csi.settings import Matching, Selection
 from csi.storage.atomic import replacing
@@ -34,7 +34,7 @@ def embed_part(
     loaded = on_device(model, device)
     matching = loaded.matching_for(matching)
     keys = [entry.key for entry in select(catalogue, selection) if entry.key]
-    with open_store(features, "cqt", loaded.run.recipe) as store:
+    with StoredInputs(features, loaded.run.recipe) as store:
         whole = embed_shards(loaded, store, keys, "track") if loaded.embeds else []
         compared = whole if matching == "track" else embed_shards(loaded, store, keys, matching)
     nothing = [np.empty((len(keys), loaded.size if loaded.embeds else 0), np.float32)]

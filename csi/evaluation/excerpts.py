@@ -11,7 +11,8 @@ from csi.cores import limited_to
 from csi.corpus.tracks import select
 from csi.evaluation.scores import QUERY_COLUMNS, query_rows
 from csi.evaluation.similarity import similarity_by
-from csi.features.layout import FRAME_SECONDS, open_store
+from csi.features.inputs import Input, StoredInputs
+from csi.features.layout import FRAME_SECONDS
 from csi.metrics.ranking import is_one_work, rank, relevant_rows
 from csi.models.files import on_device
 from csi.settings import Selection, stable_hash
@@ -20,7 +21,7 @@ from csi.storage.tables import write_csv
 COLUMNS = ["seconds", *QUERY_COLUMNS]
 
 
-def excerpt(cqt: np.ndarray, key: str, seconds: float) -> np.ndarray:
+def excerpt(cqt: Input, key: str, seconds: float) -> Input:
     """Its place is random, but fixed by the track's key: every model hears the same, and a longer holds a shorter."""
     frames = max(1, round(seconds / FRAME_SECONDS))
     place = np.random.default_rng(int(stable_hash(key), 16)).random()
@@ -45,9 +46,9 @@ def score_excerpts(
     works, roles = [entry.track.work for entry in entries], [entry.track.role for entry in entries]
     whole = read_set(vectors)
     queries, rows = {row: entries[row].key for row in relevant_rows(works, roles)}, []
-    with limited_to(threads), open_store(features, "cqt", loaded.run.recipe) as store:
+    with limited_to(threads), StoredInputs(features, loaded.run.recipe) as store:
         for seconds in lengths if queries and not is_one_work(works, roles) else ():
-            cuts = (excerpt(store.read(key, "cqt"), key, seconds) for key in queries.values())
+            cuts = (excerpt(store.read(key), key, seconds) for key in queries.values())
             embedded = dict(zip(queries, embed_cqts(loaded, cuts, whole.matching), strict=True))
             ranking = rank(similarity_by(whole, embedded), works, roles)
             rows += [(seconds, *row) for row in query_rows(ranking, [entry.track for entry in entries])]

@@ -1,1 +1,1 @@
-"""Audio to CQT, F0, timbre and cluster labels."""
+"""Audio to CQT, F0, timbre, cluster labels, and any other feature that an encoder reads."""

@@ -12,7 +12,8 @@ from csi.audio.level import holds_tones
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt, f0, timbre
-from csi.features.layout import BINS, FRAME_SECONDS, HOP, SAMPLE_RATE, STORED_HOPS
+from csi.features.extractors import extracted, extractor_spec
+from csi.features.layout import BINS, FRAME_SECONDS, HOP, SAMPLE_RATE, STORED_HOPS, VALUES
 from csi.notes import is_midi, read_track
 from csi.settings import Feature, Recipe
 from csi.storage.shards import Arrays
@@ -23,10 +24,12 @@ FAINT = 2e-4  # from the lowest sample to the highest: -80 dBFS, above the dithe
 NPY_REPEAT = 2  # CQTNet pools 20 hops
 # Seconds allowed for a track. The slowest recipe reads the smallest files at about 100 kB a second.
 LEAST_TIMEOUT, MOST_TIMEOUT, BYTES_A_SECOND = 120, 7200, 20_000
+EXTRACTOR_TIMEOUT = 12 * 3600
 F0_METHODS = {"fast": f0.fast, "reference": f0.reference}
 TIMBRE_METHODS = {"fast": timbre.fast, "reference": timbre.reference}
 LIBRARIES = {"f0": "scipy.fft", "timbre": "torch"}
 
+Signals = dict[Feature, tuple[np.ndarray, float]]  # the samples for each feature, and their rate
 Features = dict[Feature, Arrays]  # of one track
 Outcome = Features | UnusableAudio
 
@@ -34,7 +37,7 @@ Outcome = Features | UnusableAudio
 def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Features:
     """The features of one track, in this process."""
     path = _path(track)
-    if not _holds_audio(track):
+    if not holds_audio(track):
         if others := sorted(set(features) - {"cqt"}):
             held = "chroma" if track.chroma else "notes" if is_midi(path) else "a CQT"
             raise CsiError(f"{path} holds {held}, and a model needs {' and '.join(others)}. Give it the audio instead.")
@@ -45,12 +48,32 @@ def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Feat
         return {"cqt": (_from_midi if is_midi(path) else _from_npy)(path, track.start, track.end)}
 
     signals, seconds = _resampled(track, features, recipe)
+    try:
+        return _from_signals(signals, seconds, recipe)
+    except CsiError as error:  # a feature's fault, which is never remembered as the track's
+        raise CsiError(f"{error} The track was {path}.") from None
+
+
+def from_samples(samples: np.ndarray, rate: int, features: Collection[Feature], recipe: Recipe) -> Features:
+    """The same, of mono float32 samples that are in memory and last a frame or more."""
+    import soxr
+
+    rates = {feature: _rate(feature, recipe, rate) for feature in features}
+    signals = {
+        name: (samples if own == rate else soxr.resample(samples, rate, own), own) for name, own in rates.items()
+    }
+    return _from_signals(signals, len(samples) / rate, recipe)
+
+
+def _from_signals(signals: Signals, seconds: float, recipe: Recipe) -> Features:
     frames = (1 + int(seconds * SAMPLE_RATE) // HOP) // STORED_HOPS
     found: Features = {}
     for feature, (samples, rate) in signals.items():
         if feature == "cqt":
-            magnitude = magnitude_of(samples, rate, frames, recipe)
+            magnitude = _magnitude(samples, rate, frames, recipe)
             found["cqt"] = {"cqt": cqt.stored(magnitude), "seconds": np.array([seconds], np.float32)}
+        elif extractor := recipe.extractor_of(feature):
+            found[feature] = {VALUES: extracted(extractor, samples)}
         elif feature == "f0":
             found["f0"] = {"f0": F0_METHODS[recipe.f0](samples, rate, frames)}
         else:
@@ -66,8 +89,11 @@ def compute_many(
     def job(track: Track, features: Collection[Feature]) -> Job:
         path = _path(track)
         timeout = min(MOST_TIMEOUT, LEAST_TIMEOUT + path.stat().st_size / BYTES_A_SECOND)
-        libraries = ["av", "soxr"] if _holds_audio(track) else []
+        libraries = ["av", "soxr"] if holds_audio(track) else []
         libraries += [LIBRARIES[feature] for feature in features if feature in LIBRARIES]
+        for extractor in filter(None, map(recipe.extractor_of, features)):  # a large network is slow on one core
+            timeout += EXTRACTOR_TIMEOUT
+            libraries += extractor_spec(extractor.function).libraries
         return Job(str(path), compute, (track, tuple(features), recipe), timeout, libraries)
 
     return isolated((job(*each) for each in jobs), workers)
@@ -79,19 +105,19 @@ def _path(track: Track) -> Path:
     return Path(track.path)
 
 
-def _holds_audio(track: Track) -> bool:
+def holds_audio(track: Track) -> bool:
     return not track.chroma and _path(track).suffix.lower() != ".npy" and not is_midi(track.path)
 
 
 def _rate(feature: Feature, recipe: Recipe, native: int) -> float:
+    if extractor := recipe.extractor_of(feature):
+        return extractor.sample_rate
     if feature == "timbre":
         return timbre.RATE
     return cqt.working_rate(native) if getattr(recipe, feature) == "fast" else SAMPLE_RATE
 
 
-def _resampled(
-    track: Track, features: Collection[Feature], recipe: Recipe
-) -> tuple[dict[Feature, tuple[np.ndarray, float]], float]:
+def _resampled(track: Track, features: Collection[Feature], recipe: Recipe) -> tuple[Signals, float]:
     """Each feature's samples and rate, and the track's seconds. A high native rate is never held whole."""
     import soxr
 
@@ -114,7 +140,7 @@ def _resampled(
     return {name: (np.frombuffer(signals[rate], np.float32), rate) for name, rate in rates.items()}, seconds
 
 
-def magnitude_of(samples: np.ndarray, rate: float, frames: int, recipe: Recipe) -> np.ndarray:
+def _magnitude(samples: np.ndarray, rate: float, frames: int, recipe: Recipe) -> np.ndarray:
     # Resamplers round lengths differently; more of the zeros that a CQT assumes put all on one grid.
     if (lacking := round(frames * FRAME_SECONDS * rate) - len(samples)) > 0:
         samples = np.pad(samples, (0, lacking))

@@ -6,12 +6,14 @@
 |         | `seconds` | (1,) float32           | the track's duration                                       |
 | f0      | `f0`      | (5 * frames,) float16  | Hz, 0 where unvoiced                                       |
 | timbre  | `timbre`  | (256,) float32         | Resemblyzer's embedding, of unit length                    |
+| others  | `values`  | (frames, size) float16 | at the extractor's frame rate; see `extractors`            |
 
 A set that has only chroma stores it as its `cqt`; see `csi.features.chroma`.
 """
 
 from pathlib import Path
 
+from csi.features.extractors import extractor_spec
 from csi.settings import Feature, Recipe
 from csi.storage.shards import ShardStore
 
@@ -22,12 +24,15 @@ STORED_HOPS = 10
 FRAME_SECONDS = STORED_HOPS * HOP / SAMPLE_RATE
 F0_PER_FRAME = 5
 TIMBRE_SIZE = 256
+VALUES = "values"
 
 # Raise a number when that feature's values change, so that older shards are not reused.
 VERSIONS: dict[Feature, int] = {"cqt": 1, "f0": 1, "timbre": 1}
 
 
 def family(feature: Feature, recipe: Recipe) -> str:
+    if extractor := recipe.extractor_of(feature):
+        return f"{feature}-v{extractor_spec(extractor.function).version}"
     return f"{feature}-{getattr(recipe, feature)}-v{VERSIONS[feature]}"
 
 

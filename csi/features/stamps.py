@@ -18,7 +18,7 @@ FeatureNeeds = dict[str, list[Selection]]  # feature -> the selections that need
 
 def wanted(needs: FeatureNeeds, entry: Entry | None = None) -> list[Feature]:
     """The features that one entry needs, or that any does."""
-    features = [feature for feature in VERSIONS if needs.get(feature)]
+    features = [feature for feature in dict.fromkeys([*VERSIONS, *needs]) if needs.get(feature)]
     return [feature for feature in features if entry is None or entry.within(*needs[feature])]
 
 

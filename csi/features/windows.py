@@ -9,8 +9,9 @@ import numpy as np
 from csi import audio
 from csi.corpus.tracks import Track
 from csi.features import cqt
-from csi.features.compute import magnitude_of
-from csi.features.layout import FRAME_SECONDS, SAMPLE_RATE
+from csi.features.compute import from_samples
+from csi.features.inputs import Input, features_of, input_of
+from csi.features.layout import SAMPLE_RATE
 from csi.settings import Recipe
 
 SHORTEST = 2  # seconds
@@ -21,12 +22,14 @@ class Window(NamedTuple):
     seconds: float
     step: float  # to the next window of its length
     cqt: np.ndarray  # as stored
+    given: Input  # to a model with the recipe
 
 
 def windows(track: Track, recipe: Recipe, lengths: Sequence[int]) -> Iterator[Window]:
     """Of each length in seconds, overlapping by half. The last of each length is cut short by the recording's end."""
     assert track.path
     rate = int(cqt.LEAST_RATE) if recipe.cqt == "fast" else SAMPLE_RATE
+    rate = max([rate, *(each.sample_rate for each in recipe.extractors)])
     starts = dict.fromkeys(lengths, 0)  # in samples, of each length's next window
     held: list[np.ndarray] = []
     first = end = 0  # the samples that are held
@@ -34,8 +37,8 @@ def windows(track: Track, recipe: Recipe, lengths: Sequence[int]) -> Iterator[Wi
     def window(length: int) -> Iterator[Window]:
         samples = np.concatenate(held)[starts[length] - first :][: length * rate]
         if (seconds := len(samples) / rate) >= SHORTEST:
-            magnitude = magnitude_of(samples, rate, int(seconds / FRAME_SECONDS), recipe)
-            yield Window(starts[length] / rate, seconds, length / 2, cqt.stored(magnitude))
+            found = from_samples(samples, rate, features_of(recipe), recipe)
+            yield Window(starts[length] / rate, seconds, length / 2, found["cqt"]["cqt"], input_of(found, recipe))
         starts[length] += length * rate // 2
 
     for piece in audio.resampled(track.path, rate):

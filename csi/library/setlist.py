@@ -67,7 +67,7 @@ def found_in(recording: Track, model: "Model", search: Search, rate: float) -> I
 
     for window in tqdm(windows(recording, model.run.recipe, [*WINDOWS]), unit="window", disable=None, leave=False):
         span = replace(recording, start=window.start, end=window.start + window.seconds)
-        [embedded] = embed_cqts(model, [window.cqt], model.search_matching)
+        [embedded] = embed_cqts(model, [window.given], model.search_matching)
         query = Query.of(search.channels, span, Decoded(span, window.seconds, window.cqt, embedded))
         yield from _in_window(search, query, window.start, rate * window.step / 60 * WINDOWS[round(2 * window.step)])
 

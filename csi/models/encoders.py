@@ -19,6 +19,7 @@ class EncoderSpec:
     release: str | None = None  # the shipped model that this name stands for
     matching: Matching = "track"  # as `Model.matching` will say once it is finished, for estimates
     chroma: bool = False  # it reads only pitch classes, so a set that has only chroma serves it
+    feature: str | None = "cqt"  # the built-in one that it reads. With None, a model may choose any
     # To train on one crop of 300 frames: the part that grows with the width, and with its square. These are CQTNet's.
     gflop: tuple[float, float] = (0.1, 44.2)
 
@@ -35,6 +36,7 @@ ENCODERS = {
     "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True, chroma=True, gflop=(1.8, 1.2)),
     "pickinet": EncoderSpec("PiCKINet", "csi.models.pickinet:PiCKINet", 16, reconstruction=True, gflop=(0.7, 15.9)),
     "ringnet": EncoderSpec("RingNet", "csi.models.ringnet:RingNet", matching="aligned", gflop=(0.8, 51.5)),
+    "frames": EncoderSpec("Frames", "csi.models.frames:Frames", feature=None, gflop=(0.08, 2.12)),
     "qmax": EncoderSpec("Qmax", "torch.nn:Identity", trainable=False, matching="qmax", chroma=True),
 }
 ENCODERS |= {
@@ -50,4 +52,4 @@ def encoder_spec(name: str) -> EncoderSpec:
     """A built-in encoder by its name, or a user's own as `package.module:Class`."""
     if name == OUTSIDE:
         return EncoderSpec("Outside results", "", trainable=False, chroma=True)
-    return ENCODERS.get(name) or EncoderSpec(name.rpartition(":")[2], name)
+    return ENCODERS.get(name) or EncoderSpec(name.rpartition(":")[2], name, feature=None)

@@ -35,7 +35,7 @@ def save_model(model: Model, path: Path) -> None:
         "covers",
         model.state_dict(),
         run=model.run,
-        features=family("cqt", model.run.recipe),
+        features=family(model.run.feature, model.run.recipe),
         normalisation=model.normalisation,
         matching=model.trained_for,
         calibrations=model.calibrations,
@@ -61,7 +61,7 @@ def identity(model: Model) -> str:
     """Equal for models that give the same answers, whatever their files or settings."""
     weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
     run, calibrations = model.run, model.calibrations
-    reads = run.recipe.cqt, run.looped, run.test_frames
+    reads = run.recipe.cqt, run.looped, run.test_frames, *(each.name for each in run.recipe.extractors)
     return checksum(weights, stable_hash(type(model.encoder).__name__, run.encoder_args, reads, calibrations))
 
 
@@ -80,7 +80,7 @@ def read_model(source: str | Path) -> Model:
         )
     weights, described = read_file(path, "covers", "pt")
     model = Model(from_plain(Run, described["run"]), described["normalisation"], described["matching"])
-    if described["features"] != family("cqt", model.run.recipe):
+    if described["features"] != family(model.run.feature, model.run.recipe):
         raise CsiError(f"{path} was trained on {described['features']}, which this csi does not compute. Upgrade csi.")
     if "whitening.cohort" in weights:
         model.whitening = Whitening(*(weights[f"whitening.{name}"] for name in ("mean", "matrix", "cohort")))

@@ -1,6 +1,7 @@
 """An encoder together with the settings that made it.
 
-An encoder is a `torch.nn.Module` from (batch, 84, frames) to (batch, size). docs/reference/models.md says more.
+An encoder is a `torch.nn.Module` from (batch, values, frames) to (batch, size). A frame has the CQT's 84 values, or
+those of the model's own feature. docs/reference/models.md says more.
 """
 
 import logging
@@ -14,21 +15,24 @@ from torch import Tensor, nn
 
 from csi.errors import CsiError
 from csi.features.chroma import CLASSES
-from csi.features.layout import BINS
+from csi.features.inputs import Input, values_of
+from csi.features.layout import BINS, FRAME_SECONDS
 from csi.models.calibration import Calibration
 from csi.models.centring import Centring
 from csi.models.encoders import ENCODERS, encoder_spec
 from csi.models.matchings import MATCHINGS, matching_for
-from csi.models.named import build_module
+from csi.models.named import build_module, stated
 from csi.settings import Matching, Normalisation, Run
 
 TEST_FRAMES = 200  # the shortest input in testing, as in CQTNet's code
+CROP_SECONDS = 2 * FRAME_SECONDS  # the unit of training.crops, whatever the feature
+WINDOW_SECONDS = 20  # of a segment, unless the encoder has its own or needs more
 
 log = logging.getLogger(__name__)
 
 
-def build_encoder(name: str, width: float, args: dict[str, Any] | None = None) -> nn.Module:
-    return build_module("encoder", encoder_spec(name).reference, args, width=width)
+def build_encoder(name: str, width: float, args: dict[str, Any] | None = None, feature_size: int = BINS) -> nn.Module:
+    return build_module("encoder", encoder_spec(name).reference, args, width=width, feature_size=feature_size)
 
 
 def normaliser(kind: Normalisation, size: int) -> nn.Module:
@@ -62,9 +66,12 @@ class Model(nn.Module):
         super().__init__()
         self.run, self.normalisation = run, normalisation
         self.trained_for = trained_for  # where its objective asks for a matching of its own
-        self.encoder = build_encoder(run.encoder, run.training.width, run.encoder_args)
-        self.pool: int = getattr(self.encoder, "pool", 2)  # stored frames in one of the encoder's
-        self.min_frames: int = getattr(self.encoder, "min_frames", encoder_spec(run.encoder).min_frames)
+        self.extractor, self.feature_size = run.recipe.extractor, run.feature_size or BINS
+        self.encoder = build_encoder(run.encoder, run.training.width, run.encoder_args, self.feature_size)
+        self.pool: int = stated(self.encoder, "pool", 1 if self.extractor else 2)  # stored frames in one of its own
+        self.frame_seconds = self.pool / self.extractor.frame_rate if self.extractor else self.pool * FRAME_SECONDS
+        self.window_frames = max(1, round(WINDOW_SECONDS / self.frame_seconds))
+        self.min_frames: int = stated(self.encoder, "min_frames", encoder_spec(run.encoder).min_frames)
         self.size: int = self._embedding_size() if self.embeds else CLASSES
         self.norm = normaliser(normalisation, self.size)
         if run.encoder in ENCODERS:  # a user's encoder may `view` its maps, which this layout forbids
@@ -78,22 +85,33 @@ class Model(nn.Module):
 
     def _embedding_size(self) -> int:
         with torch.no_grad():
-            example = self.encoder.eval()(torch.zeros(2, BINS, self.test_frames))
+            example = self.encoder.eval()(torch.zeros(2, self.feature_size, self.test_frames))
         if not isinstance(example, Tensor) or example.ndim != 2 or not example.numel():
             found = tuple(example.shape) if isinstance(example, Tensor) else f"a {type(example).__name__}"
-            wanted = f"must turn (batch, {BINS}, frames) into (batch, size)"
-            given = 2, BINS, self.test_frames
+            wanted = f"must turn (batch, {self.feature_size}, frames) into (batch, size)"
+            given = 2, self.feature_size, self.test_frames
             raise CsiError(f"The encoder {self.run.encoder} {wanted}. It turns {given} into {found}.")
         return example.shape[1]
 
     @property
     def test_frames(self) -> int:
         """A shorter track is lengthened to this."""
-        return max(self.min_frames, getattr(self.encoder, "test_frames", self.run.test_frames or TEST_FRAMES))
+        shortest_crop = self.crop_frames(min(self.run.training.crops))
+        usual = min(shortest_crop, self.window_frames) if self.extractor else TEST_FRAMES
+        return max(self.min_frames, stated(self.encoder, "test_frames", self.run.test_frames or usual))
+
+    def crop_frames(self, crop: int) -> int:
+        """The encoder's frames in a crop of one of the lengths in training.crops."""
+        return max(1, int(crop * CROP_SECONDS / self.frame_seconds + 1e-6))
+
+    @property
+    def loops(self) -> bool:
+        """Whether a short input is repeated. Zeros are silence in a CQT, but need not be in another feature."""
+        return self.run.looped or bool(self.extractor)
 
     def lengthened(self, frames: np.ndarray, length: int) -> np.ndarray:
-        """(frames, 84), brought to `length` in the way that this model met in training."""
-        repeated = self.run.looped and len(frames)
+        """(frames, values), brought to `length` in the way that this model met in training."""
+        repeated = self.loops and len(frames)
         return np.pad(frames, ((0, length - len(frames)), (0, 0)), "wrap" if repeated else "constant")
 
     @property
@@ -118,7 +136,8 @@ class Model(nn.Module):
 
     @property
     def has_segments(self) -> bool:
-        return all(hasattr(self.encoder, name) for name in ("with_segments", "segment_frames", "segment_hop"))
+        sizes = (stated(self.encoder, name) for name in ("segment_frames", "segment_hop"))
+        return hasattr(self.encoder, "with_segments") and all(sizes)
 
     @property
     def has_frames(self) -> bool:
@@ -180,14 +199,14 @@ class Model(nn.Module):
     def _normalised(self, rows: Tensor) -> Tensor:
         return self.norm(rows.float().flatten(0, 1)).float().view_as(rows)
 
-    def prepare(self, stored: np.ndarray) -> np.ndarray:
-        """A stored CQT at this model's frame rate, divided by the whole track's maximum: (frames, 84) float32."""
-        return self.prepare_batch(torch.from_numpy(stored.copy())[None])[0].numpy()
+    def prepare(self, stored: Input) -> np.ndarray:
+        """Its feature at its own frame rate: (frames, values) float32. A CQT is divided by the track's maximum."""
+        return self.prepare_batch(torch.from_numpy(values_of(stored).copy())[None])[0].numpy()
 
     def prepare_batch(self, stored: Tensor) -> Tensor:
         pool = min(self.pool, stored.shape[1])
         pooled = stored[:, : stored.shape[1] // pool * pool].float().unflatten(1, (-1, pool)).mean(2)
-        return pooled / (pooled.amax((1, 2), keepdim=True) + 1e-6)
+        return pooled if self.extractor else pooled / (pooled.amax((1, 2), keepdim=True) + 1e-6)
 
     def frames(self, stored_frames: int) -> int:
         """The length of what `prepare` returns."""

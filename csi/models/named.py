@@ -1,6 +1,7 @@
 """Building the class that a config names as package.module:Class: an encoder, an objective or an augmentation."""
 
 import inspect
+from numbers import Real
 from typing import Any
 
 from torch import nn
@@ -27,3 +28,9 @@ def build_module(role: str, reference: str, args: dict[str, Any] | None, **offer
         takes = ", ".join(name for name in signature.parameters if name not in offered) or "none"
         raise CsiError(f"The {role} {reference} does not fit its {role}_args: {error}. It takes: {takes}.") from None
     return kind(**given)
+
+
+def stated(module: nn.Module, name: str, default: Any = None) -> Any:
+    """The number or switch that a class states by an optional attribute. A layer or method of that name is its own."""
+    value = getattr(module, name, None)
+    return value if isinstance(value, Real) else default

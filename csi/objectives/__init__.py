@@ -118,7 +118,10 @@ def changed_args(run: Run) -> dict[str, Any]:
 def changed_settings(run: Run) -> dict[str, Any]:
     """All that sets a run apart from the defaults. See `csi.settings.changes`."""
     task = run.task and Component(run.task.name, changed_args(task_of(run)) or None)
-    return changes(replace(run, objective_args=changed_args(run) or None, task=task))
+    changed = changes(replace(run, objective_args=changed_args(run) or None, task=task))
+    if run.recipe.extractor:  # its name stands for its values, wherever its files lie and whichever device it uses
+        changed["recipe"]["extractors"] = [run.feature]
+    return changed
 
 
 def normalisation_of(run: Run) -> Normalisation:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from csi.errors import CsiError
-from csi.models.named import build_module
+from csi.models.named import build_module, stated
 from csi.objectives.objective import Batch, Losses, Objective, Sizes
 from csi.settings import Run
 
@@ -15,8 +15,8 @@ class Own(Objective):
         self.name = run.objective
         loss = build_module("objective", run.objective, run.objective_args, size=sizes.embedding, works=sizes.works)
         self.heads["loss"] = loss
-        self.versions, self.capturable = getattr(loss, "versions", 2), getattr(loss, "capturable", False)
-        self.reads = "windows" if getattr(loss, "segments", False) else "crops"
+        self.versions, self.capturable = stated(loss, "versions", 2), stated(loss, "capturable", False)
+        self.reads = "windows" if stated(loss, "segments", False) else "crops"
         if self.versions not in (1, *range(2, run.training.batch_size // 2 + 1, 2)):
             allowed = f"1, or an even number up to half of training.batch_size, which is {run.training.batch_size}"
             raise CsiError(f"The objective {self.name} asks for {self.versions!r} versions. It must be {allowed}.")

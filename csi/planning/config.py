@@ -13,11 +13,12 @@ from csi.corpus.downloading.ytdlp import parse_flags
 from csi.corpus.sources import kind_of, kinds_for
 from csi.corpus.tracks import portable
 from csi.errors import CsiError
+from csi.features.extractors import EXTRACTORS
 from csi.models.encoders import ENCODERS, OUTSIDE
 from csi.models.headers import model_file, read_run
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, is_added, objective_spec, settings_class, task_of
 from csi.planning.documents import checked, read_yaml, suggestion
-from csi.planning.schema import USERS_KEYS, Config, Dataset, Paths
+from csi.planning.schema import USERS_KEYS, Config, Dataset, FeatureChoice, Paths
 from csi.settings import Run, Source, Training
 from csi.singing.separation import command_words
 from csi.singing.settings import TRANSCRIBERS, SungTraining
@@ -29,6 +30,7 @@ CHOICES = {"kind", "split", "objective", "cqt", "f0", "timbre", "schedule", "dev
 CHOICES |= {"leaks", "precision", "augment", "recast", "audit", "method", "optimiser", "compare"}
 CHOICES |= {each.name for name in OBJECTIVES for each in fields(settings_class(name)) if "Literal" in str(each.type)}
 PATHS = {"path", "audio", "features", "groups"}  # an empty one would stand for the config's own folder
+FEATURE_SETTINGS = ("cqt", "f0", "timbre", "max_lost")  # any other key under `features` names a feature
 BUILT_IN_SETS = ("demo", "covers80", "shs100k")  # need no entry under `datasets`
 
 
@@ -73,6 +75,8 @@ def tidied(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
         unset = {key for key, item in value.items() if item is None or (item == "" and key in PATHS)}
         own = users_values(value) if key == "models" else {}
+        if "function" in value and value.get("args") is not None:
+            own = {"args": with_numbers(value["args"])}
         return {key: tidied(item, key) for key, item in value.items() if key not in unset} | own
     if isinstance(value, list):
         return [tidied(item, key) for item in value]
@@ -159,6 +163,27 @@ def model_in_full(entry: Any, folder: Path, key: str) -> Any:
     return {"name": short[: len(encoder)] + suffixes} | entry | {"encoder": encoder}
 
 
+def feature_in_full(name: object, entry: Any, folder: Path) -> FeatureChoice:
+    """An entry may be a function's name alone. A pretrained model that is a folder starts at the config file."""
+    key = f"features.{name}"
+    if isinstance(entry, str) and (":" in entry or entry in EXTRACTORS):
+        entry = {"function": entry}
+    if not (isinstance(entry, dict) and isinstance(name, str)):
+        forms = 'A feature of yours is like "mine:feature", or like {pretrained: openai/whisper-tiny}.'
+        raise CsiError(f"{key} is not a setting. {suggestion(str(name), FEATURE_SETTINGS)} {forms}")
+    if name.lower() in (*FEATURE_SETTINGS, *EXTRACTORS):
+        raise CsiError(f"{key}: that name is built in. Choose another.")
+    choice = checked(FeatureChoice, entry, key)
+    local = folder / Path(choice.pretrained or "").expanduser()
+    return replace(choice, pretrained=str(local.resolve())) if choice.pretrained and local.exists() else choice
+
+
+def features_in_full(block: dict[str, Any], folder: Path) -> dict[str, Any]:
+    settings = {key: value for key, value in block.items() if key in FEATURE_SETTINGS}
+    named = {name: feature_in_full(name, entry, folder) for name, entry in block.items() if name not in settings}
+    return settings | {"named": named}
+
+
 def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Spell out the short forms."""
     only_singing = "singing" in document and not document.keys() & {"train", "test"}
@@ -166,6 +191,8 @@ def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     if isinstance(document.get("singing"), dict):
         document["singing"] = singing_in_full(document["singing"], folder)
     document = listed(document, "test", "models", "seeds", "studies")
+    if isinstance(document.get("features"), dict):
+        document["features"] = features_in_full(document["features"], folder)
     if "evaluation" in document:
         document["evaluation"] = listed(document["evaluation"], "query_seconds")
     if isinstance(document["models"], list):

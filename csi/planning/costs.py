@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from csi.corpus.clips import SungSource
 from csi.corpus.sources import kind_of
-from csi.models.encoders import encoder_spec
+from csi.features.extractors import PRETRAINED, extractor_spec
+from csi.features.layout import FRAME_SECONDS
+from csi.models.encoders import ENCODERS, encoder_spec
 from csi.planning.card_speeds import CardKind, kind_named
 from csi.planning.cluster.cards import visible_cards
 from csi.planning.documents import read_yaml
 from csi.planning.schema import Singing
-from csi.settings import Recipe, Run
+from csi.settings import Extractor, Feature, Recipe, Run
 from csi.singing.settings import SungRun, transcriber_spec
 
 TRACK_SECONDS = 240  # assumed where a track's length is not known
@@ -28,6 +31,10 @@ SPEED = {
     ("timbre", "reference"): 120,
 }
 BYTES_A_SECOND = {"cqt": 724, "f0": 43, "timbre": 4}
+# A pretrained model is sized by the word in its name, since planning uses no network: its width, and its layers.
+SHAPES = {"tiny": (384, 4), "small": (768, 12), "medium": (1_024, 24), "large": (1_024, 24), "": (768, 12)}
+SHAPES = {"whisper-base": (512, 6), "whisper-large": (1_280, 32)} | SHAPES
+STATES_A_SECOND, STATES_A_PIECE = 50, 1_500
 
 CORE_GFLOPS = 88  # CQTNet at full width trains on 2 crops a second
 MOST_CROPS = 8_000  # a second: an allowance for cutting crops and launching a step, however small the network
@@ -49,15 +56,42 @@ def expected_card() -> CardKind:
     return profiles_card(resources)
 
 
+class FeatureCost(NamedTuple):
+    speed: float  # times real time on one core
+    bytes_a_second: float
+    megabytes: float = 700  # that a worker takes
+
+
+def _pretrained_cost(extractor: Extractor) -> FeatureCost:
+    assert extractor.args
+    name, layer = Path(extractor.args["model"]).name.lower(), extractor.args["layer"]
+    width, depth = next(shape for word, shape in SHAPES.items() if word in name)
+    front_end = 8e-9 * STATES_A_SECOND * width**2 if "whisper" in name else 5  # GFLOP for a second of audio
+    layers = 1e-9 * STATES_A_SECOND * (layer % (depth + 1)) * (24 * width**2 + 4 * STATES_A_PIECE * width)
+    weights = 4e-6 * 28 * depth * width**2  # with those of Whisper's decoder, which are loaded and dropped
+    return FeatureCost(CORE_GFLOPS / (front_end + layers), 2 * width * extractor.frame_rate, 1_200 + weights)
+
+
+def feature_cost(feature: Feature, recipe: Recipe) -> FeatureCost:
+    if not (extractor := recipe.extractor_of(feature)):
+        return FeatureCost(SPEED[feature, getattr(recipe, feature)], BYTES_A_SECOND[feature])
+    if extractor.function == PRETRAINED:
+        return _pretrained_cost(extractor)
+    spec = extractor_spec(extractor.function)
+    return FeatureCost(spec.speed, 2 * spec.size * extractor.frame_rate, spec.megabytes)
+
+
 def extraction_core_seconds(recipe: Recipe, audio_seconds: Mapping[str, float]) -> float:
     """From the audio that lacks each feature."""
-    return sum(seconds / SPEED[feature, getattr(recipe, feature)] for feature, seconds in audio_seconds.items())
+    return sum(seconds / feature_cost(feature, recipe).speed for feature, seconds in audio_seconds.items())
 
 
 def training_gflop(run: Run, tracks: int) -> float:
     """Most operations grow with the square of the width, but narrow layers use the hardware less well."""
     training, (linear, square) = run.training, encoder_spec(run.encoder).gflop
     crops = training.epochs * tracks * sum(training.crops) / 300
+    if (extractor := run.recipe.extractor) and run.encoder in ENCODERS and not ENCODERS[run.encoder].feature:
+        crops *= extractor.frame_rate * FRAME_SECONDS  # its figures are for the CQT's frame rate
     return crops * (linear * training.width + square * training.width**1.6)
 
 

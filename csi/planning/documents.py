@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import json
 import typing
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ import pydantic
 import yaml
 
 from csi.errors import CsiError
+from csi.settings import to_json
 
 Checked = TypeVar("Checked")
 
@@ -97,6 +99,14 @@ def suggestion(word: str, choices: typing.Iterable[str]) -> str:
     known = list(choices)
     close = difflib.get_close_matches(word.lower(), known, 1)
     return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(known)}."
+
+
+def plain(args: dict[str, Any], key: str) -> dict[str, Any] | None:
+    """The arguments of a user's class or function, as every job will read them."""
+    try:
+        return json.loads(to_json(args)) or None
+    except TypeError:
+        raise CsiError(f"{key} has keys that are not text. Put them in quotes.") from None
 
 
 def _keys_at(kind: Any, place: tuple[int | str, ...]) -> list[str]:

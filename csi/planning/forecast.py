@@ -15,21 +15,24 @@ from csi.corpus.sources import kind_of, needs_download
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.evaluation.outside import check_outside
+from csi.features.checkpoints import AS_FEATURE, AS_TRANSCRIBER, check_checkpoint
+from csi.features.extractors import EXTRACTORS, PRETRAINED, pretrained_models, size_of
 from csi.metrics.ranking import is_one_work, relevant_rows
 from csi.planning import costs, places
 from csi.planning.finished import has_model
 from csi.planning.plan import Plan
 from csi.planning.progress import SHOWN
 from csi.planning.supply import Shelf, Standing, Supply, local_entries, supply_of, usual_entries
-from csi.planning.time_left import Cost, estimated_costs, extraction_core_hours, track_seconds
+from csi.planning.time_left import Cost, estimated_costs, track_seconds
 from csi.planning.transcribers import SingingPlan, why_empty
-from csi.settings import Selection, Source, stable_hash
+from csi.settings import Run, Selection, Source, stable_hash
 from csi.singing.catalogue import SIMULATED, Catalogue, Listed, compared_groups, required_groups
-from csi.singing.checkpoints import check_folder, check_name, is_fetched
 from csi.singing.listing import list_clips
-from csi.singing.settings import COMPACT, SHIPPED, TRANSCRIBERS
+from csi.singing.settings import COMPACT, SHIPPED, TRANSCRIBERS, is_fetched
 from csi.storage.tables import Record
 from csi.storage.video_ids import on_youtube, video_id
+
+NO_TRANSFORMERS = 'transformers is missing; in csi\'s folder, run: pip install ".[encoders]"'
 
 
 def within(entries: list[Entry], *selections: Selection) -> list[Entry]:
@@ -125,6 +128,33 @@ def outside_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> Iterat
         yield from raised(holdout.dataset, check_outside, given.file, given.kind, entries, holdout.selection)
 
 
+def tried_features(plan: Plan) -> tuple[dict[str, costs.FeatureCost], list[Record]]:
+    """What each feature costs, and its mistakes. A user's function is measured on noise."""
+    features = {feature for needs in plan.needs.values() for feature in needs}
+    found, problems = {feature: costs.feature_cost(feature, plan.recipe) for feature in features}, []
+    if (models := pretrained_models(plan.extractors.values())) and not find_spec("transformers"):
+        problems.append(problem("", NO_TRANSFORMERS, True))
+    problems += [each for model in models for each in raised("", check_checkpoint, model, AS_FEATURE)]
+    for extractor in (each for each in plan.extractors.values() if each.function not in EXTRACTORS):
+        from csi.planning.trial import try_feature
+
+        try:
+            found[extractor.name] = try_feature(extractor)
+        except CsiError as error:
+            problems.append(problem("", str(error), True))
+    return found, problems
+
+
+def _sized(run: Run) -> Run:
+    """A pretrained model is not loaded, so its size is the estimate's."""
+    if not (extractor := run.recipe.extractor):
+        return run
+    if extractor.function != PRETRAINED:
+        return replace(run, feature_size=size_of(extractor))
+    a_second = costs.feature_cost(run.feature, run.recipe).bytes_a_second
+    return replace(run, feature_size=round(a_second / 2 / extractor.frame_rate))
+
+
 def code_problems(plan: Plan) -> Iterator[Record]:
     """The first mistake of each of the user's classes. Runs that differ only in their seed or split are tried once."""
     trials = {stable_hash(replace(run, seed=0, split=None)): name for name, run in plan.runs.items() if run.code}
@@ -135,7 +165,7 @@ def code_problems(plan: Plan) -> Iterator[Record]:
     mistakes: dict[str, dict[str, None]] = {}  # each with the models that make it
     for name in trials.values():
         try:
-            try_run(plan.runs[name], plan.inits[name])
+            try_run(_sized(plan.runs[name]), plan.inits[name])
         except CsiError as error:
             models = [cell.model for cell in plan.cells if name in cell.runs]
             mistakes.setdefault(str(error), {}).update(dict.fromkeys(models[:1]))
@@ -151,7 +181,7 @@ def audio_forecast(plan: Plan, name: str, supply: Supply) -> Record:
     return {"dataset": name, "needed": sum(counts.values())} | counts | (own if has_own else dict.fromkeys(own))
 
 
-def dataset_forecast(plan: Plan, name: str, supply: Supply) -> Record:
+def dataset_forecast(plan: Plan, name: str, supply: Supply, cost: dict[str, costs.FeatureCost]) -> Record:
     tracks = {feature: len(supply.within(*plan.wanted(name, feature))) for feature in plan.needs.get(name, ())}
     seconds, videos = track_seconds(plan, name), supply.videos_to_download(*plan.wanted(name))
     return {
@@ -162,8 +192,8 @@ def dataset_forecast(plan: Plan, name: str, supply: Supply) -> Record:
         "download_days": round(videos / costs.VIDEOS_AN_HOUR / 24, 1),
         "download_gb": round(videos * seconds * costs.AUDIO_BYTES_A_SECOND / 1e9, 1),
         "features": " ".join(sorted(tracks)),
-        "extraction_core_hours": round(extraction_core_hours(plan, name, tracks), 2),
-        "features_gb": round(seconds * sum(costs.BYTES_A_SECOND[each] * tracks[each] for each in tracks) / 1e9, 2),
+        "extraction_core_hours": round(seconds * sum(tracks[each] / cost[each].speed for each in tracks) / 3600, 2),
+        "features_gb": round(seconds * sum(cost[each].bytes_a_second * tracks[each] for each in tracks) / 1e9, 2),
     }
 
 
@@ -176,11 +206,12 @@ def training_forecast(plan: Plan, runs: Container[str], estimates: dict[str, Cos
 
 def covers_forecast(plan: Plan, supplies: dict[str, Supply]) -> dict[str, list[Record]]:
     lists = {name: supply.entries if supply.listed else None for name, supply in supplies.items()}
-    problems = [*audit_problems(plan, lists), *outside_problems(plan, lists), *code_problems(plan)]
+    cost, of_features = tried_features(plan)  # a class is tried only on features that work
+    problems = [*audit_problems(plan, lists), *outside_problems(plan, lists), *(of_features or code_problems(plan))]
     problems += [problem("", sentence, False) for sentence in plan.omitted]
     datasets, audio = [], []
     for name, supply in supplies.items():
-        datasets.append(dataset_forecast(plan, name, supply))
+        datasets.append(dataset_forecast(plan, name, supply, cost))
         source = plan.config.datasets[name].source
         if source.audio or needs_download(source) or "unobtainable" in supply.standings:
             audio.append(audio_forecast(plan, name, supply))
@@ -190,7 +221,7 @@ def covers_forecast(plan: Plan, supplies: dict[str, Supply]) -> dict[str, list[R
     from_notes = {run.train for run in runs if run.train and run.trains and run.training.input == "notes"}
     for name in sorted(from_notes - lists.keys()):  # nothing of these is rendered or extracted
         songs = {"tracks": len(usual_entries(plan, name)), "features": "notes"}
-        datasets.append(dataset_forecast(plan, name, Supply([], False, [])) | songs)
+        datasets.append(dataset_forecast(plan, name, Supply([], False, []), cost) | songs)
     for name, why in dict.fromkeys((cell.train or "", cell.reason) for cell in plan.cells if cell.reason):
         problems.append(problem(name, f"empty cells: {why}", False))
     return {"datasets": datasets, "audio": audio, "training": [], "problems": problems}
@@ -221,11 +252,11 @@ def pretrained_encoders(plan: SingingPlan) -> list[str]:
 
 def transcriber_problems(plan: SingingPlan) -> Iterator[Record]:
     if {run.encoder for run in plan.runs.values()} - {*COMPACT, *SHIPPED} and not find_spec("transformers"):
-        yield problem("", 'transformers is missing; in csi\'s folder, run: pip install ".[encoders]"', True)
+        yield problem("", NO_TRANSFORMERS, True)
     if any(plan.singing.datasets[name].words for name, _ in plan.prepared) and not find_spec("onnxruntime"):
         yield problem("", 'onnxruntime is missing; in csi\'s folder, run: pip install ".[speech]"', True)
     for encoder in pretrained_encoders(plan):
-        yield from raised("", check_name if is_fetched(encoder) else check_folder, encoder)
+        yield from raised("", check_checkpoint, encoder, AS_TRANSCRIBER)
     yield from (problem("", f"empty cells: {why}", False) for why in why_empty(plan.cells))
 
 

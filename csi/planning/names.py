@@ -52,7 +52,9 @@ def run_name(run: Run) -> str:
         words.append("-".join(filter(None, [run.train, run.data, run.split])))
     if encoder_spec(run.encoder).trainable:
         words.append(f"seed{run.seed}")
-    shown = shown_arguments(run) | changes(settings_of(run)) | changes(run.training) | changes(run.recipe)
+    methods = {name: value for name, value in changes(run.recipe).items() if name != "extractors"}
+    shown = {"on": run.feature} if run.recipe.extractor else {}
+    shown |= shown_arguments(run) | changes(settings_of(run)) | changes(run.training) | methods
     words.append(spelt(shown | ({"leaks": run.leaks} if run.leaks == "keep" else {})))
     if hashed := {name: value for name, value in changed_settings(run).items() if name not in UNHASHED}:
         words.append(stable_hash(hashed)[:6])

@@ -26,7 +26,7 @@ from csi.planning.splits import WHOLE, Holdout, Splits, set_and_part
 from csi.planning.studies import is_as_published, read_study, study_rows, study_scenarios, trained_in
 from csi.planning.transcribers import SingingPlan
 from csi.planning.variants import check_names, on_base, swept
-from csi.settings import ResultKind, Run, Selection, Split, stable_hash
+from csi.settings import Extractor, Recipe, ResultKind, Run, Selection, Split, stable_hash
 from csi.storage.migrations.projects import adopt_runs, migrate_project
 
 OWN_TABLES = ("scores", "coverage", "leaks", "overlap", "audit", "singing")  # no study may take their names
@@ -80,6 +80,7 @@ class Plan:
         self.omitted: list[str] = []  # why a model has no row for a test set
         self.holdouts: dict[str, Holdout] = {}
         self.needs: dict[str, dict[str, set[Selection]]] = defaultdict(lambda: defaultdict(set))  # set -> feature ->
+        self.extractors: dict[str, Extractor] = {}  # of the features in `needs` that have one
         self.splits = Splits(config)
         self._planned: dict[str, dict[str, Run]] = {}  # studies ask for the same runs again and again
         for key in ("train", "collection"):
@@ -96,6 +97,11 @@ class Plan:
         if (config.models or self.studies) and not self.tests:
             raise CsiError("test is missing. List the data sets to score, such as [covers80].")
         self.needs = dict(self.needs)
+
+    @property
+    def recipe(self) -> Recipe:
+        """Of every feature that is needed."""
+        return replace(self.config.features.recipe, extractors=tuple(self.extractors.values()))
 
     def missing_features(self, dataset: str, features: tuple[str, ...]) -> str:
         return " and ".join(each for each in features if each not in kind_of(self.config.datasets[dataset]).features)
@@ -119,14 +125,19 @@ class Plan:
         for dataset in filter(None, (first.train if first.trains else None, holdout.dataset)):
             if kind_of(self.config.datasets[dataset]).chroma and not reads_chroma:
                 return replace(cell, reason=f"{choice.encoder} reads the CQT, and {dataset} has only chroma")
+            if first.recipe.extractor and not kind_of(self.config.datasets[dataset]).has_audio:
+                return replace(cell, reason=f"its feature is made from audio, and {dataset} has none")
         self._planned[asked] = runs
+        self.extractors |= {each.name: each for each in first.recipe.extractors}
         self.runs |= {name: run for name, run in runs.items() if name not in self.runs}
         self.inits |= dict.fromkeys(runs, init_file(choice))
         if first.train and first.split and first.training.epochs and first.training.input == "audio":
-            for feature in ("cqt", *features_needed(first)):
+            for feature in ("cqt", first.feature, *features_needed(first)):
                 self.needs[first.train][feature].add(Selection(first.split, "train"))
-            self.needs[first.train]["cqt"].add(Selection(first.split, "val"))
+            for feature in ("cqt", first.feature):
+                self.needs[first.train][feature].add(Selection(first.split, "val"))
         self.score_on(holdout)
+        self.needs[holdout.dataset][first.feature].add(holdout.selection)
         return replace(cell, runs=tuple(runs))
 
     def score_on(self, holdout: Holdout) -> None:
@@ -186,6 +197,8 @@ class Plan:
         run = resolve(self.config, choice, train, split, 0, key)
         if train and self.missing_features(train, features_needed(run)):
             return f"Set its {run.objective}.factors to []."
+        if run.recipe.extractor:
+            return "Use a set that has audio."
         able = ", ".join(CHROMA_READERS)
         return f"These can use chroma: {able}, and an encoder of your own whose model has `chroma: true`."
 

@@ -34,7 +34,7 @@ def dataset_progress(plan: Plan, name: str) -> tuple[Record, list[Record]]:
     lost: dict[str, str] = {entry.track.track: entry.problem for entry in entries if entry.lost}
     for feature in wanted(needs):
         due: list[Entry] = [entry for entry in entries if entry.key and feature in wanted(needs, entry)]
-        with open_store(places.features(plan.config, name), feature, plan.config.features.recipe) as store:
+        with open_store(places.features(plan.config, name), feature, plan.recipe) as store:
             record[feature] = sum(entry.key in store for entry in due)
             lost |= {entry.track.track: reason for entry in due if (reason := store.failure(entry.key))}
     rows = [{"dataset": name, "track": track, "reason": reason} for track, reason in lost.items()]

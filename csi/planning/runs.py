@@ -3,7 +3,6 @@
 Settings that cannot change the weights are reset to their defaults first, so studies that need one run share it.
 """
 
-import json
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -26,11 +25,12 @@ from csi.objectives import (
     task_of,
 )
 from csi.planning import places
-from csi.planning.documents import checked, suggestion
+from csi.planning.documents import checked, plain, suggestion
+from csi.planning.features import named_feature, with_name
 from csi.planning.names import run_name
 from csi.planning.schema import Config, Dataset, ModelChoice
-from csi.planning.user_code import module_file, own_imports
-from csi.settings import CROPS, DEMO_CROPS, Component, Recipe, Run, Split, Training, to_json
+from csi.planning.user_code import code_digests
+from csi.settings import CROPS, DEMO_CROPS, Component, Extractor, Recipe, Run, Split, Training
 from csi.storage.atomic import file_digest
 from csi.training.lengths import keeps_its_crops, trained_as_fixed
 
@@ -58,10 +58,7 @@ def class_code(name: str, role: str, built_in: Collection[str], key: str) -> dic
     if not re.fullmatch(r"\w+(\.\w+)*:\w+", name):
         mend = suggestion(name, built_in) if built_in else "For masking and stretching, set training.augment."
         raise CsiError(f"{key}: {name} is no {role}, nor package.module:Class. {mend}")
-    module = name.partition(":")[0]
-    if not (file := module_file(module)):
-        raise CsiError(f"{key}: there is no module {module}. Put it beside the config file, or install it.")
-    return {name: file_digest(path) for name, path in ({module: file} | own_imports(module)).items()}
+    return code_digests(name, key)
 
 
 def user_code(choice: ModelChoice, key: str) -> dict[str, dict[str, str]] | None:
@@ -69,14 +66,6 @@ def user_code(choice: ModelChoice, key: str) -> dict[str, dict[str, str]] | None
     roles: dict[str, Collection[str]] = {"encoder": ENCODERS, "objective": OBJECTIVES, "augmentation": ()}
     own = {role: name for role in roles if (name := getattr(choice, role)) and name not in roles[role]}
     return {name: class_code(name, role, roles[role], key) for role, name in own.items()} or None
-
-
-def plain(args: dict[str, Any], key: str) -> dict[str, Any] | None:
-    """A class's arguments as every job will read them."""
-    try:
-        return json.loads(to_json(args)) or None
-    except TypeError:
-        raise CsiError(f"{key} has keys that are not text. Put them in quotes.") from None
 
 
 def placement(config: Config) -> dict[str, Any]:
@@ -171,12 +160,28 @@ def training_of(config: Config, choice: ModelChoice, dataset: Dataset | None, ke
     return training
 
 
+def extractors_of(config: Config, choice: ModelChoice, key: str) -> tuple[Extractor, ...]:
+    """That of the feature which a model reads, or none for the CQT. Unless it names one, it has its `init`'s."""
+    own, init = encoder_spec(choice.encoder).feature, init_file(choice)
+    if own and (choice.feature or own).lower() != own:
+        mend = "Choose the encoder frames, or one of your own."
+        raise CsiError(f"{key}.feature: {choice.encoder} reads {own}, and cannot read {choice.feature}. {mend}")
+    if init and not (own or choice.feature):
+        return tuple(with_name(each, f"{key}.init") for each in read_run(init).recipe.extractors)
+    extractor = named_feature(config, own or choice.feature or "cqt", f"{key}.feature")
+    return (extractor,) if extractor else ()
+
+
 def check_data(run: Run, dataset: Dataset, key: str) -> None:
     """That the set can be trained on in this way."""
     if dataset.recast not in (None, "independent") and run.split != "unseen":
         planted = f"datasets.{run.train}.recast plants its confound in the split unseen"
         raise CsiError(f"{planted}, and cannot serve {run.split}.")
+    if run.trains and run.recipe.extractor and run.training.augment in (True, "masks"):
+        raise CsiError(f"{key}: masks silence bands of the CQT, which it does not read. Set its augment to tempo.")
     if run.training.input == "notes" and run.trains:
+        if run.recipe.extractor:
+            raise CsiError(f"{key}: notes give only a CQT, and it reads another feature. Set training.input to audio.")
         if dataset.kind != "midi" or run.split != "unseen":
             raise CsiError("training.input is notes, which needs a set of kind midi and the split unseen.")
         if dataset.recast:
@@ -205,17 +210,20 @@ def folder_name(run: Run, planned: Mapping[str, Run]) -> str:
 def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split | None, seed: int, key: str) -> Run:
     code, init = user_code(choice, key), init_file(choice)
     check_parts(choice, key)
+    extractors = extractors_of(config, choice, key)
     if not encoder_spec(choice.encoder).trainable:
-        return frozen_run(config, choice, key)
+        run = frozen_run(config, choice, key)
+        return replace(run, recipe=replace(run.recipe, extractors=extractors))
     dataset = config.datasets[train] if train else None
     training = training_of(config, choice, dataset, key)
     run = Run(choice.encoder, train=train, split=split, seed=seed, training=training, code=code)
     run = with_parts(run, config, choice, key)
+    methods = {name: getattr(config.features, name) for name in ("cqt", *features_needed(run))}
+    run = replace(run, recipe=Recipe(**methods, extractors=extractors))
     if dataset:
         check_data(run, dataset, key)
     run = replace(
         run,
-        recipe=Recipe(**{name: getattr(config.features, name) for name in ("cqt", *features_needed(run))}),
         init=(release_of(choice.init) or file_digest(init)) if init else None,
         leaks=dataset.leaks if dataset and run.trains else "drop",
         data=config.marks.get(train or "", ""),

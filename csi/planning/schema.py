@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from csi.corpus.clips import SungSource
 from csi.corpus.sources import kind_of
+from csi.features.extractors import PRETRAINED
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, ObjectiveSettings, settings_class
 from csi.settings import Download, Leaks, Matching, Recipe, ResultKind, Section, Source, Split, number
 from csi.singing.settings import PAPER_ENCODER, Method
@@ -72,6 +73,7 @@ class ModelChoice(WithArguments):
     encoder: str
     name: str = ""
     objective: str = DEFAULT_OBJECTIVE
+    feature: str | None = None  # left out, it is its `init`'s, or else its encoder's own
     init: str | None = None
     training: dict[str, Any] = field(default_factory=dict)
     sweep: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # block.setting -> a model for each value
@@ -93,8 +95,33 @@ class StudyChoice(Section):
 
 
 @dataclass(frozen=True)
+class FeatureChoice(Section):
+    """A feature that the user names under `features`."""
+
+    function: str | None = None
+    pretrained: str | None = None
+    layer: int | None = None
+    args: dict[str, Any] = field(default_factory=dict)
+    sample_rate: int | None = number(None, least=1_000, most=192_000)
+    frame_rate: float | None = number(None, least=0.1, most=48_000)
+    gpu: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.function) == bool(self.pretrained) or self.function == PRETRAINED:
+            raise ValueError("function must name a function, or pretrained a model, but not both")
+        if self.function and self.layer is not None:
+            raise ValueError("layer is for a pretrained model. A function's settings go under args")
+        if self.pretrained and self.args:
+            raise ValueError("args is for a function of your own")
+
+
+@dataclass(frozen=True)
 class FeatureSettings(Recipe):
+    """`named` holds the block's other keys. Neither it nor `extractors` is a key of the file."""
+
     max_lost: float = number(0.05, least=0, most=1)
+    named: dict[str, FeatureChoice] = field(default_factory=dict, hash=False)
 
     @property
     def recipe(self) -> Recipe:

@@ -125,7 +125,7 @@ def download_stage(plan: Plan, name: str, supply: Supply) -> Record:
 def extraction_core_hours(plan: Plan, name: str, tracks: Mapping[str, int]) -> float:
     """From the tracks that lack each feature."""
     audio = {feature: count * track_seconds(plan, name) for feature, count in tracks.items()}
-    return costs.extraction_core_seconds(plan.config.features.recipe, audio) / 3600
+    return costs.extraction_core_seconds(plan.recipe, audio) / 3600
 
 
 def track_seconds(plan: Plan, name: str) -> float:

@@ -7,14 +7,23 @@ from pathlib import Path
 
 from csi.corpus.sources import kind_of
 from csi.errors import CsiError
+from csi.features.checkpoints import AS_TRANSCRIBER, HUB_NAME
 from csi.planning.documents import checked, suggestion
 from csi.planning.names import transcriber_name
 from csi.planning.runs import placement
 from csi.planning.schema import Config, SungRow, SungStudy, TranscriberChoice
 from csi.planning.splits import in_use, set_and_part
 from csi.planning.variants import check_names
-from csi.singing.checkpoints import MEND, is_fetched
-from csi.singing.settings import ADVERSARIAL, COMPACT, SHIPPED, TRANSCRIBERS, SungRun, SungTraining, transcriber_spec
+from csi.singing.settings import (
+    ADVERSARIAL,
+    COMPACT,
+    SHIPPED,
+    TRANSCRIBERS,
+    SungRun,
+    SungTraining,
+    is_fetched,
+    transcriber_spec,
+)
 
 METHODS = {"erm": "ERM", "al": "AL", "ncal1": "NCAL 1", "ncal2": "NCAL 2", "dind": "DInD"}
 
@@ -85,8 +94,8 @@ class SingingPlan:
         """Each setting's runs. Later levels win: the encoder's defaults, `singing.training`, the model's."""
         encoder, kind = choice.encoder, transcriber_spec(choice.encoder)
         if encoder not in TRANSCRIBERS and Path(encoder).is_file():
-            raise CsiError(f"{key}.encoder: {encoder} is a file. {MEND}")
-        if is_fetched(encoder) and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", encoder):
+            raise CsiError(f"{key}.encoder: {encoder} is a file. {AS_TRANSCRIBER.mend}")
+        if is_fetched(encoder) and not re.fullmatch(HUB_NAME, encoder):
             raise CsiError(
                 f"{key}.encoder: {encoder} is no folder, nor owner/model. {suggestion(encoder, TRANSCRIBERS)}"
             )

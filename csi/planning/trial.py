@@ -1,6 +1,7 @@
-"""Trying a user's classes on noise, as the jobs will use them. Only `csi check` loads this, and PyTorch."""
+"""Trying a user's code on noise, as the jobs will use it. Only `csi check` loads this, and PyTorch."""
 
 import sys
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -11,13 +12,16 @@ import torch
 
 from csi.channels.vectors import embed_cqts
 from csi.errors import CsiError
-from csi.features.layout import BINS
+from csi.features.extractors import TRIAL_SECONDS, extracted, noise
+from csi.features.inputs import Input, WithFeature
+from csi.features.layout import BINS, FRAME_SECONDS
 from csi.models.encoders import ENCODERS
 from csi.models.model import Model
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, task_of
 from csi.objectives.objective import Sizes, build_objective
+from csi.planning.costs import FeatureCost
 from csi.planning.user_code import module_file, own_imports
-from csi.settings import Run
+from csi.settings import Extractor, Run
 from csi.training.augmentation import Augmentation
 from csi.training.covers import starting_model
 from csi.training.vitals import gradient_shares
@@ -45,7 +49,7 @@ def named_failure(name: str, when: str, mend: str = "", role: str = "encoder") -
 
 
 def checked_output(model: Model, batch: int, frames: int) -> torch.Tensor:
-    output, given = model.encoder(torch.rand(batch, BINS, frames)), (batch, BINS, frames)
+    output = model.encoder(torch.rand(given := (batch, model.feature_size, frames)))
     shape = tuple(output.shape) if isinstance(output, torch.Tensor) else f"a {type(output).__name__}"
     if shape != (batch, model.size):
         mend = "It must give (batch, size), with one size for every length."
@@ -60,7 +64,7 @@ def try_training(model: Model) -> None:
     for crop in model.run.training.crops:
         mend = "If that is too short for it, raise training.crops."
         with named_failure(model.name, f"in training, on a crop of {crop} frames", mend):
-            output = model.norm(checked_output(model.train(), CROPS, crop * 2 // model.pool).float())
+            output = model.norm(checked_output(model.train(), CROPS, model.crop_frames(crop)).float())
         if output.requires_grad:
             with named_failure(model.name, "in the backward pass"):
                 output.sum().backward()
@@ -72,7 +76,13 @@ def try_embedding(model: Model) -> None:
     for frames in (model.test_frames, model.test_frames + LONGER):
         with named_failure(model.name, f"on one track of {frames} frames"), torch.no_grad():
             checked_output(model.eval(), 1, frames)
-            embed_cqts(model, [np.random.default_rng(0).random((frames * model.pool, BINS), np.float32)], "segments")
+            random = np.random.default_rng(0)
+            given: Input
+            given = cqt = random.random((max(1, round(frames * model.frame_seconds / FRAME_SECONDS)), BINS), np.float32)
+            if model.extractor:
+                values = random.random((frames * model.pool, model.feature_size), np.float32)
+                given = WithFeature(cqt, values, model.extractor.frame_rate)
+            embed_cqts(model, [given], "segments")
 
 
 def try_augmentation(model: Model) -> None:
@@ -82,7 +92,7 @@ def try_augmentation(model: Model) -> None:
         augmentation = Augmentation(model.run.augmentation)
     for crop in model.run.training.crops:
         with named_failure(name, f"on a crop of {crop} frames", role="augmentation"):
-            changed = augmentation(torch.rand(CROPS, BINS, crop * 2 // model.pool))
+            changed = augmentation(torch.rand(CROPS, model.feature_size, model.crop_frames(crop)))
         if not changed.isfinite().all():
             raise CsiError(f"The augmentation {name} gives values that are not finite.")
         with named_failure(model.name, f"on the {tuple(changed.shape)} that {name} gives"), torch.no_grad():
@@ -107,6 +117,14 @@ def try_objective(run: Run, size: int) -> None:
         raise CsiError(f"The objective {name} cannot teach: each term needs a gradient, and one the embeddings'.")
     if not (loss.isfinite() and embedding.grad.isfinite().all()):
         raise CsiError(f"The objective {name} gives a loss or a gradient that is not finite.")
+
+
+def try_feature(extractor: Extractor) -> FeatureCost:
+    """It is timed after a first call, which may load its libraries."""
+    samples = noise(extractor, seconds := TRIAL_SECONDS[-1])
+    stored, begun = extracted(extractor, samples), time.process_time()
+    extracted(extractor, samples)
+    return FeatureCost(seconds / max(time.process_time() - begun, 1e-6), stored.nbytes / seconds)
 
 
 def try_run(run: Run, init: Path | None) -> None:

@@ -1,4 +1,4 @@
-"""The files of a user's own encoder, found by reading their `import` statements. None of them is run."""
+"""The files of a user's own class or function, found by reading their `import` statements. None of them is run."""
 
 import ast
 import sys
@@ -7,6 +7,9 @@ from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+
+from csi.errors import CsiError
+from csi.storage.atomic import file_digest
 
 
 def _spec(module: str) -> ModuleSpec | None:
@@ -76,3 +79,11 @@ def own_imports(module: str) -> dict[str, Path]:
             words = imported.split(".")
             waiting += [".".join(words[:count]) for count in range(1, len(words) + 1)]
     return {name: file for name, file in sorted(files.items()) if file and name != module}
+
+
+def code_digests(reference: str, key: str) -> dict[str, str]:
+    """Of the module in `package.module:name`, and of the user's other modules that it imports."""
+    module = reference.partition(":")[0]
+    if not (file := module_file(module)):
+        raise CsiError(f"{key}: there is no module {module}. Put it beside the config file, or install it.")
+    return {name: file_digest(path) for name, path in ({module: file} | own_imports(module)).items()}

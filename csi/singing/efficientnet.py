@@ -2,9 +2,9 @@
 
 from torch import Tensor, nn
 
+from csi.features.pretrained import import_transformers
 from csi.singing.cqt import ConstantQ
 from csi.singing.heads import Semitones
-from csi.singing.pretrained import import_transformers
 from csi.singing.settings import SungRun
 
 AROUND = 5  # frames either side

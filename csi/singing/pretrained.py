@@ -1,54 +1,22 @@
 """A speech encoder from Hugging Face: wav2vec 2.0, HuBERT, WavLM or data2vec."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
-from csi.errors import CsiError
-from csi.singing.checkpoints import check_folder, check_type, is_fetched
+from csi.features.checkpoints import AS_TRANSCRIBER
+from csi.features.pretrained import import_transformers, load_config, load_network
 from csi.singing.heads import Semitones
-from csi.singing.settings import SungRun, SungTraining
+from csi.singing.settings import SungRun
 
 
-def import_transformers() -> Any:
-    try:
-        import transformers
-    except ImportError:
-        raise CsiError('This encoder needs transformers. In csi\'s folder, run: pip install ".[encoders]"') from None
-    transformers.logging.set_verbosity_error()  # it lists the unused weights of every checkpoint
-    transformers.logging.disable_progress_bar()
-    return transformers
-
-
-def load_network(run: SungRun, offline: bool) -> Any:
-    transformers = import_transformers()
-    config = transformers.AutoConfig.from_pretrained(run.encoder, trust_remote_code=False, local_files_only=offline)
-    check_type(run.encoder, config.model_type)
+def starting_network(run: SungRun) -> Any:
+    config = load_config(run.encoder, AS_TRANSCRIBER)
     config.num_hidden_layers = min(config.num_hidden_layers, run.training.layers or config.num_hidden_layers)
     config.apply_spec_augment, config.layerdrop = False, 0.0  # a masked frame would hide an onset
-    return transformers.AutoModel.from_pretrained(run.encoder, config=config, dtype="float32", local_files_only=offline)
-
-
-def fetch_network(run: SungRun) -> Any:
-    """Hugging Face's cache is tried first, so that a compute node does not wait for a network that it lacks."""
-    if not is_fetched(run.encoder):
-        check_folder(run.encoder)
-    with suppress(OSError, ValueError):
-        return load_network(run, offline=True)
-    try:
-        return load_network(run, offline=False)
-    except (OSError, ValueError) as error:
-        reason = str(error).partition("\n")[0]
-        mend = "Check its name, or download it where there is a network and name its folder."
-        raise CsiError(f"The encoder {run.encoder} cannot be loaded: {reason}\n{mend}") from None
-
-
-def fetch_encoder(encoder: str) -> None:
-    """Fill Hugging Face's cache. Loading fetches just the files that training will ask for."""
-    fetch_network(SungRun(encoder, training=SungTraining(layers=1)))
+    return load_network(run.encoder, config, AS_TRANSCRIBER)
 
 
 class Pretrained(nn.Module):
@@ -62,7 +30,7 @@ class Pretrained(nn.Module):
         if architecture:
             self.network = library.AutoModel.from_config(library.AutoConfig.for_model(**architecture))
         else:
-            self.network = fetch_network(run)
+            self.network = starting_network(run)
         config = self.network.config
         self.architecture = json.loads(config.to_json_string())
         self.size, self.hop, seen = config.hidden_size, 1, 1

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from csi.features.checkpoints import is_on_hub
 from csi.models.shipped import RELEASES, shipped, title_of
 from csi.settings import Precision, Section, number
 
@@ -100,3 +101,8 @@ def transcriber_spec(encoder: str) -> TranscriberSpec:
     return TRANSCRIBERS.get(encoder) or TranscriberSpec(
         Path(encoder).name, "csi.singing.pretrained:Pretrained", eta3=0.1
     )
+
+
+def is_fetched(encoder: str) -> bool:
+    """Whether it comes from Hugging Face."""
+    return encoder not in TRANSCRIBERS and is_on_hub(encoder)

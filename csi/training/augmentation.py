@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from csi.errors import CsiError
-from csi.features.layout import BINS
 from csi.models.named import build_module
 from csi.settings import Component
 
@@ -19,6 +18,6 @@ class Augmentation(nn.Module):
         changed = self.change(cqt)
         if not (torch.is_tensor(changed) and changed.ndim == 3 and changed.shape[:2] == cqt.shape[:2]):
             found = tuple(changed.shape) if torch.is_tensor(changed) else f"a {type(changed).__name__}"
-            wanted = f"It must keep the batch and the {BINS} bins."
+            wanted = f"It must keep the batch and the {cqt.shape[1]} bins."
             raise CsiError(f"The augmentation {self.name} turns {tuple(cqt.shape)} into {found}. {wanted}")
         return changed.float().contiguous()

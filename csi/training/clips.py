@@ -13,8 +13,9 @@ import numpy as np
 import torch
 
 from csi.corpus.tracks import Entry
-from csi.features.layout import BINS, FRAME_SECONDS, open_store
+from csi.features.layout import FRAME_SECONDS, open_store
 from csi.models.model import TEST_FRAMES, Model
+from csi.models.named import stated
 from csi.settings import CROPS, DEMO_CROPS, Run
 from csi.storage.atomic import write_json
 from csi.training.lengths import LENGTHS_NAME, keeps_its_crops
@@ -25,9 +26,10 @@ log = logging.getLogger(__name__)
 @torch.no_grad()
 def shortest_input(model: Model, wanted: int) -> int:
     """The fewest frames, from `wanted` up, that the encoder takes. A user's class need not say, so it is tried."""
-    for frames in range(max(wanted, model.min_frames), model.test_frames):
+    for frames in range(max(wanted, model.min_frames), model.test_frames, max(1, model.crop_frames(1) // 2)):
+        noise = torch.rand(2, model.feature_size, frames, generator=torch.Generator())
         try:
-            if model.encoder.eval()(torch.rand(2, BINS, frames, generator=torch.Generator())).isfinite().all():
+            if model.encoder.eval()(noise).isfinite().all():
                 return frames
         except (RuntimeError, ValueError, IndexError, AssertionError):
             continue
@@ -39,8 +41,8 @@ def _for_clips(model: Model, median: int, fitting: bool) -> Run:
     run, crops = model.run, model.run.training.crops
     if fitting:
         crops = tuple(max(1, round(median * each / max(crops))) for each in crops)
-    shortest = shortest_input(model, min(crops) * 2 // model.pool)
-    test_frames = shortest if shortest < model.test_frames and not hasattr(model.encoder, "test_frames") else None
+    shortest = shortest_input(model, model.crop_frames(min(crops)))
+    test_frames = shortest if shortest < model.test_frames and not stated(model.encoder, "test_frames") else None
     return replace(run, training=replace(run.training, crops=crops), test_frames=test_frames, looped=fitting)
 
 
@@ -48,10 +50,10 @@ def _explain(model: Model, usual: tuple[int, ...], seconds: float) -> None:
     crops = model.run.training.crops
     if model.run.looped:
         said = f"The median track lasts {seconds:.0f} s, so the crops are {list(crops)} frames"
-        too_short = min(crops) * 2 // model.pool < model.test_frames
+        too_short = model.crop_frames(min(crops)) < model.test_frames
         repeats = f" {model.name} takes {model.test_frames} or more, so they are repeated." if too_short else ""
         log.info("%s in place of %s.%s Set training.crops to choose.", said, list(usual), repeats)
-    if model.run.test_frames:
+    if model.run.test_frames and not model.extractor:
         log.info("In validation and testing, an input has at least %d frames, not %d.", model.test_frames, TEST_FRAMES)
 
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from csi.channels.segments.grid import grid
 from csi.models.encoders import ENCODERS
 from csi.models.model import Model
+from csi.models.named import stated
 from csi.objectives.objective import Batch, Losses, Objective, build_objective
 from csi.training.augmentation import Augmentation
 from csi.training.precision import number_type
@@ -59,7 +60,7 @@ class CoverTask:
         self.augmentation = Augmentation(run.augmentation).to(device) if run.augmentation else None
         self.dtype = number_type(run.training.precision, device, scales_loss=True)
         self.scaler = torch.amp.GradScaler(device.type) if self.dtype == torch.float16 else None
-        fixed = self.objective.capturable and getattr(model.encoder, "capturable", run.encoder in ENCODERS)
+        fixed = self.objective.capturable and stated(model.encoder, "capturable", run.encoder in ENCODERS)
         self.capturable = fixed and not self.scaler  # a card that needs one is too slow to wait for launches
         groups = [*model.parameters(), *self.objective.heads.parameters()], [*self.objective.critics.parameters()]
         self.optimisers = [adam(group, run.training, device, self.objective.decoupled) for group in groups if group]

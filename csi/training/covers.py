@@ -1,5 +1,6 @@
 """The workflow's step that trains an encoder to find covers."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ import torch
 from csi.corpus.leaks import without_leaked
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
+from csi.features.extractors import size_of
+from csi.features.inputs import StoredInputs
 from csi.features.layout import VERSIONS
 from csi.models.devices import choose_device, device_name, enough_memory
 from csi.models.encoders import MODEL_FILE
@@ -34,6 +37,19 @@ def usable_parts(run: Run, catalogue: Path, left_out: Path | None, folder: Path)
             f"The train part of {run.train} ({run.split} split) has audio for fewer than two works. See `csi status`."
         )
     return train, validation
+
+
+def with_feature_size(run: Run, catalogue: Path | None = None, features: Path | None = None) -> Run:
+    """From the shards if it trains, since a bare GPU node may be unable to compute the feature."""
+    if not run.recipe.extractor:
+        return run
+    if not (run.trains and catalogue and features and run.split):
+        return replace(run, feature_size=size_of(run.recipe.extractor))
+    entries = (
+        entry for entry in read_catalogue(catalogue) if entry.key and entry.within(Selection(run.split, "train"))
+    )
+    with StoredInputs(features, run.recipe) as store:
+        return replace(run, feature_size=next((store.values(entry.key, 1).shape[1] for entry in entries), 1))
 
 
 def starting_model(run: Run, init: Path | None) -> tuple[Model, Model | None]:
@@ -66,6 +82,7 @@ def train(
     `left_out` is a file of leaked tracks, which it then does not use.
     """
     torch.set_num_threads(threads)
+    run = with_feature_size(run, catalogue, features)
     torch.manual_seed(run.seed)
     model, inherited = starting_model(run, init)
     facts: dict[str, Any] = {}

@@ -28,8 +28,8 @@ def room_on(device: torch.device) -> int:
     return torch.cuda.mem_get_info(device)[0] // 2 if device.type == "cuda" else CPU_RESIDENT_BYTES
 
 
-def cut(bank: Tensor, offsets: np.ndarray, lengths: np.ndarray, draw: Draw) -> tuple[Tensor, Tensor]:
-    """The CQT crops (batch, 84, frames), and the other columns (batch, frames, columns), zero past a track's end.
+def cut(bank: Tensor, offsets: np.ndarray, lengths: np.ndarray, draw: Draw, size: int = BINS) -> tuple[Tensor, Tensor]:
+    """The crops (batch, size, frames), and the other columns (batch, frames, columns), zero past a track's end.
 
     `bank` holds tracks one after another, and then a row of zeros.
     """
@@ -42,27 +42,28 @@ def cut(bank: Tensor, offsets: np.ndarray, lengths: np.ndarray, draw: Draw) -> t
 
     if draw.rate is None:
         crop = rows(steps)
-        cqt = crop[:, :, :BINS].float()
+        cqt = crop[:, :, :size].float()
     else:
         position = steps * send(draw.rate[:, None].astype(np.float32), bank.device)
         crop, following = rows(position.long()), rows(position.long() + 1)
-        cqt = crop[:, :, :BINS].float().lerp_(following[:, :, :BINS].float(), position.frac()[:, :, None])
+        cqt = crop[:, :, :size].float().lerp_(following[:, :, :size].float(), position.frac()[:, :, None])
     if draw.bands is not None:
         inside = (draw.bands[:, :, :1] <= np.arange(BINS)) & (np.arange(BINS) < draw.bands[:, :, 1:])
         cqt *= send(np.all(~inside, axis=1, keepdims=True).astype(np.float32), bank.device)
-    return cqt.transpose(1, 2).contiguous(), crop[:, :, BINS:]
+    return cqt.transpose(1, 2).contiguous(), crop[:, :, size:]
 
 
 def looped(cqt: Tensor, left: np.ndarray, draw: Draw, least: int) -> Tensor:
     """Crops of at least `least` frames, whose sound repeats. `left` is a track's frames from its crop's start."""
     sounding = left if draw.rate is None else ((left - 1) / draw.rate).astype(int) + 1
     frames = np.arange(max(least, draw.frames)) % np.minimum(sounding, draw.frames)[:, None]
-    return cqt.gather(2, send(frames, cqt.device)[:, None].expand(-1, BINS, -1))
+    return cqt.gather(2, send(frames, cqt.device)[:, None].expand(-1, cqt.shape[1], -1))
 
 
 class Cropper:
-    def __init__(self, read: Reader, lengths: np.ndarray, device: torch.device) -> None:
-        self.read, self.lengths, self.device = read, lengths, device
+    def __init__(self, read: Reader, lengths: np.ndarray, device: torch.device, size: int = BINS) -> None:
+        """Of the columns that `read` gives, the first `size` are the feature's."""
+        self.read, self.lengths, self.device, self.size = read, lengths, device, size
         self.offsets = np.cumsum(lengths) - lengths
         self.columns = 0
         self.bank: Tensor | None = None
@@ -97,9 +98,9 @@ class Cropper:
             self._settle()
         if self.bank is not None:
             for draw in draws:
-                yield draw, *cut(self.bank, self.offsets[draw.tracks], self.lengths[draw.tracks], draw)
+                yield draw, *cut(self.bank, self.offsets[draw.tracks], self.lengths[draw.tracks], draw, self.size)
             return
         with ThreadPoolExecutor(1) as reader:
             for draw, frames, counts in ahead(reader, self._gather, draws, READ_AHEAD):
                 from_start = replace(draw, start=np.zeros_like(draw.start))
-                yield draw, *cut(send(frames, self.device), np.cumsum(counts) - counts, counts, from_start)
+                yield draw, *cut(send(frames, self.device), np.cumsum(counts) - counts, counts, from_start, self.size)

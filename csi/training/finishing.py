@@ -20,6 +20,7 @@ from csi.channels.segments.vectors import segments_and_maps
 from csi.channels.segments.whitening import fit_whitening
 from csi.channels.vectors import embed_cqts
 from csi.corpus.tracks import Entry, Track, grouped
+from csi.features.inputs import Input, cqt_of
 from csi.features.layout import FRAME_SECONDS
 from csi.features.solos import ONE_VOICE, one_note_share
 from csi.models.calibration import Calibration
@@ -35,10 +36,8 @@ MOST_SECONDS = 1_200  # of a track's CQT are held
 COHORT_SECONDS = 120  # of each work, for the frames' projection and cohort
 MOST_ALIGNED, SHORTEST = 520, round(8 / FRAME_SECONDS)  # tracks, of which every pair is aligned; frames of an excerpt
 
-Songs = Sequence[tuple[Track, np.ndarray]]  # with their stored CQTs
-Reader = Callable[
-    [list[Entry], float], Iterable[tuple[Track, np.ndarray]]
-]  # at least so many seconds of those that exist
+Songs = Sequence[tuple[Track, Input]]
+Reader = Callable[[list[Entry], float], Iterable[tuple[Track, Input]]]  # at least so many seconds of those that exist
 
 log = logging.getLogger(__name__)
 
@@ -100,13 +99,13 @@ def calibrate_aligned(model: Model, songs: Songs) -> Calibration:
     """On each song, and an excerpt of it. That is embedded afresh, since a frame depends on its whole recording."""
     random, cqts, works = np.random.default_rng(0), [], []
     for track, cqt in songs[:: math.ceil(len(songs) / MOST_ALIGNED)]:
-        whole = cqt[: aligned.LONGEST * frame_grid(model).hop * model.pool]
+        whole = cqt[: round(aligned.LONGEST * frame_grid(model).hop * model.frame_seconds / FRAME_SECONDS)]
         frames = min(len(whole), round(SHORTEST * (len(whole) / SHORTEST) ** random.random()))
         cqts += [whole, whole[random.integers(len(whole) - frames + 1) :][:frames]]
         works += [track.work] * 2
     embedded = zip(embed_cqts(model, cqts, "aligned"), works, strict=True)
     tracks, labels = zip(*((track, work) for track, work in embedded if track.vectors.any()), strict=True)
-    solos = float(np.mean([one_note_share(cqt) >= ONE_VOICE for cqt in cqts]))
+    solos = float(np.mean([one_note_share(cqt_of(cqt)) >= ONE_VOICE for cqt in cqts]))
     return replace(aligned.calibrate(tracks, labels), solos=round(solos, 3))
 
 

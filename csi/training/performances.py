@@ -11,6 +11,7 @@ from csi.corpus.tracks import Entry, Track
 from csi.features.layout import FRAME_SECONDS, TEMPLATES, open_notes
 from csi.models.devices import send
 from csi.models.model import Model
+from csi.models.named import stated
 from csi.objectives.objective import Batch, Sizes
 from csi.settings import CROPS_A_SONG
 from csi.synthesis.instruments.covers import Songs, render, songs_on
@@ -69,15 +70,15 @@ class Performances:
         with open_notes(features) as store:
             spectra, decay = (torch.from_numpy(store.read(TEMPLATES, name)) for name in ("spectra", "decay"))
         self.sounds = timbres(spectra, decay, device)
-        self.sizes = Sizes(model.size, len(train), dropout=getattr(model.encoder, "dropout", 0.0))
-        self.crops = [frames * 2 // model.pool for frames in self.training.crops]
+        self.sizes = Sizes(model.size, len(train), dropout=stated(model.encoder, "dropout", 0.0))
+        self.crops = [model.crop_frames(crop) for crop in self.training.crops]
         self.steps = math.ceil(CROPS_A_SONG * len(self.repertoire.steps) / self.training.batch_size) * len(self.crops)
 
     def _play(
         self, repertoire: Repertoire, works: np.ndarray, frames: int, random: np.random.Generator, across: float
     ) -> Batch:
         song, middle = (send(each, self.device) for each in repertoire.pairs(works, random, across))
-        seconds, seed = FRAME_SECONDS * self.model.pool, int(random.integers(2**62))
+        seconds, seed = self.model.frame_seconds, int(random.integers(2**62))
         with torch.autocast(self.device.type, enabled=False):
             cqt = render(repertoire.songs, self.sounds, song, middle, frames, seconds, seed)
         return {"cqt": cqt, "work": send(np.tile(works, 2), self.device)}

@@ -1,4 +1,4 @@
-"""A data set's recordings as batches: CQT crops, work labels, and the factors that KDM asks for."""
+"""A data set's recordings as batches: crops of the model's feature, work labels, and the factors that KDM asks for."""
 
 import logging
 from collections.abc import Iterator
@@ -12,10 +12,12 @@ from csi.channels.vectors import embed_shards
 from csi.corpus.tracks import Entry, Track
 from csi.errors import CsiError
 from csi.features.clusters import read_clusters
-from csi.features.layout import F0_PER_FRAME, TIMBRE_SIZE, open_store
+from csi.features.inputs import Input, StoredInputs
+from csi.features.layout import F0_PER_FRAME, FRAME_SECONDS, TIMBRE_SIZE, open_store
 from csi.metrics.ranking import relevant_rows
 from csi.models.devices import send
 from csi.models.model import Model
+from csi.models.named import stated
 from csi.objectives import settings_of
 from csi.objectives.objective import Batch, Sizes
 from csi.training.crops import Cropper, looped
@@ -47,10 +49,11 @@ class Recordings:
         run, wanted = model.run, settings_of(model.run)
         self.model, self.device = model, device
         self.keys = [entry.key for entry in entries]
-        self.cqt = open_store(features, "cqt", run.recipe)
+        self.inputs = StoredInputs(features, run.recipe)
+        self.f0_values = model.frame_seconds / FRAME_SECONDS * F0_PER_FRAME  # stored, in one of the model's frames
         self.f0 = open_store(features, "f0", run.recipe) if "f0" in wanted.factors else None
         self.keep_register = wanted.f0_register
-        self.lengths = np.array([model.frames(self.cqt.length(key, "cqt")) for key in self.keys])
+        self.lengths = np.array([model.frames(self.inputs.length(key)) for key in self.keys])
         names, self.works = np.unique([entry.track.work for entry in entries], return_inverse=True)
         self.labels = {"work": torch.from_numpy(self.works).to(device)}
         factors, count = {}, 0
@@ -71,9 +74,9 @@ class Recordings:
                 raise CsiError(f"{clusters} was fitted on other tracks. Delete it and run again to rebuild it.")
             count = fitted.count
             self.labels["cluster"] = torch.tensor([fitted.labels[key] for key in self.keys], device=device)
-        self.sizes = Sizes(model.size, len(names), count, factors, getattr(model.encoder, "dropout", 0.0))
-        self.cropper = Cropper(self._read, self.lengths, device)
-        crops = [frames * 2 // model.pool for frames in run.training.crops]
+        self.sizes = Sizes(model.size, len(names), count, factors, stated(model.encoder, "dropout", 0.0))
+        self.cropper = Cropper(self._read, self.lengths, device, model.feature_size)
+        crops = [model.crop_frames(crop) for crop in run.training.crops]
         self.sampler = Sampler(self.works, self.lengths, crops, run.training, run.seed)
         self.steps = self.sampler.steps
         self.held_out = [entry.key for entry in validation]
@@ -85,18 +88,17 @@ class Recordings:
     def _pitch(self, track: int) -> np.ndarray:
         """(frames, F0 values in each of the model's frames)."""
         assert self.f0
-        grid = np.zeros((self.lengths[track], F0_PER_FRAME * self.model.pool), np.float16)
-        hertz = self.f0.read(self.keys[track], "f0", 0, grid.size)
-        grid.reshape(-1)[: len(hertz)] = hertz
-        return grid
+        hertz, each = np.pad(self.f0.read(self.keys[track], "f0"), (0, 1)), max(1, round(self.f0_values))
+        nearest = (np.arange(self.lengths[track] * each) + 0.5) * (self.f0_values / each)
+        return hertz.take(nearest.astype(int), mode="clip").reshape(-1, each)
 
     def _read(self, track: int) -> np.ndarray:
-        cqt = self.model.prepare(self.cqt.read(self.keys[track], "cqt")).astype(np.float16)
+        cqt = self.model.prepare(self.inputs.values(self.keys[track])).astype(np.float16)
         return np.hstack([cqt, self._pitch(track)]) if self.f0 else cqt
 
     def batches(self, epoch: int, first: int, versions: int) -> Iterator[Batch]:
         for draw, cqt, pitch in self.cropper.crops(self.sampler.draws(epoch, first, versions)):
-            if self.model.run.looped:
+            if self.model.loops:
                 cqt = looped(cqt, self.lengths[draw.tracks] - draw.start, draw, self.model.test_frames)
             tracks = send(draw.tracks, self.device)
             batch = {"cqt": cqt} | {name: values[tracks] for name, values in self.labels.items()}
@@ -108,8 +110,8 @@ class Recordings:
     def validate(self) -> Validation | None:
         if not self.held_out:
             return None
-        embedded = embed_shards(self.model, self.cqt, self.held_out, "track")
+        embedded = embed_shards(self.model, self.inputs, self.held_out, "track")
         return validated(np.concatenate([each.vectors for each in embedded]), *self.truth)
 
-    def cqts(self, entries: list[Entry], seconds: float) -> Iterator[tuple[Track, np.ndarray]]:
-        return ((entry.track, self.cqt.read(entry.key, "cqt")) for entry in entries)
+    def cqts(self, entries: list[Entry], seconds: float) -> Iterator[tuple[Track, Input]]:
+        return ((entry.track, self.inputs.read(entry.key)) for entry in entries)

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-Reader = Callable[[int], np.ndarray]  # a track's number -> (frames, 84 + other columns) float16
+Reader = Callable[[int], np.ndarray]  # a track's number -> (frames, the feature's columns and others) float16
 
 log = logging.getLogger(__name__)
 

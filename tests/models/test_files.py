@@ -5,7 +5,7 @@ from toys import toy_shards
 
 from csi.channels.vectors import embed_cqts, embed_shards
 from csi.errors import CsiError, Damaged
-from csi.features.layout import open_store
+from csi.features.inputs import StoredInputs
 from csi.models import headers
 from csi.models.files import read_model, save_model
 from csi.models.model import Model
@@ -49,9 +49,9 @@ def test_a_newer_format_and_missing_models_are_explained(saved, monkeypatch):
 
 def test_embeddings_keep_their_order_and_short_tracks_are_padded(tmp_path, saved):
     keys = [entry.key for entry in toy_shards(tmp_path, works=4, versions=2)]
-    store = open_store(tmp_path / "features", "cqt", Recipe())
+    store = StoredInputs(tmp_path / "features", Recipe())
     for model in (saved[0], Model(Run("toys:Tiny"))):
-        singly = np.concatenate([embed_cqts(model, [store.read(key, "cqt")], "track")[0].vectors for key in keys])
+        singly = np.concatenate([embed_cqts(model, [store.read(key)], "track")[0].vectors for key in keys])
         np.testing.assert_array_equal(
             np.concatenate([each.vectors for each in embed_shards(model, store, keys, "track")]), singly
         )

@@ -23,7 +23,7 @@ def test_only_what_unfinished_jobs_need_is_fetched(tmp_path, monkeypatch):
     plan = load_plan(None)
     fetched = {job.step: job.arguments for job in jobs_for(plan) if STEPS[job.step].is_local}
     lakh = {"source": plan.config.singing.datasets["lakh"], "cache": places.cache("singing.lakh")}
-    assert fetched == {"singing_midi": lakh, "singing_encoder": {"encoder": "someone/speech"}}
+    assert fetched == {"singing_midi": lakh, "pretrained": {"model": "someone/speech"}}
     for finished in places.sung_catalogue("lakh", 16_000), *map(places.model, plan.singing.runs):
         write_text(finished, "")
     assert not any(STEPS[job.step].is_local for job in jobs_for(plan))
@@ -39,7 +39,7 @@ def test_a_run_asks_for_the_encoder_before_it_trains_and_a_dry_run_does_not(tmp_
         assert "cannot be loaded" not in project.run("--dry-run")
         output = project.run(fails=True)
     assert "someone/speech cannot be loaded" in output
-    assert "Error in rule singing_encoder" in output and "rule singing_train" not in output
+    assert "Error in rule pretrained" in output and "rule singing_train" not in output
 
 
 def test_lakh_is_listed_with_no_network_once_it_is_fetched(tmp_path, monkeypatch):

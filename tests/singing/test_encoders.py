@@ -8,7 +8,7 @@ from voices import TUNE, tiny_encoder, tones
 
 import csi
 from csi.errors import CsiError
-from csi.singing.checkpoints import TYPES
+from csi.features.checkpoints import CONVOLUTIONAL as TYPES
 from csi.singing.cqt import ConstantQ
 from csi.singing.inference import read_frames
 from csi.singing.settings import SungRun, SungTraining

@@ -15,6 +15,8 @@ from csi.channels.alignment import Grid
 from csi.channels.segments.grid import frame_grid, grid
 from csi.channels.segments.whitening import weighted
 from csi.features.chroma import is_chroma
+from csi.features.inputs import Input, cqt_of
+from csi.features.layout import FRAME_SECONDS
 from csi.metrics.ranking import unit_rows
 from csi.models.model import Model
 
@@ -76,13 +78,13 @@ def _windows(model: Model, cqt: torch.Tensor, size: Grid) -> torch.Tensor:
 
 @torch.no_grad()
 def segments_and_maps(
-    model: Model, stored: np.ndarray, raw: bool = False, with_maps: bool = False
+    model: Model, given: Input, raw: bool = False, with_maps: bool = False
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """`raw` rows are as the network gives them, neither whitened nor scaled, but zeros where there is no music.
 
     The maps, which frames are made of, come from the same pass. They are zeros where the nearest segment is.
     """
-    prepared, size = model.prepare(stored), grid(model)
+    prepared, stored, size = model.prepare(given), cqt_of(given), grid(model)
     padded = model.lengthened(prepared, max(model.test_frames, len(prepared)))
     cqt = torch.from_numpy(padded.T.copy()).to(model.device)
     model.eval()
@@ -94,9 +96,9 @@ def segments_and_maps(
     else:
         vectors = unit_rows(rows.cpu().numpy())
     chroma = is_chroma(stored)  # it may be too smooth to have the peaks by which a CQT's music is told
+    scale = size.frame_seconds / FRAME_SECONDS  # the CQT's frames in one of the encoder's
     for number in range(len(vectors)):
-        start = number * size.hop * model.pool
-        segment = stored[start : start + size.frames * model.pool]
+        segment = stored[round(number * size.hop * scale) :][: round(size.frames * scale)]
         if not (segment.any() if chroma else musicality(segment) >= LEAST_MUSIC):
             vectors[number] = 0
     if maps is None:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from csi.features.inputs import Input, values_of
 from csi.metrics.ranking import unit_rows
 from csi.models.devices import send
 from csi.models.model import Model
@@ -23,10 +24,10 @@ def _one_batch(model: Model, cqts: Sequence[np.ndarray], frames: int) -> Tensor:
 
 
 @torch.no_grad()
-def track_vectors(model: Model, cqts: Iterable[np.ndarray]) -> np.ndarray:
+def track_vectors(model: Model, inputs: Iterable[Input]) -> np.ndarray:
     """(tracks, size)."""
     vectors = [torch.empty(0, model.size, device=model.device)]
-    for frames, alike in groupby(cqts, lambda cqt: max(model.test_frames, model.frames(len(cqt)))):
+    for frames, alike in groupby(map(values_of, inputs), lambda each: max(model.test_frames, model.frames(len(each)))):
         at_once = max(1, GPU_BATCH_FRAMES // frames) if model.device.type == "cuda" else 1
         while batch := list(islice(alike, at_once)):
             vectors.append(_one_batch(model, batch, frames))

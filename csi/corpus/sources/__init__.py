@@ -56,6 +56,10 @@ class Kind:
         """The keys that cannot be left out."""
         return ("path",) if "path" in self.accepts and not self.fetches else ()
 
+    @property
+    def has_audio(self) -> bool:
+        return self.features != ("cqt",)
+
     def function(self, name: str) -> Callable[..., Any]:
         return imported(f"{self.module}:{name}")
 

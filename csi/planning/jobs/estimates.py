@@ -28,6 +28,7 @@ ROW_MB, ROW_SECONDS = 0.002, 1e-4  # a track in a manifest and a catalogue
 WORKERS, WORKER_SECONDS = 8, 10  # at most so many, each with work enough to be worth starting
 FINISHED_ON, FINISHING_MB = 1_600, 1_000  # tracks, at most, and what they and their segments take
 PREPARED = 0.56  # of the stored CQTs' bytes: half as many frames, with their F0
+MOST_CACHED_MB = 64_000  # of a temporary file of features; the rest is read from the disk
 SAMPLE_BYTES = 2**16
 
 
@@ -106,9 +107,12 @@ def training(plan: Plan, run: Run) -> Need:
     if settings.input == "notes":  # all notes are unpacked at the start
         tracks, labels = tracks * CROPS_A_SONG, tracks * 0.1
     finishing = _embedding_seconds(run, min(tracks, FINISHED_ON) * costs.TRACK_SECONDS, segments=True)
-    stored = audio_seconds(plan, run.train) * costs.BYTES_A_SECOND["cqt"] / 1e6
+    a_second = costs.feature_cost(run.feature, run.recipe).bytes_a_second / 1e6
+    stored, prepared = audio_seconds(plan, run.train) * a_second, PREPARED
+    if run.recipe.extractor:  # its frames are not halved, and finishing holds them beside the CQTs
+        prepared, labels = 1, labels + min(tracks, FINISHED_ON) * costs.TRACK_SECONDS * a_second
     if _on_gpu(run):
-        cached = PREPARED * stored if settings.input == "audio" else 0  # in case they do not fit on the card
+        cached = min(MOST_CACHED_MB, prepared * stored) if settings.input == "audio" else 0  # if the card is too small
         need = reading(plan, run.train, seconds=finishing, megabytes=labels + cached + FINISHING_MB)
         return _with_model(run, replace(need, gpu_seconds=lambda card: 3600 * costs.gpu_hours(run, tracks, card)))
     work = 3600 * costs.core_hours(run, tracks) + finishing

@@ -1,11 +1,14 @@
 """From audio or notes to shards and a catalogue. The shards are side files, which outlive a failed job."""
 
+from dataclasses import replace
+
 from csi.corpus.sources import audio_state, needs_download, needs_fetch
+from csi.features.stamps import stamp_holds
 from csi.planning import costs, places
 from csi.planning.jobs.estimates import GPU_MB, Need, audio_seconds, reading, track_count
 from csi.planning.jobs.job import Job, at, step
 from csi.planning.jobs.sets import cover_set
-from csi.planning.jobs.sources import sung_set
+from csi.planning.jobs.sources import from_hub, sung_set
 from csi.planning.plan import Plan
 from csi.settings import stable_hash
 from csi.singing.listing import source_state
@@ -15,17 +18,27 @@ from csi.singing.listing import source_state
 def extract(plan: Plan, dataset: str, job: str) -> Job:
     """Add what is lacking to this job's share of the shards."""
     data, inventory = cover_set(plan, dataset), places.inventory(dataset)
-    device = plan.config.training.get("device", "auto") if data.recipe.cqt == "nnaudio" else None
+    extractors = list(filter(None, map(data.recipe.extractor_of, data.needs)))
+    networks = [each.name for each in extractors if each.gpu]
+    device = plan.config.training.get("device", "auto") if networks or data.recipe.cqt == "nnaudio" else None
     share = dict(job=int(job), jobs=len(data.stamps), stamp=places.stamp(dataset, job))
+    fetched = from_hub(extractors)
+    is_done = fetched and stamp_holds(places.stamp(dataset, job), data.features, data.needs, data.recipe)
 
     def need() -> Need:
+        """On a GPU, a network is allowed its operations at the card's speed in float32."""
         audio, gpu = audio_seconds(plan, dataset) / len(data.stamps), device not in (None, "cpu")
-        work = costs.extraction_core_seconds(data.recipe, dict.fromkeys(plan.needs[dataset], audio))
-        a_worker = GPU_MB / 2 if gpu else 700
-        return reading(plan, dataset, core_seconds=work, thread_megabytes=a_worker, gpu=gpu, device=device or "cpu")
+        each = {feature: costs.feature_cost(feature, data.recipe) for feature in plan.needs[dataset]}
+        work = {feature: audio / cost.speed for feature, cost in each.items()}
+        gflop = costs.CORE_GFLOPS * sum(work.pop(feature, 0) for feature in networks if gpu)
+        a_worker = max(GPU_MB / 2 if gpu else 0, *(cost.megabytes for cost in each.values()))
+        found = reading(plan, dataset, core_seconds=sum(work.values()), thread_megabytes=a_worker, gpu=gpu)
+        return replace(found, device=device or "cpu", gpu_seconds=lambda card: gflop / card.gflops(False))
 
     arguments = dict(catalogue=inventory, needs=data.needs, recipe=data.recipe, folder=data.features, threads=1)
-    return Job(arguments | share, inputs=[inventory], need=need, workers_device=device)
+    return Job(
+        arguments | share, inputs=[inventory], awaited=[] if is_done else fetched, need=need, workers_device=device
+    )
 
 
 @step("csi.features.collect:collect", at(places.catalogue))

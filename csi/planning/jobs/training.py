@@ -13,9 +13,10 @@ from csi.planning.jobs.bases import clips_of, leaks_in, tracks_of
 from csi.planning.jobs.estimates import Need, audio_seconds, reading, track_count
 from csi.planning.jobs.job import SOONER, Basis, Job, at, step
 from csi.planning.jobs.sets import cover_set
+from csi.planning.jobs.sources import from_hub
 from csi.planning.plan import Plan
 from csi.settings import Run, Selection, Split
-from csi.singing.checkpoints import is_fetched
+from csi.singing.settings import is_fetched
 
 
 def _trained_tracks(catalogue: Path, split: Split) -> Basis:
@@ -113,9 +114,10 @@ def train(plan: Plan, run: str) -> Job:
     data = dict(catalogue=catalogue, features=features, clusters=own_clusters, left_out=left_out, init=plan.inits[run])
     # So no training starts if any test set is empty, and no later seed while a first one waits for its clusters.
     others = {*plan.leaks_files, *(_all_clusters(plan) if _seed_rank(plan, settings.seed) else ())}
+    to_try = [] if places.model(run).exists() else from_hub(settings.recipe.extractors)  # without data, for its size
     return Job(
         dict(run=settings, folder=places.run(run), **data, device=settings.training.device, threads=1),
-        awaited=sorted(filter(None, {catalogue, own_clusters, *others})) if catalogue else [],
+        awaited=sorted(filter(None, {catalogue, own_clusters, *others})) if catalogue else to_try,
         basis=partial(_trained_tracks, catalogue, split) if catalogue and split else set,
         leaks=partial(leaks_in, left_out, split),
         need=partial(estimates.training, plan, settings),
