@@ -54,7 +54,7 @@ env: .venv/installed
 # librosa's loops are compiled by one process: two at once can leave numba a cache that crashes whoever loads it.
 .venv/installed: pyproject.toml envs/pinned.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --no-compile --constraint envs/pinned.txt --editable ".[dev,encoders,speech]"
+	$(BIN)/python -m pip install --no-compile --constraint envs/pinned.txt --editable ".[dev,encoders,lyrics,speech]"
 	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/site-packages/(.*/tests|transformers/models|torch/testing)/' .venv/lib || true
 	$(BIN)/python -c "import librosa.core.pitch, librosa.core.audio, librosa.core.constantq, librosa.util.utils"
 	touch $@

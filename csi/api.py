@@ -14,6 +14,7 @@ from csi.channels.comparison import compare_tracks, comparison_of
 from csi.channels.copies.recording_index import sound_of
 from csi.channels.embedded import EmbeddedSet
 from csi.channels.fusion import check_rate
+from csi.channels.lyrics.channel import lyrics_facts
 from csi.channels.query import Query
 from csi.corpus.inputs import (
     Names,
@@ -106,11 +107,17 @@ def embed(
 
 
 def evaluate(
-    data: str | Path, model: ModelSource = DEFAULT_MODEL, *, part: str | None = None, matching: Matching | None = None
+    data: str | Path,
+    model: ModelSource = DEFAULT_MODEL,
+    *,
+    part: str | None = None,
+    matching: Matching | None = None,
+    lyrics: bool | str | Path = False,
 ) -> dict[str, Any]:
     """Scores on a folder or manifest: its test rows if it has any, unless `part` is train, val, test or all.
 
     `matching` is the model's own, unless it is given here or by the config that names the model.
+    With `lyrics`, the words count too. It may name a Whisper model or its folder, which is then the row's `lyrics`.
     Tracks that cannot be read are logged, and lower `coverage`.
     Believe the scores only if `beats_chance` is true, `collapsed` is false and `same_recordings` is 0.
     """
@@ -129,7 +136,13 @@ def evaluate(
         matching = configured_matching(model)
     matching = loaded.matching_for(matching)
     own = MATCHINGS[matching].channels
-    others = [each for each in channels_for("evaluation", first_facts(loaded), lambda: loaded) if each.name not in own]
+    if lyrics and not (own and loaded.calibration_for(matching)):
+        raise CsiError(
+            f"Words are joined to the music's chances, and {loaded.name} has none with the matching {matching}. "
+            "Leave --matching out, or give the model a calibration with `csi calibrate`."
+        )
+    facts = {**first_facts(loaded), **lyrics_facts(lyrics, rows)}
+    others = [each for each in channels_for("evaluation", facts, lambda: loaded) if each.name not in own]
     tracks, embedded, sounds, queries = [], [], [], []
     for decoded in embed_usable(loaded, rows, matching):
         tracks.append(decoded.track)
@@ -146,7 +159,7 @@ def evaluate(
     found = evaluate_set(
         EmbeddedSet(embedded, matching, loaded.calibration_for(matching)), tracks, len(rows), queries=queries
     )
-    return row | found.scores | {"same_recordings": len(copies)}
+    return row | found.scores | {"same_recordings": len(copies)} | ({"lyrics": facts["lyrics"]} if lyrics else {})
 
 
 def calibrate(
@@ -214,6 +227,7 @@ def compare(
     plot: str | Path | None = None,
     html: str | Path | None = None,
     force: bool = False,
+    lyrics: bool | str | Path = False,
 ) -> dict[str, Any]:
     """Whether two tracks are one song: `score`, `match`, `semitones`, `tempo_ratio`, `passages`, `relation`.
 
@@ -222,6 +236,7 @@ def compare(
     calibration. Unless it is false, the rest say how `b` differs from `a`, and where, in seconds, the two match.
     `relation` is "same-recording" for a copy or an excerpt, and "version" for any other match.
     `plot` is a picture to write too, and `html` a review page.
+    With `lyrics`, which may name a Whisper model or its folder, the words count too, and `evidence` says what did.
     """
     from csi.report.alignment import FORMATS, draw_comparison
 
@@ -236,7 +251,7 @@ def compare(
         check_output(Path(plot).expanduser(), map(file_named, (a, b)), force)
     page = page_for("compare", html, force=force)
     tracks, loaded = [one_track(a), one_track(b)], load_model(model)
-    found = compare_tracks(loaded, *tracks)
+    found = compare_tracks(loaded, *tracks, lyrics=lyrics)
     result = comparison_of(found.match, rate)
     if plot:
         names = [printable(Path(name).name) for name in (a, b)]
@@ -245,7 +260,7 @@ def compare(
         first, second = map(file_side, tracks)
         page.add([Pair(first, second, found, result.score, result.match, result.relation)])
         page.write(file_named(a), loaded.name, rate)
-    return result.record()
+    return result.record() | ({"evidence": found.match.evidence} if lyrics else {})
 
 
 def transcribe(

@@ -28,6 +28,7 @@ NAMES = {
 }
 TAGS = ["title", "artist", "album", "isrc", "composer"]  # those that results show
 LONGEST_TAG = 500  # characters
+LYRICS = re.compile(r"(un)?synced ?lyrics|lyrics(-\w+)?|uslt|©lyr|wm/lyrics")  # the names of tags that hold them
 ISRC = re.compile(r"[A-Z]{2}[A-Z0-9]{3}\d{7}")
 
 Fields = dict[str, list[str]]  # the values under each name, which is in lower case
@@ -45,6 +46,15 @@ def read_tags(path: Path) -> dict[str, str]:
 def tags_of(path: Path, container: "InputContainer") -> dict[str, str]:
     """As `read_tags`, for a file that is open."""
     return tidied([*_blocks(path), _container_fields(container)])
+
+
+def lyrics_in(path: Path) -> list[str]:
+    """Each text of a song's words in its tags. Those with times are in the LRC format, and come first."""
+    blocks = list(_blocks(path))
+    with suppress(UnusableAudio), opened(path) as container:
+        blocks.append(_container_fields(container))
+    texts = [text for block in blocks for name in filter(LYRICS.fullmatch, block) for text in block[name]]
+    return sorted(texts, key=lambda text: not re.search(r"\[\d+:\d", text))
 
 
 def tidied(blocks: Iterable[Fields]) -> dict[str, str]:
@@ -114,9 +124,23 @@ def _fields(tags: Any) -> Fields:
         if isinstance(value, id3.TextFrame) and not isinstance(value, id3.COMM):
             is_old = value.encoding == id3.Encoding.LATIN1
             fields[name] = [_old_text(str(each).encode("latin-1")) if is_old else str(each) for each in value]
+        elif isinstance(value, id3.USLT | id3.SYLT):
+            text = value.text if isinstance(value, id3.USLT) else _as_lrc(value.text, in_time=value.format == 2)
+            is_old = value.encoding == id3.Encoding.LATIN1
+            fields.setdefault("lyrics", []).append(_old_text(text.encode("latin-1")) if is_old else text)
         elif isinstance(value, list | apev2.APETextValue) and not re.search("cov(r|er)|picture", name):
             fields[name] = [_old_text(each) if isinstance(each, bytes) else str(each) for each in value]
     return fields
+
+
+def _as_lrc(parts: list[tuple[str, int]], in_time: bool) -> str:
+    """ID3's timed lines, or syllables of which a line's first follows a line break. Times are milliseconds."""
+    are_lines, text = not any(part.startswith(("\n", "\r")) for part, _ in parts), ""
+    for part, time in parts:
+        if are_lines or not text or part.startswith(("\n", "\r")):
+            text += f"\n[{time // 60_000}:{time % 60_000 / 1000:06.3f}]" if in_time else "\n"
+        text += part.strip("\r\n")
+    return text
 
 
 def _old_text(data: bytes) -> str:

@@ -12,4 +12,5 @@ CHANNELS = [
     "csi.channels.copies.channel:Copies",
     "csi.channels.chroma:Chroma",
     "csi.channels.melody.channel:Melody",
+    "csi.channels.lyrics.channel:Lyrics",
 ]

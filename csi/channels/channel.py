@@ -17,6 +17,7 @@ from csi.channels import CHANNELS
 from csi.channels.calibration import Cohort
 from csi.channels.embedded import Embedded
 from csi.channels.fusion import Evidence
+from csi.cores import cores
 from csi.corpus.tracks import Track
 from csi.models.calibration import Calibration
 from csi.notes import is_midi
@@ -63,6 +64,7 @@ class Channel:
     tasks: ClassVar[tuple[Task, ...]] = "recording", "evaluation"
     refines: ClassVar[str] = ""  # a channel whose evidence is part of this one's, and so is not asked for again
     counted_as: ClassVar[str] = ""  # if it reads files: the count of `csi index` for the tracks that gain it
+    revises: ClassVar[bool] = False  # if it reads files: a descriptor depends on more than the sound. See `revise`
 
     def __init__(self, facts: Facts, load_model: Callable[[], "Model"]) -> None:
         self.facts, self._load_model = facts, load_model
@@ -71,6 +73,10 @@ class Channel:
     def first_facts(cls, model: "Model") -> Facts:
         """Those of a new library, and of a comparison without one."""
         return {}
+
+    @classmethod
+    def is_on(cls, facts: Facts) -> bool:
+        return True
 
     @cached_property
     def model(self) -> "Model":
@@ -95,6 +101,17 @@ class Channel:
 
     def describe_query(self, source: Any) -> Any:
         return self.describe(source)
+
+    def is_current(self, descriptor: Any, track: Track) -> bool:
+        return True
+
+    def revise(self, earlier: Any, track: Track) -> Any:
+        """A library describes a file so. `earlier` is None, or is of the same audio: a copy's, or one not current."""
+        return self.describe(track)
+
+    def workers(self) -> int:
+        """How many files it may read at once."""
+        return cores()
 
     def pack(self, descriptor: Any) -> bytes:
         raise NotImplementedError
@@ -157,6 +174,8 @@ class Stored(Protocol):
     def recode(self, channel: str, codes: Mapping[int, np.ndarray | None]) -> None: ...
     def weights(self, channel: str, ids: Sequence[int]) -> np.ndarray: ...
     def weigh(self, channel: str, weights: Mapping[int, float]) -> None: ...
+    def post(self, number: int, terms: Iterable[str]) -> None: ...
+    def having(self, term: str, most: int) -> np.ndarray: ...
 
 
 def first_facts(model: "Model") -> dict[str, Any]:
@@ -164,8 +183,9 @@ def first_facts(model: "Model") -> dict[str, Any]:
 
 
 def channels_for(task: Task | None, facts: Facts, load_model: Callable[[], "Model"]) -> list[Channel]:
-    """Those that serve a task, or all."""
-    return [kind(facts, load_model) for kind in map(imported, CHANNELS) if not task or task in kind.tasks]
+    """Those that are on and serve a task, or any task."""
+    kinds = (kind for kind in map(imported, CHANNELS) if kind.is_on(facts))
+    return [kind(facts, load_model) for kind in kinds if not task or task in kind.tasks]
 
 
 def model_for(channels: Iterable[Channel]) -> "Model | None":

@@ -2,12 +2,14 @@
 
 import logging
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from csi.channels.channel import Descriptors, channels_for, first_facts
 from csi.channels.fusion import NO_MATCH, Match, Relation
+from csi.channels.lyrics.channel import lyrics_facts
 from csi.channels.query import Query, read_queries
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
@@ -50,9 +52,10 @@ def comparison_of(match: Match, rate: float) -> Comparison:
     return Comparison(score, verdict, *match.alignment.differences(), where, match.relation(verdict))
 
 
-def compare_tracks(model: "Model", *tracks: Track) -> Compared:
+def compare_tracks(model: "Model", *tracks: Track, lyrics: bool | str | Path = False) -> Compared:
     """Of two files."""
-    channels, both = channels_for("recording", first_facts(model), lambda: model), []
+    facts = {**first_facts(model), **lyrics_facts(lyrics, tracks)}
+    channels, both = channels_for("recording", facts, lambda: model), []
     for query in list(read_queries(channels, tracks)):
         if isinstance(query, CsiError):
             raise query

@@ -11,11 +11,10 @@ from csi.cli.printing import print_rows, stream_rows
 from csi.corpus.inputs import as_path
 from csi.corpus.outputs import refusal
 from csi.errors import CsiError
-from csi.library.columns import BRIEF_DECISION, BRIEF_HIT, BRIEF_SETLIST, DECISION, LIST, SETLIST
+from csi.library.columns import BRIEF_DECISION, BRIEF_HIT, BRIEF_SETLIST, BRIEF_TEXT_HIT, DECISION, LIST, SETLIST
 from csi.library.cue_sheets import CUE_TRACKS
 from csi.library.folder import DEFAULT_MODEL, Folder
 from csi.report.remarks import explanations
-from csi.settings import Matching
 from csi.singing.outputs import note_records
 from csi.storage.tables import Record, stream_csv, write_csv
 
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def index(
-    library: str, audio: list[str], prune: bool, dry_run: bool, model: str | None, as_json: bool, **options: bool
+    library: str, audio: list[str], prune: bool, dry_run: bool, model: str | None, as_json: bool, **options: Any
 ) -> int:
     opened = csi.Library(library, model)
     if not (audio or prune or len(opened)):
@@ -64,8 +63,23 @@ def warn_of_missing(library: str, rows: list[Record]) -> None:
         log.warning("%s is gone%s. After a move, run `csi index %s` on the new place.", gone[0], more, library)
 
 
-def query(library: str, audio: list[str], k: int, rate: float, as_json: bool, **options: Any) -> int:
+def query_text(library: str, text: str, k: int, as_json: bool) -> None:
+    rows = csi.Library(library).query_text(text, k)
+    print_rows(rows, as_json, BRIEF_TEXT_HIT)
+    if not rows:
+        log.info("No track has any of these words.")
+    warn_of_missing(library, rows)
+
+
+def query(library: str, audio: list[str], text: str | None, k: int, rate: float, as_json: bool, **options: Any) -> int:
     """One unreadable query costs the others nothing."""
+    if text is not None:
+        if audio or options["hum"] or options["html"]:
+            raise CsiError('--text takes no audio, --hum or --html. Put its words in quotes: --text "row your boat".')
+        query_text(library, text, k, as_json)
+        return 0
+    if not audio:
+        raise CsiError('Name the library, then what to find: `csi query LIBRARY AUDIO...`, or --text "some words".')
     opened, errors = csi.Library(library), list[CsiError]()
     opened.decodes_meanwhile = True
     rows = opened.query(audio, k, rate=rate, on_error=errors.append, **options)
@@ -129,8 +143,8 @@ def print_scores(scores: Record, as_json: bool) -> None:
         log.warning("%s", note)
 
 
-def evaluate(data: str, model: str, part: str | None, matching: Matching | None, as_json: bool) -> None:
-    print_scores(csi.evaluate(data, model, part=part, matching=matching), as_json)
+def evaluate(data: str, model: str, as_json: bool, **options: Any) -> None:
+    print_scores(csi.evaluate(data, model, **options), as_json)
 
 
 def score(embeddings: str, manifest: str, as_json: bool, **options: Any) -> None:

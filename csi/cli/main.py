@@ -13,6 +13,13 @@ MODEL = "a built-in name, a run's folder, a model file, or a model's name in ./c
 DATA = "a folder of <work>/<track>.<ext>, Covers80, or a manifest"
 
 
+class Lyrics(argparse.Action):
+    """A flag that leaves a model which was named before it."""
+
+    def __call__(self, parser: object, namespace: argparse.Namespace, *_: object) -> None:  # type: ignore[override]
+        namespace.lyrics = namespace.lyrics or True
+
+
 def add_model(command: argparse.ArgumentParser, default: str = "starter") -> None:
     command.add_argument(
         "--model", type=lambda name: name or default, default=default, help=f"{MODEL} (default: {default})"
@@ -39,6 +46,13 @@ def add_page(command: argparse.ArgumentParser, kept: str = "") -> None:
         command.add_argument("--limit", type=int, metavar="N", help=help)
 
 
+def add_lyrics(command: argparse.ArgumentParser, unset: bool | None = False) -> None:
+    help = "use the words too: from tags or .lrc files, or else heard by Whisper, which is downloaded and is slow"
+    command.add_argument("--lyrics", action=Lyrics, nargs=0, default=unset, help=help)
+    help = "as --lyrics, with this Whisper: a size, a name on Hugging Face, or a folder (default: base)"
+    command.add_argument("--lyrics-model", dest="lyrics", default=unset, metavar="NAME", help=help)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="csi", description="Find cover songs, and measure how well that works.")
     parser.add_argument("--version", action="store_true", help="print the version")
@@ -56,6 +70,9 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("audio", metavar="AUDIO", nargs="*", help="recordings, MIDI files, folders or manifests")
     help = "each recording is one voice or instrument, so index its melody for `query --hum` too"
     sub.add_argument("--solo", action="store_true", help=help)
+    add_lyrics(sub, None)
+    help = "stop using the words, which the library remembers to do; those that it has stay"
+    sub.add_argument("--no-lyrics", action="store_false", dest="lyrics", default=None, help=help)
     sub.add_argument("--prune", action="store_true", help="drop tracks that are gone")
     add_force(sub, "with --prune: even if a whole indexed folder is missing")
     add_dry_run(sub)
@@ -74,10 +91,11 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("commands", "query", "find a song's versions in a library, or the tune that you hum")
     sub.add_argument("library", metavar="LIBRARY", help="made by `csi index`")
     sub.add_argument(
-        "audio", metavar="AUDIO", nargs="+", help="recordings or excerpts, MIDI files, folders or manifests"
+        "audio", metavar="AUDIO", nargs="*", help="recordings or excerpts, MIDI files, folders or manifests"
     )
     help = "each query is a few seconds of singing, humming or whistling, to find among the library's melodies"
     sub.add_argument("--hum", action="store_true", help=help)
+    sub.add_argument("--text", metavar="WORDS", help="in place of audio: some of a song's words, to find in the lyrics")
     sub.add_argument("-k", type=int, default=10, metavar="N", help="tracks to list for each query (default: 10)")
     sub.add_argument("--exclude-self", action="store_true", help="leave out a query's own file, if it is indexed")
     add_page(sub, "matches and the best ranks")
@@ -100,6 +118,7 @@ def build_parser() -> argparse.ArgumentParser:
     add_page(sub)
     add_force(sub)
     add_rate(sub, "unrelated pairs")
+    add_lyrics(sub)
     add_model(sub)
 
     sub = command("commands", "groups", "gather a library's tracks into works, as a manifest")
@@ -154,6 +173,7 @@ def build_parser() -> argparse.ArgumentParser:
     add_model(sub)
     sub.add_argument("--part", choices=["train", "val", "test", "all"], help="default: test if there is one, else all")
     sub.add_argument("--matching", choices=get_args(Matching), help="default: its config's, else the model's own")
+    add_lyrics(sub)
 
     sub = command("commands", "embed", "write embeddings, with a manifest beside them", prints=False)
     sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files, folders or manifests")

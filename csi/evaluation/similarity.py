@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from csi.channels.calibration import statistic_at
+from csi.channels.calibration import chances, statistic_at
 from csi.channels.embedded import Embedded, EmbeddedSet
+from csi.channels.fusion import Evidence, Match
 from csi.channels.query import Query
 from csi.channels.segments.scores import Stack, segment_scores
 from csi.metrics.ranking import Similarity, cosine, unit_rows
@@ -21,15 +22,17 @@ def similarity_by(embedded: EmbeddedSet, excerpts: Excerpts = None) -> Similarit
 
 
 def helped_by(queries: Sequence[Query], similarity: Similarity, calibration: Calibration) -> Similarity:
-    """Where the channels of the `queries` give a pair a smaller chance, it gets the statistic of that chance."""
+    """Where the channels of the `queries` help a pair to a smaller chance, it gets the statistic of that chance."""
     tracks = {number: query.own for number, query in enumerate(queries)}
 
     def scores(rows: np.ndarray) -> np.ndarray:
         block = similarity(rows)
         for row, line in zip(rows, block, strict=True):
             for number, match in queries[row].matches(tracks).items():
-                if match.verdict(0.5):  # a calibration says nothing of the lower half
-                    line[number] = max(line[number], statistic_at(calibration, match.chance or 0))
+                own = float(chances(calibration, np.array(line[number], float)))
+                chance = Match([Evidence.of(own), *match.parts]).chance
+                if chance is not None and chance < min(own, 0.5):  # a calibration says nothing of the lower half
+                    line[number] = max(line[number], statistic_at(calibration, chance))
         return block
 
     return scores

@@ -73,6 +73,8 @@ class Question:
         blank = dict.fromkeys(keys) | {"query": self._track.track, "match": False}
         for rank, (hit, verdict) in enumerate(judged, 1):
             rows.append(blank | {"rank": rank} | self._cells(hit, verdict))
+            if columns.EVIDENCE in keys:
+                rows[-1][columns.EVIDENCE] = hit.match.evidence
             if page:
                 page.add([self._pair(hit, Compared(self._query, hit.track, hit.match), rows[-1])])
         self._warn([hit for hit, verdict in judged if verdict])

@@ -22,7 +22,7 @@ from csi.features.solos import ACCOMPANIED, one_note_share
 from csi.library.changes import Arrival, Changes
 from csi.library.decisions import Decisions
 from csi.library.following import Originals, fingerprint_in, sign_decided
-from csi.library.listings import Listing
+from csi.library.listings import Listing, known_as
 from csi.library.store import Store
 from csi.settings import Recipe
 from csi.workers import Job, isolated
@@ -96,8 +96,21 @@ def _no_model() -> NoReturn:
     raise TypeError("A channel that reads files does so in a worker, without the library's model.")
 
 
-def _describe_file(kind: type[Channel], facts: Facts, track: Track) -> Any:
-    return kind(facts, _no_model).describe(track)
+def _describe_file(kind: type[Channel], facts: Facts, earlier: Any, track: Track) -> Any:
+    return kind(facts, _no_model).revise(earlier, track)
+
+
+def _unread(store: Store, channel: Channel, listings: Mapping[int, Listing]) -> list[int]:
+    """The tracks that a channel which reads files has yet to describe, if their files are as they were indexed."""
+    done = set(store.versions(channel))
+    if channel.revises:
+        described = store.descriptors(channel, listings)
+        done -= {number for number, each in described if not channel.is_current(each, listings[number].track)}
+    return [
+        number
+        for number, each in listings.items()
+        if number not in done and _covers(channel, each) and size_and_time(each.path) == each.stamp
+    ]
 
 
 class Indexer:
@@ -187,23 +200,38 @@ class Indexer:
 
     def _read_files(self, channel: Channel) -> int:
         """Of the tracks that it has yet to describe. Returns how many gained it."""
+        with self._store.reading():
+            listings = self._store.listings()
+            wanted = _unread(self._store, channel, listings)
+            described = self._store.versions(channel)
+        if wanted and channel.revises:
+            log.info(
+                "The music is indexed, and can be searched. Tracks whose %s follow: %d. If this stops, run it again.",
+                channel.name,
+                len(wanted),
+            )
+        # One track of each audio goes first, so that its copies can start from what was found in it.
+        originals = {known_as(number, listings[number]): number for number in (*reversed(wanted), *described)}
+        original_of = {number: originals[known_as(number, listings[number])] for number in wanted}
+        first = {number: listings[number] for number in wanted if original_of[number] == number}
+        copies = {number: listings[number] for number in wanted if number not in first}
+        return sum(self._describe_files(channel, each, original_of) for each in (first, copies) if each)
+
+    def _describe_files(self, channel: Channel, wanted: Mapping[int, Listing], original_of: Mapping[int, int]) -> int:
+        """Each is a transaction."""
         store, gained = self._store, 0
-        with store.reading():
-            listings, done = store.listings(), store.versions(channel)
-        wanted = {
-            number: each
-            for number, each in listings.items()
-            if number not in done and _covers(channel, each) and size_and_time(each.path) == each.stamp
-        }
-        kind, facts = type(channel), channel.facts
-        jobs = (
-            Job(str(each.path), _describe_file, (kind, facts, each.track), MOST_TIMEOUT) for each in wanted.values()
-        )
-        with closing(isolated(jobs, cores())) as results:
+
+        def job(number: int) -> Job:
+            with store.reading():
+                earlier = dict(store.descriptors(channel, [original_of[number]])).get(original_of[number])
+            arguments = type(channel), channel.facts, earlier, wanted[number].track
+            return Job(str(wanted[number].path), _describe_file, arguments, MOST_TIMEOUT)
+
+        with closing(isolated(map(job, wanted), channel.workers())) as results:
             progress = tqdm(wanted, channel.name, unit="track", disable=None, leave=False)
             for number, descriptor in zip(progress, results, strict=True):
                 if isinstance(descriptor, UnusableAudio):
-                    log.warning("No %s was read from %s: %s", channel.name, wanted[number].path, descriptor)
+                    log.warning("No %s could be read from %s: %s", channel.name, wanted[number].path, descriptor)
                     continue
                 with store.writing():
                     store.describe(number, channel, descriptor)
@@ -222,7 +250,9 @@ def add_tracks(
         channel.index(store).add({each: own[channel.name] for each, own in added.items() if channel.name in own})
 
 
-def rehearse(channels: Sequence[Channel], changes: Changes, recipe: Recipe | None, prune: bool) -> dict[str, int]:
+def rehearse(
+    store: Store | None, channels: Sequence[Channel], changes: Changes, recipe: Recipe | None, prune: bool
+) -> dict[str, int]:
     """The counts that `Indexer.update` would return. Only files whose entries could be dropped are decoded."""
     counts, known = _begin(changes, "Would drop"), set(_originals(changes))
     doubtful = [each for each in changes.arrivals if prune and each.earlier]
@@ -235,7 +265,13 @@ def rehearse(channels: Sequence[Channel], changes: Changes, recipe: Recipe | Non
             counts.update([count, "copied"] if new.audio in known else [count])
             known.add(new.audio)
     entering = [each.listing for each in changes.arrivals if each.earlier not in skipped]
+    leaving = {*changes.dropped, *(each.earlier for each in changes.arrivals)}
+    staying = {
+        number: changes.relisted.get(number, old) for number, old in changes.old.items() if number not in leaving
+    }
     for channel in _file_readers(channels, changes):
-        newly = (new for number, new in changes.relisted.items() if not _covers(channel, changes.old[number]))
-        counts[channel.counted_as or channel.name] = sum(_covers(channel, each) for each in (*entering, *newly))
+        counts[name := channel.counted_as or channel.name] = sum(_covers(channel, each) for each in entering)
+        if store:
+            with store.reading():
+                counts[name] += len(_unread(store, channel, staying))
     return {"tracks": len(changes.old) + counts["added"] - counts["dropped"], **counts}

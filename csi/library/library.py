@@ -11,6 +11,8 @@ from csi.audio import EXTENSIONS
 from csi.channels.calibration import ENOUGH_TRACKS
 from csi.channels.channel import Task, channels_for, model_for
 from csi.channels.fusion import check_rate
+from csi.channels.lyrics.channel import Lyrics, lyrics_facts
+from csi.channels.lyrics.phrases import find_phrase
 from csi.channels.query import Query, read_queries
 from csi.channels.reading import reading
 from csi.corpus.inputs import AUDIO_OR_MIDI, Names, as_path, existing, listed, named_tracks
@@ -59,6 +61,11 @@ RECORDING = QueryKind("recording", "query", AUDIO_OR_MIDI, columns.HIT)
 HUM = QueryKind("hum", "query --hum", EXTENSIONS, columns.HUM_HIT)
 
 
+def _check_hits(k: int) -> None:
+    if not 1 <= k <= MOST_HITS:
+        raise CsiError(f"k must be from 1 to {MOST_HITS:,}, not {k}.")
+
+
 class FolderLibrary:
     """`csi.Library`, for a model that is loaded, built in or at a path."""
 
@@ -94,7 +101,14 @@ class FolderLibrary:
         return self._folder.model
 
     def index(
-        self, audio: Names = (), *, prune: bool = False, force: bool = False, dry_run: bool = False, solo: bool = False
+        self,
+        audio: Names = (),
+        *,
+        prune: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
+        solo: bool = False,
+        lyrics: bool | str | Path | None = None,
     ) -> dict[str, int]:
         """Add the new tracks of files, folders or manifests, and refresh those that changed. Returns counts.
 
@@ -106,22 +120,41 @@ class FolderLibrary:
 
         MIDI files are tracks too, and their melodies are indexed. So are those of recordings that are named with
         `solo`, which says that each is one voice or instrument. `melodies` then counts the tracks that gained some.
+
+        With `lyrics`, each track's words are read or heard once all the music is indexed, and are counted too. It may
+        name a Whisper model or its folder. The library keeps that choice until it is given another, or False.
         """
         folder = self._folder
         named, sources = named_listings(audio, may_be_empty=prune, solo=solo)
+        chosen = self._lyrics_facts(lyrics, dry_run)
         if dry_run and named and folder.is_new():
-            channels = channels_for(None, {}, lambda: self.model)
-            return rehearse(channels, changes_for({}, set(), named, sources, prune, force), None, prune)
+            channels = channels_for(None, chosen, lambda: self.model)
+            return rehearse(None, channels, changes_for({}, set(), named, sources, prune, force), None, prune)
         with nullcontext(folder.store(may_migrate=False)) if dry_run else folder.writing(bool(named)) as store:
             run = folder.run if folder.wanted is None else folder.model.run  # which refuses another model
-            channels = folder.channels(store)
             with store.reading():
+                channels = channels_for(None, store.facts() | chosen, lambda: self.model)
                 listings = store.listings()
                 outdated = outdated_tracks(store, channels, listings)
             changes = changes_for(listings, outdated, named, sources, prune, force)
             if dry_run:
-                return rehearse(channels, changes, run.recipe, prune)
+                return rehearse(store, channels, changes, run.recipe, prune)
+            if chosen:
+                with store.writing():
+                    store.note(**chosen)
             return Indexer(store, channels, changes, prune).update()
+
+    def _lyrics_facts(self, choice: bool | str | Path | None, dry_run: bool) -> dict[str, Any]:
+        """Those that are to change. True keeps a model that was named before."""
+        if choice is None or (choice is True and self._has_lyrics()):
+            return {}
+        return dict(lyrics_facts(choice, may_fetch=not dry_run))
+
+    def _has_lyrics(self) -> bool:
+        if not self._folder.has_store:
+            return False
+        with (store := self._folder.store(may_migrate=False)).reading():
+            return Lyrics.is_on(store.facts())
 
     def remove(self, tracks: Names, *, dry_run: bool = False) -> Rows:
         """Drop tracks, named by id or path, and return their rows. Their files stay, and so does what was decided.
@@ -177,20 +210,21 @@ class FolderLibrary:
 
         With `hum`, each query is a few seconds of singing, humming or whistling, and is sought among the library's
         melodies. Its rows also have the `part` of a MIDI file that matched, and that `part_name`.
+        In a library with lyrics, a recording's rows also name their `evidence`: music, words or music+words.
         """
         kind = HUM if hum else RECORDING
         page = page_for(kind.command, html, limit, force)
-        if not 1 <= k <= MOST_HITS:
-            raise CsiError(f"k must be from 1 to {MOST_HITS:,}, not {k}.")
+        _check_hits(k)
         check_rate(rate)
         tracks = named_tracks(listed(audio), endings=kind.endings)
         if page:
             hits = min(k, len(self))
             page.expect(len(tracks) * hits, f"This search gives {len(tracks) * hits:,} pairs, {hits:,} a query (-k)")
         decisions, rows = self._decisions(page), list[dict[str, Any]]()
+        keys = [*kind.columns, columns.EVIDENCE] if self._has_lyrics() and not hum else kind.columns
         for search, track, query in self._queries(kind.task, tracks):
             if not isinstance(query, CsiError):
-                rows += Question(search, decisions, track, query, exclude_self).rows(kind.columns, k, rate, page)
+                rows += Question(search, decisions, track, query, exclude_self).rows(keys, k, rate, page)
             elif on_error:
                 on_error(query)
             else:
@@ -198,6 +232,20 @@ class FolderLibrary:
         if page and rows:  # if no query could be read, an earlier page stays
             self._write(page, self._folder.path, rate, kind.task)
         return rows
+
+    def query_text(self, text: str, k: int = 10) -> Rows:
+        """The `k` tracks whose lyrics come closest to some remembered words, best first. It needs no model.
+
+        `score` is the share of the text's letters that a track has in one place. `words` are its lines there, and
+        `start` and `end` their seconds in the file, or None in lyrics that have no times.
+        """
+        _check_hits(k)
+        with (store := self._folder.store()).reading():
+            if not store.has_terms():
+                raise CsiError(f"{self._folder.path} has no lyrics yet. Run `csi index {self._folder.path} --lyrics`.")
+            places = find_phrase(Lyrics(store.facts(), lambda: self.model), store, text, k)
+            listings = store.listings(list(places))
+        return [columns.text_row(text, rank, listings[each], places[each]) for rank, each in enumerate(places, 1)]
 
     def groups(
         self,

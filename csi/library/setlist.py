@@ -65,10 +65,11 @@ def found_in(recording: Track, model: "Model", search: Search, rate: float) -> I
     """`rate` is the share of minutes that may get a false match."""
     from csi.channels.vectors import embed_cqts
 
+    music = [each for each in search.channels if each.reads == "cqt"]  # windows overlap, and words are slow to hear
     for window in tqdm(windows(recording, model.run.recipe, [*WINDOWS]), unit="window", disable=None, leave=False):
         span = replace(recording, start=window.start, end=window.start + window.seconds)
         [embedded] = embed_cqts(model, [window.given], model.search_matching)
-        query = Query.of(search.channels, span, Decoded(span, window.seconds, window.cqt, embedded))
+        query = Query.of(music, span, Decoded(span, window.seconds, window.cqt, embedded))
         yield from _in_window(search, query, window.start, rate * window.step / 60 * WINDOWS[round(2 * window.step)])
 
 

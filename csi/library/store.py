@@ -2,6 +2,7 @@
 
 The bytes are NULL where a channel has found nothing in a track. A channel's index may also keep a weight and binary
 codes for each. The codes of `BLOCK` consecutive tracks lie together, so that a search streams through them.
+It may also post a track's terms to the full-text index, whose table is made when the first are posted.
 """
 
 import hashlib
@@ -23,6 +24,7 @@ from csi.storage.atomic import check_format
 
 BLOCK = 256
 AMONG = "IN (SELECT value FROM json_each(?))"  # takes a list of any length, as JSON
+TERMS = "CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(text, tokenize=ascii, detail=none, columnsize=0)"
 
 
 def _digest(name: str) -> str:
@@ -98,13 +100,16 @@ class Store(DecisionTables):
             self._run(f"DELETE FROM {table} WHERE {key} {AMONG}", json.dumps(list(ids)))
         for (channel,) in self._run("SELECT DISTINCT channel FROM codes").fetchall():
             self.recode(channel, dict.fromkeys(ids))
+        if self.has_terms():
+            self._run(f"DELETE FROM terms WHERE rowid {AMONG}", json.dumps(list(ids)))
 
     def has_dropped(self, name: str) -> bool:
         """Whether a track with this id, path or place was once in the library."""
         return bool(self._run("SELECT 1 FROM dropped WHERE name = ?", _digest(name)).fetchone())
 
     def describe(self, number: int, channel: Channel, descriptor: Any) -> None:
-        """Of a track that this channel has not described yet."""
+        """In place of any earlier descriptor."""
+        self._run("DELETE FROM descriptors WHERE track = ? AND channel = ?", number, channel.name)
         stored = None if descriptor is None else channel.pack(descriptor)
         values = number, channel.name, channel.version, crc_of(stored), stored
         self._run("INSERT INTO descriptors VALUES (?, ?, ?, ?, ?)", *values)
@@ -171,3 +176,17 @@ class Store(DecisionTables):
                 self._run(
                     "INSERT INTO codes VALUES (?, ?, ?, ?, ?)", channel, block, crc_of(owners, bits), owners, bits
                 )
+
+    def has_terms(self) -> bool:
+        return bool(self._run("SELECT 1 FROM sqlite_master WHERE name = 'terms'").fetchone())
+
+    def post(self, number: int, terms: Iterable[str]) -> None:
+        """Replace a track's terms, which are of small letters and digits."""
+        self._run(TERMS)
+        self._run("REPLACE INTO terms (rowid, text) VALUES (?, ?)", number, " ".join(terms))
+
+    def having(self, term: str, most: int) -> np.ndarray:
+        """The ids of the tracks with this term, or of so many of them."""
+        query = "SELECT group_concat(rowid, ' ') FROM (SELECT rowid FROM terms WHERE terms MATCH ? LIMIT ?)"
+        ids = self._run(query, f'"{term}"', most).fetchone()[0] if self.has_terms() else None
+        return np.fromstring(ids or "", int, sep=" ")

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from csi.audio import EXTENSIONS
 from csi.errors import CsiError, UnusableAudio
-from csi.notes.events import NAME, PROGRAM, TEMPO, Unit
+from csi.notes.events import LYRIC, NAME, PROGRAM, TEMPO, TEXT, Unit
 from csi.notes.parts import MidiFile
 
 NOTE = np.dtype(
@@ -138,6 +138,20 @@ def read_parts(path: Path, start: float | None = None, end: float | None = None)
     """As `read_track`, with each part's name. A note that lost its note-off hides none of the tune that follows it."""
     midi = _parsed(path)
     return _as_track(_notes(midi, midi.spans()[0], midi.sure_offsets()), start, end), midi.names()
+
+
+def read_syllables(path: Path) -> list[tuple[float, bytes]]:
+    """A karaoke file's words, with their seconds. They are the lyric or text events of the track that has most.
+
+    A .kar file's titles begin with @, and a text before the music starts is a credit. Some files put chords after %.
+    """
+    events, found = _parsed(path).events, dict[tuple[int, int], list[tuple[float, bytes]]]()
+    times = events.times(events.tick)
+    for status in LYRIC, TEXT:
+        for at, data in events.payloads(status):
+            if not data.startswith((b"@", b"%")) and (status == LYRIC or times[at] or data.startswith(b"\\")):
+                found.setdefault((status, int(events.track[at])), []).append((float(times[at]), data))
+    return max(found.values(), key=len, default=[])
 
 
 def read_line(path: Path, every_part: bool = False) -> np.ndarray:

@@ -12,6 +12,7 @@ from csi.notes.chunks import chunks_of
 Unit: TypeAlias = Literal["second", "quarter"]
 NOTE_OFF, NOTE_ON, CONTROL, PROGRAM, PITCH_BEND = 8, 9, 11, 12, 14  # kinds of event
 SYSEX, NAME, PORT, TEMPO = 0xF0, 0xFF03, 0xFF21, 0xFF51  # statuses; a meta event's includes its type
+TEXT, LYRIC = 0xFF01, 0xFF05
 USUAL_TEMPO = 500_000  # microseconds in a quarter
 
 
