@@ -16,11 +16,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-Split = Literal["official", "unseen", "seen"]
+NamedSplit = Literal["official", "unseen", "seen"]  # those that a user may ask for
+Split = str  # one of those, or a fold
 Part = Literal["train", "val", "test", "all"]
 Feature = str  # cqt, f0, timbre, or the name of an `Extractor`
 Chroma = Literal["hpcp", "crema", "chroma_cens"]  # as Da-TACOS names them
-Factor = Literal["f0", "timbre"]
+Factor = str  # one of `AUDIO_FACTORS`, or a label: see `csi.corpus.labels`
 Matching = Literal["track", "segments", "best-pairs", "qmax", "aligned"]
 ResultKind = Literal["vectors", "segments", "distances", "similarities"]  # what another system wrote
 Normalisation = Literal["none", "layer", "centred", "standard", "projected"]  # what follows an encoder
@@ -29,6 +30,7 @@ Precision = Literal["auto", "float32", "bf16", "fastest"]  # of training: docs/r
 Leaks = Literal["drop", "keep"]  # what becomes of a training track that is a held-out recording
 Casting = Literal["independent", "confound-timbre", "confound-register"]
 
+AUDIO_FACTORS: tuple[Feature, ...] = ("f0", "timbre")
 RATE = 0.01  # the false-match rate, unless another is asked for
 TEMPO = 120.0  # quarter notes a minute in a MIDI file that is written, unless another is asked for
 CROPS, DEMO_CROPS = (200, 300, 400), (172, 180, 188)  # the defaults, which are fitted to a set of short clips
@@ -86,6 +88,21 @@ class Source(Section):
     seconds: float | None = number(None, least=5)  # rendered sets: the longest track
     recast: Casting | None = None  # rendered sets: new timbres and registers
     feature: Chroma | None = None  # da-tacos: which to read; hpcp if left out
+    folds: int | None = number(None, least=2, most=20)  # of works, for cross-validation
+    disjoint: tuple[str, ...] = ()  # columns, none of whose values is in two parts
+    confound: str | None = None  # a column, of which each training work keeps only a few values
+    spread: str | None = None  # the same number of tracks as under `confound`, with any values
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.confound and self.spread:
+            raise ValueError("spread is what a `confound` is compared with, so give each a data set of its own")
+
+    @property
+    def design_columns(self) -> dict[str, tuple[str, ...]]:
+        """The columns that shape its splits, by the key that names them."""
+        thinning = {key: (column,) for key in ("confound", "spread") if (column := getattr(self, key))}
+        return ({"disjoint": self.disjoint} if self.disjoint else {}) | thinning
 
 
 @dataclass(frozen=True)

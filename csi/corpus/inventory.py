@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from csi.corpus.designs import cost_of
 from csi.corpus.downloading.audio_files import audio_files, locate
 from csi.corpus.downloading.ledger import Attempt, read_ledger
 from csi.corpus.rendering import rendered_path
@@ -86,6 +87,9 @@ def take_inventory(
     entries = listed_entries(manifest)
     if any(each.split == "seen" and each.part != "all" for each in wanted) and (shortfall := seen_shortfall(entries)):
         log.warning(shortfall)
+    for split in sorted({each.split for each in wanted if each.part != "all"}):
+        if cost := cost_of(entries, source, split):
+            log.info(cost)
     held, ledger = audio_files(source, audio), read_ledger(audio)
     with _digests(digests) as digest:
         for index, entry in enumerate(tqdm(entries, desc="inventory", unit="track", disable=None)):

@@ -1,12 +1,15 @@
 """What an encoder is trained to do. Reading this table, or the settings that it names, loads no PyTorch."""
 
 import json
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 from csi.settings import (
+    AUDIO_FACTORS,
     Component,
     Factor,
+    Feature,
     Matching,
     Normalisation,
     Run,
@@ -22,7 +25,7 @@ from csi.settings import (
 class ObjectiveSettings(Section):
     """A subclass's fields are the keys under its objective's name in config.yaml. It may override what is below."""
 
-    factors = cast(tuple[Factor, ...], ())  # the features that it needs besides the CQT
+    factors = cast(tuple[Factor, ...], ())  # the features that it needs besides the CQT, and the labels
     f0_register = True  # the summary of F0 keeps how high the voice lies
 
     @property
@@ -130,9 +133,24 @@ def normalisation_of(run: Run) -> Normalisation:
     return settings_of(run).normalisation if of_task == "none" else of_task
 
 
-def features_needed(run: Run) -> tuple[Factor, ...]:
-    """What training reads besides the CQT."""
+def _factors(run: Run) -> tuple[Factor, ...]:
     return settings_of(run).factors if run.training.epochs else ()
+
+
+def features_needed(run: Run) -> tuple[Feature, ...]:
+    """What training reads besides the CQT."""
+    factors = _factors(run)
+    return tuple(feature for feature in AUDIO_FACTORS if feature in factors)
+
+
+def labels_needed(run: Run) -> tuple[Factor, ...]:
+    """The factors that are columns of the manifest."""
+    return tuple(factor for factor in _factors(run) if factor not in AUDIO_FACTORS)
+
+
+def factor_key(factor: Factor) -> str:
+    """Its name in a batch, among modules and in logs. A column may be called anything, even `work` or `gate`."""
+    return factor if factor in AUDIO_FACTORS else "label_" + re.sub(r"\W", "_", factor)
 
 
 def clusters_needed(run: Run) -> int | None:

@@ -1,7 +1,8 @@
 """What every objective offers the training step.
 
-A batch has one row for each crop: `cqt`, `work`, and where asked for `f0`, `timbre` and `cluster`. A batch with several
-versions of each work is paired: row i of its second half is another version of row i of the first.
+A batch has one row for each crop: `cqt`, `work`, and where asked for `f0`, `timbre`, `cluster` and each label, under
+its `factor_key`. A batch with several versions of each work is paired: row i of its second half is another version of
+row i of the first.
 
 What an objective `reads` is `crops`, (batch, dim), or else (batch, 1 + segments, dim): each crop's embedding, and then
 its segments'. Under `segments` those are the encoder's own, if it has any. Under `windows`, an encoder that has none

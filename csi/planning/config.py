@@ -28,6 +28,7 @@ DEFAULT_MODELS = ["2dfm", "cqtnet", "cqtnet-dis"]
 # Keys whose values are our own words, and so are read in lower case.
 CHOICES = {"kind", "split", "objective", "cqt", "f0", "timbre", "schedule", "device", "input", "matching", "retry"}
 CHOICES |= {"leaks", "precision", "augment", "recast", "audit", "method", "optimiser", "compare"}
+CHOICES |= {"disjoint", "confound", "spread"}  # a manifest's header is read in lower case too
 CHOICES |= {each.name for name in OBJECTIVES for each in fields(settings_class(name)) if "Literal" in str(each.type)}
 PATHS = {"path", "audio", "features", "groups"}  # an empty one would stand for the config's own folder
 FEATURE_SETTINGS = ("cqt", "f0", "timbre", "max_lost")  # any other key under `features` names a feature
@@ -200,7 +201,9 @@ def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
         document["models"] = [model_in_full(entry, folder, f"models[{number}]") for number, entry in entries]
     if isinstance(document.get("studies"), list):
         studies = ({"name": each} if isinstance(each, str) else each for each in document["studies"])
-        document["studies"] = [listed(each, "base", "split") for each in studies]
+        document["studies"] = [listed(each, "base", "split", "probes") for each in studies]
+    if isinstance(document.get("datasets"), dict):
+        document["datasets"] = {name: listed(each, "disjoint") for name, each in document["datasets"].items()}
     if isinstance(download := document.get("download"), dict) and isinstance(download.get("options"), list):
         document["download"] = download | {"options": [str(each) for each in download["options"]]}
     return document

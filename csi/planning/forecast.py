@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import get_args
 
 from csi.corpus.clips import Clip
+from csi.corpus.designs import cost_of
 from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.leaks import leaks
 from csi.corpus.sources import kind_of, needs_download
@@ -101,6 +102,8 @@ def training_problems(plan: Plan, name: str, supply: Supply) -> Iterator[Record]
         elif supply.listed and len({entry.track.work for entry in supply.within(part)}) < 2:
             mend = "add audio to it" if supply.within(part, standing="unobtainable") else "list at least six"
             yield problem(name, f"{called} has fewer than two works; {mend}", True)
+        if supply.listed and (cost := cost_of(supply.entries, plan.config.datasets[name].source, split)):
+            yield problem(name, cost.removesuffix("."), False)
         if supply.listed and (leaked := leaks(supply.within(Selection(split, "all")), split)):
             example = f"{leaked[0].kind} {leaked[0].name}"
             yield problem(name, f"{len(leaked)} leaks in the {split} split, such as {example}", False)

@@ -22,7 +22,7 @@ def spelt(changed: dict[str, Any]) -> str:
         if isinstance(value, bool) or value == ():
             return name if value else f"no-{name}"
         if isinstance(value, tuple):
-            return "-".join(map(str, (name, *value)))
+            return "-".join([name, *(safe(str(each)) for each in value)])
         return f"{name}-{value}" if isinstance(value, str) else f"{name}{value:g}"
 
     short = "_".join(word(*each) for each in changed.items()).replace("+", "")

@@ -10,6 +10,7 @@ from typing import Any
 
 from csi.corpus.leaks import Trial
 from csi.corpus.sources import kind_of
+from csi.corpus.splits import is_fold
 from csi.errors import CsiError
 from csi.models.encoders import CHROMA_READERS, CONTOUR, MODEL_FILE, OUTSIDE, encoder_spec
 from csi.objectives import changed_settings, features_needed
@@ -22,11 +23,11 @@ from csi.planning.meanings import with_marks
 from csi.planning.names import outside_name
 from csi.planning.runs import folder_name, init_file, outside_run, resolve
 from csi.planning.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
-from csi.planning.splits import WHOLE, Holdout, Splits, set_and_part
+from csi.planning.splits import WHOLE, Holdout, Splits, check_column, set_and_part
 from csi.planning.studies import is_as_published, read_study, study_rows, study_scenarios, trained_in
 from csi.planning.transcribers import SingingPlan
 from csi.planning.variants import check_names, on_base, swept
-from csi.settings import Extractor, Recipe, ResultKind, Run, Selection, Split, stable_hash
+from csi.settings import AUDIO_FACTORS, Extractor, Recipe, ResultKind, Run, Selection, Split, stable_hash
 from csi.storage.migrations.projects import adopt_runs, migrate_project
 
 OWN_TABLES = ("scores", "coverage", "leaks", "overlap", "audit", "singing")  # no study may take their names
@@ -134,7 +135,7 @@ class Plan:
         if first.train and first.split and first.training.epochs and first.training.input == "audio":
             for feature in ("cqt", first.feature, *features_needed(first)):
                 self.needs[first.train][feature].add(Selection(first.split, "train"))
-            for feature in ("cqt", first.feature):
+            for feature in () if is_fold(first.split) else ("cqt", first.feature):
                 self.needs[first.train][feature].add(Selection(first.split, "val"))
         self.score_on(holdout)
         self.needs[holdout.dataset][first.feature].add(holdout.selection)
@@ -161,13 +162,14 @@ class Plan:
         return replace(cell, runs=(name,))
 
     def with_base(self, cell: Cell, plain: ModelChoice, scenario: Scenario, key: str) -> Cell:
-        """Where a scenario has its own training set, the base itself is compared with the base on the config's."""
+        """Where a scenario has its own training set, the base itself is compared with the base on another."""
         if not cell.runs:
             return cell
         base = self.plan_cell(plain, cell.train, cell.split, cell.test, key)
-        if base.runs == cell.runs and scenario.train and self.config.train:
-            tested = self.splits.holdout(f"{self.config.train}:test", cell.train, cell.split)
-            base = self.plan_cell(plain, self.config.train, tested.selection.split, cell.test, key)
+        if base.runs == cell.runs and scenario.train and (other := scenario.against or self.config.train):
+            self.splits.check_same_folds(scenario.train, other)
+            tested = self.splits.holdout(f"{self.config.train or other}:test", cell.train, cell.split)
+            base = self.plan_cell(plain, other, tested.selection.split, cell.test, key)
         return replace(cell, base=base.runs) if base.runs != cell.runs else cell
 
     def plan_models(self) -> list[Cell]:
@@ -183,12 +185,13 @@ class Plan:
             self.contours |= contour_runs(self.config, choice, key)
             return []
         train = self.config.train
-        split = self.splits.usual(train) if train else None
+        splits = self.splits.trained_under(train) if train else (None,)
         plan = self.plan_outside if choice.results or choice.encoder == OUTSIDE else self.plan_cell
-        cells = [plan(choice, train, split, test, key) for test in dict.fromkeys(self.tests)]
+        cells = [plan(choice, train, split, test, key) for test in dict.fromkeys(self.tests) for split in splits]
         if cells and all(cell.reason for cell in cells):
-            raise CsiError(f"{key}, {choice.name}: {cells[0].reason}. {self.mend(choice, split, key)}")
-        self.omitted += [f"{choice.name} is not scored on {cell.test}: {cell.reason}." for cell in cells if cell.reason]
+            raise CsiError(f"{key}, {choice.name}: {cells[0].reason}. {self.mend(choice, splits[0], key)}")
+        reasons = (f"{choice.name} is not scored on {cell.test}: {cell.reason}." for cell in cells if cell.reason)
+        self.omitted += dict.fromkeys(reasons)
         return [cell for cell in cells if not cell.reason]
 
     def mend(self, choice: ModelChoice, split: Split | None, key: str) -> str:
@@ -224,6 +227,9 @@ class Plan:
             for scenario in scenarios:
                 cells = self.plan_scenario(study, base, row, scenario, key)
                 planned.cells += [replace(cell, base_name=base.name) for cell in cells]
+        tested = {cell.holdout.dataset for cell in planned.cells if cell.holdout}
+        for label in (each for each in study.probes if tested and each not in AUDIO_FACTORS):
+            check_column(label, f"{key}.probes", map(self.config.datasets.__getitem__, sorted(tested)), AUDIO_FACTORS)
 
     def plan_scenario(self, study: Study, base: ModelChoice, row: StudyRow, scenario: Scenario, key: str) -> list[Cell]:
         model = on_base(base, row, row.label.replace("{encoder}", base.name or encoder_spec(base.encoder).title))
@@ -234,17 +240,16 @@ class Plan:
                 Cell(model.name, model.encoder, None, scenario.split, "test" if main else "collection", reason=reason)
             ]
         tests = list(dict.fromkeys(self.tests)) if main else [train]
-        cells = []
+        cells, probed = [], tuple(each for each in AUDIO_FACTORS if study.kind == "probes" and each in study.probes)
         for test in tests[:1] if study.kind == "projection" else tests:
             holdout = self.splits.holdout(test, train, scenario.split)
-            if study.kind == "probes" and (missing := self.missing_features(holdout.dataset, ("f0", "timbre"))):
+            if missing := self.missing_features(holdout.dataset, probed):
                 reason = f"{holdout.dataset} has no {missing} to probe for"
                 cells.append(Cell(model.name, model.encoder, train, scenario.split, test, reason=reason))
                 continue
             cell = self.plan_cell(model, train, scenario.split, test, key)
-            if study.kind == "probes":
-                for feature in ("f0", "timbre"):
-                    self.needs[holdout.dataset][feature].add(holdout.selection)
+            for feature in probed:
+                self.needs[holdout.dataset][feature].add(holdout.selection)
             if main and is_as_published(self.config, base, train, holdout):
                 setting = f"{self.config.datasets[holdout.dataset].kind}/{scenario.split}"
                 cell = replace(cell, published=row.published.get(model.encoder, {}).get(setting, ()))

@@ -20,6 +20,7 @@ from csi.objectives import (
     as_args,
     features_needed,
     is_added,
+    labels_needed,
     settings_class,
     settings_of,
     task_of,
@@ -29,8 +30,9 @@ from csi.planning.documents import checked, plain, suggestion
 from csi.planning.features import named_feature, with_name
 from csi.planning.names import run_name
 from csi.planning.schema import Config, Dataset, ModelChoice
+from csi.planning.splits import check_column
 from csi.planning.user_code import code_digests
-from csi.settings import CROPS, DEMO_CROPS, Component, Extractor, Recipe, Run, Split, Training
+from csi.settings import AUDIO_FACTORS, CROPS, DEMO_CROPS, Component, Extractor, Recipe, Run, Split, Training
 from csi.storage.atomic import file_digest
 from csi.training.lengths import keeps_its_crops, trained_as_fixed
 
@@ -179,6 +181,8 @@ def check_data(run: Run, dataset: Dataset, key: str) -> None:
         raise CsiError(f"{planted}, and cannot serve {run.split}.")
     if run.trains and run.recipe.extractor and run.training.augment in (True, "masks"):
         raise CsiError(f"{key}: masks silence bands of the CQT, which it does not read. Set its augment to tempo.")
+    for label in labels_needed(run):
+        check_column(label, f"{key}.{run.objective}.factors", [dataset], AUDIO_FACTORS)
     if run.training.input == "notes" and run.trains:
         if run.recipe.extractor:
             raise CsiError(f"{key}: notes give only a CQT, and it reads another feature. Set training.input to audio.")
@@ -186,9 +190,9 @@ def check_data(run: Run, dataset: Dataset, key: str) -> None:
             raise CsiError("training.input is notes, which needs a set of kind midi and the split unseen.")
         if dataset.recast:
             raise CsiError(f"datasets.{run.train}.recast changes rendered audio alone. Set training.input to audio.")
-        if features_needed(run):
+        if features_needed(run) or labels_needed(run):
             mend = f"Set {run.objective}.factors to [], or training.input to audio."
-            raise CsiError(f"{key}: notes have no F0 or timbre. {mend}")
+            raise CsiError(f"{key}: notes have no F0, timbre or labels. {mend}")
 
 
 def with_given_crops(run: Run, config: Config, choice: ModelChoice) -> Run:

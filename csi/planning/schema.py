@@ -5,10 +5,22 @@ from pathlib import Path
 from typing import Any, Literal
 
 from csi.corpus.clips import SungSource
+from csi.corpus.labels import tidy_label
 from csi.corpus.sources import kind_of
 from csi.features.extractors import PRETRAINED
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, ObjectiveSettings, settings_class
-from csi.settings import Download, Leaks, Matching, Recipe, ResultKind, Section, Source, Split, number
+from csi.settings import (
+    AUDIO_FACTORS,
+    Download,
+    Leaks,
+    Matching,
+    NamedSplit,
+    Recipe,
+    ResultKind,
+    Section,
+    Source,
+    number,
+)
 from csi.singing.settings import PAPER_ENCODER, Method
 from csi.storage.shards import SHARDS
 
@@ -39,11 +51,16 @@ class WithObjectives(_Blocks, Section):
 
 @dataclass(frozen=True)
 class Dataset(Source):
-    split: Split | None = None
+    split: NamedSplit | None = None
     exclude: tuple[str, ...] = ()  # other data sets, whose titles are left out
     training: dict[str, Any] = field(default_factory=dict)
     jobs: int | None = number(None, least=1, most=SHARDS)  # how many extraction jobs share the shards
     leaks: Leaks = "drop"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.split and self.folds:
+            raise ValueError("folds take the place of a `split`; keep one of the two")
 
     @property
     def usual_size(self) -> int | None:
@@ -87,7 +104,8 @@ class StudyChoice(Section):
     name: str  # a built-in study, or a YAML file
     encoders: tuple[str, ...] = ()  # in place of the study's own
     base: tuple[str, ...] = ()  # the same, but models of the config, by name
-    split: tuple[Split, ...] = ()  # in place of the study's own, and of the data set's
+    split: tuple[NamedSplit, ...] = ()  # in place of the study's own, and of the data set's
+    probes: tuple[str, ...] = ()  # in place of the study's own
 
     @property
     def is_file(self) -> bool:
@@ -238,12 +256,15 @@ class Scenario(Section):
     """
 
     data: Literal["main", "collection"] = "main"
-    split: Split | None = None
+    split: NamedSplit | None = None
     train: str | None = None
+    against: str | None = None  # the set on which the base's own base trains, if not the config's `train`
 
     def __post_init__(self) -> None:
         if self.train and self.data != "main":
             raise ValueError("train and `data: collection` both name the set to train on; keep one")
+        if self.against and not self.train:
+            raise ValueError("against compares two training sets, so it needs a `train` beside it")
 
 
 @dataclass(frozen=True)
@@ -255,6 +276,10 @@ class Study(Section):
     scenarios: tuple[Scenario, ...] = (Scenario(),)
     rows: tuple[StudyRow, ...] = ()
     published: dict[str, tuple[float, ...]] = field(default_factory=dict)  # statistics: kind -> works, tracks, versions
+    probes: tuple[str, ...] = AUDIO_FACTORS  # or labels: what a study of that kind tries to recover
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "probes", tuple(dict.fromkeys(map(tidy_label, self.probes))))
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """Which data sets a config names, how each is split, and which of its tracks a model is scored on."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import cast, get_args
 
 from csi.corpus.clips import SungSource
-from csi.corpus.sources import has_official
+from csi.corpus.labels import column_of
+from csi.corpus.sources import columns_of, has_official
+from csi.corpus.splits import fold_names, is_fold
 from csi.errors import CsiError
 from csi.planning.documents import suggestion
 from csi.planning.meanings import EXCERPTS, MATCHING
@@ -48,6 +50,14 @@ def in_use(name: str, key: str, sets: Mapping[str, Dataset | SungSource], sectio
     return name
 
 
+def check_column(label: str, key: str, sets: Iterable[Dataset], also: Iterable[str] = ()) -> None:
+    """That one of the sets has it. `also` are the other words that the key takes."""
+    known = dict.fromkeys(column for dataset in sets for column in columns_of(dataset.source))
+    if (column := column_of(label)) not in known:
+        mend = suggestion(column, [*also, *known])
+        raise CsiError(f"{key} names {column}, but no track has such a column. {mend}")
+
+
 class Splits:
     """Of the sets of covers. A set must be `check`ed before anything else is asked of it."""
 
@@ -65,11 +75,36 @@ class Splits:
             raise CsiError(
                 f"datasets.{name}.split is official, but the set has no split of its own. Use unseen or seen."
             )
+        for option, columns in dataset.design_columns.items():
+            for column in columns:
+                if column != column_of(column):
+                    raise CsiError(
+                        f"datasets.{name}.{option} takes a column's name alone, so write {column_of(column)}."
+                    )
+                check_column(column, f"datasets.{name}.{option}", [dataset])
         for other in dataset.exclude:
             self.check(other, f"datasets.{name}.exclude", (*within, name))
 
     def usual(self, name: str) -> Split:
         return self.config.datasets[name].split or ("official" if self._official[name] else "unseen")
+
+    def folds(self, name: str) -> tuple[Split, ...]:
+        return fold_names(self.config.datasets[name].folds or 0)
+
+    def trained_under(self, name: str) -> tuple[Split, ...]:
+        return self.folds(name) or (self.usual(name),)
+
+    def share_folds(self, name: str, other: str) -> bool:
+        """Whether both have folds, and each fold the same works in both."""
+        sets = [self.config.datasets[each] for each in (name, other)]
+        one, two = ((replace(each.source, disjoint=(), confound=None, spread=None), each.exclude) for each in sets)
+        return bool(sets[0].folds) and one == two
+
+    def check_same_folds(self, name: str, other: str) -> None:
+        """Before a model of one set's fold is tested on that fold of the other."""
+        if (self.folds(name) or self.folds(other)) and not self.share_folds(name, other):
+            mend = "They may differ only in `disjoint`, `confound` and `spread`."
+            raise CsiError(f"{name} and {other} have different folds, so test works would be trained on. {mend}")
 
     def given(self, name: str) -> Split | None:
         """The split of the config or of the set's own list. SHS100K's is one of the paper's two, so it is not meant."""
@@ -77,17 +112,22 @@ class Splits:
         return self.usual(name) if dataset.split or (self._official[name] and dataset.kind != "shs100k") else None
 
     def has(self, name: str, split: Split) -> bool:
-        return split != "official" or self._official[name]
+        return split in self.folds(name) if is_fold(split) else split != "official" or self._official[name]
 
     def holdout(self, test: str, train: str | None, split: Split | None) -> Holdout:
         """A set's test part if it has one, else all of it. The set that is trained on has one under the run's split."""
         name, part = set_and_part(test, "test")
         self.check(name, "test")
         trained_on = name in (train, self.config.train)  # a scenario's own set may hold the works of the config's
+        trained_on = trained_on or bool(train and self.share_folds(name, train))
         has_parts = trained_on or self._official[name] or self.config.datasets[name].split
         mark = "-".join(filter(None, map(self.config.marks.get, (name, MATCHING, EXCERPTS))))
         if part == "all" or not (part or has_parts):
             return Holdout(name, WHOLE, mark)
-        follows_the_run = name == train or (trained_on and not self.given(name))
+        if trained_on and train and name != train:
+            self.check_same_folds(name, train)
+        follows_the_run = name == train or (trained_on and (is_fold(split) or not self.given(name)))
         chosen = split if split and follows_the_run and self.has(name, split) else self.usual(name)
+        if is_fold(chosen) and part == "val":
+            raise CsiError(f"test names {test}, but folds have no val part. Choose settings without `folds`.")
         return Holdout(name, Selection(chosen, cast(Part, part or "test")), mark)

@@ -14,7 +14,7 @@ from csi.planning.runs import added_to
 from csi.planning.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
 from csi.planning.splits import Holdout, Splits
 from csi.planning.variants import swept
-from csi.settings import Split
+from csi.settings import NamedSplit, Split
 
 
 def read_study(choice: StudyChoice, key: str) -> tuple[str, Study | SungStudy]:
@@ -29,7 +29,10 @@ def read_study(choice: StudyChoice, key: str) -> tuple[str, Study | SungStudy]:
             return path.stem, checked(SungStudy, document)
         if isinstance(rows := document.get("rows"), list):
             document["rows"] = [row | users_values(row) if isinstance(row, dict) else row for row in rows]
-        return path.stem, checked(Study, listed(document, "base"))
+        study = checked(Study, listed(document, "base", "probes"))
+    if choice.probes and study.kind != "probes":
+        raise CsiError(f"{key}.probes is for a study of that kind, and {choice.name} is one of {study.kind}.")
+    return path.stem, replace(study, probes=choice.probes or study.probes)
 
 
 def _named_models(config: Config, name: str, key: str) -> list[ModelChoice]:
@@ -74,26 +77,28 @@ def _splits_for(splits: Splits, scenario: Scenario, choice: StudyChoice, key: st
 
     A built-in study's `official` is left out for a set that has no such split.
     """
-    own = (scenario.split or "unseen",)
+    own: tuple[Split, ...] = (scenario.split or "unseen",)
     named = choice.split or (own if scenario.split and choice.is_file else ())
     if not (train := trained_in(splits.config, scenario)):
         return named or own
-    given = splits.given(train)
-    possible = tuple(split for split in named or ((given,) if given else own) if splits.has(train, split))
+    given = splits.folds(train) or tuple(filter(None, [splits.given(train)]))
+    possible = tuple(split for split in named or given or own if splits.has(train, split))
     if possible or not named:
         return possible
     if scenario.data == "main":
         raise CsiError(f"{key} asks for the split official, but {train} has no split of its own.")
-    return (splits.usual(train),)
+    return splits.trained_under(train)
 
 
 def study_scenarios(splits: Splits, study: Study, choice: StudyChoice, key: str) -> list[Scenario]:
     """Each with one split. Those that turn out equal become one."""
     found = []
     for scenario in study.scenarios:
-        if scenario.train:
-            splits.check(scenario.train, f"{key}: a scenario's train")
-        found += [replace(scenario, split=split) for split in _splits_for(splits, scenario, choice, key)]
+        for option in ("train", "against"):
+            if name := getattr(scenario, option):
+                splits.check(name, f"{key}: a scenario's {option}")
+        chosen = typing.cast(tuple[NamedSplit, ...], _splits_for(splits, scenario, choice, key))  # or folds
+        found += [replace(scenario, split=split) for split in chosen]
     return list(dict.fromkeys(found))
 
 

@@ -82,8 +82,14 @@ def local_entries(plan: Plan, name: str) -> list[Entry] | None:
 
 def usual_entries(plan: Plan, name: str) -> list[Entry]:
     size = plan.config.datasets[name].usual_size or 0
-    ten = [Entry(Track("", ""), dict.fromkeys(("official", "unseen", "seen"), part)) for part in USUAL_PARTS]
-    return list(islice(cycle(ten), 10 * round(size / 10)))
+    folds = plan.splits.folds(name)
+    usual = [
+        dict.fromkeys(("official", "unseen", "seen"), part)
+        | {each: "test" if each == own else "train" for each in folds}
+        for own in folds or [""]
+        for part in USUAL_PARTS
+    ]
+    return list(islice(cycle(Entry(Track("", ""), parts) for parts in usual), 10 * round(size / 10)))
 
 
 def _guessed(count: int, files: int, settings: Download) -> Iterable[Standing]:

@@ -11,10 +11,11 @@ from csi.planning import places
 from csi.planning.plan import Cell
 from csi.report.captions import TRUSTED_FROM, caption, model_label, model_notes
 from csi.report.columns import Column, change_columns, interval_column, mean_column, subtable
-from csi.report.frames import frame_of, read_frame, rows_of
+from csi.report.folds import pooled
+from csi.report.frames import frame_of, rows_of
 from csi.report.grids import Grid
 from csi.report.remarks import explanations
-from csi.report.results import HEALTH_COLUMNS, Results, by_test_set
+from csi.report.results import HEALTH_COLUMNS, Results, by_test_set, files_of, read_rows
 from csi.report.tables import Table
 from csi.storage.tables import Record
 
@@ -30,8 +31,7 @@ METHOD = (
 
 def value_records(results: Results, cell: Cell, column: str) -> list[Record]:
     """One for each value, the commonest first. Values that differ only in letter case or spacing are one."""
-    assert cell.holdout
-    seeds = [read_frame(places.queries(run, cell.holdout.name)) for run in cell.runs]
+    seeds = [read_rows(files_of(places.queries, run, cell)) for run in cell.runs]
     precisions, works = np.array([seed["ap"] for seed in seeds], float), seeds[0]["work"].to_numpy()
     texts = {entry.track.track: entry.track.texts.get(column, "") for entry in results.scored(cell)}
     values = np.array([" ".join(texts[track].casefold().split()) for track in seeds[0]["track"]])
@@ -67,7 +67,7 @@ def audit_subtable(title: str, column: str, frame: pd.DataFrame) -> Grid:
 def audit_table(results: Results) -> Table:
     plan, column = results.plan, (results.config.evaluation.audit or "").strip()
     cells: dict[tuple, Cell] = {}  # the first for each set of runs on each test set
-    for cell in plan.cells:
+    for cell in pooled(plan.config, plan.cells):
         if cell.runs:
             cells.setdefault((cell.runs, cell.split, cell.holdout), cell)
     records, shown = [], []

@@ -14,6 +14,7 @@ from csi.planning.finished import has_model
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.planning.variants import swept
+from csi.report.folds import PooledCell, every_run, folds_of
 from csi.storage.tables import Record
 from csi.training.lengths import keeps_its_crops, trained_as_fixed
 
@@ -43,9 +44,14 @@ def few_works(count: int) -> list[str]:
     return [f"Works with queries: only {count}, too few to trust the intervals or p."] if count < FEW_WORKS else []
 
 
+def is_own(plan: Plan, cell: Cell) -> bool:
+    """Whether it is one of the config's models."""
+    return folds_of(cell)[0] in plan.scores
+
+
 def model_label(plan: Plan, cell: Cell) -> str:
     """A study's label, such as "w/o KDM", with its base. The config's own models keep their names."""
-    return cell.model if cell in plan.scores or cell.title in cell.model else f"{cell.title}: {cell.model}"
+    return cell.model if is_own(plan, cell) or cell.title in cell.model else f"{cell.title}: {cell.model}"
 
 
 def trained_on(plan: Plan, cell: Cell) -> str | None:
@@ -60,7 +66,8 @@ def description(plan: Plan, cell: Cell) -> Record:
     if not run:
         words, synthetic = "", None
     elif run.train and run.trains:
-        words, synthetic = f"{dataset_label(plan.config, run.train)}, {run.split} split", run.synthetic
+        split = cell.split if isinstance(cell, PooledCell) else run.split
+        words, synthetic = f"{dataset_label(plan.config, run.train)}, {split} split", run.synthetic
     elif run.encoder == OUTSIDE:
         words, synthetic = "unknown", None
     elif run.release or run.init:
@@ -72,7 +79,7 @@ def description(plan: Plan, cell: Cell) -> Record:
         "encoder": cell.encoder,
         "model": cell.model,
         "base": cell.title,
-        "runs": " ".join(cell.runs),
+        "runs": " ".join(every_run(cell.runs, cell)),
         "train": trained_on(plan, cell),
         "train_synthetic": synthetic,
         "training": words,

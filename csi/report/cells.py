@@ -10,6 +10,7 @@ from csi.planning.plan import Cell, PlannedStudy
 from csi.planning.schema import Config
 from csi.report.captions import ONE_SEED, caption, dataset_label, description, few_works, model_notes
 from csi.report.columns import Best, Column, filled, subtable
+from csi.report.folds import every_run, pooled
 from csi.report.frames import frame_of, rows_of
 from csi.report.grids import Box, Grid
 from csi.report.remarks import NOT_FINISHED, explanations, failed, remarks
@@ -53,7 +54,7 @@ def cell_record(results: Results, planned: PlannedStudy, cell: Cell, measure: Me
     if reason:
         return record | description(results.plan, cell) | progress_of(cell)
     measured, seeds = measure(cell), len(cell.runs) if encoder_spec(cell.encoder).trainable else None
-    record |= measured | {"base_runs": " ".join(cell.base), "seeds": seeds}
+    record |= measured | {"base_runs": " ".join(every_run(cell.base, cell)), "seeds": seeds}
     if cell.base and not record["reason"] and failed(base := results.health(cell.base, cell)):
         record["base_failed"], marked = True, remarks(base | {"finished": True})
         notes.append(f'A comparison with the base, {cell.title}, says nothing, since that is marked "{marked}".')
@@ -136,7 +137,7 @@ def cell_summary(config: Config, frame: pd.DataFrame, numbers: list[Column], cha
 
 def cell_table(results: Results, planned: PlannedStudy, measure: Measure, layout: Layout, *notes: str) -> Table:
     header = [*LEADING, *layout.keys, *TRAILING]
-    records = (cell_record(results, planned, cell, measure) for cell in planned.cells)
+    records = (cell_record(results, planned, cell, measure) for cell in pooled(results.config, planned.cells))
     frame = frame_of(records, [*header, "cell", "scenario_train", "base_failed"])
     scenarios = frame.groupby(SCENARIO, sort=False, dropna=False)
     subtables = [scenario_subtable(results, within, layout.details) for _, within in scenarios]

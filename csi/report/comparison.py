@@ -19,12 +19,10 @@ PUBLISHED = (
 
 
 def retrieval(results: Results, cell: Cell) -> Record:
-    assert cell.holdout
-    holdout, record = cell.holdout.name, results.record(cell, *PER_QUERY)
-    own = results.samples(cell.runs, holdout)["map"]
+    record, own = results.record(cell, *PER_QUERY), results.samples(cell.runs, cell)["map"]
     notes = few_works(len(own.weights))
     if cell.base:
-        record |= keyed("gain", difference(own, results.samples(cell.base, holdout)["map"]))
+        record |= keyed("gain", difference(own, results.samples(cell.base, cell)["map"]))
         if (elsewhere := base_cell(results.plan, cell).train) != cell.train:
             notes.append(f"{cell.model}'s gain is from the same model trained on {elsewhere}.")
     if published := results.published(cell):

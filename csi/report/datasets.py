@@ -1,9 +1,10 @@
 """Tables about the data: coverage, leaks between parts, and titles shared with training."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from csi.channels.copies.recording_index import sound_of
+from csi.corpus.designs import cost_of
 from csi.corpus.leaks import Leak, leaks, read_leaked
 from csi.corpus.titles import title_overlap
 from csi.corpus.tracks import Entry, Track, read_catalogue, select
@@ -30,6 +31,13 @@ def few_of(names: Sequence[str]) -> str:
     return ", ".join(names) if len(names) <= 3 else f"{', '.join(names[:3])} and {len(names) - 3:,} more"
 
 
+def design_costs(plan: Plan) -> Iterator[str]:
+    for dataset in (name for name in plan.needs if plan.config.datasets[name].design_columns):
+        entries = list(read_catalogue(places.catalogue(dataset)))
+        for split in dict.fromkeys(each.split for each in plan.wanted(dataset) if each.part != "all"):
+            yield f"{dataset}: {cost_of(entries, plan.config.datasets[dataset].source, split)}"
+
+
 def coverage_table(plan: Plan) -> Table:
     records, counts = [], ("listed", "usable", "unavailable", "lost")
     for dataset in plan.needs:
@@ -45,7 +53,7 @@ def coverage_table(plan: Plan) -> Table:
     labels = [Column("Data set", "label"), Column("Split", "split"), Column("Part", "part")]
     numbers = [*(Column(name.title(), name, ",") for name in counts), Column("Coverage", "coverage", ".1%")]
     note = "Unavailable: a dead link, or not downloaded yet. Lost: a file that is missing, unreadable or silent."
-    return Table("Coverage", frame[columns], [subtable("", labels, numbers, frame, [note])])
+    return Table("Coverage", frame[columns], [subtable("", labels, numbers, frame, [note, *design_costs(plan)])])
 
 
 def copies_in(plan: Plan, holdout: Holdout) -> list[tuple[Track, Track]]:

@@ -11,6 +11,7 @@ from csi.models.encoders import OUTSIDE, encoder_spec
 from csi.planning import places
 from csi.report.captions import ONE_SEED, few_works, model_notes, tested_on
 from csi.report.columns import Column, change_columns, p_column, subtable
+from csi.report.folds import pooled
 from csi.report.frames import frame_of, read_frame, rows_of
 from csi.report.grids import Grid
 from csi.report.remarks import explanations, failed, remarks
@@ -32,7 +33,7 @@ ONE_RUN = "Another system's results count as one seed, so the luck of its traini
 
 
 def pair_record(results: Results, model: Record, against: Record) -> Record:
-    own, other = (results.samples(each["cell"].runs, each["cell"].holdout.name)["map"] for each in (model, against))
+    own, other = (results.samples(each["cell"].runs, each["cell"])["map"] for each in (model, against))
     record = {name: model[name] for name in ("model", "test", "synthetic", "map", "runs")}
     record |= {"against": against["model"], "against_map": against["map"], "against_runs": against["runs"]}
     record |= {"remarks": remarks(model), "against_remarks": remarks(against), "works": len(own.weights)}
@@ -76,7 +77,7 @@ def pairs_subtable(title: str, pairs: pd.DataFrame, models: list[Record]) -> Gri
 
 def differences_table(results: Results) -> Table:
     plan, records, shown = results.plan, [], []
-    for cells, scores in by_test_set(plan.scores, lambda cell: cell.test):
+    for cells, scores in by_test_set(pooled(plan.config, plan.scores), lambda cell: cell.test):
         if len(cells) > 1:
             models = [results.record(cell, "map") for cell in cells]
             pairs = [pair_record(results, later, first) for first, later in itertools.combinations(models, 2)]

@@ -15,9 +15,10 @@ from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report import captions, figures
 from csi.report.columns import Column, interval_column, mean_column, subtable
-from csi.report.frames import frame_of, read_frame
+from csi.report.folds import folds_of, pooled
+from csi.report.frames import frame_of
 from csi.report.remarks import NOT_FINISHED, explanations, who_is_marked
-from csi.report.results import HEALTH_COLUMNS, PER_QUERY, Results, by_test_set, samples_of
+from csi.report.results import HEALTH_COLUMNS, PER_QUERY, Results, by_test_set, files_of, read_rows, samples_of
 from csi.report.scores import CHANCE, MAP, MR1, P10
 from csi.report.tables import Table, write_table
 from csi.storage.tables import Record
@@ -45,11 +46,10 @@ ACROSS, HEIGHT = 2, 2.7  # panels; inches
 
 def length_records(results: Results, cell: Cell) -> list[Record]:
     """One for each length, then that of whole tracks, whose `seconds` is None."""
-    assert cell.holdout
     whole: Record = results.record(cell, *PER_QUERY) | {"seconds": None}
     records = []
-    if cell in results.plan.excerpt_cells:
-        seeds = [read_frame(places.excerpts(run, cell.holdout.name)) for run in cell.runs]
+    if folds_of(cell)[0] in results.plan.excerpt_cells:
+        seeds = [read_rows(files_of(places.excerpts, run, cell)) for run in cell.runs]
         for seconds in seeds[0]["seconds"].unique():
             record = whole | {"seconds": float(seconds)}
             for metric, sample in samples_of([seed[seed["seconds"] == seconds] for seed in seeds]).items():
@@ -107,7 +107,7 @@ def draw_curve(plan: Plan, panels: dict[str, list[Record]], notes: list[str]) ->
 
 def save_excerpts(results: Results, folder: Path) -> None:
     plan, panels, shown = results.plan, {}, []
-    for cells, scores in by_test_set(plan.scores, lambda cell: cell.test):
+    for cells, scores in by_test_set(pooled(plan.config, plan.scores), lambda cell: cell.test):
         rows = [record for cell in cells for record in length_records(results, cell)]
         notes = explanations(rows) + captions.few_works(scores["query_works"])
         title = captions.caption(plan, cells, scores)

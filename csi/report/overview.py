@@ -17,6 +17,7 @@ from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
 from csi.report import figures
 from csi.report.captions import holdout_label, model_label, reconstructions
+from csi.report.folds import pooled
 from csi.report.remarks import failed, who_is_marked
 from csi.report.results import HEALTH_COLUMNS, Results, read_scores
 from csi.report.scores import base_cell
@@ -39,9 +40,11 @@ def scenario(cell: Cell) -> tuple:
 def labelled_cells(results: Results) -> list[Cell]:
     """The config's models, then once each those that only studies have, under names that differ within a panel."""
     plan = results.plan
-    cells = list(plan.scores)
+    cells = pooled(plan.config, plan.scores)
     for name, planned in plan.studies.items():
-        for cell in (each for each in planned.cells if not results.shortfalls(planned.study, each)[0]):
+        for cell in (
+            each for each in pooled(plan.config, planned.cells) if not results.shortfalls(planned.study, each)[0]
+        ):
             for each in [base_cell(plan, cell), cell] if cell.base else [cell]:
                 beside = [one for one in cells if (scenario(one), one.holdout) == (scenario(each), each.holdout)]
                 if all(one.runs != each.runs for one in beside):
@@ -57,7 +60,7 @@ def point(results: Results, cell: Cell) -> Record:
 
 def chart_points(results: Results) -> tuple[list[Record], list[str]]:
     """With the notes that they need."""
-    cells, own, notes = labelled_cells(results), results.plan.scores, []
+    cells, own, notes = labelled_cells(results), pooled(results.config, results.plan.scores), []
     if own and cells != own and len({(scenario(cell), cell.model) for cell in cells}) > MOST_ROWS:
         cells, notes = own, ["The studies' models are too many to draw. Their tables have them."]
     cells = [cell for cell in cells if "problem" not in read_scores(cell.runs[0], cell)]

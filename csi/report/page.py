@@ -27,6 +27,7 @@ from csi.storage.addresses import without_password
 from csi.storage.atomic import write_text
 
 SAY_NOTHING: dict[str, Any] = {"chroma": False, "base": [], "encoders": [], "query_seconds": [], "split": []}
+SAY_NOTHING |= {"disjoint": [], "probes": []}
 
 
 def public(value: Any, verbatim: bool = False) -> Any:

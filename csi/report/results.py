@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,14 @@ from csi.corpus.splits import seen_shortfall
 from csi.corpus.tracks import Entry, grouped, read_catalogue
 from csi.errors import Damaged
 from csi.metrics.chance import beats_chance
-from csi.metrics.intervals import Sample, by_work, estimate, keyed
+from csi.metrics.intervals import Estimate, Sample, by_work, estimate, keyed
 from csi.models.encoders import encoder_spec
 from csi.objectives import clusters_needed
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Study
 from csi.report.captions import description
+from csi.report.folds import every_run, fold_runs, folds_of, pooled_scores, share_tracks
 from csi.report.frames import read_frame
 from csi.report.unfinished import progress_of
 from csi.settings import Selection
@@ -33,9 +35,18 @@ FITTED_BELOW = 0.5  # of the task loss of guessing
 PER_QUERY = {"map": "ap", "p10": "p10", "mr1": "first_rank"}  # in the order of a study's published figures
 
 
+def files_of(place: Callable[..., Path], run: str, cell: Cell) -> tuple[Path, ...]:
+    """A run's file on a cell's test set, for each fold."""
+    return tuple(place(name, fold.holdout.name) for name, fold in fold_runs(run, cell) if fold.holdout)
+
+
 def read_scores(run: str, cell: Cell) -> Record:
-    assert cell.holdout
-    return json.loads(places.scores(run, cell.holdout.name).read_bytes())
+    files = files_of(places.scores, run, cell)
+    return pooled_scores([json.loads(file.read_bytes()) for file in files], share_tracks(cell))
+
+
+def read_rows(files: Iterable[Path]) -> pd.DataFrame:
+    return pd.concat(map(read_frame, files), ignore_index=True)
 
 
 def by_test_set(cells: Iterable[Cell], key: Callable[[Cell], Hashable]) -> Iterator[tuple[list[Cell], Record]]:
@@ -67,9 +78,8 @@ def samples_of(seeds: list[pd.DataFrame]) -> dict[str, Sample]:
     return {key: by_work(np.array([seed[name] for seed in seeds], float), works) for key, name in PER_QUERY.items()}
 
 
-def query_samples(runs: tuple[str, ...], holdout: str) -> dict[str, Sample]:
-    """Each metric of some runs on one test set."""
-    return samples_of([read_frame(places.queries(run, holdout)) for run in runs])
+def query_files(runs: tuple[str, ...], cell: Cell) -> tuple[tuple[Path, ...], ...]:
+    return tuple(files_of(places.queries, run, cell) for run in runs)
 
 
 class Results:
@@ -78,9 +88,16 @@ class Results:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.config = plan, plan.config
         self.entries = cache(lambda dataset: list(read_catalogue(places.catalogue(dataset))))
-        self.samples = cache(query_samples)
-        self.estimate = cache(lambda runs, holdout, metric: estimate(self.samples(runs, holdout)[metric]))
+        self._samples = cache(lambda seeds: samples_of(list(map(read_rows, seeds))))
+        self._estimate = cache(lambda seeds, metric: estimate(self._samples(seeds)[metric]))
         self.seen_split = cache(self._seen_split)
+
+    def samples(self, runs: tuple[str, ...], cell: Cell) -> dict[str, Sample]:
+        """Each metric of a cell's runs, or of its base's."""
+        return self._samples(query_files(runs, cell))
+
+    def estimate(self, runs: tuple[str, ...], cell: Cell, metric: str) -> Estimate:
+        return self._estimate(query_files(runs, cell), metric)
 
     def health(self, runs: tuple[str, ...], cell: Cell) -> Record:
         """Of some runs on a cell's test set. One bad seed marks them all, but only their mean must beat chance."""
@@ -88,13 +105,14 @@ class Results:
         scores = [read_scores(run, cell) for run in runs]
         chance, works = scores[0]["chance"], scores[0]["query_works"]
         collapsed = [each["collapsed"] for each in scores]
-        fits = [fit for run in runs if (fit := fitted(self.plan, run)) is not None]
+        by_seed = ([fitted(self.plan, name) for name in every_run([run], cell)] for run in runs)
+        fits = [all(each) for each in by_seed if None not in each]
         return {
             "seeds": len(runs),
             "chance": chance,
             "collapsed": any(collapsed),
             "collapsed_seeds": collapsed.count(True),
-            "beats_chance": beats_chance(self.estimate(runs, cell.holdout.name, "map"), chance, works),
+            "beats_chance": beats_chance(self.estimate(runs, cell, "map"), chance, works),
             "query_works": works,
             "fitted": all(fits) if fits else None,
             "unfitted_seeds": fits.count(False) if fits else None,
@@ -106,7 +124,7 @@ class Results:
         scores = read_scores(cell.runs[0], cell)
         record = description(self.plan, cell) | {name: scores[name] for name in SIZES} | self.health(cell.runs, cell)
         for metric in metrics:
-            record |= keyed(metric, self.estimate(cell.runs, cell.holdout.name, metric))
+            record |= keyed(metric, self.estimate(cell.runs, cell, metric))
         return record
 
     def is_papers(self, dataset: str) -> bool:
@@ -125,9 +143,8 @@ class Results:
     def scored(self, cell: Cell) -> list[Entry]:
         """The tracks of a cell's embeddings, in their order."""
         assert cell.holdout
-        return [
-            entry for entry in self.entries(cell.holdout.dataset) if entry.key and entry.within(cell.holdout.selection)
-        ]
+        parts = [fold.holdout.selection for fold in folds_of(cell) if fold.holdout]
+        return [entry for entry in self.entries(cell.holdout.dataset) if entry.key and entry.within(*parts)]
 
     def unseen(self, cell: Cell) -> dict[int, Entry]:
         """Those of them whose work is not in the train part, by row."""
@@ -147,7 +164,7 @@ class Results:
     def _seen_split(self, dataset: str) -> tuple[str, str]:
         """Why a set's `seen` split can have no numbers, and a note if it falls short. Either may be empty."""
         entries = self.entries(dataset)
-        had = Counter((entry.track.work, entry.parts["seen"]) for entry in entries if not entry.problem)
+        had = Counter((entry.track.work, entry.parts.get("seen")) for entry in entries if not entry.problem)
         if any(part == "test" and count > 1 and had[work, "train"] for (work, part), count in had.items()):
             return "", seen_shortfall(entries)
         needs = "a work needs audio of three versions, to give one to train and keep two in test"

@@ -14,6 +14,7 @@ from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.report.captions import caption, description, model_label, model_notes
 from csi.report.columns import Column, interval_column, subtable
+from csi.report.folds import PooledCell, pool
 from csi.report.frames import frame_of, rows_of
 from csi.report.grids import Grid
 from csi.report.remarks import explanations, marks
@@ -45,6 +46,8 @@ INTERVAL = "95%: the MAP's interval, from resampling works. Chance: the MAP of a
 
 def base_cell(plan: Plan, cell: Cell) -> Cell:
     """The base that a study's cell is compared with. It may have been trained on another set."""
+    if isinstance(cell, PooledCell):
+        return pool([base_cell(plan, fold) for fold in cell.folds])
     base = replace(cell, model=cell.title, runs=cell.base, base=())
     run = plan.runs[cell.base[0]]
     return replace(base, train=run.train, split=run.split) if run.train else base

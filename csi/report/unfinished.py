@@ -8,6 +8,7 @@ from pathlib import Path
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.transcribers import Seeds, SingingPlan, SungCell
+from csi.report.folds import PooledCell
 from csi.report.remarks import NOT_FINISHED
 from csi.storage.tables import Record
 
@@ -31,6 +32,8 @@ class UnfinishedSungCell(SungCell):
 
 
 def progress_of(cell: Cell | SungCell) -> Record:
+    if isinstance(cell, PooledCell):
+        return min(map(progress_of, cell.folds), key=lambda progress: progress["finished"])
     if isinstance(cell, UnfinishedCell | UnfinishedSungCell):
         return {"finished": False, "planned_seeds": cell.planned_seeds}
     return {"finished": True}
@@ -87,7 +90,8 @@ def plan_so_far(plan: Plan, done: Container[Path], with_excerpts: bool = False) 
         for cell in plan.scores
     ]
     part.scores = [cell for cell in own if cell.runs]
-    part.omitted = plan.omitted + [f"{cell.model} on {cell.test} is {NOT_FINISHED}." for cell in own if not cell.runs]
+    waiting = dict.fromkeys(f"{cell.model} on {cell.test} is {NOT_FINISHED}." for cell in own if not cell.runs)
+    part.omitted = [*plan.omitted, *waiting]
     part.studies = {
         name: replace(planned, cells=[cell_so_far(cell, done) for cell in planned.cells])
         for name, planned in plan.studies.items()

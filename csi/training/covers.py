@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from csi.corpus.labels import read_labels
 from csi.corpus.leaks import without_leaked
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
@@ -16,7 +17,7 @@ from csi.models.devices import choose_device, device_name, enough_memory
 from csi.models.encoders import MODEL_FILE
 from csi.models.files import load_weights, read_model, save_model
 from csi.models.model import Model
-from csi.objectives import changed_settings, clusters_needed, normalisation_of, settings_of, task_of
+from csi.objectives import changed_settings, clusters_needed, labels_needed, normalisation_of, settings_of, task_of
 from csi.settings import Run, Selection
 from csi.training.clips import fitted_to_clips
 from csi.training.cover_task import CoverTask
@@ -91,7 +92,7 @@ def train(
         assert catalogue and features
         parts, chosen = usable_parts(run, catalogue, left_out, folder), choose_device(device)
         run = fitted_to_clips(model, parts[0], features, folder)
-        listed = [[(entry.track.work, entry.key, entry.track.role) for entry in part] for part in parts]
+        listed: list[Any] = [[(entry.track.work, entry.key, entry.track.role) for entry in part] for part in parts]
         with enough_memory(f"Lower training.batch_size, now {run.training.batch_size}."):
             data: Recordings | Performances
             if run.training.input == "notes":
@@ -99,6 +100,7 @@ def train(
             else:
                 data = Recordings(model, *parts, features, clusters, chosen)
                 labels = data.labels["cluster"].tolist() if clusters_needed(run) else None
+                listed += [read_labels([e.track for e in parts[0]], label).values for label in labels_needed(run)]
             task = CoverTask(model, data, chosen)
             progress = fit(task, run.training.epochs, chosen, folder, (changed_settings(run), listed, labels, VERSIONS))
         if inherited:

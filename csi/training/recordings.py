@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from csi.channels.vectors import embed_shards
+from csi.corpus.splits import is_fold
 from csi.corpus.tracks import Entry, Track
 from csi.errors import CsiError
 from csi.features.clusters import read_clusters
@@ -18,9 +19,10 @@ from csi.metrics.ranking import relevant_rows
 from csi.models.devices import send
 from csi.models.model import Model
 from csi.models.named import stated
-from csi.objectives import settings_of
+from csi.objectives import factor_key, labels_needed, settings_of
 from csi.objectives.objective import Batch, Sizes
 from csi.training.crops import Cropper, looped
+from csi.training.labels import label_vectors
 from csi.training.pitch import SUMMARY_SIZE, f0_summary
 from csi.training.sampling import Sampler
 from csi.training.vitals import Validation, validated
@@ -68,6 +70,9 @@ class Recordings:
                 timbre = torch.from_numpy(np.stack([store.read(key, "timbre") for key in self.keys]))
             mean, spread = moments(timbre)
             self.labels["timbre"] = ((timbre - mean) / spread).to(device)
+        for label in labels_needed(run):
+            vectors = label_vectors([entry.track for entry in entries], label)
+            factors[factor_key(label)], self.labels[factor_key(label)] = vectors.shape[1], vectors.to(device)
         if wanted.timbre_clusters and clusters:
             fitted = read_clusters(clusters)
             if not fitted.labels.keys() >= set(self.keys):
@@ -81,7 +86,7 @@ class Recordings:
         self.steps = self.sampler.steps
         self.held_out = [entry.key for entry in validation]
         self.truth = [entry.track.work for entry in validation], [entry.track.role for entry in validation]
-        if not relevant_rows(*self.truth):
+        if not is_fold(run.split) and not relevant_rows(*self.truth):
             log.warning("No work in the validation part has two versions, so the last epoch is kept.")
             self.held_out = []
 

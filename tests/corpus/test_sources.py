@@ -200,3 +200,19 @@ def test_fingerprints_follow_the_list_and_the_audio_but_not_a_move(tmp_path, mon
 def test_planning_imports_no_heavy_library():
     code = "import sys, csi.corpus.downloading.download; print({'av', 'yt_dlp', 'tqdm', 'filelock'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_discogs_vi_takes_performers_from_the_full_metadata():
+    light = {
+        f"main/light.json.{part}": {part: [{"version_id": part, "youtube_id": ""}]} for part in ("train", "val", "test")
+    }
+    credits = {"train": (["B", "A"], ["Various"]), "val": ([], ["C"])}
+    versions = [
+        {"version_id": name, "tracks": [{"track_artist_names": own, "release_artist_names": of_release}]}
+        for name, (own, of_release) in credits.items()
+    ]
+    files = light | {"main/Discogs-VI-YT-20240701.jsonl": {"versions": versions}}
+    folder = tree("d", {name: json.dumps(content) for name, content in files.items()})
+    for path in (folder, folder, Path(shutil.make_archive("main", "zip", folder))):
+        found = listed(Source("discogs-vi", path)).values()
+        assert [track.columns.get("performer") for track in found] == ["A & B", "C", None]

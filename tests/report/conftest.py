@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import yaml
 
+from csi.corpus.designs import with_design
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Entry, Track, select, write_catalogue
 from csi.evaluation.excerpts import COLUMNS as EXCERPT_COLUMNS
@@ -51,6 +52,11 @@ class Made:
         if self.config.datasets[dataset].kind == "shs100k":  # it has a split of its own
             own = ["train"] * 8 + ["val", "test"]
             tracks = [replace(track, split=own[number // versions % 10]) for number, track in enumerate(tracks)]
+        if self.config.datasets[dataset].kind == "manifest":
+            for track, key in zip(tracks, KEYS, strict=False):
+                register, timbre = factors(key)
+                track.columns.update(singer=track.track.partition("/")[2], sex="FM"[timbre], age=f"{40 + register:.2f}")
+        tracks = with_design(tracks, self.config.datasets[dataset].source)
         entries = [
             Entry(track, part, problem="gone") if dead(track) else Entry(track, part, key)
             for track, part, key in zip(tracks, parts(tracks), KEYS, strict=False)

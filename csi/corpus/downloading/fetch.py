@@ -69,7 +69,7 @@ def fetch(url: str, target: Path) -> Path:
     return target
 
 
-def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
+def archive_members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
     """The regular files of a zip or tar archive. Links and devices are left out."""
     if zipfile.is_zipfile(archive) and not tarfile.is_tarfile(archive):
         with zipfile.ZipFile(archive) as zipped:
@@ -98,7 +98,7 @@ def unpack_archive(archive: Path, folder: Path, endings: tuple[str, ...] = ("",)
         shutil.rmtree(partial, ignore_errors=True)  # left by a killed run
         partial.mkdir()
         try:
-            for name, stream in _members(archive):
+            for name, stream in archive_members(archive):
                 inside = PurePosixPath(name.replace("\\", "/"))
                 if inside.is_absolute() or ".." in inside.parts:
                     raise CsiError(f"{archive} holds {name!r}, which would land outside its folder. Use another copy.")

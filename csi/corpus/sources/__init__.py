@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from csi.audio import EXTENSIONS
 from csi.corpus.clips import SungSource
+from csi.corpus.designs import with_design
 from csi.corpus.downloading.audio_files import VIDEOS
 from csi.corpus.downloading.ledger import read_ledger
 from csi.corpus.downloading.videos import without_secrets
@@ -46,6 +47,7 @@ class Kind:
     lists: bool = False  # the module has list_files(path)
     extensions: tuple[str, ...] = ()  # the files under `path` that are its tracks
     chroma: bool = False  # it has only chroma, stored in place of the CQT
+    columns: tuple[str, ...] = ("title",)  # that its tracks may have; a manifest has its own
 
     # Of singing
     hours: float = 0  # of audio, roughly, for estimates
@@ -67,24 +69,45 @@ class Kind:
 _COVERS, _SINGING = f"{__name__}.covers", f"{__name__}.singing"
 _AUDIO = tuple(EXTENSIONS)
 _MIDI = (".mid", ".midi", ".kar")
-_PLAYED = ("works", "versions", "seconds", "recast")
+_DESIGN = ("folds", "disjoint", "confound", "spread")
+_PLAYED = ("works", "versions", "seconds", "recast", "folds")
+_CREDITS = ("title", "performer")
 _RECORDED = ("path", "separate", "groups", "simulate", "limit")
 _SUNG = ("clips", "groups", "simulate", "limit")
 _list_of_videos = partial(
-    Kind, accepts=("path", "url", "audio", "works"), fetches=True, videos=True, official="always", lists=True
+    Kind,
+    accepts=("path", "url", "audio", "works", *_DESIGN),
+    fetches=True,
+    videos=True,
+    official="always",
+    lists=True,
+    columns=_CREDITS,
 )
 _stored_features = partial(Kind, features=("cqt",), lists=True)
 
 KINDS = {
     "covers": {
-        "folder": Kind(f"{_COVERS}.folder", ("path",), extensions=_AUDIO),
-        "manifest": Kind(f"{_COVERS}.manifest", ("path", "audio"), official="depends"),
-        "covers80": Kind(f"{_COVERS}.covers80", ("path", "url"), fetches=True, size=160, lists=True, extensions=_AUDIO),
+        "folder": Kind(f"{_COVERS}.folder", ("path", *_DESIGN), extensions=_AUDIO, columns=("title", "artist")),
+        "manifest": Kind(f"{_COVERS}.manifest", ("path", "audio", *_DESIGN), official="depends"),
+        "covers80": Kind(
+            f"{_COVERS}.covers80",
+            ("path", "url", *_DESIGN),
+            fetches=True,
+            size=160,
+            lists=True,
+            extensions=_AUDIO,
+            columns=_CREDITS,
+        ),
         "shs100k": _list_of_videos(f"{_COVERS}.shs100k", size=108_500, versions=11),
         "discogs-vi": _list_of_videos(f"{_COVERS}.discogs_vi", size=493_000, versions=5),
-        "npy": _stored_features(f"{_COVERS}.npy", ("path",), official="depends", extensions=(".npy",)),
+        "npy": _stored_features(f"{_COVERS}.npy", ("path", "folds"), official="depends", extensions=(".npy",)),
         "da-tacos": _stored_features(
-            f"{_COVERS}.da_tacos", ("path", "feature"), size=15_000, extensions=(".h5",), chroma=True
+            f"{_COVERS}.da_tacos",
+            ("path", "feature", *_DESIGN),
+            size=15_000,
+            extensions=(".h5",),
+            chroma=True,
+            columns=(*_CREDITS, "work_title", "work_artist", "year", "instrumental"),
         ),
         "demo": Kind(f"{_COVERS}.demo", _PLAYED, rendered=True, size=320),
         "midi": Kind(
@@ -154,7 +177,7 @@ def list_tracks(source: Source, cache: Path, exclude: list[Path], output: Path, 
     if not kept:
         raise CsiError(f"{where} lists no tracks{' that `exclude` leaves in' if exclude else ''}. Check its settings.")
     refuse_repeats((track.track for track in kept), f"{where} lists the track")
-    write_manifest(output, with_casts(kept, source.recast) if source.recast else kept)
+    write_manifest(output, with_design(with_casts(kept, source.recast) if source.recast else kept, source))
 
 
 def content(file: Path) -> str:
@@ -181,6 +204,13 @@ def has_official(source: Source) -> bool:
     if kind.official == "depends":
         return bool(kind.function("has_official")(source.path))
     return kind.official == "always"
+
+
+def columns_of(source: Source) -> list[str]:
+    """Those that can serve as labels."""
+    if source.kind == "manifest" and source.path:
+        return ["work", *outline(source.path).columns]
+    return ["work", *kind_of(source).columns]
 
 
 def needs_fetch(source: Source | SungSource) -> bool:

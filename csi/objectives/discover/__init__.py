@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from csi.corpus.labels import tidy_label
 from csi.objectives import ObjectiveSettings
-from csi.settings import Factor, Normalisation, number
+from csi.settings import AUDIO_FACTORS, Factor, Normalisation, number
 
 Distance = Literal["euclidean", "manhattan", "cosine"]
 
@@ -13,7 +14,7 @@ Distance = Literal["euclidean", "manhattan", "cosine"]
 class Settings(ObjectiveSettings):
     """docs/reference/discover.md ties each setting to its equation."""
 
-    factors: tuple[Factor, ...] = ("f0", "timbre")  # none turns KDM off
+    factors: tuple[Factor, ...] = ("f0", "timbre")  # or columns of the manifest; none turns KDM off
     tradeoff: bool = True
     clusters: int = number(100, least=2)
     information_weight: float = number(0.05, least=0)
@@ -26,15 +27,20 @@ class Settings(ObjectiveSettings):
     transition_weight: float = number(1.0, least=0)
     warm_up: float = number(0.0, least=0, most=1)  # the share of training in which the added terms grow
     reading: Literal["balanced", "literal"] = "balanced"  # of the scales
+    estimator: Literal["auto", "network", "linear"] = "auto"  # auto: the paper's network, but linear for labels
     given_work: bool = False  # KDM looks at I(x; z | work), not I(x; z)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "factors", tuple(sorted(set(self.factors))))
+        object.__setattr__(self, "factors", tuple(sorted(set(map(tidy_label, self.factors)))))
 
     @property
     def timbre_clusters(self) -> int | None:
-        return self.clusters if self.tradeoff and "timbre" in self.factors else None
+        return self.clusters if self.tradeoff and "timbre" in self.factors and self.has_network("timbre") else None
+
+    def has_network(self, factor: Factor) -> bool:
+        """Whether q(z | x) is learnt."""
+        return self.estimator == "network" or (self.estimator == "auto" and factor in AUDIO_FACTORS)
 
     @property
     def normalisation(self) -> Normalisation:
@@ -49,7 +55,7 @@ class Settings(ObjectiveSettings):
         if not self.gadm:
             unused += ["distance", "mask_ratio", "alignment_weight", "transition_weight"]
         if not self.factors:
-            unused += ["tradeoff", "information_weight", "knowledge", "given_work"]
+            unused += ["tradeoff", "information_weight", "knowledge", "estimator", "given_work"]
         if not (self.gadm or self.factors):
             unused.append("warm_up")
         if "f0" not in self.factors:

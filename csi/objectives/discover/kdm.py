@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from csi.objectives.objective import partners, perceptron
 
@@ -59,3 +60,15 @@ def fuse(embedding: Tensor, knowledge: Tensor, gate: nn.Module) -> Tensor:
     """e*: a mix of the embedding and q(z), by one learnt share for each row (Eq. 7 and 8)."""
     share = torch.sigmoid(gate(torch.cat([embedding, knowledge], -1)))
     return share * embedding + (1 - share) * knowledge
+
+
+def linear_bound(embedding: Tensor, factor: Tensor, works: Tensor) -> Tensor:
+    """Eq. 3 for a linear q(z | x) of unit variance, which each row takes from the batch's rows of other works.
+
+    It comes to the slope of two rows' likeness in the factor on their cosine, and is zero on average for a factor that
+    the embedding does not hold. There is no network to train, so none can lag behind the encoder, or learn the labels
+    of a small set by heart.
+    """
+    unit, others = normalize(embedding, dim=1), works[:, None] != works
+    cosines = (unit @ unit.T) * others
+    return (cosines * (factor @ factor.T)).sum() / cosines.detach().square().sum().clamp_min(1)

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
-from csi.objectives import settings_of, task_of
+from csi.objectives import factor_key, settings_of, task_of
 from csi.objectives.discover import Settings, gadm, kdm
 from csi.objectives.objective import Batch, Losses, Objective, Sizes, build_objective, perceptron
 from csi.settings import Run
@@ -33,7 +33,8 @@ class DisCover(Objective):
     def __init__(self, run: Run, sizes: Sizes) -> None:
         super().__init__(run, sizes)
         settings: Settings = settings_of(run)
-        self.settings = settings
+        self.settings, self.factors = settings, list(map(factor_key, settings.factors))
+        self.with_network = [factor_key(factor) for factor in settings.factors if settings.has_network(factor)]
         self.heads["task"] = task = build_objective(task_of(run), sizes)
         self.versions = max(task.versions, 2 if settings.gadm or settings.given_work else 1)
         self.reads, self.decoupled = task.reads, task.decoupled
@@ -47,7 +48,8 @@ class DisCover(Objective):
         self.strength = nn.Buffer(torch.ones(()), persistent=False)  # a tensor, so that a CUDA graph sees it change
         size = sizes.embedding
         for name, raw in sizes.factors.items():
-            self.critics[name] = kdm.Estimator(size, size if self.learned else raw)
+            if name in self.with_network:
+                self.critics[name] = kdm.Estimator(size, size if self.learned else raw)
             if self.learned:  # q(z), on the scale of the embedding
                 self.heads[name] = perceptron(raw, size).append(nn.LayerNorm(size, elementwise_affine=False))
         if settings.tradeoff and "f0" in sizes.factors:
@@ -66,18 +68,21 @@ class DisCover(Objective):
         if warm_up := self.settings.warm_up:
             self.strength.fill_(min(1, max(0, 2 * done / warm_up - 1)))
 
-    def estimate(self, name: str, embedding: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The mean and log-variance of q(z | x), and z as a constant. Given the work, they are taken within it."""
+    def observed(self, name: str, embedding: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """x, and z as a constant. Given the work, they are taken within it."""
         factor = self.heads[name](batch[name]).detach() if self.learned else batch[name]
         if self.settings.given_work:
-            embedding, factor = kdm.within_work(embedding), kdm.within_work(factor)
-        mean, log_variance = self.critics[name](embedding)
-        return mean, log_variance, factor
+            return kdm.within_work(embedding), kdm.within_work(factor)
+        return embedding, factor
 
     def information(self, name: str, embedding: Tensor, batch: Batch) -> Tensor:
         """Eq. 3 or 4."""
-        mean, log_variance, factor = self.estimate(name, embedding, batch)
-        bound = kdm.information_bound(mean, log_variance, factor)
+        embedding, factor = self.observed(name, embedding, batch)
+        if name in self.with_network:
+            mean, log_variance = self.critics[name](embedding)
+            bound = kdm.information_bound(mean, log_variance, factor)
+        else:
+            bound = kdm.linear_bound(embedding, factor, batch["work"])
         return INFORMATION_SCALE * bound / factor.shape[1] if self.balanced else bound
 
     def transition(self, masked: Tensor) -> Tensor:
@@ -111,7 +116,7 @@ class DisCover(Objective):
         if settings.gadm:
             masked = masked * self.for_segments(gadm.pair_masks(embedding, settings.distance, settings.mask_ratio))
         terms = self.task_losses(masked, batch)
-        for name in settings.factors:
+        for name in self.factors:
             bound = self.information(name, embedding, batch)
             terms[f"information_{name}"] = self.strength * settings.information_weight * bound
         if "cluster" in self.heads:  # Eq. 9 shapes q(z)
@@ -126,8 +131,9 @@ class DisCover(Objective):
     def critic_losses(self, embedding: Tensor, batch: Batch) -> Losses:
         embedding = self.of_crops(embedding.detach())
         terms = {}
-        for name in self.settings.factors:
-            mean, log_variance, factor = self.estimate(name, embedding, batch)
+        for name in self.with_network:
+            seen, factor = self.observed(name, embedding, batch)
+            mean, log_variance = self.critics[name](seen)
             terms[f"estimator_{name}"] = kdm.estimator_loss(mean, log_variance, factor)
             if name == "timbre" and "cluster" in self.critics:  # Eq. 9 supervises the estimator
                 of_work = batch["timbre"] - factor  # zero unless the work is given

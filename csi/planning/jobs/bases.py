@@ -8,6 +8,7 @@ import json
 from functools import lru_cache
 from pathlib import Path
 
+from csi.corpus.labels import categories, column_of
 from csi.corpus.leaks import left_out_before, read_leaked
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import Damaged
@@ -39,6 +40,11 @@ def _digest(catalogue: Version, selection: Selection) -> str:
 
 
 @lru_cache(256)
+def _label_digest(catalogue: Version, selection: Selection, column: str) -> str:
+    return stable_hash(categories([entry.track for entry in _entries(catalogue) if entry.within(selection)], column))
+
+
+@lru_cache(256)
 def _sung_digest(catalogue: Version, part: str) -> str:
     clips = read_sung_catalogue(catalogue[0]).within(part)
     return stable_hash([(clip.clip, clip.singer, clip.group, clip.key, clip.mixed) for clip in clips])
@@ -52,6 +58,10 @@ def _leaked(leaks: Version, split: str | None) -> frozenset[str]:
 def tracks_of(catalogue: Path, *selections: Selection) -> Basis:
     version = _version(catalogue)
     return {f"{catalogue.parent.name} {each.split} {each.part}: {_digest(version, each)}" for each in selections}
+
+
+def labels_of(catalogue: Path, selection: Selection, *labels: str) -> Basis:
+    return {f"{label}: {_label_digest(_version(catalogue), selection, column_of(label))}" for label in labels}
 
 
 def clips_of(catalogue: Path, *parts: str) -> Basis:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from csi.corpus.leaks import StoredSet
 from csi.features.layout import family
-from csi.objectives import clusters_needed
+from csi.objectives import clusters_needed, labels_needed
 from csi.planning import costs, places
 from csi.planning.jobs import estimates
-from csi.planning.jobs.bases import clips_of, leaks_in, tracks_of
+from csi.planning.jobs.bases import clips_of, labels_of, leaks_in, tracks_of
 from csi.planning.jobs.estimates import Need, audio_seconds, reading, track_count
 from csi.planning.jobs.job import SOONER, Basis, Job, at, step
 from csi.planning.jobs.sets import cover_set
@@ -19,8 +19,9 @@ from csi.settings import Run, Selection, Split
 from csi.singing.settings import is_fetched
 
 
-def _trained_tracks(catalogue: Path, split: Split) -> Basis:
-    return tracks_of(catalogue, Selection(split, "train"), Selection(split, "val"))
+def _trained_tracks(catalogue: Path, split: Split, *labels: str) -> Basis:
+    trained = Selection(split, "train")
+    return tracks_of(catalogue, trained, Selection(split, "val")) | labels_of(catalogue, trained, *labels)
 
 
 @step("csi.evaluation.leaks:find_leaks", at(places.leaks))
@@ -118,7 +119,7 @@ def train(plan: Plan, run: str) -> Job:
     return Job(
         dict(run=settings, folder=places.run(run), **data, device=settings.training.device, threads=1),
         awaited=sorted(filter(None, {catalogue, own_clusters, *others})) if catalogue else to_try,
-        basis=partial(_trained_tracks, catalogue, split) if catalogue and split else set,
+        basis=partial(_trained_tracks, catalogue, split, *labels_needed(settings)) if catalogue and split else set,
         leaks=partial(leaks_in, left_out, split),
         need=partial(estimates.training, plan, settings),
         priority=_priority(plan, settings.seed),

@@ -12,7 +12,7 @@ from csi.corpus.walk import size_and_time
 from csi.settings import Source, stable_hash
 from csi.storage.atomic import file_digest, write_json
 
-OUTLINES, OUTLINE_FORMAT = Path(".snakemake", "csi", "outlines"), 1
+OUTLINES, OUTLINE_FORMAT = Path(".snakemake", "csi", "outlines"), 2
 _SMALL = 1 << 20  # bytes; such a manifest is parsed in a moment
 
 
@@ -25,6 +25,7 @@ class Outline(NamedTuple):
     official: bool  # some row has a split
     urls: bool
     files: list[str]
+    columns: list[str]  # the others that some row fills
 
 
 @lru_cache(maxsize=16)
@@ -33,15 +34,17 @@ def _outline(path: Path, state: str) -> Outline:
     with suppress(OSError, ValueError, KeyError, TypeError):  # all of it can be read again
         if (stored := json.loads(kept.read_bytes()))["state"] == [OUTLINE_FORMAT, state]:
             return Outline(*stored["outline"])
-    official, urls, files = False, False, []
+    official, urls, files, columns = False, False, [], set[str]()
     for _, _, track in manifest_rows(path, "both"):
         official, urls = official or bool(track.split), urls or bool(track.url)
+        columns.update(track.columns)
         if track.path:
             files.append(str(track.path))
+    found = Outline(official, urls, files, sorted(columns))
     if path.stat().st_size > _SMALL:
         with suppress(OSError):  # such as a working directory that is another user's
-            write_json(kept, {"state": [OUTLINE_FORMAT, state], "outline": [official, urls, files]})
-    return Outline(official, urls, files)
+            write_json(kept, {"state": [OUTLINE_FORMAT, state], "outline": list(found)})
+    return found
 
 
 def outline(path: Path) -> Outline:

@@ -1,0 +1,78 @@
+"""A manifest's column as a *label* of each track: a category, such as the singer, or a number, such as the year.
+
+A label is named by its column, which `:category` or `:number` may follow. An empty cell is no value.
+"""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from csi.corpus.tracks import Track
+from csi.errors import CsiError
+
+KINDS = ("category", "number")
+_NO_NUMBER = {"", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d\d?)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_NAMES_SOMETHING = re.compile(r"singer|performer|artist|speaker|work|track|(.*[\W_])?id")
+
+
+@dataclass(frozen=True)
+class Labels:
+    are_numbers: bool
+    values: Sequence[str | float | None]  # for each track
+
+
+def tidy_label(typed: str) -> str:
+    """As a manifest's header is read."""
+    column, colon, kind = typed.lower().rpartition(":")
+    return f"{column.strip()}:{kind.strip()}" if colon and kind.strip() in KINDS else typed.lower().strip()
+
+
+def column_of(label: str) -> str:
+    column, colon, kind = label.rpartition(":")
+    return column if colon and kind in KINDS else label
+
+
+def _cells(tracks: Sequence[Track], column: str) -> list[str]:
+    return [" ".join(unicodedata.normalize("NFKC", track.texts.get(column, "")).casefold().split()) for track in tracks]
+
+
+def categories(tracks: Sequence[Track], column: str) -> list[str]:
+    """Letter case and spacing do not matter, nor the `.0` that a data frame with gaps puts after an id."""
+    return [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in _cells(tracks, column)]
+
+
+def _looks_like_numbers(column: str, cells: list[str]) -> bool:
+    """Ids are categories. A column's name gives them away, or their leading zeros."""
+    given = [cell for cell in cells if cell not in _NO_NUMBER]
+    are_ids = _NAMES_SOMETHING.fullmatch(column) or any(re.fullmatch(r"0\d+", cell) for cell in given)
+    return not are_ids and sum(bool(re.match(r"\W?\d", cell)) for cell in given) > len(given) / 2
+
+
+def _numbers(tracks: Sequence[Track], column: str, cells: list[str]) -> list[float | None]:
+    commas_are_points = any("," in cell and not _THOUSANDS.fullmatch(cell) for cell in cells)
+    found = []
+    for track, cell in zip(tracks, cells, strict=True):
+        said = f"The column {column} has {track.texts.get(column)!r} for the track {track.track}"
+        if cell not in _NO_NUMBER and not _NUMBER.fullmatch(cell):
+            raise CsiError(f"{said}, which is no plain number. Mend it, or ask for `{column}:category`.")
+        if _THOUSANDS.fullmatch(cell) and not commas_are_points:
+            raise CsiError(f"{said}, which could be {cell.replace(',', '')} or {cell.replace(',', '.')}. Write which.")
+        value = math.nan if cell in _NO_NUMBER else float(cell.replace(",", "."))
+        found.append(value if math.isfinite(value) else None)
+    return found
+
+
+def are_numbers(tracks: Sequence[Track], label: str) -> bool:
+    column = column_of(label)
+    return _looks_like_numbers(column, _cells(tracks, column)) if column == label else label.endswith(":number")
+
+
+def read_labels(tracks: Sequence[Track], label: str) -> Labels:
+    column = column_of(label)
+    if are_numbers(tracks, label):
+        return Labels(True, _numbers(tracks, column, [cell.replace("\u2212", "-") for cell in _cells(tracks, column)]))
+    return Labels(False, [each or None for each in categories(tracks, column)])
