@@ -1,7 +1,8 @@
 """From two tracks' words to the chance that unrelated songs share as much.
 
-Unrelated songs share idioms, and now and then a whole line, so the tail of their scores is heavier than the exponential
-one of random text. It is taken to fall only as a power of the score, and to grow with the product of the two lengths.
+Unrelated songs share idioms, and now and then a whole line. So up to a line's length, the tail of their scores falls
+only as a power, far more slowly than that of random text. Each further line has to be shared anew, so from there the
+tail goes on at a constant rate. The chance grows with the product of the two lengths.
 """
 
 import math
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from csi.channels.lyrics.chains import Seeds
 
 USUAL, POWER = 14.0, 6.0  # two unrelated texts of 1,000 letters are expected to have one chain of the usual score
+LINE = 40  # letters
+LEAST = -200  # of the log of the tail, so that a chance is never 0
 SHORTEST = 300  # letters; a shorter text is taken to be so long, since stock phrases need no room
 FEWEST = 8  # different words, in a track that has any
 
@@ -52,4 +55,5 @@ def words_chance(one: Words, other: Words) -> float:
     if not (one.sung and other.sung and (score := chain_score(one.seeds, other.seeds))):
         return 1.0
     room = max(SHORTEST, one.length) * max(SHORTEST, other.length) / 1_000**2
-    return -math.expm1(-room * (USUAL / score) ** POWER)
+    log_tail = POWER * (math.log(USUAL / min(score, LINE)) - max(0, score / LINE - 1))
+    return -math.expm1(-room * math.exp(max(log_tail, LEAST)))

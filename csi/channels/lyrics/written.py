@@ -55,8 +55,9 @@ def parse_lyrics(text: str) -> list[Line]:
     for row in text.replace("\0", "").splitlines():
         words = " ".join(BRACKETS.sub("", TIME.sub("", row)).split())
         words = "" if CREDIT.match(words) else words
-        leading = [time for time in TIME.finditer(row) if not TIME.sub("", row[: time.start()]).strip()]
-        starts = [time for time in leading if time[0].startswith("[")] or leading
+        times = list(TIME.finditer(row))
+        leading = [time for time in times if not TIME.sub("", row[: time.start()]).strip()]
+        starts = [time for time in leading if time[0].startswith("[")] or times[:1]
         timed += [(max(0, _seconds(time) - sooner), words) for time in starts]
         if words and not starts:
             plain.append(Line(None, None, words))
