@@ -15,7 +15,10 @@ from csi.errors import CsiError
 KINDS = ("category", "number")
 _NO_NUMBER = {"", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d\d?)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# Cells that show what a comma means in their column.
+_DECIMAL_COMMA = re.compile(r",(\d{1,2}|\d{4,})$|^[-+]?(0?|\d{4,}),|[. ]\d{3},")
+_GROUPING_COMMA = re.compile(r",\d{3}[.,]")
 _NAMES_SOMETHING = re.compile(r"singer|performer|artist|speaker|work|track|(.*[\W_])?id")
 
 
@@ -53,15 +56,20 @@ def _looks_like_numbers(column: str, cells: list[str]) -> bool:
 
 
 def _numbers(tracks: Sequence[Track], column: str, cells: list[str]) -> list[float | None]:
-    commas_are_points = any("," in cell and not _THOUSANDS.fullmatch(cell) for cell in cells)
+    has_decimal_commas, has_grouping_commas = (
+        any(map(each.search, cells)) for each in (_DECIMAL_COMMA, _GROUPING_COMMA)
+    )
+    point, between = (",", "[. ']") if has_decimal_commas else (r"\.", "[, ']")
+    in_thousands = re.compile(rf"[-+]?[1-9]\d{{0,2}}({between}\d{{3}})+({point}\d*)?")
     found = []
     for track, cell in zip(tracks, cells, strict=True):
         said = f"The column {column} has {track.texts.get(column)!r} for the track {track.track}"
-        if cell not in _NO_NUMBER and not _NUMBER.fullmatch(cell):
-            raise CsiError(f"{said}, which is no plain number. Mend it, or ask for `{column}:category`.")
-        if _THOUSANDS.fullmatch(cell) and not commas_are_points:
+        if _EITHER_WAY.fullmatch(cell) and not (has_decimal_commas or has_grouping_commas):
             raise CsiError(f"{said}, which could be {cell.replace(',', '')} or {cell.replace(',', '.')}. Write which.")
-        value = math.nan if cell in _NO_NUMBER else float(cell.replace(",", "."))
+        plain = re.sub(between, "", cell) if in_thousands.fullmatch(cell) else cell
+        if plain not in _NO_NUMBER and not _NUMBER.fullmatch(plain):
+            raise CsiError(f"{said}, which is no plain number. Mend it, or ask for `{column}:category`.")
+        value = math.nan if plain in _NO_NUMBER else float(plain.replace(",", "."))
         found.append(value if math.isfinite(value) else None)
     return found
 

@@ -48,8 +48,11 @@ def pool(folds: Sequence[Cell]) -> PooledCell:
     if holdout and is_fold(holdout.selection.split):
         holdout = replace(holdout, selection=Selection(split, holdout.selection.part))
     own = {name: getattr(first, name) for name in Cell.__dataclass_fields__}
-    own |= {"split": split, "holdout": holdout, "runs": first.runs[:seeds], "base": first.base[:of_base]}
-    return PooledCell(**own | {"reason": max(fold.reason for fold in folds)}, folds=tuple(folds))
+    cell = PooledCell(**own, folds=tuple(folds))
+    reason = max(fold.reason for fold in folds)
+    return replace(
+        cell, split=split, holdout=holdout, runs=first.runs[:seeds], base=first.base[:of_base], reason=reason
+    )
 
 
 def pooled(config: Config, cells: Iterable[Cell]) -> list[Cell]:

@@ -173,7 +173,8 @@ def targets_of(results: Results, planned: PlannedStudy) -> list[Target]:
 
 
 def layout_of(targets: list[Target]) -> Layout:
-    keys, numbers = [*COUNTS, "timbre_clusters", "timbre_majority", "map"], [Column("MAP", "map", ".3f")]
+    keys = [*COUNTS, "timbre_clusters", "timbre_majority", "map"]
+    numbers = [Column("MAP", "map", ".3f"), *change_columns("MAP gain", "gain", ".3f")]
     for target in targets:
         key, heading = target.key, target.heading
         keys += keys_of(key, Estimate) + keys_of(f"{key}_change", Difference)
@@ -181,14 +182,15 @@ def layout_of(targets: list[Target]) -> Layout:
         numbers.append(Column("Chance", f"{key}_chance", ".3f", follows=True))
         numbers += [*change_columns(f"Change in {target.measure}", f"{key}_change", ".3f"), p_column(f"{key}_change")]
         numbers += [Column("k", "timbre_clusters")] if target.label == "timbre" else []
-    keys += [f"{target.key}_chance" for target in targets]
+    keys += [f"{target.key}_chance" for target in targets] + keys_of("gain", Difference)
     probed = [Column(each.heading.removesuffix(" accuracy"), each.key, ".3f", "min") for each in targets]
     shown = [with_arrow(column) for column in (Column("MAP", "map", ".3f", "max"), *probed)]
-    return Layout(keys, numbers, shown, {column.key: f"{column.key}_change" for column in probed})
+    return Layout(keys, numbers, shown, {"map": "gain"} | {column.key: f"{column.key}_change" for column in probed})
 
 
 def probes_table(results: Results, planned: PlannedStudy) -> Table:
-    targets, examples = targets_of(results, planned), {}
+    targets = targets_of(results, planned)
+    examples: dict[tuple, Cell] = {}  # the first cell of each scenario
     probes = cache(lambda scenario: probes_of(results, examples[scenario], targets))
 
     @cache
@@ -207,6 +209,10 @@ def probes_table(results: Results, planned: PlannedStudy) -> Table:
             return joined([in_fold(scenario, target, *each) for each in enumerate(by_fold)], share_tracks(cell))
 
         record = results.record(cell, "map") | facts
+        if cell.base:
+            record |= keyed(
+                "gain", difference(*(results.samples(runs, cell)["map"] for runs in (cell.runs, cell.base)))
+            )
         for target in found:
             own = sample(target, cell.runs)
             record |= keyed(target.key, estimate(own))

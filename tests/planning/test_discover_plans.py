@@ -98,3 +98,14 @@ def test_a_scenario_with_its_own_set_is_not_tested_on_the_configs_train_part(tmp
 def test_a_confound_that_cannot_be_planted_is_refused(tmp_path, dataset, config, message):
     with pytest.raises(CsiError, match=message):
         plan(tmp_path, datasets={"set": dataset}, train="set", models=["cqtnet"], **config)
+
+
+def test_the_study_of_singers_takes_any_manifest_with_that_column(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/singers.csv").write_text("work;path;Singer\na;a.wav;1\n")
+    planned = load_plan(ROOT / "workflow/configs/singers.yaml")
+    trained = [run for run in planned.runs.values() if run.trains]
+    assert len(trained) == (7 + 2 * 4) * 3 * 3  # rows, folds and seeds: the config's models are among the rows
+    for name, holdout in planned.evaluations:
+        assert planned.runs[name].split in (None, holdout.selection.split) and holdout.selection.part == "test"

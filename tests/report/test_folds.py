@@ -79,7 +79,9 @@ def test_probes_take_columns_and_give_their_chance(made):
     assert base["singer_accuracy_low"] < 0.25  # nothing in the embeddings tells of it
     assert clean["sex_accuracy_low"] < clean["sex_accuracy_chance"]
     assert clean["sex_accuracy_change_high"] < 0 and clean["age_r2_change_high"] < 0
-    assert made.rows("p")[0]["probed_tracks"] == "240"
+    base, clean = made.rows("p")
+    assert base["probed_tracks"] == "240"
+    assert float(clean["gain"]) == pytest.approx(float(clean["map"]) - float(base["map"]))
 
 
 def test_a_confound_is_compared_with_the_set_that_the_scenario_names(made):
