@@ -23,6 +23,10 @@ class Grid(NamedTuple):
         start, end = first * self.hop, last * self.hop + self.frames
         return start * self.frame_seconds, min(seconds, end * self.frame_seconds)
 
+    def cell_at(self, seconds: np.ndarray) -> np.ndarray:
+        """It is a whole number at a cell's middle."""
+        return (seconds / self.frame_seconds - self.frames / 2) / self.hop
+
 
 class Picture(NamedTuple):
     """A similarity matrix: how well each moment of the query matches each of the track."""
@@ -30,7 +34,6 @@ class Picture(NamedTuple):
     cells: np.ndarray  # (the query's, the track's)
     grid: Grid
     starts: tuple[float, float] = (0, 0)  # seconds; a very long recording is shown in part
-    nearly: float = 0.7  # a passage's cells match, on average, at least this well relative to the best
 
 
 class Route(NamedTuple):
@@ -42,6 +45,17 @@ class Route(NamedTuple):
     @classmethod
     def straight(cls, times: Times) -> "Route":
         return cls(np.reshape(times, (2, 2)).T, np.ones(2))
+
+    @property
+    def times(self) -> Times:
+        (own_start, start), (own_end, end) = self.points[[0, -1]].tolist()
+        return own_start, own_end, start, end
+
+    @property
+    def tempo_ratio(self) -> float:
+        """The track's speed over the query's."""
+        own, other = self.points[-1] - self.points[0]
+        return float(own / other)
 
 
 class Drawing(NamedTuple):

@@ -21,7 +21,7 @@ def draw_comparison(path: Path, names: list[str], picture: Picture | None, resul
     title = ("Same recording" if result.relation == "same-recording" else verdict) + f", score {result.score:.2f}"
     if result.semitones is not None:
         title += f". B is {result.semitones:+d} semitones from A, at {result.tempo_ratio:.2f} times its tempo"
-    cosines, grid, starts, _ = picture or BLANK
+    cosines, grid, starts = picture or BLANK
     hop, middle = grid.hop * grid.frame_seconds, grid.frames * grid.frame_seconds / 2
     a_edges, b_edges = (
         start + middle + hop * (np.arange(count + 1) - 0.5) for start, count in zip(starts, cosines.shape, strict=True)

@@ -85,6 +85,9 @@ def test_a_cover_is_a_version_and_compare_says_the_same(library, music, tmp_path
     pair, turned = csi.compare(cover, music[2], starter), csi.compare(music[2], cover, starter)
     for key in "score", "match", "relation", "semitones", "tempo_ratio":
         assert pair[key] == pytest.approx(best[key], abs=0.002)
+    passage = [best[key] for key in ("query_start", "query_end", "start", "end")]
+    assert [list(each.values()) for each in pair["passages"]] == [passage]
+    assert passage == pytest.approx([0, 60 / 1.1, 0, 60], abs=2)
     assert (turned["score"], turned["semitones"]) == (pair["score"], -2)
 
 

@@ -45,7 +45,7 @@ class Copies(Channel):
         score = 1.0 if self.model.aligns else 0.0  # a model that does not align shows the similarity of its segments
         for number, track in tracks.items():
             if has_music(own) and has_music(track):
-                anchors = SegmentAlignment(own, track, grid(self.model)).anchors(PROBES, apart=True)
+                anchors = SegmentAlignment(own, track, grid(self.model)).anchors(PROBES)
                 if copy := finder.find(track.channels[self.name], track.seconds, [sum(at) / 2 for at, _ in anchors]):
                     evidence[number] = Evidence(0.0, score, CopyAlignment(copy), "same-recording", copy.agreement)
         return evidence

@@ -2,58 +2,117 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
 
 import numpy as np
 
-from csi.channels.alignment import Alignment, Grid, Picture, Span, Times
+from csi.channels.alignment import Alignment, Grid, Picture, Route, Span, Times
 from csi.channels.channel import Descriptors
-from csi.channels.chroma import Chroma, key_and_tempo
+from csi.channels.chroma import Chroma
+from csi.channels.passages import Passages
 from csi.channels.segments.scores import cosines
-from csi.channels.smith_waterman import passages
+from csi.features.chroma import CLASSES
+from csi.features.layout import FRAME_SECONDS
 
-MOST_PASSAGES = 20
-ANCHORS = 8  # pairs of segments on which key and tempo are measured
+LONGEST = 600  # seconds that are aligned; of a longer track, the stretch where its segments match best
+UNRELATED, BEST = 0.25, 0.2  # a cosine of this share of the best has no likeness, and the best has so much
+ANCHORS = 8  # segments say nothing of the key, so it is read from the chroma of so many pairs of them
+CLOSE = 0.9  # a second key that fits nearly as well is tried too
 
 
 def has_music(track: Descriptors) -> bool:
     return "segments" in track.channels and bool(track.channels["segments"].any())
 
 
+def _chroma(track: Descriptors, start: float, end: float) -> np.ndarray:
+    """Zeros, if a library has none of the track."""
+    stored = track.channels.get(Chroma.name)
+    values = stored.values if stored else np.zeros((round(track.seconds / FRAME_SECONDS) + 1, CLASSES), np.int8)
+    return values[min(round(start / FRAME_SECONDS), len(values) - 1) : round(end / FRAME_SECONDS) + 1]
+
+
+def _stretch(best: np.ndarray, count: int) -> slice:
+    """So many segments, centred on those whose `best` cosines are highest."""
+    if len(best) <= count:
+        return slice(0, len(best))
+    first = int(np.convolve(best.clip(0) ** 2, np.hanning(count + 2)[1:-1] ** 0.25, "valid").argmax())
+    return slice(first, first + count)
+
+
+def _continued(cells: np.ndarray, count: int) -> np.ndarray:
+    """With so many more cells on each side, along the diagonals."""
+    rows, columns = np.ogrid[-count : len(cells) + count, -count : cells.shape[1] + count]
+    last_row, last_column = np.array(cells.shape) - 1
+    shift = np.maximum(-rows, -columns).clip(0) - np.maximum(rows - last_row, columns - last_column).clip(0)
+    return cells[(rows + shift).clip(0, last_row), (columns + shift).clip(0, last_column)]
+
+
 @dataclass
 class SegmentAlignment(Alignment):
     query: Descriptors
     track: Descriptors
-    grid: Grid  # of the segments
-    key: int | None = None  # the track's semitones above the query, if they are known
-    least_cells: int = 1  # in any passage but the best
-
-    def _cosines(self) -> np.ndarray:
-        return cosines(self.query.channels["segments"], self.track.channels["segments"])
+    grid: Grid
 
     def picture(self) -> Picture:
-        return Picture(self._cosines(), self.grid)
+        return Picture(cosines(self.query.channels["segments"], self.track.channels["segments"]), self.grid)
 
-    def passages(self) -> Iterator[Times]:
-        cells, grid, (own_start, start), nearly = self.picture()
-        for number, (rows, columns) in enumerate(islice(passages(cells, nearly), MOST_PASSAGES)):
-            if number == 0 or len(rows) >= self.least_cells:
-                own = grid.span(rows[0], rows[-1], self.query.seconds - own_start)
-                other = grid.span(columns[0], columns[-1], self.track.seconds - start)
-                yield own_start + own[0], own_start + own[1], start + other[0], start + other[1]
-
-    def anchors(self, count: int, apart: bool = False) -> list[tuple[Span, Span]]:
-        """The query's segments that match best, each with its match in the track."""
-        cells = self._cosines()
-        rows = np.argsort(-cells.max(1)).tolist()
-        if apart:  # at most one of every three neighbours
-            rows = [rows[place] for place in sorted(np.unique(np.array(rows) // 3, return_index=True)[1])]
-        pairs = ((row, int(cells[row].argmax())) for row in rows[:count])
+    def anchors(self, count: int) -> list[tuple[Span, Span]]:
+        """The query's segments that match best, at most one of three neighbours, each with its match in the track."""
+        cells = self.picture().cells
+        rows = np.argsort(-cells.max(1))
+        apart = rows[np.sort(np.unique(rows // 3, return_index=True)[1])]
+        pairs = ((row, int(cells[row].argmax())) for row in apart[:count].tolist())
         return [(self.grid.span(a, a, self.query.seconds), self.grid.span(b, b, self.track.seconds)) for a, b in pairs]
 
+    def _likeness(self) -> Picture:
+        """Of the stretches that are aligned: about 0 for unrelated music, and just 0 where either has none."""
+        cells, (frames, hop, frame_seconds), _ = self.picture()
+        rows = _stretch(cells.max(1), count := round(LONGEST / hop / frame_seconds))
+        columns = _stretch(cells[rows].max(0), count)
+        cells = cells[rows, columns]
+        likeness = (cells / max(cells.max(), 1e-6) - UNRELATED) * (BEST / (1 - UNRELATED)) * (cells != 0)
+        margin = (frames - hop) // (2 * hop)  # a passage reaches beyond the middles of its outer segments
+        starts = rows.start * hop * frame_seconds, columns.start * hop * frame_seconds
+        return Picture(_continued(likeness, margin), Grid(frames - 2 * margin * hop, hop, frame_seconds), starts)
+
+    @cached_property
+    def _keys(self) -> list[int]:
+        """Those to try, as the track's semitones above the query. They are the same whichever of the two asks."""
+        if not all(Chroma.name in each.channels for each in (self.query, self.track)):
+            return []
+        cells, fit = self.picture().cells, np.zeros(CLASSES)
+        for cell in np.argsort(-cells, axis=None)[:ANCHORS].tolist():
+            row, column = divmod(cell, cells.shape[1])
+            own = _chroma(self.query, *self.grid.span(row, row, np.inf)).mean(0)
+            other = _chroma(self.track, *self.grid.span(column, column, np.inf)).mean(0)
+            fit += [np.roll(own, key) @ other for key in range(CLASSES)]
+        return [key for key in np.argsort(-fit)[:2].tolist() if fit[key] >= CLOSE * fit.max()]
+
+    @cached_property
+    def _aligned(self) -> tuple[Passages, np.ndarray, bool]:
+        """With the stretches' starts, and whether the track comes first: the shorter does, so order changes nothing."""
+        cells, grid, starts = self._likeness()
+        chroma = []
+        for track, start, music in zip((self.query, self.track), starts, (cells.any(1), cells.any(0)), strict=True):
+            values = _chroma(track, start, start + grid.span(0, len(music), np.inf)[1])
+            nearest = np.rint(grid.cell_at(np.arange(len(values)) * FRAME_SECONDS)).astype(int)
+            chroma.append(values * music[nearest.clip(0, len(music) - 1), None])
+        keys = self._keys or [0]
+        if turned := (len(chroma[1]), chroma[1].tobytes()) < (len(chroma[0]), chroma[0].tobytes()):
+            cells, chroma, keys = cells.T, chroma[::-1], [-key for key in keys]
+        return Passages(cells, grid, chroma, keys), np.array(starts), turned
+
+    def routes(self) -> Iterator[Route]:
+        passages, starts, turned = self._aligned
+        for points, strengths in passages.routes(side=int(turned)):
+            both = starts + (points[:, ::-1] if turned else points)
+            yield Route(np.minimum(both, (self.query.seconds, self.track.seconds)), strengths)
+
+    def passages(self) -> Iterator[Times]:
+        return (route.times for route in self.routes())
+
     def differences(self) -> tuple[int | None, float | None]:
-        own, other = (each.channels.get(Chroma.name) for each in (self.query, self.track))
-        if not (own and other):
+        (passages, _, turned), best = self._aligned, next(self.routes(), None)
+        if not (best and self._keys):
             return None, None
-        semitones, ratio = key_and_tempo(own.values, other.values, self.anchors(ANCHORS), self.key)
-        return semitones, round(ratio, 2)
+        return ((-passages.key if turned else passages.key) + 5) % CLASSES - 5, round(best.tempo_ratio, 2)

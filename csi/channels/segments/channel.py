@@ -47,7 +47,8 @@ class Segments(Channel):
         return np.dtype([("scale", "<f4", (1,)), ("values", "i1", (self.facts["size"],))])
 
     def describe(self, source: Decoded) -> np.ndarray:
-        return source.embedded.vectors
+        """As it is once stored, so that `compare` and a library tell the same of a pair."""
+        return self.unpack(self.pack(source.embedded.vectors))
 
     def pack(self, descriptor: np.ndarray) -> bytes:
         rows = np.empty(len(descriptor), self._row)

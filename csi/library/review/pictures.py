@@ -15,7 +15,7 @@ COLOUR = 58, 123, 200
 
 def extent(picture: Picture) -> np.ndarray:
     """(2, 2): the seconds of both recordings at the picture's first corner, and at its last."""
-    cells, grid, starts, _ = picture
+    cells, grid, starts = picture
     edges = (np.array([(0, 0), cells.shape]) - 0.5) * grid.hop + grid.frames / 2
     return edges * grid.frame_seconds + starts
 
