@@ -3,16 +3,21 @@
     python -m benchmarks.search find     WORK --lakh ARCHIVE --manifest MANIFEST --covers FOLDER --others FOLDER
     python -m benchmarks.search concerts WORK ...the same... --speech FOLDER
     python -m benchmarks.search copies   WORK --covers FOLDER        (after `find`, in its library)
+    python -m benchmarks.search versions WORK --lakh ARCHIVE --manifest MANIFEST
+    python -m benchmarks.search kinds    WORK ...and a FOLDER each for --covers --others --speech --hums --ssvd
 
 ARCHIVE is Lakh's clean subset, and MANIFEST the listing of it that `workflow/configs/starter.yaml` writes to
 `results/data/lakh/manifest.csv`. `--covers` is Covers80 or a part of it, `--others` any unrelated recordings, and
 `--speech` recordings of talk. A library holds one version of each work, every second of the other recordings, and
 2,000 rendered works. Each count is over two libraries: one with the first versions, and one with the second.
+`kinds` has libraries of its own, which `search_kinds.py` describes. It takes `--others` to be Emotify's clips, whose
+names begin with their genre, and `--hums` to be MIR-QBSH as `queries/<singer>/<tune>.wav`.
 """
 
 import json
 from collections import Counter, defaultdict
-from itertools import combinations, cycle
+from dataclasses import replace
+from itertools import combinations, cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +27,20 @@ from tqdm import tqdm
 
 import csi
 from benchmarks.rows import arguments
-from benchmarks.search_data import channels_of, distractors, library_of, real_sets, share, songs
+from benchmarks.search_data import (
+    SAMPLES,
+    channels_of,
+    distractors,
+    held_out,
+    library_of,
+    one_name_a_song,
+    real_sets,
+    rendered_cqts,
+    samples_of,
+    share,
+    songs,
+)
+from benchmarks.search_kinds import KINDS, kinds
 from csi import audio
 from csi.channels.query import Query
 from csi.corpus.inputs import labelled_tracks, named_tracks
@@ -30,11 +48,7 @@ from csi.corpus.tracks import grouped
 from csi.features import cqt
 from csi.settings import RATE
 
-SAMPLES = 16_000  # a second, of the audio that is made here
-
-
-def samples_of(track):
-    return np.concatenate(list(audio.resampled(track.path, SAMPLES)))
+VERSIONS, OTHERS = 20, 100
 
 
 def clips(model, options, whole):
@@ -129,6 +143,22 @@ def find(options):
     }
 
 
+def versions(options):
+    """The work with most arrangements, which take turns to be played in a new key, tempo and scoring."""
+    model, works = csi.load_model(), grouped(one_name_a_song(held_out(options.manifest)), lambda track: track.work)
+    tune = max(works.values(), key=len)
+    played = [
+        replace(track, track=f"version {take}", columns=track.columns | {"digest": f"{track.columns['digest']}-{take}"})
+        for take, track in zip(range(VERSIONS), cycle(tune))
+    ]
+    others = rendered_cqts([each[0] for each in works.values() if each is not tune], options.lakh, options.work)
+    rendered = [*rendered_cqts(played, options.lakh, options.work), *islice(others, OTHERS)]
+    library_of(options.work / "versions", model, songs(model, options.work, rendered))
+    groups = grouped(csi.Library(options.work / "versions").groups(), lambda row: row["work"])
+    sizes = [Counter(row["listed_work"] for row in rows) for rows in groups.values()]
+    return {"arrangements": len(tune), "groups": [each for each in sizes if each.total() > 1 or tune[0].work in each]}
+
+
 def joined(path, covers, strangers, speech):
     """Writes the covers with talk and an unknown piece after each. Returns where each cover is played."""
     played = []
@@ -198,11 +228,12 @@ def copies(options):
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__)
-    commands = {each.__name__: each for each in (find, concerts, copies)}
+    parser = arguments(__doc__, minutes=8)
+    commands = {each.__name__: each for each in (find, concerts, copies, versions, kinds)}
     parser.add_argument("command", choices=commands)
     parser.add_argument("work", type=Path)
-    for name in "lakh", "manifest", "covers", "others", "speech":
+    for name in "lakh", "manifest", "covers", "others", "speech", "hums", "ssvd":
         parser.add_argument(f"--{name}", type=Path)
+    parser.add_argument("--only", nargs="+", choices=KINDS)
     options = parser.parse_args()
     print(json.dumps(commands[options.command](options), indent=1))

@@ -17,6 +17,7 @@ import torch
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from csi import audio
 from csi.channels.channel import Decoded, Descriptors, channels_for, describe, first_facts
 from csi.channels.query import Query
 from csi.channels.vectors import embed_cqts
@@ -39,6 +40,7 @@ from csi.storage.atomic import replacing
 from csi.synthesis.instruments.sampler import RATE, synthesise
 
 TRACKS, SECONDS = 2_000, 120
+SAMPLES = 16_000  # a second, of the audio that benchmarks make
 
 
 class Song(NamedTuple):
@@ -48,6 +50,10 @@ class Song(NamedTuple):
 
     def as_query(self, channels):
         return Query(channels, self.descriptors, Decoded(self.track, self.descriptors.seconds, self.cqt, None))
+
+
+def samples_of(track):
+    return np.concatenate(list(audio.resampled(track.path, SAMPLES)))
 
 
 def held_out(manifest):

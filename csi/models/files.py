@@ -33,7 +33,7 @@ def save_model(model: Model, path: Path) -> None:
     write_file(
         path,
         "covers",
-        model.state_dict(),
+        model.state_dict() | ({} if model.cohort is None else {"cohort": torch.from_numpy(model.cohort)}),
         run=model.run,
         features=family(model.run.feature, model.run.recipe),
         normalisation=model.normalisation,
@@ -86,6 +86,8 @@ def read_model(source: str | Path) -> Model:
         model.whitening = Whitening(*(weights[f"whitening.{name}"] for name in ("mean", "matrix", "cohort")))
     if "aligner.cohort" in weights:
         model.aligner = Aligner(weights["aligner.projection"], weights["aligner.cohort"])
+    if "cohort" in weights:
+        model.cohort = weights.pop("cohort").numpy()
     load_weights(model, weights, path)
     model.calibrations = from_plain(dict[str, Calibration], described["calibrations"])
     return model

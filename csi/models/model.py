@@ -78,8 +78,9 @@ class Model(nn.Module):
             for layer in self.encoder.modules():
                 if isinstance(layer, nn.Conv2d):
                     layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
-        self.whitening: Whitening | None = None  # `training.finishing` fits these three
+        self.whitening: Whitening | None = None  # `training.finishing` fits these four
         self.aligner: Aligner | None = None
+        self.cohort: np.ndarray | None = None  # read it by `csi.models.cohort.cohort_of`
         self.calibrations: dict[str, Calibration] = {}  # by channel
         self.eval()
 

@@ -24,9 +24,11 @@ from csi.features.inputs import Input, cqt_of
 from csi.features.layout import FRAME_SECONDS
 from csi.features.solos import ONE_VOICE, one_note_share
 from csi.models.calibration import Calibration
+from csi.models.cohort import cohort_of
 from csi.models.model import Aligner, Model
 from csi.models.shipped import calibrated
 from csi.settings import stable_hash
+from csi.training.cohort import make_cohort
 
 LEAST_COHORT, COHORT = 200, 600  # works
 LEAST_WORKS, MOST_TRACKS, MOST_VERSIONS = 8, 1_000, 4  # to calibrate on; few versions, so that there are many works
@@ -78,7 +80,7 @@ def _whiten(model: Model, cohort: Songs) -> None:
     tracks = _segments(model, cohort)[0]
     if len(tracks) >= LEAST_COHORT:
         model.whitening = fit_whitening(tracks).to(model.device)
-        model.aligner = fit_aligner(model, cohort) if model.has_frames else None
+        model.aligner, model.cohort = fit_aligner(model, cohort) if model.has_frames else None, None
         log.info("Learnt which passages many songs share, from %d works.", len(tracks))
         return
     model.whitening = earlier
@@ -130,5 +132,7 @@ def finish(model: Model, training: Sequence[Entry], validation: Sequence[Entry],
     model.calibrations["segments"] = scores.calibrate(tracks, works)
     if model.aligner:
         model.calibrations["frames"] = calibrate_aligned(model, calibrated_on)
+        if not (model.extractor or cohort_of(model)):  # the invented pieces are CQTs, and have no other feature
+            model.cohort = make_cohort(model)
     rough = f" On fewer than {ENOUGH_TRACKS}, the false-match rate is rough." if len(tracks) < ENOUGH_TRACKS else ""
     log.info("Calibrated the verdicts on %d tracks.%s", len(tracks), rough)

@@ -10,7 +10,6 @@ from projects import Project
 from songs import RATE, noise, song, write
 
 import csi
-from csi.channels.frames import channel as frames
 from csi.channels.segments import index
 from csi.corpus.manifest import read_manifest
 from csi.errors import Damaged
@@ -51,7 +50,7 @@ def test_a_library_in_one_idiom_asks_more_of_a_query(tmp_path, monkeypatch):
         return [library.query(file, 1, rate=0.1)[0]["match"] for file in files[20:]]
 
     assert not any(strangers_match())
-    monkeypatch.setattr(frames, "LEAST_SAMPLE", 21)
+    monkeypatch.setattr("csi.channels.normalisation.Neighbourhood.usual", np.inf)
     assert any(strangers_match())
 
 

@@ -107,6 +107,7 @@ def test_a_small_set_keeps_the_weighting_that_a_model_has_and_never_its_calibrat
 def test_a_network_with_frames_is_finished_to_align_and_keeps_that_in_its_file(tmp_path, monkeypatch):
     monkeypatch.setattr(finishing, "LEAST_COHORT", 8)
     monkeypatch.setattr(finishing, "WANTED_TRACKS", 10)
+    monkeypatch.setattr("csi.training.cohort.PIECES", 1)
     torch.manual_seed(0)
     model = Model(Run("ringnet", training=Training(width=0.1)))
 
@@ -121,6 +122,7 @@ def test_a_network_with_frames_is_finished_to_align_and_keeps_that_in_its_file(t
     save_model(model, tmp_path / "model.safetensors")
     loaded = read_model(tmp_path)
     assert (loaded.matching, loaded.calibrations) == ("aligned", model.calibrations)
+    assert len(loaded.cohort) >= 3 and (loaded.cohort == model.cohort).all()
     cover, *others = embed_cqts(loaded, [heard(50, semitones=2), *map(heard, range(50, 55))], "aligned")
-    evidence, keys = align(cover, others, loaded.calibrations["frames"])
+    evidence, keys, _ = align(cover, others, loaded.calibrations["frames"])
     assert (evidence.argmax(), keys[0]) == (0, 10)

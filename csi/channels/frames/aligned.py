@@ -28,6 +28,7 @@ class Aligned(NamedTuple):
 
     statistics: np.ndarray
     keys: np.ndarray  # semitones above the query, 0 to 11
+    paths: np.ndarray  # the path's share of the statistic
 
 
 def frame_count(track: Embedded) -> int:
@@ -53,10 +54,11 @@ def _terms(own: int, counts: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(counts)), shorter, longer, shorter * longer, shorter**2])
 
 
-def segment_statistics(query: Embedded, stack: Stack, counts: np.ndarray, calibration: Calibration) -> np.ndarray:
-    """By the first of the two scores alone, for tracks of so many frames."""
-    scores = mutual_scores(query.vectors, stack)
-    return standardised(calibration.impostors[:1], [scores], _terms(frame_count(query), counts))
+def segment_statistics(
+    query: np.ndarray, count: int, stack: Stack, counts: np.ndarray, calibration: Calibration
+) -> np.ndarray:
+    """By the first of the two scores alone, from the segments of a query and of tracks, and their numbers of frames."""
+    return standardised(calibration.impostors[:1], [mutual_scores(query, stack)], _terms(count, counts))
 
 
 def spectrum_of(track: Embedded) -> np.ndarray:
@@ -77,7 +79,8 @@ def align(query: Embedded, tracks: Sequence[Embedded], calibration: Calibration)
         each = [align(stretch(query, track)[1], [track], calibration) for track in tracks]
         return Aligned(*map(np.concatenate, zip(*each, strict=True)))
     segments, paths, terms, keys = _both_scores(query, [stretch(track, query)[1] for track in tracks])
-    return Aligned(standardised(calibration.impostors, [segments, paths], terms), keys)
+    statistics = standardised(calibration.impostors, [segments, paths], terms)
+    return Aligned(statistics, keys, standardised(calibration.impostors[1:], [paths], terms))
 
 
 def in_threads(function: Callable[[int], np.ndarray], numbers: Sequence[int]) -> list[np.ndarray]:
@@ -94,7 +97,7 @@ def similarity(embedded: EmbeddedSet, excerpts: Mapping[int, Embedded] | None) -
 
     def scores(row: int) -> np.ndarray:
         query = (excerpts or tracks)[row]
-        statistics = segment_statistics(query, stack, counts, calibration)
+        statistics = segment_statistics(query.vectors, frame_count(query), stack, counts, calibration)
         least = np.sort(statistics)[-EVALUATED:][0]
         likeliest = np.flatnonzero(statistics.round(4) >= least.round(4))[: 2 * EVALUATED]  # equal tracks stay equal
         statistics[likeliest] = align(query, [tracks[each] for each in likeliest], calibration).statistics

@@ -1,39 +1,39 @@
 """The channel of frames, which a model has if it aligns. It scores the best of the candidates that segments offer."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from csi.channels.calibration import LEAST_SAMPLE, SAMPLE, chances
+from csi.channels.calibration import chances
 from csi.channels.channel import Channel, Decoded, Descriptors, Found, Index, Stored
 from csi.channels.embedded import Embedded
-from csi.channels.frames.aligned import Aligned, align, frame_count, segment_statistics
+from csi.channels.frames.aligned import align, frame_count, segment_statistics
 from csi.channels.frames.alignment import FrameAlignment
 from csi.channels.frames.vectors import PACKED
 from csi.channels.fusion import Evidence
+from csi.channels.normalisation import Neighbourhood
 from csi.channels.query import Query
 from csi.channels.segments.alignment import has_music
 from csi.channels.segments.channel import Segments
 from csi.channels.segments.grid import frame_grid, grid
-from csi.channels.segments.scores import Stack
+from csi.channels.segments.scores import Stack, length
 from csi.models.calibration import Calibration
+from csi.models.cohort import cohort_of
 
 FRAMES, FEWEST, MOST = 4_000, 30, 150  # tracks to align: as many as make so many of the query's frames, within limits
 # A MIDI file sounds cleaner than any recording, so unrelated ones match better. With a statistic that is so much lower,
 # rendered Lakh works and MIDI queries got about the stated rate of false matches among 2,000 MIDI files.
 HANDICAP = 3.0
-UNUSUAL = 1.0  # standard deviations above an impostor's, of the median track's segments; 3 to 4% of recordings reach it
-COHORT = 50  # tracks of the library that an unusual query is aligned with
 
 
 def _embedded(track: Descriptors) -> Embedded:
     return Embedded(track.channels[Segments.name], track.channels[Frames.name])
 
 
-def _aligned(query: Descriptors, tracks: Collection[Descriptors], calibration: Calibration) -> Aligned:
-    statistics, keys = align(_embedded(query), [*map(_embedded, tracks)], calibration)
-    return Aligned(statistics - HANDICAP * np.array([query.is_midi or track.is_midi for track in tracks]), keys)
+def _handicaps(one: Descriptors, others: Sequence[Descriptors]) -> np.ndarray:
+    return HANDICAP * np.array([one.is_midi or other.is_midi for other in others])
 
 
 class Frames(Channel):
@@ -61,45 +61,51 @@ class Frames(Channel):
         music = {number: track for number, track in tracks.items() if has_music(track)}
         if not (self.calibration and music and has_music(query.own)):
             return {}
-        statistics, keys = _aligned(query.own, music.values(), self.calibration)
-        each = zip(music.items(), chances(self.calibration, statistics, found.cohort), keys.tolist(), strict=True)
+        statistics, keys = self._statistics(query.own, list(music.values()), self.calibration, found.tracks)
+        each = zip(music.items(), chances(self.calibration, statistics), keys.tolist(), strict=True)
         return {
             number: Evidence.of(chance, FrameAlignment(query.own, track, frame_grid(self.model), key))
             for (number, track), chance, key in each
         }
 
+    def _statistics(
+        self, query: Descriptors, tracks: Sequence[Descriptors], calibration: Calibration, searched: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Normalised, and with the keys. A statistic has two scores, so one that stands for both is doubled."""
+        own, others, handicaps = _embedded(query), [*map(_embedded, tracks)], _handicaps(query, tracks)
+        segments, frames = grid(self.model), frame_grid(self.model)
+
+        def frames_in(count: Any) -> Any:
+            return ((count - 1) * segments.hop + segments.frames) // frames.hop
+
+        def nearness(one: np.ndarray, stack: Stack) -> np.ndarray:
+            return 2 * segment_statistics(one, frames_in(length(one)), stack, frames_in(stack.lengths), calibration)
+
+        def proofs_between(place: int, places: np.ndarray) -> np.ndarray:
+            paths = align(others[place], [others[each] for each in places], calibration).paths
+            return 2 * paths - _handicaps(tracks[place], tracks)[places]
+
+        statistics, keys, paths = align(own, others, calibration)
+        around = Neighbourhood(
+            own.vectors, [each.vectors for each in others], self._cohort, nearness, calibration, searched
+        )
+        strangers = around.strangers(statistics - handicaps, 2 * paths - handicaps, proofs_between)
+        return statistics - np.maximum(handicaps, around.surpluses(strangers)), keys
+
+    @cached_property
+    def _cohort(self) -> list[np.ndarray]:
+        return cohort_of(self.model)
+
 
 class FrameIndex(Index):
-    """It offers no candidates. It holds a query against a sample of the library, where that is worth the time."""
+    """It offers no candidates, and says only how many tracks those of the others were chosen from."""
 
-    @cached_property
-    def _segments(self) -> Segments:
-        return Segments(self.channel.facts, lambda: self.channel.model)
-
-    @cached_property
-    def _sample(self) -> dict[int, np.ndarray]:
+    def load(self, held: bool) -> None:
         with self.library.reading():
-            read = self.library.descriptors(self._segments, sorted(self.library.sample(SAMPLE)))
-            return {number: rows for number, rows in read if rows.any()}
+            self._count = self.library.count()
 
     def shortlist(self, query: Query) -> int:
         return min(MOST, max(FEWEST, FRAMES // max(1, frame_count(_embedded(query.own)))))
 
     def search(self, query: Query, count: int, without: Collection[int]) -> Found:
-        calibration, ids = self.channel.calibration, [number for number in self._sample if number not in without]
-        if not (calibration and len(ids) >= LEAST_SAMPLE and self._is_unusual(query.own, ids, calibration)):
-            return Found()
-        with self.library.reading():
-            described = self.library.described([self._segments, self.channel], ids[:COHORT])
-        cohort = [track for track in described.values() if self.channel.name in track.channels]
-        if len(cohort) < LEAST_SAMPLE:
-            return Found()
-        median, high = np.quantile(_aligned(query.own, cohort, calibration).statistics, [0.5, 0.9])
-        return Found(cohort={0.5: median, 0.1: high})
-
-    def _is_unusual(self, query: Descriptors, ids: Iterable[int], calibration: Calibration) -> bool:
-        """Whether even the median track, which must be unrelated, resembles the query as few impostors did."""
-        stack, size = Stack.of([self._sample[number] for number in ids]), grid(self.channel.model)
-        frames = ((stack.lengths - 1) * size.hop + size.frames) // frame_grid(self.channel.model).hop
-        statistics = segment_statistics(_embedded(query), stack, frames, calibration)
-        return has_music(query) and bool(np.median(statistics) > UNUSUAL)
+        return Found(tracks=self._count - len(without))
