@@ -69,6 +69,14 @@ def test_a_library_answers_as_it_did_on_a_read_only_disk_and_once_it_is_migrated
     assert contents(Path(release))[0] == (database.FORMAT,)
 
 
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_library_on_a_read_only_disk_holds_pairs_against_their_kind_and_keeps_its_matches(release, todays_scores):
+    with read_only():
+        now, then = as_json(f"query {release} {stored.COVER}"), ANSWERS[release]["query"]
+    assert (now[0]["track"], now[0]["match"]) == (then[0]["track"], True)
+    assert now[0]["score"] < then[0]["score"]
+
+
 @pytest.mark.parametrize(("obstacle", "reason"), [(read_only, "read-only"), (no_room, "disk is full")])
 def test_a_library_that_cannot_be_migrated_says_why_it_cannot_be_changed(obstacle, reason):
     before = stored_bytes("9a281c2")
