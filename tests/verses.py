@@ -1,5 +1,7 @@
 """Made-up lyrics, and a voice that reads them."""
 
+from functools import cache
+
 import numpy as np
 import soxr
 
@@ -27,13 +29,17 @@ def lrc(lines, apart=3):
     return "".join(f"[{at * apart // 60:02}:{at * apart % 60:02}.00]{line}\n" for at, line in enumerate(lines))
 
 
+@cache
+def _vocabulary():
+    syllables = [a + b for a in "bdfghklmnprstvw" for b in ("a", "e", "i", "o", "u", "an", "er", "it")]
+    drawn = np.random.default_rng(0).choice(syllables, (1_000, 3))
+    return np.array(["".join(each[: 1 + (rank > 30) + (rank > 300)]) for rank, each in enumerate(drawn)])
+
+
 def made_up(seed, lines=30, stock=()):
     """Lines of words whose frequencies follow Zipf's law. With `stock`, every third line is one of those."""
-    letters = np.random.default_rng(0)
-    syllables = [a + b for a in "bdfghklmnprstvw" for b in ("a", "e", "i", "o", "u", "an", "er", "it")]
-    words = ["".join(letters.choice(syllables, 1 + (rank > 30) + (rank > 300))) for rank in range(1_000)]
     random, shares = np.random.default_rng([1, seed]), 1 / np.arange(3, 1_003)
-    own = [" ".join(row) for row in random.choice(words, (lines, 7), p=shares / shares.sum())]
+    own = [" ".join(row) for row in random.choice(_vocabulary(), (lines, 7), p=shares / shares.sum())]
     return [random.choice(stock) if len(stock) and not at % 3 else line for at, line in enumerate(own)]
 
 

@@ -125,12 +125,15 @@ def _fields(tags: Any) -> Fields:
             is_old = value.encoding == id3.Encoding.LATIN1
             fields[name] = [_old_text(str(each).encode("latin-1")) if is_old else str(each) for each in value]
         elif isinstance(value, id3.USLT | id3.SYLT):
-            text = value.text if isinstance(value, id3.USLT) else _as_lrc(value.text, in_time=value.format == 2)
-            is_old = value.encoding == id3.Encoding.LATIN1
-            fields.setdefault("lyrics", []).append(_old_text(text.encode("latin-1")) if is_old else text)
+            fields.setdefault("lyrics", []).append(_lyrics_of(value))
         elif isinstance(value, list | apev2.APETextValue) and not re.search("cov(r|er)|picture", name):
             fields[name] = [_old_text(each) if isinstance(each, bytes) else str(each) for each in value]
     return fields
+
+
+def _lyrics_of(frame: Any) -> str:
+    text = frame.text if frame.FrameID == "USLT" else _as_lrc(frame.text, in_time=frame.format == 2)
+    return text if frame.encoding else _old_text(text.encode("latin-1"))
 
 
 def _as_lrc(parts: list[tuple[str, int]], in_time: bool) -> str:

@@ -16,7 +16,7 @@ DATA = "a folder of <work>/<track>.<ext>, Covers80, or a manifest"
 class Lyrics(argparse.Action):
     """A flag that leaves a model which was named before it."""
 
-    def __call__(self, parser: object, namespace: argparse.Namespace, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: object, namespace: argparse.Namespace, *_: object) -> None:
         namespace.lyrics = namespace.lyrics or True
 
 

@@ -86,6 +86,7 @@ def test_text_finds_a_song_and_follows_its_files(library):
     assert library.query_text("penguins") == []
 
 
+@pytest.mark.slow
 def test_a_killed_run_can_be_searched_and_goes_on(library):
     killed_before("COMMIT", 5, "index", "library", "--lyrics")  # after the choice, two steps of the music, and a track
     assert library.query("music/winter/a.wav", 1, exclude_self=True)[0]["match"]
@@ -93,6 +94,7 @@ def test_a_killed_run_can_be_searched_and_goes_on(library):
     assert len(library.query_text("the morning train has left")) >= 2
 
 
+@pytest.mark.slow
 def test_with_no_model_the_message_says_how_to_get_one_and_the_music_is_kept(library, tmp_path):
     def offline(*arguments):
         bare = environment() | COLD | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}

@@ -57,12 +57,15 @@ def sharing_terms(library: Stored, terms: Sequence[str], count: int, without: Co
     return [number for number in best if totals[number] and number not in without][:count]
 
 
-def tempering(chances: Collection[float], tracks: int) -> float:
-    """The power that makes a query's chances true of a library whose lyrics share more than is usual. At most 1."""
+def cohort_of(chances: Collection[float], tracks: int) -> dict[float, float]:
+    """For a share of a library's tracks, the chance that they reach with a query."""
     rank = min(UNRELATED, tracks // 2)
-    if tracks < ENOUGH or len(chances) < rank or (reached := sorted(chances)[rank - 1]) >= rank / tracks:
-        return 1.0
-    return math.log(rank / tracks) / math.log(reached)
+    return {rank / tracks: sorted(chances)[rank - 1]} if tracks >= ENOUGH and len(chances) >= rank else {}
+
+
+def tempering(cohort: Mapping[float, float]) -> float:
+    """The power that makes a query's chances true of a library whose lyrics share more than is usual. At most 1."""
+    return min((math.log(share) / math.log(chance) for share, chance in cohort.items() if chance < share), default=1)
 
 
 class Lyrics(Channel):
@@ -121,18 +124,15 @@ class Lyrics(Channel):
         return LyricsIndex(self, library)
 
     def score(self, query: Query, tracks: Mapping[int, Descriptors], found: Found) -> Mapping[int, Evidence]:
-        own, evidence = query.own.channels[self.name], {}
+        own, power, evidence = query.own.channels[self.name], tempering(found.cohort or {}), {}
         for number, track in tracks.items():
-            chance = found.candidates.get(number) or words_chance(own, track.channels[self.name])
-            if (chance := chance ** (found.cohort or 1)) < ROOM:
+            if (chance := words_chance(own, track.channels[self.name]) ** power) < ROOM:
                 alignment = WordAlignment(own, track.channels[self.name])
                 evidence[number] = Evidence(chance, score_of(chance), alignment, kind="words")
         return evidence
 
 
 class LyricsIndex(Index):
-    """Its `Found.cohort` is the query's `tempering`."""
-
     def add(self, descriptors: Mapping[int, Words]) -> None:
         for number, words in descriptors.items():
             self.library.post(number, terms_of(line.text for line in words.transcript.lines))
@@ -144,6 +144,6 @@ class LyricsIndex(Index):
             ids = sharing_terms(self.library, terms_of(line.text for line, _ in own.sung), CANDIDATES, without)
             others = dict(self.library.descriptors(self.channel, ids))
         chances = {number: words_chance(own, words) for number, words in others.items()}
-        power = tempering(chances.values(), tracks)
+        power = tempering(cohort := cohort_of(chances.values(), tracks))
         best = sorted((number for number in chances if chances[number] ** power < ROOM), key=chances.__getitem__)
-        return Found({number: chances[number] for number in best[:count]}, tracks, power)
+        return Found(dict.fromkeys(best[:count]), tracks, cohort)

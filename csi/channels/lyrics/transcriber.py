@@ -60,9 +60,9 @@ class Transcriber:
         settings = json.loads((folder / "generation_config.json").read_text())
         self._languages: dict[str, int] = settings.get("lang_to_id", {})  # none, if it knows only English
         self._task = settings.get("task_to_id", {}).get("transcribe")
-        self._begin, self._end = settings["decoder_start_token_id"], self._tokenizer.token_to_id("<|endoftext|>")
+        self._begin, self._end = settings["decoder_start_token_id"], self._tokenizer.get_vocab()["<|endoftext|>"]
         self._time = settings["no_timestamps_token_id"] + 1  # text comes before `_end`, and times from here on
-        self._no_words = [token for token in settings["suppress_tokens"] if token < self._end]  # such as [ and ♪
+        self._no_words = [each for each in settings.get("suppress_tokens") or () if each < self._end]  # such as ♪
 
     def __call__(self, pieces: Iterable[np.ndarray]) -> Transcript:
         """Of a recording that comes in pieces, at `RATE`."""

@@ -7,7 +7,7 @@ from verses import FERRY, WINTER, made_up, misheard
 from csi.channels.fusion import ROOM, Evidence, Match, joined
 from csi.channels.lyrics.alignment import WordAlignment
 from csi.channels.lyrics.chains import MISSED, SEED, SHIFTED, chain_score, seeds_of
-from csi.channels.lyrics.channel import tempering
+from csi.channels.lyrics.channel import cohort_of, tempering
 from csi.channels.lyrics.hearing import marked
 from csi.channels.lyrics.phrases import edit_distances, place_of
 from csi.channels.lyrics.scores import Words, words_chance
@@ -90,9 +90,9 @@ def test_a_library_whose_songs_share_whole_lines_makes_the_chances_stricter():
     songs = [made_up(seed, stock=stock) for seed in range(201)]
     library = [words(lines) for lines in songs[1:]]
     chances = [words_chance(words(songs[0]), other) for other in library]
-    power = tempering(chances, len(library))
+    power = tempering(cohort_of(chances, len(library)))
     assert joined(1, min(chances)) * len(library) < 1 < joined(1, min(chances) ** power) * len(library)
-    assert tempering([0.3] * 200, 200) == tempering([1e-9] * 10, 10) == 1
+    assert tempering(cohort_of([0.3] * 200, 200)) == tempering(cohort_of([1e-9] * 10, 10)) == 1
 
 
 def test_the_shared_lines_and_their_times():
