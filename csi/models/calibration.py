@@ -19,4 +19,4 @@ class Calibration:
     quantiles: tuple[float, ...]  # of the statistic, rising from the median
     log_chance: tuple[float, ...]  # of exceeding each
     tracks: int  # that it was fitted on
-    solos: float = 0.0  # the share of those that were one voice or instrument
+    solos: float = 0.0  # stored calibrations have it, and nothing reads it

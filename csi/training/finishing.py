@@ -20,9 +20,8 @@ from csi.channels.segments.vectors import segments_and_maps
 from csi.channels.segments.whitening import fit_whitening
 from csi.channels.vectors import embed_cqts
 from csi.corpus.tracks import Entry, Track, grouped
-from csi.features.inputs import Input, cqt_of
+from csi.features.inputs import Input
 from csi.features.layout import FRAME_SECONDS
-from csi.features.solos import ONE_VOICE, one_note_share
 from csi.models.calibration import Calibration
 from csi.models.cohort import cohort_of
 from csi.models.model import Aligner, Model
@@ -107,8 +106,7 @@ def calibrate_aligned(model: Model, songs: Songs) -> Calibration:
         works += [track.work] * 2
     embedded = zip(embed_cqts(model, cqts, "aligned"), works, strict=True)
     tracks, labels = zip(*((track, work) for track, work in embedded if track.vectors.any()), strict=True)
-    solos = float(np.mean([one_note_share(cqt_of(cqt)) >= ONE_VOICE for cqt in cqts]))
-    return replace(aligned.calibrate(tracks, labels), solos=round(solos, 3))
+    return aligned.calibrate(tracks, labels)
 
 
 def finish(model: Model, training: Sequence[Entry], validation: Sequence[Entry], read: Reader) -> None:
