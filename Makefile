@@ -31,9 +31,12 @@ test-slow: env
 test-cluster: env
 	tests/cluster/with-slurm $(BIN)/pytest -m cluster tests/cluster
 
-# The pages' tests need a browser. This installs Debian's, and so needs root, unless one is there.
+# The pages' tests need two browsers, and axe-core to check accessibility. Unless they are there, this needs root.
 browser:
 	command -v chromedriver >/dev/null || { apt-get -qq update && $(APT_INSTALL) chromium chromium-driver >/dev/null; }
+	command -v firefox >/dev/null || { apt-get -qq update && $(APT_INSTALL) firefox-esr >/dev/null; }
+	command -v npm >/dev/null || { apt-get -qq update && $(APT_INSTALL) npm >/dev/null; }
+	test -d .venv/node_modules/axe-core || npm install --silent --no-save --no-package-lock --prefix .venv axe-core@4.14.1
 
 # The tables' tests need pdflatex with booktabs. It follows the browser, since two apt-gets cannot work at once.
 latex: | $(filter browser,$(MAKECMDGOALS))

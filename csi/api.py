@@ -259,7 +259,7 @@ def compare(
     if page:
         first, second = map(file_side, tracks)
         page.add([Pair(first, second, found, result.score, result.match, result.relation)])
-        page.write(file_named(a), loaded.name, rate)
+        page.write(loaded.name, loaded.aligns, rate)
     return result.record() | ({"evidence": found.match.evidence} if lyrics else {})
 
 

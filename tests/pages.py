@@ -11,33 +11,39 @@ import soxr
 from libraries import tagged
 from readers import Reader, page_logic
 from scipy.signal import correlate
-from songs import RATE, song
+from songs import RATE, noise, song, write
 
 import csi
 
 SCRIPT = "</script><img src=x onerror=\"document.title='run'\">"
 SPEED = 1.25  # of the cover
+NAMES = {"first": "<b>it's.mp3", "cover": '=1+1, "live".flac', "second": "caf\udce9\n100%.flac"}
+NAMES |= {"again": "again.flac", "alone": "alone.flac", "master": "masters/again.flac"}
 
 
 def small_library(folder):
-    """Two songs with a cover each, and one alone. Returns the library and the files."""
-    music = folder / "music"
-    files = {
-        "first": tagged(music / "<b>it's.mp3", song(1, 50, aimless=True), title=SCRIPT, artist="Émile & {{ 1 }}"),
-        "cover": tagged(music / '=1+1, "live".flac', song(1, 50, 2, SPEED, True)[4 * RATE :], title="=1+1"),
-        "second": tagged(music / "caf\udce9\n100%.flac", song(2, 30), title="Second", composer="Anon"),
-        "again": tagged(music / "again.flac", song(2, 30, -3, 1.1)),
-        "alone": tagged(music / "alone.flac", song(5, 30), title="Alone"),
-    }
-    library = csi.Library(folder / "library")
-    library.index(files.values())
-    return library, files
+    """Two songs with a cover each, one alone, and a better copy of the first. It is meant for `once`."""
+    files = files_in(folder)
+    tagged(files["first"], song(1, 50, aimless=True), title=SCRIPT, artist="Émile & {{ 1 }}")
+    tagged(files["cover"], song(1, 50, 2, SPEED, True)[4 * RATE :], title="=1+1")
+    tagged(files["second"], song(2, 30), title="Second", composer="Anon")
+    tagged(files["again"], song(2, 30, -3, 1.1))
+    tagged(files["alone"], song(5, 30), title="Alone")
+    tagged(files["master"], song(1, 50, aimless=True), title="Master")
+    csi.Library(folder / "library").index(files.values())
+    write(folder / "concert.wav", np.concatenate([song(5, 30), noise(0, 40), song(2, 30)]))
+
+
+def files_in(folder):
+    return {key: folder / "music" / name for key, name in NAMES.items()}
 
 
 class Cards(HTMLParser):
+    """`cards` are the pairs, each with the `clips` and the `route` that are heard first. `gaps` are a set list's."""
+
     def __init__(self):
         super().__init__()
-        self.cards, self.page, self.tags, self._open = [], None, set(), False
+        self.cards, self.gaps, self.page, self.tags, self._texts, self._card = [], [], None, set(), [], None
 
     def handle_starttag(self, tag, attributes):
         attributes = dict(attributes)
@@ -45,17 +51,25 @@ class Cards(HTMLParser):
         if tag == "body":
             self.page = json.loads(attributes["data-page"])
         if tag == "article":
-            self.cards.append(json.loads(attributes["data-pair"]) | {"text": "", "clips": []})
-            self._open = True
-        if attributes.get("class") == "hear":
-            self.cards[-1]["clips"].append(base64.b64decode(attributes.get("data-clip", "")))
+            self._card = json.loads(attributes["data-card"]) | {"text": "", "clips": []}
+            (self.gaps if attributes["class"] == "gap" else self.cards).append(self._card)
+        if attributes.get("class") == "clips":
+            self._card["clips"].append([base64.b64decode(attributes[name]) for name in ("data-a", "data-b")])
 
     def handle_endtag(self, tag):
-        self._open = self._open and tag != "article"
+        if tag == "article":
+            card, first, self._card = self._card, self._card["passage"], None
+            card |= {"clips": card["clips"][first], "route": card["passages"][first]["route"]}
 
     def handle_data(self, data):
-        if self._open:
-            self.cards[-1]["text"] += data
+        if self.lasttag not in ("style", "script"):
+            self._texts.append(data)
+        if self._card:
+            self._card["text"] += data
+
+    @property
+    def text(self):
+        return " ".join("".join(self._texts).split())
 
 
 def read(path):

@@ -27,7 +27,7 @@ for await (const text of Deno.stdin.readable.pipeThrough(new TextDecoderStream()
 
 @contextmanager
 def page_logic():
-    script = files("csi.library.review").joinpath("choices.js").read_text() + DRIVER
+    script = files("csi.library.review").joinpath("web", "choices.js").read_text() + DRIVER
     environment = os.environ | {"DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen([deno.find_deno_bin(), "eval", script], env=environment, **pipes) as process:
@@ -58,6 +58,11 @@ class Reader:
 
     def is_overtaken(self, number):
         return bool(self._call(self.name, "overtaken", self.cards[number]))
+
+    def contradictions(self):
+        """Each as the places of its cards, with None for a decision that is not on the page."""
+        chains = self._call(self.name, "contradictions", self.cards)
+        return [[self.cards.index(each["pair"]) if "pair" in each else None for each in chain] for chain in chains]
 
     def save(self, path):
         path.write_text(self._call(self.name, "save"), encoding="utf-8")

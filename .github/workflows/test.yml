@@ -22,6 +22,7 @@ jobs:
         env:
           CSI_REQUIRE_LATEX: 1
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu  # the CUDA build takes gigabytes
-      - run: .venv/bin/pytest -m slow tests/report tests/library/review  # in the runner's own Chrome
+      - run: make browser  # the runner has its own Chrome and Firefox
+      - run: .venv/bin/pytest -m slow tests/report tests/library/review
         env:
           CSI_REQUIRE_BROWSER: 1

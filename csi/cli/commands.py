@@ -9,7 +9,7 @@ from typing import Any
 import csi
 from csi.cli.printing import print_rows, stream_rows
 from csi.corpus.inputs import as_path
-from csi.corpus.outputs import refusal
+from csi.corpus.outputs import check_output, check_unedited, write_receipt
 from csi.errors import CsiError
 from csi.library.columns import BRIEF_DECISION, BRIEF_HIT, BRIEF_SETLIST, BRIEF_TEXT_HIT, DECISION, LIST, SETLIST
 from csi.library.cue_sheets import CUE_TRACKS
@@ -119,12 +119,14 @@ def compare(a: str, b: str, model: str, as_json: bool, **options: Any) -> None:
 def groups(library: str, output: Path | None, force: bool, as_json: bool, **options: Any) -> None:
     if output and output.suffix.lower() != ".csv":
         raise CsiError(f"{output} must end in .csv.")
-    if output and output.exists() and not force:  # an earlier result may have been corrected by hand
-        raise refusal(output, "already exists")
+    if output:
+        check_output(output, force=True)  # that a file can be written there
+        check_unedited(output, force)
     rows = csi.Library(library).groups(force=force, **options)
     columns = list(rows[0]) if rows else ["track", "work", "path"]
     if output:
         write_csv(output, columns, rows)
+        write_receipt(output)
     if as_json:
         print_rows(rows, as_json)
     elif not output:

@@ -71,18 +71,27 @@ def _receipt(manifest: Path) -> Path:
     return manifest.with_name(f".{manifest.name}.csi")
 
 
-def check_manifest_beside(output: Path, inputs: Iterable[Path], force: bool) -> None:
-    manifest = output.with_suffix(".csv")
-    if manifest.is_dir() or (manifest.exists() and any(manifest.samefile(each) for each in inputs)):
-        check_output(manifest, [manifest], force)
+def write_receipt(manifest: Path) -> None:
+    write_text(_receipt(manifest), file_digest(manifest))
+
+
+def check_unedited(manifest: Path, force: bool) -> None:
+    """One that we wrote may have been corrected by hand since."""
     if force or not manifest.exists():
         return
     if not (_receipt(manifest).exists() and _receipt(manifest).read_bytes() == file_digest(manifest).encode()):
         raise refusal(manifest, "is not as csi wrote it")
 
 
+def check_manifest_beside(output: Path, inputs: Iterable[Path], force: bool) -> None:
+    manifest = output.with_suffix(".csv")
+    if manifest.is_dir() or (manifest.exists() and any(manifest.samefile(each) for each in inputs)):
+        check_output(manifest, [manifest], force)
+    check_unedited(manifest, force)
+
+
 def write_manifest_beside(output: Path, tracks: Sequence[Track]) -> Path:
     manifest = output.with_suffix(".csv")
     write_manifest(manifest, [replace(track, work=track.work or track.track) for track in tracks])
-    write_text(_receipt(manifest), file_digest(manifest))
+    write_receipt(manifest)
     return manifest

@@ -9,6 +9,7 @@ from typing import Any
 from csi.channels.channel import Decoded
 from csi.channels.comparison import Compared
 from csi.channels.query import LONG, Query
+from csi.channels.segments.alignment import has_music
 from csi.corpus.tracks import Track
 from csi.features.solos import ACCOMPANIED, ONE_VOICE, one_note_share
 from csi.library import columns
@@ -75,8 +76,10 @@ class Question:
             rows.append(blank | {"rank": rank} | self._cells(hit, verdict))
             if columns.EVIDENCE in keys:
                 rows[-1][columns.EVIDENCE] = hit.match.evidence
-            if page:
-                page.add([self._pair(hit, Compared(self._query, hit.track, hit.match), rows[-1])])
+        if page:
+            found = [(hit, hit.match.verdict(rate, answer.tracks)) for hit, _ in judged]  # before any decision
+            pairs = (self._pair(hit, rank, match) for rank, (hit, match) in enumerate(found, 1))
+            page.add_query(self._track, pairs, "" if judged else self._why_nothing(page))
         self._warn([hit for hit, verdict in judged if verdict])
         return rows or [blank]
 
@@ -116,9 +119,18 @@ class Question:
     def _side(self) -> Side:
         return file_side(self._track)
 
-    def _pair(self, hit: Hit, found: Compared, row: dict[str, Any]) -> Pair:
+    def _why_nothing(self, page: Page) -> str:
+        own = self._query.own
+        if page.command == "query --hum" and not own.channels:
+            return "No tune was heard in it. Hum or whistle several notes, for six seconds or more."
+        if page.command == "query" and not has_music(own):
+            return "No music was heard in it." if own.channels else "It is silent."
+        return "The library has no other track to compare it with."
+
+    def _pair(self, hit: Hit, rank: int, match: bool | None) -> Pair:
         a, b = self._side, library_side(hit.id, hit.listing)
         if self._original and b.known_as not in self._decisions.copies(self._original):
             a = a._replace(known_as=self._original)
-        cells = {key: row[key] for key in ("score", "match", "relation", "decided", "rank")}
-        return Pair(a, b, found, stored=self._decisions.between(a.known_as, b.known_as), **cells)
+        found, stored = Compared(self._query, hit.track, hit.match), self._decisions.between(a.known_as, b.known_as)
+        decided = self._decided.get(hit.id)
+        return Pair(a, b, found, hit.match.score, match, hit.match.relation(match), decided, stored, rank)

@@ -28,12 +28,12 @@ from csi.library.deciding import store_decisions
 from csi.library.decisions import Decisions
 from csi.library.folder import Folder, ModelSource
 from csi.library.following import decided_spans, sign_decided
-from csi.library.grouping import as_decided, group_rows, links
+from csi.library.grouping import Links, as_decided, group_rows, links
 from csi.library.indexing import Indexer, outdated_tracks, rehearse
 from csi.library.listings import known_as
 from csi.library.naming import Directory
 from csi.library.review.page import Command, Page, page_for
-from csi.library.reviewing import group_pairs, setlist_pairs
+from csi.library.reviewing import group_pairs, setlist_pairs, show_groups
 from csi.library.search import Search
 from csi.library.setlist import setlist_rows
 from csi.settings import RATE
@@ -227,10 +227,12 @@ class FolderLibrary:
                 rows += Question(search, decisions, track, query, exclude_self).rows(keys, k, rate, page)
             elif on_error:
                 on_error(query)
+                if page:
+                    page.add_unreadable(track, query)
             else:
                 raise query
-        if page and rows:  # if no query could be read, an earlier page stays
-            self._write(page, self._folder.path, rate, kind.task)
+        if page and (rows or (page.queries and not page.path.exists())):  # if none could be read, an earlier page stays
+            self._write(page, rate, kind.task)
         return rows
 
     def query_text(self, text: str, k: int = 10) -> Rows:
@@ -269,7 +271,8 @@ class FolderLibrary:
                     inside = store.listings_known_as(decisions.names())
                 group_pairs(self._search("recording", held=False), decisions, inside, [], {}, rate, page)
             listings = decided_tracks(store, decisions)
-            groups = as_decided(listings, {}, rate, decisions)
+            expected: Links = {}
+            groups = as_decided(listings, expected, rate, decisions)
         else:
             if page:
                 page.expect(len(self), f"{folder.path} has {len(self):,} tracks, with about a link for each")
@@ -281,7 +284,8 @@ class FolderLibrary:
             if page:
                 group_pairs(search, decisions, listings, groups, expected, rate, page)
         if page:
-            self._write(page, folder.path, rate)
+            show_groups(decisions, listings, groups, expected, page)
+            self._write(page, rate)
         return group_rows(listings, groups, decisions)
 
     def setlist(
@@ -313,8 +317,8 @@ class FolderLibrary:
         if target:
             write_setlist(target, columns.SETLIST, rows, recording)
         if page:
-            setlist_pairs(search, decisions, whole, spans, numbered, page)
-            self._write(page, recording, rate)
+            setlist_pairs(search, decisions, whole, spans, numbered, rate, page)
+            self._write(page, rate)
         return rows
 
     def _decisions(self, page: Page | None) -> Decisions:
@@ -324,13 +328,13 @@ class FolderLibrary:
                 page.decisions, page.seen = decisions, set(store.changes())
         return decisions
 
-    def _write(self, page: Page, subject: Path, rate: float, task: Task = "recording") -> None:
+    def _write(self, page: Page, rate: float, task: Task = "recording") -> None:
         """A page leaves out where its files are, and `groups --decided` needs to find those outside the library."""
         folder, sides = self._folder, {side.known_as: side.track for pair in page.pairs for side in (pair.a, pair.b)}
         with (store := folder.store()).reading():
             inside = {known_as(*each) for each in store.listings_known_as(sides).items()}
         remember(folder.path, {audio: track for audio, track in sides.items() if audio not in inside})
-        page.write(subject, folder.model_name(task), rate, folder.path)
+        page.write(folder.model_name(task), task == "hum" or self.model.aligns, rate, folder.path)
 
     def _queries(self, task: Task, tracks: Sequence[Track]) -> Iterator[tuple[Search, Track, Query | CsiError]]:
         """The tracks are decoded while the search and its model load."""

@@ -32,13 +32,20 @@ class Pair:
     a: Side
     b: Side
     found: Compared
-    score: float  # this and the next three are as in the command's table
-    match: bool | None
+    score: float  # as in the command's table
+    match: bool | None  # the search's own verdict, whatever people have decided
     relation: Relation | None = None
     decided: str | None = None  # it may follow from decisions on other pairs
     stored: str = ""  # the decision on this very pair
     rank: int | None = None  # of a query's hit
-    grouped: bool | None = None  # whether `groups` put both into one work
+    grouped: bool | None = None  # whether `groups` put both into one work, unless people did
+
+    @property
+    def same(self) -> bool | None:
+        """The command's answer."""
+        if self.decided:
+            return self.decided == "same"
+        return self.match if self.grouped is None else self.grouped
 
 
 def library_side(number: int, listing: Listing) -> Side:

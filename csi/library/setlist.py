@@ -8,6 +8,7 @@ claim the same time, the stronger match keeps it.
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -118,6 +119,21 @@ def setlist_rows(
     def decided(number: int, start: float, end: float) -> str | None:
         return min((said[at][number] for at in spans if number in said[at] and overlap(at, start, end)), default=None)
 
+    def is_rejected(passage: Played) -> bool:
+        """Whoever rejects a track for a passage rejects its song, so its other versions do not take its place."""
+        if decision := decided(passage.id, passage.start, passage.end):
+            return decision == "different"
+        there = (said[at] for at in spans if overlap(at, passage.start, passage.end))
+        rejected = [number for each in there for number in each if each[number] == "different"]
+        return any(are_one_song(passage.id, number) for number in rejected)
+
+    @cache
+    def are_one_song(one: int, other: int) -> bool:
+        with search.store.reading():
+            tracks = search.store.count()
+        query = search.query_of(one)
+        return any(hit.match.verdict(rate, tracks) for hit in (search.hits(query, [other]) if query else ()))
+
     def row(number: int, listing: Listing, start: float, end: float) -> dict[str, Any]:
         times = {"query_start": round(start, 1), "query_end": round(end, 1), "decided": decided(number, start, end)}
         return dict.fromkeys(columns.SETLIST) | times | columns.names_of(listing) | columns.about(listing)
@@ -125,7 +141,7 @@ def setlist_rows(
     try:
         found = found_in(whole, model, search, rate)
         with one_blas_thread():
-            played = set_list(each for each in found if decided(each.id, each.start, each.end) != "different")
+            played = set_list(each for each in found if not is_rejected(each))
     except UnusableAudio as reason:
         raise CsiError(f"{whole.path}: {reason}") from None
     rows: list[tuple[int, dict[str, Any]]] = []

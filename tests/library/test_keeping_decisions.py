@@ -380,8 +380,10 @@ def test_a_passage_is_followed_into_a_trimmed_concert(ana):
     typed(library, "gig.wav@6-26,m/1.wav,different", "gig.wav@26-46,m/4.wav,same")
     rows = library.setlist(tagged(Path("gig.flac"), concert[5 * RATE :]), html="page.html")
     assert [(row["track"], row["decided"]) for row in rows] == [("m/4.wav", "same")]
-    ana.open(read(Path("page.html"))).decide(0, "")
-    assert happened(library.decide(ana.save(Path("saved.csv")))) == {"decisions": 1, "taken_back": 1}
+    assert ana.open(read(Path("page.html"))).sees() == ["different", "same"]
+    ana.decide(0, "")
+    ana.decide(1, "")
+    assert happened(library.decide(ana.save(Path("saved.csv")))) == {"taken_back": 2}
 
 
 def test_a_page_of_the_first_releases_library_binds_after_its_upgrade(library, ana):

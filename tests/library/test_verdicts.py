@@ -140,7 +140,7 @@ def test_a_query_on_a_long_recording_finds_its_songs_and_points_to_the_set_list(
     monkeypatch.setattr(answers, "LONG", 120)
     monkeypatch.setattr(cards, "LONG", 120)
     hits = library.query(concert, 3, html=concert.with_suffix(".html"))
-    assert "A may hold several songs" in concert.with_suffix(".html").read_text()
+    assert "The query may hold several songs" in concert.with_suffix(".html").read_text()
     assert [(hit["work"], hit["match"]) for hit in hits[:2]] == [("w3", True), ("w2", True)]
     assert "`csi setlist`" in caplog.text
 

@@ -1,5 +1,6 @@
-"""The review page: pairs of recordings to check by ear, in one file that needs no server and no network.
+"""The review page: a command's answer, to check by ear, in one file that needs no server and no network.
 
-`page` is the way in. `cards` says what it shows of a pair, from `timing`, `pictures` and `clips`, and
-`rows` what it saves. In the browser, `choices.js` keeps what the reader changes and `review.js` does the rest.
+A command gathers its `findings` in a `page`, which writes the file. Each kind of question has one of the `views`, and
+all are made of `cards`. A card shows a pair with its `figures` and `clips`, and `rows` says what is saved of it.
+`web/` holds the templates and what runs in the browser.
 """

@@ -1,6 +1,7 @@
 """A few seconds of a recording as MP3, the one compressed format that every browser plays."""
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +51,13 @@ def clip(path: Path, start: float, end: float, quality: Quality) -> bytes:
     if is_midi(path):
         return as_mp3(plain_audio(read_track(path), start, end, quality.sample_rate), quality.sample_rate, quality)
     return as_mp3(*audio.decode(path, start, end), quality)
+
+
+def joined_clip(path: Path, spans: Iterable[tuple[float, float]], quality: Quality) -> bytes:
+    """Some spans of a recording, one after the other."""
+    rate = quality.sample_rate
+    pieces = [np.concatenate([*audio.resampled(path, rate, start, end)]) for start, end in spans]
+    return as_mp3(np.concatenate([_levelled(each, rate) for each in pieces]), rate, quality)
 
 
 def as_mp3(samples: np.ndarray, rate: int, quality: Quality) -> bytes:

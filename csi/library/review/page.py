@@ -1,24 +1,24 @@
-"""The page's file: whether it may be written, how many pairs it holds, and what it says around them."""
+"""The page's file: whether it may be written, how many pairs it holds, and what all views have in common."""
 
 import base64
 import hashlib
 import json
 import logging
-from collections.abc import Iterable
+import re
+import shlex
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
 from csi.cores import cores
 from csi.corpus.inputs import as_path
 from csi.corpus.outputs import check_output, refusal
 from csi.errors import CsiError
 from csi.library.columns import SAVED
-from csi.library.decisions import Decisions
-from csi.library.following import fingerprint_in
-from csi.library.pairs import Pair
+from csi.library.review import words
+from csi.library.review.findings import Findings
 from csi.storage.atomic import replacing
 from csi.storage.tables import printable
 
@@ -30,48 +30,14 @@ BEGINNING = b'<!DOCTYPE html>\n<html lang="en" data-made-by="csi review">'
 log = logging.getLogger(__name__)
 
 
-class Wording(NamedTuple):
-    heading: str
-    about: str
-    rate: str  # of what the false-match rate is a share
-    kept: str = ""  # the pairs that a limit keeps
-
-
-WORDINGS: dict[Command, Wording] = {
-    "query": Wording("Search results from {}", "A is a query, and B is a track of the library.", "a query", "best"),
-    "query --hum": Wording(
-        "Tunes from {}",
-        "A is a hum, and B is the melody that it matched. A MIDI file's notes are played in the key of the hum.",
-        "a query",
-        "best",
-    ),
-    "compare": Wording("Two recordings compared", "Listen to both, and decide whether they are one song.", "a pair"),
-    "setlist": Wording(
-        "Set list of {}",
-        "A is a passage of the recording, and B is the track heard in it. A decision holds for that passage alone.",
-        "a minute",
-        "first",
-    ),
-    "groups": Wording(
-        "Groups of {}",
-        "These are the links that made the groups, and the near misses. The most doubtful come first.",
-        "a track",
-        "most doubtful",
-    ),
-}
-
-
-class Page:
-    """Made before the slow work, so that a mistake is found early. It is then given its pairs, and written."""
+class Page(Findings):
+    """Made before the slow work, so that a mistake is found early. It is then given its findings, and written."""
 
     def __init__(self, command: Command, html: str | Path, limit: int | None = None, force: bool = False) -> None:
         if limit is not None and limit < 1:
             raise CsiError(f"The limit must be at least 1 pair, not {limit}.")
-        self.limit, self._is_given = limit or MOST_PAIRS, limit is not None
-        self.pairs: list[Pair] = []
-        self.total = 0  # of the pairs that were offered
-        self.decisions, self.seen = Decisions([]), set[str]()  # the library's, and all changes to them
-        self.command, self.path = command, as_path(html)
+        super().__init__(limit or MOST_PAIRS)
+        self.command, self.path, self._is_given = command, as_path(html), limit is not None
         if self.path.suffix.lower() not in (".html", ".htm"):
             raise CsiError(f"{self.path} must end in .html.")
         if self.path.is_file() and not force:
@@ -88,58 +54,71 @@ class Page:
                 f"Add --limit {MOST_PAIRS}, or another number of pairs."
             )
 
-    def add(self, pairs: Iterable[Pair], unseen: int = 0) -> None:
-        """Past the limit, matches stay and then the best ranks, in the order given. `unseen` were left out already."""
-        new = list(map(_with_bits, pairs))
-        self.total += len(new) + unseen
-        offered = self.pairs + new
-        best = sorted(range(len(offered)), key=lambda at: _need(offered[at]))[: self.limit]
-        self.pairs = [offered[at] for at in sorted(best)]
-
-    def write(self, subject: Path, model: str, rate: float, library: Path | None = None) -> None:
-        """The `subject` is the library, or else the first recording."""
+    def write(self, model: str, by_chance: bool, rate: float, library: Path | None = None) -> None:
+        """With `by_chance`, the model's scores stand for chances. Otherwise they are similarities."""
         import jinja2
         from tqdm import tqdm
 
-        from csi.library.review.cards import card
+        from csi.library.review.cards import Cards
         from csi.library.review.clips import quality_for
         from csi.library.review.rows import Rows
+        from csi.library.review.views import VIEWS
 
-        pairs, total, rows = self.pairs, self.total, Rows(self.pairs, self.decisions)
-        quality, wording = quality_for(len(pairs)), WORDINGS[self.command]
+        view, rows = VIEWS[self.command], Rows(self.tracks(), self.decisions)
+        maker = Cards(view.style, quality_for(len(self.pairs)), rows, by_chance)
         with ThreadPoolExecutor(cores()) as pool:
-            made = pool.map(lambda pair: card(pair, quality, rows), pairs)
-            cards = list(tqdm(made, total=len(pairs), unit="pair", disable=None, leave=False))
-        left_out = f"This page holds the {wording.kept} {len(pairs):,} of {total:,} pairs. --limit sets that number."
-        # A browser keeps all local files' data together. A page that is written again finds its choices by this.
-        identity = json.dumps([str(self.path.resolve()), library and str(library.resolve())])
-        template = jinja2.Template(
-            _source("review.html"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+            made = pool.map(maker.of, self.pairs)
+            cards = list(tqdm(made, total=len(self.pairs), unit="pair", disable=None, leave=False))
+        name = printable(library.resolve().name) if library else "LIBRARY"
+        templates = jinja2.Environment(
+            loader=jinja2.FunctionLoader(_source), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
         )
-        text = template.render(
-            heading=wording.heading.format(printable(subject.resolve().name)),
-            about=wording.about,
-            hums=self.command == "query --hum",
-            left_out=left_out if total > len(pairs) else "",
-            method=f"Made by csi {self.command} with the model {model}, at a false-match rate of {100 * rate:g}% "
-            f"{wording.rate}. The clips are mono, compressed and brought to one loudness.",
+        templates.filters |= {"clock": words.clock, "counted": words.counted}
+        text = templates.get_template(view.template).render(
+            view.arrange(self, cards, maker),
+            view=view,
+            command=self.command,
+            library=library and name,
+            model=model,
+            rate=f"{100 * rate:g}%",
+            by_chance=by_chance,
             cards=cards,
-            page={
-                "id": f"csi-review-{hashlib.sha256(identity.encode()).hexdigest()[:32]}",
-                "file": f"{printable(self.path.stem)}-decisions.csv",
-                "header": ",".join(SAVED),
-                "seen": " ".join(sorted(self.seen)),
-            },
+            next_number=count(1).__next__,
+            left_out=self._left_out_in_words(),
+            page=self._for_the_script(library, name) | {"noun": view.noun, "decided": rows.decided_around(self.pairs)},
             style=_inline("review.css"),
-            script=_inline("choices.js", "review.js"),
+            script=_inline("choices.js", "listening.js", "moving.js", "deciding.js", "controls.js"),
         )
         with replacing(self.path) as temporary:
             size = temporary.write_bytes(text.encode(errors="replace"))
         log.info("Wrote %s (%.1f MB). Open it in a browser.", self.path, size / 1e6)
-        if total > len(pairs):
-            log.warning("%s", left_out)
-        if silent := sum(not (each["a"]["clip"] and each["b"]["clip"]) for each in cards):
+        if self.left_out:
+            log.warning("%s", self._left_out_in_words())
+        if silent := sum(any(side["problem"] for side in each.sides) for each in cards):
             log.warning("A clip is missing from %d of its %d pairs. The page says why.", silent, len(cards))
+
+    def _for_the_script(self, library: Path | None, name: str) -> dict[str, Any]:
+        # A browser keeps all local files' data together. A page that is written again finds its choices by this.
+        identity = json.dumps([str(self.path.resolve()), library and str(library.resolve())])
+        return {
+            "id": f"csi-review-{hashlib.sha256(identity.encode()).hexdigest()[:32]}",
+            "file": re.sub(r"[^\w.-]", "-", f"{printable(self.path.stem)}-decisions"),  # so that a shell takes it
+            "command": f"csi decide {shlex.quote(f'./{name}' if name.startswith('-') else name)}",
+            "header": ",".join(SAVED),
+            "seen": " ".join(sorted(self.seen)),
+        }
+
+    def _left_out_in_words(self) -> str:
+        if not self.left_out:
+            return ""
+        matches = sum(each.same is True for each in self.left_out)
+        unjudged = sum(each.same is None for each in self.left_out)
+        counts = {"match": matches, "non-match": len(self.left_out) - matches - unjudged, "weaker pair": unjudged}
+        what = " and ".join(words.counted(number, noun) for noun, number in counts.items() if number)
+        return (
+            f"This page has room for {len(self.pairs):,} of {len(self.pairs) + len(self.left_out):,} pairs, "
+            f"and leaves out {what}. A higher --limit shows more."
+        )
 
 
 def page_for(command: Command, html: str | Path | None, limit: int | None = None, force: bool = False) -> Page | None:
@@ -148,19 +127,8 @@ def page_for(command: Command, html: str | Path | None, limit: int | None = None
     return None if html is None else Page(command, html, limit, force)
 
 
-def _with_bits(pair: Pair) -> Pair:
-    a, b = map(fingerprint_in, (pair.found.query.own, pair.found.track))
-    return replace(pair, a=pair.a._replace(bits=a), b=pair.b._replace(bits=b))
-
-
-def _need(pair: Pair) -> tuple[bool, bool, int]:
-    """Least for the pair that most needs to be heard."""
-    is_settled = pair.decided is not None or pair.a.known_as == pair.b.known_as
-    return is_settled, pair.match is False, pair.rank or 0
-
-
 def _source(name: str) -> str:
-    return files("csi.library.review").joinpath(name).read_text(encoding="utf-8")
+    return files("csi.library.review").joinpath("web", name).read_text(encoding="utf-8")
 
 
 def _inline(*names: str) -> dict[str, str]:

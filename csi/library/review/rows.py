@@ -3,16 +3,18 @@
 import hashlib
 import io
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+from csi.corpus.tracks import Track
 from csi.library.cells import identity
 from csi.library.decisions import Decisions
 from csi.library.naming import name_of
 from csi.library.pairs import Pair, Side
+from csi.library.review.words import clock
 from csi.library.signatures import read_bits, signature_of
 from csi.storage.tables import printable, stream_csv
 
@@ -38,11 +40,24 @@ def _key(pair: Iterable[str]) -> str:
 
 
 class Rows:
-    def __init__(self, pairs: Iterable[Pair], decisions: Decisions) -> None:
+    def __init__(self, tracks: Iterable[Track], decisions: Decisions) -> None:
         self._decisions = decisions
-        self._short = short_paths(side.track.path for pair in pairs for side in (pair.a, pair.b) if side.track.path)
+        self._short = short_paths(track.path for track in tracks if track.path)
+
+    def file(self, track: Track) -> str:
+        assert track.path
+        return printable(str(self._short[track.path]))
+
+    def label(self, track: Track) -> str:
+        """Its file, and its span if it has one."""
+        span = f", {clock(track.start or 0)} to {clock(track.end) if track.end else 'the end'}"
+        return self.file(track) + (span if track.start or track.end else "")
+
+    def title(self, track: Track, tags: Mapping[str, str]) -> str:
+        return tags.get("title") or self.label(track)
 
     def name(self, side: Side) -> str:
+        """For the CSV."""
         assert side.track.path
         return printable(name_of(replace(side.track, path=self._short[side.track.path])))
 
@@ -60,8 +75,19 @@ class Rows:
         copies = [(a, b)] if b in decisions.copies(a) else product(decisions.copies(a), decisions.copies(b))
         return {
             "keys": [] if a == b or name_of(pair.a.track) == name_of(pair.b.track) else list(map(_key, copies)),
+            "ends": [_key([each]) for each in standing],
             "names": _as_csv([self.name(pair.a), self.name(pair.b)]),
             "identities": _as_csv(list(map(self._identity, (pair.a, pair.b), standing))),
             "stored": pair.stored,
             "changes": [change for each in decisions.on(a, b) for change in each.changes],
         }
+
+    def decided_around(self, pairs: Iterable[Pair]) -> list[dict[str, Any]]:
+        """The stored decisions that a choice on these pairs could contradict. They name no file."""
+        decisions = self._decisions
+        songs = {decisions.song(side.known_as) for pair in pairs for side in (pair.a, pair.b)}
+        return [
+            {"ends": [_key([audio]) for audio in decisions.standing_for(each.a, each.b)], "decision": each.decision}
+            for each in decisions.stored
+            if {decisions.song(each.a), decisions.song(each.b)} <= songs
+        ]

@@ -1,18 +1,59 @@
-"""The review page in a real browser, from the command that writes it to the commands that obey what it saves."""
+"""The review page in real browsers, from the command that writes it to the commands that obey what it saves."""
 
 import csv
 import json
+import shutil
 
+import numpy as np
 import pytest
-from browser import chromium
-from pages import SCRIPT, in_cover, read, small_library, start_of
+from browser import accessibility_faults, chromium, firefox, wait
+from pages import SCRIPT, files_in, in_cover, read, small_library, start_of
 from projects import Project
-from songs import song, write
+from songs import RATE, noise, song, write
 from tunes import midi, sung, tune, wav
+from visitors import CONTROL, PAGE_DOWN, RIGHT, Visitor
 
 import csi
+from csi.library.review.cards import Cards
+from csi.library.review.page import Page
 
 pytestmark = pytest.mark.slow
+VIEWS = "query", "hum", "setlist", "compare", "groups"
+HEIGHT = 800
+
+
+@pytest.fixture(scope="module")
+def made(once):
+    return once("review-library", small_library)
+
+
+@pytest.fixture(scope="module")
+def pages(once, made, starter):
+    def build(folder):
+        library, files = csi.Library(shutil.copytree(made / "library", folder / "library")), files_in(made)
+        write(folder / "inbox/a/tape.wav", song(1, 40, -2, 0.9, aimless=True))
+        write(folder / "inbox/b/tape.wav", song(12, 20))
+        write(folder / "inbox/silent.wav", np.zeros(5 * RATE))
+        (folder / "inbox/broken.mp3").write_text("no audio")
+        library.query(folder / "inbox", 4, on_error=id, html=folder / "query.html")
+        library.setlist(made / "concert.wav", html=folder / "setlist.html")
+        library.groups(html=folder / "groups.html")
+
+        cover = song(1, 50, 2, aimless=True)
+        swapped = write(folder / "swapped.wav", np.concatenate([cover[27 * RATE :], noise(0, 6), cover[: 23 * RATE]]))
+        found = csi.compare(files["master"], swapped, starter, html=folder / "compare.html")
+        (folder / "compared.json").write_text(json.dumps(found))
+
+        (tunes := csi.Library(folder / "tunes")).index([midi(folder / f"{n}.mid", tune(n, 36)) for n in range(2)])
+        hums = wav(folder / "hum.wav", sung(tune(0), 3, 8, -7)), wav(folder / "breath.wav", noise(0, 8) / 10)
+        tunes.query(hums, hum=True, html=folder / "hum.html")
+
+    return once("review-pages", build)
+
+
+@pytest.fixture
+def library(made, tmp_path):
+    return csi.Library(shutil.copytree(made / "library", tmp_path / "library"))
 
 
 @pytest.fixture(scope="module")
@@ -23,189 +64,300 @@ def downloads(tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser(downloads):
     with chromium(downloads) as driver:
+        driver.set_script_timeout(120)
         yield driver
 
 
-class Reader:
-    """A person at the page."""
-
-    def __init__(self, driver, page):
-        self.driver = driver
-        driver.get(page.as_uri())
-
-    def press(self, keys, held=""):
-        from selenium.webdriver import ActionChains
-
-        chain = ActionChains(self.driver)
-        (chain.key_down(held).send_keys(keys).key_up(held) if held else chain.send_keys(keys)).perform()
-
-    def find(self, selector):
-        return self.driver.find_elements("css selector", selector)
-
-    def ask(self, expression):
-        return self.driver.execute_script(f"return {expression}")
-
-    def wait(self, condition):
-        from selenium.webdriver.support.wait import WebDriverWait
-
-        return WebDriverWait(self.driver, 30, 0.05).until(lambda _: condition())
-
-    def hears(self, letter):
-        """Waits until this clip alone has played for a moment."""
-        start = self.ask(f"{letter}.currentTime")
-        self.wait(lambda: self.ask(f"{letter}.currentTime > {start} + 0.3 && {letter}.webkitAudioDecodedByteCount"))
-        assert self.ask("[A.paused, B.paused]") == [letter != "A", letter != "B"]
-
-    def go_to(self, number):
-        self.press("k" * len(self.find("article")) + "j" * number)
-
-    def decisions(self):
-        pressed = "(card) => card.querySelector('.decision [aria-pressed=true]')?.value ?? ''"
-        return self.ask(f"[...document.querySelectorAll('article')].map({pressed})")
-
-    def downloaded(self, file, folder):
-        self.wait(lambda: file.exists() and file.stat().st_size and not [*file.parent.glob("*.crdownload")])
-        return file.rename(folder / file.name)
-
-
-def works(rows):
-    return {frozenset(row["path"] for row in rows if row["work"] == each["work"]) for each in rows}
-
-
-def test_listening_deciding_and_saving(browser, downloads, tmp_path):
-    from selenium.webdriver import Keys
-
-    library, files = small_library(tmp_path)
-    project, paths = Project(tmp_path), {name: str(file) for name, file in files.items()}
-    project.csi("groups", "library", "--html", "groups.html", "-o", "works.csv")
-    assert "'=1+1" in [row["title"] for row in csv.DictReader((tmp_path / "works.csv").open())]
-    cards = read(tmp_path / "groups.html").cards
-    [ours], [theirs] = (
-        [n for n, card in enumerate(cards) if "Grouped" in card["text"] and title in card["text"]]
-        for title in ("=1+1", "Second")
-    )
-
-    reader = Reader(browser, tmp_path / "groups.html")
-    assert [title.text for title in reader.find(f"#pair-{ours + 1} .title")] == [SCRIPT, "=1+1"]
-    assert browser.title == "Groups of library · csi" and not reader.find("img")
-
-    # Both clips play, and a switch goes on from the same place in the song.
-    reader.go_to(ours)
-    reader.press(" ")
-    reader.hears("A")
-    reader.press(Keys.RIGHT * 4)
-    reader.press("x")
-    reader.hears("B")
-    left, entered = reader.ask("[A.currentTime, B.played.start(0)]")
-    first, cover = map(start_of, cards[ours]["clips"], [files["first"], files["cover"]])
-    assert left > 12 and cover + entered == pytest.approx(in_cover(first + left), abs=1)
-    reader.find(f"#pair-{ours + 1} .switch")[0].click()
-    reader.hears("A")
-    reader.press(" ")
-    assert reader.ask("A.paused && B.paused")
-
-    # Decisions by keyboard and by mouse outlast a reload.
-    reader.press("d")
-    reader.find(f"#pair-{theirs + 1} [value=same]")[0].click()
-    expected = [{ours: "different", theirs: "same"}.get(number, "") for number in range(len(cards))]
-    assert reader.decisions() == expected
-    browser.refresh()
-    assert reader.decisions() == expected
-    assert reader.find("#count")[0].text == f"2 of {len(cards)} decided"
-    reader.press("s", held=Keys.CONTROL)
-    file = reader.downloaded(downloads / "groups-decisions.csv", tmp_path)
-
-    # Another page has its own, though it shows one of these pairs.
-    library.query(files["cover"], 4, exclude_self=True, html=tmp_path / "query.html")
-    other = Reader(browser, tmp_path / "query.html")
-    assert other.decisions() == [""] * 4
-    alone = next(n for n, card in enumerate(read(tmp_path / "query.html").cards) if "Alone" in card["text"])
-    other.go_to(alone)
-    other.press("s")
-    other.find("#save")[0].click()
-    library.decide(other.downloaded(downloads / "query-decisions.csv", tmp_path))
-
-    counts = json.loads(project.csi("decide", "library", file, "--json"))
-    assert (counts["same"], counts["different"], counts["decisions"]) == (1, 1, 3)
-    expected = [["first"], ["cover", "alone"], ["second", "again"]]
-    assert works(library.groups(html=tmp_path / "groups.html")) == {
-        frozenset(map(paths.get, each)) for each in expected
-    }
-    hits = {row["path"]: (row["match"], row["decided"]) for row in library.query(files["cover"])}
-    assert (hits[paths["first"]], hits[paths["alone"]]) == ((False, "different"), (True, "same"))
-
-    # A new page shows what the library holds, and can take it back.
-    reader = Reader(browser, tmp_path / "groups.html")
-    assert sorted(reader.decisions()[-3:]) == ["different", "same", "same"]
-    reader.go_to(reader.decisions().index("different"))
-    reader.press("u")
-    reader.find("#save")[0].click()
-    assert library.decide(reader.downloaded(downloads / "groups-decisions.csv", tmp_path))["taken_back"] == 1
-    assert {row["path"]: row["match"] for row in library.query(files["cover"])}[paths["first"]]
-
-    # It fits a telephone, and has a dark look.
-    size = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+@pytest.fixture(params=[1280, 390])
+def visitor(request, browser, downloads):
+    size = {"width": request.param, "height": HEIGHT, "deviceScaleFactor": 1, "mobile": False}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
-    inside = "(each) => each.getBoundingClientRect().right < each.closest('article').getBoundingClientRect().right - 8"
-    assert reader.ask(f"[...document.querySelectorAll('article :is(button, input, svg, summary)')].every({inside})")
-    assert reader.ask("document.documentElement.scrollWidth") <= 360
-    light = reader.ask("getComputedStyle(document.body).backgroundColor")
-    dark = {"features": [{"name": "prefers-color-scheme", "value": "dark"}]}
-    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", dark)
-    assert reader.ask("getComputedStyle(document.body).backgroundColor") != light
-
-    # A key does not decide a pair that has been scrolled out of sight.
-    before = reader.decisions()
-    browser.execute_script("document.querySelector('article').focus(); scrollTo(0, 1e6)")
-    reader.press("d")
-    assert reader.decisions() == before
+    yield Visitor(browser, downloads)
+    for file in downloads.iterdir():
+        file.unlink()
     assert browser.get_log("browser") == []  # no error, and nothing that its Content-Security-Policy refused
 
 
-def test_rounds_of_deciding_and_undoing_lose_nothing(browser, downloads, tmp_path):
-    (library := csi.Library(tmp_path / "library", "2dfm")).index(
-        [write(tmp_path / f"{work}.wav", song(work, 6)) for work in range(4)]
-    )
-    query, page = write(tmp_path / "query.wav", song(9, 6)), tmp_path / "rounds.html"
+wide = pytest.mark.parametrize("visitor", [1280], indirect=True)
 
-    def written():
-        library.query(query, html=page)
-        return Reader(browser, page)
 
-    def stored(reader):
-        reader.find("#save")[0].click()
-        return library.decide(reader.downloaded(downloads / "rounds-decisions.csv", tmp_path))
+def listens_decides_reloads_and_saves(visitor, pages, made, library):
+    visitor.open(pages / "query.html")
+    number = int(visitor.card_with("=1+1", "Version").removeprefix("#pair-"))
+    card = read(pages / "query.html").cards[number - 1]
+    visitor.click(f"#pair-{number} .hear")
+    visitor.hears("A")
+    visitor.press(RIGHT * 3)
+    visitor.press("x")
+    visitor.hears("B")
+    left, entered = visitor.player("A", "currentTime"), visitor.player("B", "played.start(0)")
+    tape, cover = map(start_of, card["clips"], [pages / "inbox/a/tape.wav", files_in(made)["cover"]])
+    assert left > 9 and cover + entered == pytest.approx(in_cover(0.9 * (tape + left)), abs=1)
+    visitor.press(" ")
+    assert visitor.player("B", "paused")
 
-    reader = written()
-    for keys, decision in [("dddd", "different"), ("ujujuju", "")] * 2 + [("dddd", "different")]:
-        reader.press(keys)
-        reader = written()
-        assert reader.decisions() == [decision] * 4  # not saved yet
-        assert stored(reader)["decisions"] == (4 if decision else 0)
-        reader = written()
-        assert reader.decisions() == [decision] * 4
-        assert not reader.find("#save")[0].is_enabled()
+    assert visitor.text("#unsaved") == "Nothing to save."
+    visitor.press("d")
+    visitor.click("#query-2 [value=same]")
+    expected = [{number: "different", 5: "same"}.get(each, "") for each in range(1, 9)]
+    assert visitor.decisions() == expected
+    visitor.driver.refresh()
+    assert visitor.decisions() == expected
+    assert visitor.texts("#count, #unsaved, #next") == ["2 of 8 decided.", "2 unsaved changes."]
 
-    # A colleague's correction is shown over an older choice, until the reader has chosen again.
-    reader.press("u")
-    (tmp_path / "typed.csv").write_text(f"a,b,decision\nquery.wav,{library.query(query)[0]['path']},same\n")
+    visitor.press("s", held=CONTROL)
+    counts = library.decide(visitor.downloaded())
+    assert (counts["same"], counts["different"]) == (1, 1)
+    visitor.driver.refresh()
+    assert visitor.texts("#next code, #unsaved") == ["csi decide library ~/Downloads/query-decisions.csv", "All saved."]
+
+
+def test_listening_deciding_reloading_and_saving(visitor, pages, made, library):
+    listens_decides_reloads_and_saves(visitor, pages, made, library)
+
+
+def test_the_same_in_firefox(pages, made, library, tmp_path_factory):
+    downloads = tmp_path_factory.mktemp("firefox-downloads")
+    with firefox(downloads, tmp_path_factory.mktemp("firefox")) as driver:
+        listens_decides_reloads_and_saves(Visitor(driver, downloads), pages, made, library)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_each_view_asks_and_answers_fits_and_is_accessible(visitor, pages, view):
+    visitor.open(pages / f"{view}.html")
+    assert visitor.text("h1").endswith("?") and visitor.driver.title == visitor.text("h1")
+    assert visitor.each(".answer", "it.getBoundingClientRect().bottom")[0] < HEIGHT / 3
+    assert "A score runs from 0 to 1" in visitor.text("header") and not visitor.each("img", "1")
+    visitor.click(".decision [value=different]")
+    visitor.save()
+    visitor.ask("document.querySelectorAll('details').forEach((it) => (it.open = true))")
+    assert visitor.ask("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
+    sticks_out = "it.getBoundingClientRect().right > it.closest('article').getBoundingClientRect().right"
+    assert not any(visitor.each("article :is(button, input, text, .verdict)", sticks_out))
+    for scheme in ("dark", "light") if visitor.ask("innerWidth") > 1000 else ("light", "dark"):  # each ends in one
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        visitor.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        red = visitor.ask("parseInt(getComputedStyle(document.body).backgroundColor.slice(4))")
+        assert (red > 128) == (scheme == "light")
+    assert accessibility_faults(visitor.driver) == []
+
+
+@wide
+def test_the_accessibility_check_can_fail(visitor, pages):
+    visitor.open(pages / "compare.html").ask("document.querySelector('.player input').removeAttribute('aria-label')")
+    assert [fault[:2] for fault in accessibility_faults(visitor.driver)] == [("label", "critical")]
+
+
+def test_every_query_has_a_heading_and_a_verdict_that_follows_the_decisions(visitor, pages):
+    visitor.open(pages / "query.html")
+    assert visitor.text(".answer").startswith("1 has a match, and 1 has none. 2 could not be searched.")
+    headings = ["a/tape.wav 3 matches", "b/tape.wav No match", "broken.mp3 Not searched", "silent.wav Not searched"]
+    assert visitor.texts("section h2") == headings
+    assert "could not be read: damaged" in visitor.text("#query-3") and "It is silent" in visitor.text("#query-4")
+    assert len(visitor.texts("#query-1 article")) == 3 and not visitor.texts("#stale")
+    visitor.click("#query-1 summary")
+    assert visitor.texts("#query-1 h3 .verdict") == ["Version of the song"] * 3 + ["No match"]
+
+    visitor.click("#pair-1 [value=different]")
+    visitor.click("#pair-5 [value=same]")
+    assert visitor.texts("h2 .verdict")[:2] == visitor.texts(".overview .verdict")[:2] == ["2 matches", "1 match"]
+    assert visitor.texts("#pair-1 .verdict, #pair-5 .verdict") == ["You said: different", "You said: same song"]
+    assert visitor.texts("#stale")
+    visitor.click('#pair-1 [value=""]')
+    assert visitor.text("#pair-1 .verdict") == "Version of the song"
+
+
+def test_a_hum_names_its_colours_and_plays(visitor, pages):
+    visitor.open(pages / "hum.html").click("summary:not(.help *)")
+    assert visitor.texts("#pair-1 figcaption span") == ["Orange: the hum's pitch", "Blue: the tune's notes"]
+    match, other = visitor.texts(".finding")
+    assert "semitones" in match and "No match" in other
+    assert not [word for word in ("semitone", "key", "tempo", "faster", "slower") if word in other]
+    assert "No tune was heard" in visitor.text("#query-2")
+    visitor.click("#pair-1 .hear")
+    visitor.hears("A")
+    visitor.press("x")
+    visitor.hears("B")
+    assert 0 < visitor.each("#pair-1 .dot", "parseFloat(it.getAttribute('cx'))")[0] < 100
+
+
+def test_a_set_list_shows_the_whole_recording(visitor, pages):
+    visitor.open(pages / "setlist.html")
+    assert visitor.text(".answer").startswith("2 songs were recognised. The recording lasts 1:40, and 0:")
+    assert visitor.texts("article .title") == ["Alone", "Not recognised", "Second"]
+    widths = visitor.each(".timeline a rect", "it.getBoundingClientRect().width / it.closest('nav').offsetWidth")
+    assert widths == pytest.approx([0.3, 0.4, 0.3], abs=0.04) and visitor.text(".timeline .last") == "1:40"
+
+    visitor.click(".timeline a.gap")
+    visitor.press(" ")
+    visitor.hears("A")
+    assert visitor.player("A", "duration") == pytest.approx(40, abs=4)
+    visitor.press("d")  # there is nothing to decide here
+    assert visitor.decisions() == ["", ""]
+    visitor.press("d")
+    assert visitor.each(".timeline a", "it.classList[0]") == ["song", "gap", "rejected"]
+
+
+def test_a_rejected_row_stays_and_can_be_taken_back(visitor, made, library, once, tmp_path):
+    def reject(folder):
+        row = f"{made}/concert.wav@70-100,{files_in(made)['again']},different"
+        (folder / "no.csv").write_text(f"a,b,decision\n{row}\n")
+        library.decide(folder / "no.csv")
+        library.setlist(made / "concert.wav", html=folder / "setlist.html")
+        shutil.copytree(tmp_path / "library", folder / "library")
+
+    folder = once("review-rejected", reject)
+    library = csi.Library(shutil.copytree(folder / "library", tmp_path / "rejected"))
+    visitor.open(folder / "setlist.html")
+    assert visitor.texts("article .title") == ["Alone", "Not recognised", "again.flac"]
+    assert visitor.text("#pair-2 .verdict") == "Decided: different"
+    visitor.click('#pair-2 [value=""]')
+    assert visitor.text("#pair-2 .verdict") == "Version of the song"
+    assert library.decide(visitor.save())["taken_back"] == 1 and not library.decisions()
+
+
+def test_each_passage_is_listed_and_plays_from_the_list_and_the_picture(visitor, pages):
+    passages = json.loads((pages / "compared.json").read_text())["passages"]
+    visitor.open(pages / "compare.html")
+    assert len(passages) == 2 and "match in 2 passages" in visitor.text(".answer")
+    assert visitor.texts(".passages button") == [
+        "{} A 0:{:02.0f} to 0:{:02.0f} B 0:{:02.0f} to 0:{:02.0f}".format(number, *each.values())
+        for number, each in enumerate(passages, 1)
+    ]
+    assert visitor.texts(".across text")[:3] == visitor.texts(".up text")[:3] == ["0:00", "0:10", "0:20"]
+    for place, at in (".passages", 0), ("figure", 1), ("figure", 0), (".passages", 1):
+        visitor.click(f'{place} :is(button, .badge)[data-passage="{at}"]')
+        visitor.hears("A")
+        assert visitor.each(".passages button", "it.ariaPressed") == [str(at == each).lower() for each in range(2)]
+        assert passages[at]["a_start"] - 3 < int(visitor.text(".time")[2:]) < passages[at]["a_end"]
+
+
+def test_groups_name_their_best_copies_and_filter_to_the_undecided(visitor, pages):
+    visitor.open(pages / "groups.html")
+    assert visitor.text(".answer").startswith("5 of 6 tracks are in 2 groups, and 1 stands alone.")
+    best, other = visitor.texts(".recordings ul:has(.best) li")
+    assert best == "masters/again.flac Master FLAC, lossless, 0:50 Best of 2 copies"
+    assert SCRIPT in other and "MP3, " in other and "kbit/s" in other
+    assert "music/again.flac" in visitor.text(".recordings") and visitor.texts(".alone li") == ["alone.flac"]
+
+    total = len(visitor.decisions())
+    visitor.click("#pair-1 .finding")
+    visitor.press("s" * (total - 1))
+    visitor.click("#filter", by="touch")
+    wait(lambda: visitor.each("article", "it.id") == [f"pair-{total}"])
+    assert len(visitor.texts("section")) == 1
+    visitor.click(f"#pair-{total} [value=same]")
+    assert visitor.each("article", "it.id") == [f"pair-{total}"]  # it does not vanish under the hand
+    visitor.click("#filter")
+    assert len(visitor.texts("article")) == total
+
+
+def test_a_contradiction_is_shown_as_it_is_made(visitor, made, library, tmp_path):
+    files = files_in(made)
+    rows = [("alone", "again", "different"), ("again", "master", "same"), ("alone", "master", "different")]
+    lines = [f"{files[a]},{files[b]},{decision}" for a, b, decision in rows]
+    (tmp_path / "typed.csv").write_text("\n".join(["a,b,decision", *lines]))
     library.decide(tmp_path / "typed.csv")
-    reader = written()
-    assert reader.decisions()[0] == "same"
-    assert 'since been told "same"' in reader.find("#pair-1 .overtaken")[0].text
-    assert stored(reader)["outdated"] == 1
-    reader.press("d")
-    assert stored(reader)["reversed"] == 1
-    assert browser.get_log("browser") == []
+    library.groups(decided=True, html=tmp_path / "groups.html")
+    visitor.open(tmp_path / "groups.html")
+    assert visitor.decisions() == ["same", "different", "different"] and not visitor.text("#contradiction")
+    visitor.click("#pair-3 [value=same]")
+    told = "Contradiction: pair 2 says different, but pair {} and pair {} make them the same song."
+    assert visitor.text("#contradiction").startswith((told.format(1, 3), told.format(3, 1)))
+    assert len(visitor.texts(".trouble")) == 3
+    visitor.click("#contradiction a")
+    visitor.press("s")
+    assert not visitor.text("#contradiction, .trouble")
+    assert library.decide(visitor.save())["reversed"] == 2
 
 
-def test_a_hum_and_its_notes_play(browser, tmp_path):
-    (library := csi.Library(tmp_path / "library")).index(midi(tmp_path / "tune.mid", tune(0)))
-    library.query(wav(tmp_path / "hum.wav", sung(tune(0), 5, 8, -7)), hum=True, html=tmp_path / "hum.html")
-    reader = Reader(browser, tmp_path / "hum.html")
-    reader.press(" ")
-    reader.hears("A")
-    reader.press("x")
-    reader.hears("B")
-    assert 0 < float(reader.find("circle")[0].get_attribute("cx")) < 100 and len(reader.find(".note")) > 10
-    assert browser.get_log("browser") == []
+def test_keys_act_on_what_the_reader_is_looking_at(visitor, pages):
+    visitor.open(pages / "query.html").click("#pair-1 .finding")
+    visitor.press("j")
+    visitor.click("#pair-2 [value=same]", times=2)
+    assert visitor.decisions()[:3] == ["", "same", ""]
+
+    # U undoes the wrong D, and leaves the next pair's decision alone.
+    visitor.press("kdu")
+    assert visitor.decisions()[:3] == ["", "same", ""] and visitor.each(".current", "it.id") == ["pair-1"]
+    assert visitor.text("#said") == "Undid “different” on pair 1. It is “undecided” again."
+    visitor.click("#undo")
+    assert not any(visitor.decisions()) and visitor.each("#undo", "it.disabled") == [True]
+
+    # After PageDown, D decides a pair that is in view.
+    visitor.click("#pair-1 .finding")
+    visitor.press(PAGE_DOWN)
+    wait(lambda: visitor.each("#pair-1", "it.getBoundingClientRect().bottom < 100") == [True])
+    wait(
+        lambda: visitor.ask("new Promise((done) => { const y = scrollY; setTimeout(() => done(y === scrollY), 200) })")
+    )
+    [(seen, top, bottom)] = visitor.each(
+        ".current", "[it.id, ...['top', 'bottom'].map((edge) => it.getBoundingClientRect()[edge])]"
+    )
+    visitor.press("d")
+    assert [f"pair-{at + 1}" for at, each in enumerate(visitor.decisions()) if each] == [seen] != ["pair-1"]
+    assert 0 < (top + bottom) / 2 < HEIGHT
+
+    # After a click on Save, Space plays.
+    file = visitor.save()
+    visitor.press(" ")
+    visitor.hears("A")
+    assert list(visitor.downloads.iterdir()) == [file] == [visitor.downloaded()]
+
+
+def test_the_limit_keeps_the_match_and_says_what_it_left_out(visitor, made, library, tmp_path):
+    library.query(files_in(made)["alone"], 3, html=tmp_path / "query.html", limit=2)
+    visitor.open(tmp_path / "query.html")
+    assert visitor.text(".answer").startswith("Yes. It matches Alone.")
+    assert "room for 2 of 3 pairs, and leaves out 1 non-match." in visitor.text(".notice")
+    assert "The limit left out 1 candidate." in visitor.text("#query-1")
+
+
+@wide
+def test_two_rounds_of_the_guides_commands(visitor, made, library, tmp_path):
+    project, files, html = Project(tmp_path), files_in(made), tmp_path / "review.html"
+
+    def works():
+        project.csi("groups", "library", "-o", "works.csv", "--html", "review.html")
+        visitor.open(html, forgetting=False)
+        return len({row["work"] for row in csv.DictReader((tmp_path / "works.csv").open(errors="replace"))})
+
+    def stored():
+        return project.csi("decide", "library", visitor.save(), "--json")
+
+    assert works() == 3
+    visitor.open(html).click(f"{visitor.card_with('Second', 'again.flac', 'Version')} [value=different]")
+    assert '"different": 1' in stored()
+    assert works() == 4
+    assert visitor.text("#unsaved") == "Nothing to save." and not visitor.texts("#next")
+    card = visitor.card_with("Decided: different")
+    visitor.click(f'{card} [value=""]')
+    assert '"taken_back": 1' in stored()  # though the first file is still among the downloads
+
+    # A colleague's word is shown over an older choice, until the reader has chosen again.
+    visitor.click(f"{card} [value=different]")
+    with (tmp_path / "typed.csv").open("w", errors="surrogateescape") as file:
+        csv.writer(file).writerows([["a", "b", "decision"], [library.list()[2]["track"], files["again"], "same"]])
+    library.decide(tmp_path / "typed.csv")
+    library.groups(decided=True, html=html)
+    visitor.open(html, forgetting=False)
+    assert visitor.decisions() == ["same"] and "since been told “same song”" in visitor.text(".trouble")
+    visitor.click("[value=different]")
+    assert library.decide(visitor.save())["reversed"] == 1
+
+
+@wide
+def test_a_page_of_200_pairs_follows_its_reader_and_loads_no_sound_unasked(visitor, made, library, once, monkeypatch):
+    def build(folder):
+        add, make, by_rank = Page.add, Cards.of, {}
+        monkeypatch.setattr(Page, "add", lambda page, pairs: add(page, [*pairs] * 100))
+        monkeypatch.setattr(
+            Cards, "of", lambda own, pair: by_rank.get(pair.rank) or by_rank.setdefault(pair.rank, make(own, pair))
+        )
+        library.query(files_in(made)["cover"], 2, exclude_self=True, html=folder / "long.html")
+
+    visitor.open(once("review-long", build) / "long.html")
+    assert len(visitor.texts("article")) == 200
+    visitor.ask("scrollTo(0, document.body.scrollHeight / 2)")
+    wait(lambda: visitor.each(".current", "90 < it.id.slice(5) && it.id.slice(5) < 110") == [True])
+    assert visitor.ask("[...document.querySelectorAll('audio')].map((it) => it.src)") == ["", ""]

@@ -7,7 +7,7 @@ from PIL import Image
 
 from csi.channels.alignment import Grid, Picture
 from csi.library.review.clips import QUALITIES, clip, quality_for
-from csi.library.review.pictures import extent, png
+from csi.library.review.figures import extent, png
 
 
 @pytest.mark.parametrize("quality", [QUALITIES[0], QUALITIES[-1]])

@@ -2,28 +2,31 @@ import shutil
 
 import numpy as np
 import pytest
-from pages import SCRIPT, in_cover, read, saved, small_library, start_of
-from songs import RATE, noise, song, write
+from pages import SCRIPT, files_in, in_cover, read, saved, small_library, start_of
+from projects import Project
+from songs import RATE, song, write
 
 import csi
+from csi.channels.alignment import Alignment
+from csi.channels.fusion import Evidence, Match
+from csi.channels.lyrics.words import Line
+from csi.channels.query import Query
 from csi.errors import CsiError
-from csi.library.review.cards import clock, differences_in_words
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("review")
-    return folder, small_library(folder)[1]
+def made(once):
+    return once("review-library", small_library)
 
 
 @pytest.fixture
 def files(made):
-    return made[1]
+    return files_in(made)
 
 
 @pytest.fixture
 def library(made, tmp_path):
-    return csi.Library(shutil.copytree(made[0] / "library", tmp_path / "library"))
+    return csi.Library(shutil.copytree(made / "library", tmp_path / "library"))
 
 
 def test_the_clips_hold_one_passage_and_the_route_keeps_its_place(files, tmp_path, starter):
@@ -34,9 +37,23 @@ def test_the_clips_hold_one_passage_and_the_route_keeps_its_place(files, tmp_pat
     first, cover = (np.array(card["route"]) + starts).T
     assert first[-1] - first[0] == pytest.approx(24, abs=0.1)
     assert cover == pytest.approx(in_cover(first), abs=1)
-    for words in "A version of the same song", "2 semitones higher", SCRIPT, "=1+1", "Émile & {{ 1 }}", "<b>it's":
+    for words in "Version of the song", "B is 2 semitones higher", SCRIPT, "=1+1", "Émile & {{ 1 }}", "<b>it's":
         assert words in card["text"]
     assert "img" not in page.tags
+
+
+def test_a_card_names_the_words_as_its_evidence_and_shows_the_shared_lines(tmp_path, starter, monkeypatch):
+    class Words(Alignment):
+        def lines(self):
+            return [(Line(61, 64, SCRIPT), Line(None, None, "שלום עולם"))]
+
+    words = Match([Evidence(1e-9, 0, Words(), kind="words")])
+    monkeypatch.setattr(Query, "matches", lambda *_: {0: words})
+    a, b = (write(tmp_path / f"{work}.wav", song(work, 6)) for work in range(2))
+    csi.compare(a, b, starter, html=tmp_path / "page.html")
+    page = read(tmp_path / "page.html")
+    assert "That rests on the words alone." in page.text and f"1:01 {SCRIPT} שלום עולם" in page.text
+    assert all(page.cards[0]["clips"]) and "img" not in page.tags
 
 
 def test_a_query_shows_its_rows_and_its_decisions_come_back(library, files, tmp_path):
@@ -45,7 +62,7 @@ def test_a_query_shows_its_rows_and_its_decisions_come_back(library, files, tmp_
     assert rows == library.query(files["second"], 3)
     itself, again, other = (page := read(html)).cards
     assert (itself["keys"], again["stored"]) == ([], "")
-    assert "The same recording" in itself["text"] and "No match" in other["text"] and "Anon" in other["text"]
+    assert "Same recording" in itself["text"] and "No match" in other["text"] and "Anon" in other["text"]
 
     counts = library.decide(saved(page, tmp_path / "saved.csv", ["", "different"]))
     assert counts["different"] == 1
@@ -53,25 +70,57 @@ def test_a_query_shows_its_rows_and_its_decisions_come_back(library, files, tmp_
     assert {decided["a"], decided["b"]} == {str(files["second"]), str(files["again"])}
     library.groups(decided=True, html=html)
     [card] = read(html).cards
-    assert card["stored"] == "different" and "A person decided: different songs" in card["text"]
+    assert card["stored"] == "different" and card["finding"]["words"] == "Version of the song"
     assert read(html).page["id"] == page.page["id"]
 
 
-def test_a_set_lists_decisions_hold_for_their_passages_alone(library, files, tmp_path):
-    html, parts = tmp_path / "page.html", [song(5, 30), noise(0, 8), song(1, 50, aimless=True)]
-    concert = write(tmp_path / "concert.wav", np.concatenate(parts))
+def test_a_set_lists_decisions_hold_for_their_passages_alone(library, made, files, tmp_path):
+    html, concert = tmp_path / "page.html", made / "concert.wav"
     rows = library.setlist(concert, html=html)
     page = read(html)
-    assert [row["title"] for row in rows] == ["Alone", SCRIPT] and len(page.cards) == 2
-    in_concert, in_track = map(start_of, page.cards[1]["clips"], [concert, files["first"]])
-    assert in_concert - 38 == pytest.approx(in_track, abs=0.3)
+    assert [row["title"] for row in rows] == ["Alone", "Second"] and len(page.cards) == 2
+    in_concert, in_track = map(start_of, page.cards[1]["clips"], [concert, files["second"]])
+    assert in_concert - 70 == pytest.approx(in_track, abs=0.3)
+    [gap] = page.gaps
+    assert start_of(gap["clips"][0], concert) == pytest.approx(rows[0]["query_end"], abs=0.1)
 
+    # A row that the limit leaves out is named, and is no gap.
     library.decide(saved(page, tmp_path / "saved.csv", ["same", "same"]))
     assert len({row["work"] for row in library.groups(decided=True)}) == 2
     library.setlist(concert, html=html, limit=1)
-    assert [card["stored"] for card in read(html).cards] == ["same"]
-    assert "the first 1 of 2 pairs" in html.read_text()
-    assert library.decide(saved(read(html), tmp_path / "saved.csv", [""]))["taken_back"] == 1
+    page = read(html)
+    assert [card["stored"] for card in page.cards] == ["same"] and len(page.gaps) == 1
+    assert "room for 1 of 2 pairs, and leaves out 1 match." in page.text and "Second, 1:" in page.text
+    assert library.decide(saved(page, tmp_path / "saved.csv", [""]))["taken_back"] == 1
+
+
+def test_a_rejected_song_does_not_return_as_another_version_but_another_song_may(library, made, files, tmp_path):
+    def titles_without(name):
+        (tmp_path / "no.csv").write_text(f"a,b,decision\n{made}/concert.wav@70-100,{files[name]},different\n")
+        library.decide(tmp_path / "no.csv")
+        return [row["title"] for row in library.setlist(made / "concert.wav")]
+
+    assert titles_without("master") == ["Alone", "Second"]
+    assert titles_without("again") == ["Alone"]
+
+
+def test_a_query_that_cannot_be_read_gets_a_page_but_replaces_none(library, files, tmp_path):
+    (broken := tmp_path / "broken.mp3").write_text("no audio")
+    html = tmp_path / "page.html"
+    library.query(broken, on_error=id, html=html)
+    assert "It could not be read: damaged" in read(html).text and tmp_path.name not in html.read_text()
+    library.query([files["alone"]] * 2, 1, html=html)
+    library.query(broken, on_error=id, html=html)
+    assert [card["title"] for card in read(html).cards] == ["Alone"]
+
+
+def test_groups_replaces_its_own_table_unless_that_was_edited(library, tmp_path):
+    project, command = Project(tmp_path), ["groups", "library", "--decided", "-o", "works.csv"]
+    project.csi(*command)
+    project.csi(*command)
+    (tmp_path / "works.csv").write_text("track,work,path\na,mine,a.wav\n")
+    assert "is not as csi wrote it" in project.csi(*command, fails=True)
+    assert "mine" in (tmp_path / "works.csv").read_text()
 
 
 def test_a_file_that_is_gone_or_replaced_has_no_clip(tmp_path):
@@ -99,11 +148,18 @@ def test_many_pairs_need_a_limit_which_keeps_the_matches(library, files, tmp_pat
     html, queries = tmp_path / "page.html", [files["first"], files["again"]]
     with pytest.raises(CsiError, match=r"gives 4 pairs.*--limit"):
         library.query(queries, 2, html=html)
-    with pytest.raises(CsiError, match=r"has 5 tracks.*--limit"):
+    with pytest.raises(CsiError, match=r"has 6 tracks.*--limit"):
         library.groups(html=html)
     assert not html.exists()
     assert len(library.query(queries, 3, html=html, limit=2)) == 6
-    assert ["Rank 2" in card["text"] and "A version" in card["text"] for card in read(html).cards] == [True, True]
+    page = read(html)
+    assert [card["title"] for card in page.cards] == ["Master", "Second"]  # before the queries' own files
+    assert "leaves out 3 matches and 1 non-match." in page.text and "Matches among them: music/again.flac." in page.text
+
+    # A match that has been decided on is still the answer.
+    library.decide(saved(page, tmp_path / "saved.csv", ["", "same"]))
+    library.query(files["again"], 3, exclude_self=True, html=html, limit=1)
+    assert [(card["title"], card["stored"]) for card in read(html).cards] == [("Second", "same")]
 
 
 @pytest.mark.parametrize(
@@ -127,10 +183,4 @@ def test_mistakes_are_named_before_any_work(tmp_path, monkeypatch, options, mess
 def test_force_replaces_a_page_of_the_users(library, tmp_path):
     (html := tmp_path / "mine.html").write_text("<p>Mine")
     library.groups(decided=True, html=html, force=True)
-    assert "There is no pair to review" in html.read_text()
-
-
-def test_times_keys_and_tempi_in_words():
-    assert [clock(seconds) for seconds in (-1, 59.6, 754, 3_725)] == ["0:00", "1:00", "12:34", "1:02:05"]
-    assert differences_in_words(-1, 0.92) == "B is 1 semitone lower and 8% slower."
-    assert differences_in_words(0, 1.0) == "B is in the same key and at the same tempo."
+    assert "There is no track to group" in read(html).text

@@ -5,7 +5,10 @@
 "use strict";
 
 class Choices {
-  #pending = {}; // by a pair's key: its cells, decision, what that replaces, changes, and whether one was saved
+  // By a pair's key: its cells, ends, decision, what that replaces, changes, whether any was ever saved, and the
+  // file that holds the last.
+  #pending = {};
+  #saves = 0; // files of this name that the browser has been given
   #page;
   #storage;
   #seen;
@@ -29,11 +32,15 @@ class Choices {
     this.#withStorage((storage) => {
       const all = Object.entries(JSON.parse(storage.getItem(this.#page.id)) ?? {});
       this.#pending = Object.fromEntries(all.filter(([, choice]) => !this.#seen.has(choice.changes.at(-1))));
+      this.#saves = Number(storage.getItem(`csi-saves-${this.#page.file}`));
     });
   }
 
   #keep() {
-    this.#withStorage((storage) => storage.setItem(this.#page.id, JSON.stringify(this.#pending)));
+    this.#withStorage((storage) => {
+      storage.setItem(this.#page.id, JSON.stringify(this.#pending));
+      storage.setItem(`csi-saves-${this.#page.file}`, this.#saves);
+    });
   }
 
   // Cards of the same two recordings share a key, so they cannot contradict each other.
@@ -63,8 +70,8 @@ class Choices {
     } else {
       const digits = [...crypto.getRandomValues(new Uint8Array(6))].map((each) => each.toString(16).padStart(2, "0"));
       const all = [...new Set([...pair.changes, ...changes]), (decision || "undecided")[0] + digits.join("")];
-      const { names, identities, stored: replaces } = pair;
-      this.#pending[key] = { names, identities, decision, replaces, changes: all, saved };
+      const { names, identities, ends, stored: replaces } = pair;
+      this.#pending[key] = { names, identities, ends, decision, replaces, changes: all, saved };
     }
     this.#keep();
   }
@@ -73,11 +80,48 @@ class Choices {
     return Object.keys(this.#pending).length;
   }
 
+  get unsaved() {
+    return Object.values(this.#pending).filter((choice) => !choice.file).length;
+  }
+
+  // The one that was saved last.
+  get file() {
+    return Object.values(this.#pending).find((choice) => choice.file)?.file;
+  }
+
+  // Each is a "different", and then the fewest "same" that join its two recordings, or `ends`. A decision that is on
+  // the page has its `pair`.
+  contradictions(pairs) {
+    const keys = new Set(pairs.flatMap((pair) => pair.keys));
+    const elsewhere = Object.entries(this.#pending).flatMap((
+      [key, choice],
+    ) => (choice.ends && !keys.has(key) ? choice : []));
+    const here = pairs.map((pair) => ({ ends: pair.ends, decision: this.shown(pair), pair }));
+    const byEnds = new Map(
+      [...this.#page.decided, ...elsewhere, ...here].map((each) => [`${[...each.ends].sort()}`, each]),
+    );
+    const neighbours = {};
+    for (const each of [...byEnds.values()].filter(({ decision }) => decision === "same")) {
+      each.ends.forEach((end, at) => (neighbours[end] ??= []).push([each.ends[1 - at], each]));
+    }
+    return [...byEnds.values()].flatMap((each) => {
+      if (each.decision !== "different") return [];
+      const chains = new Map([[each.ends[0], [each]]]);
+      for (const [end, chain] of chains) {
+        for (const [other, same] of neighbours[end] ?? []) if (!chains.has(other)) chains.set(other, [...chain, same]);
+      }
+      return chains.has(each.ends[1]) ? [chains.get(each.ends[1])] : [];
+    });
+  }
+
   // The text of a CSV file. It also holds choices on pairs that have left the page since.
+  // Each file has a new name. A browser would rename the second, and the command would then read the first again.
   save() {
     this.recall();
+    this.#saves += 1;
+    const file = `${this.#page.file}${this.#saves > 1 ? `-${this.#saves}` : ""}.csv`;
     const rows = Object.values(this.#pending).map((choice) => {
-      choice.saved = true;
+      Object.assign(choice, { saved: true, file });
       return [choice.names, choice.decision, choice.replaces, choice.changes.join(" "), choice.identities].join(",");
     });
     this.#keep();
