@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from csi.channels.channel import Channel, Task, channels_for, first_facts
 from csi.errors import CsiError, Damaged
 from csi.library.database import create
+from csi.library.sifting import sift
 from csi.library.store import Store
 from csi.models.encoders import MODEL_FILE
 from csi.models.headers import read_header, read_run
@@ -38,7 +39,11 @@ class Folder:
     def store(self, may_migrate: bool = True) -> Store:
         if not self.has_store:
             raise CsiError(f"There is no library at {self.path}. Make one with `csi index LIBRARY AUDIO...`.")
-        return Store(self.path / STORE, may_migrate)
+        with (store := Store(self.path / STORE, may_migrate)).reading():
+            unsifted = store.unsifted()
+        if unsifted and may_migrate:
+            sift(store, [each for each in self.channels(store, "recording") if each.reads == "cqt"], unsifted)
+        return store
 
     def channels(self, store: Store, task: Task | None = None) -> list[Channel]:
         """They load the model when they first need it."""

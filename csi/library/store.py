@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from csi.channels.channel import Channel, Descriptors
+from csi.channels.music.sifting import sifted
 from csi.corpus.tracks import Track, grouped
 from csi.library.database import crc_of
 from csi.library.decision_tables import DecisionTables
@@ -132,8 +133,22 @@ class Store(DecisionTables):
             if (stored := self.packed(channel.name, number, channel.version)) is not None:
                 yield number, channel.unpack(stored)
 
+    def revise(self, channel: Channel, descriptors: Mapping[int, Any]) -> None:
+        """With what will do until the tracks are read again, which version 0 asks for."""
+        update = "UPDATE descriptors SET version = 0, crc = ?, bytes = ? WHERE track = ? AND channel = ?"
+        for number, stored in zip(descriptors, map(channel.pack, descriptors.values()), strict=True):
+            self._run(update, crc_of(stored), stored, number, channel.name)
+
+    def unsifted(self) -> int:
+        """Tracks up to this id were stored with their talk and noise. `csi.library.sifting` takes those out."""
+        return int(self._run("SELECT coalesce(max(value), 0) FROM facts WHERE name = 'unsifted'").fetchone()[0])
+
     def described(self, channels: Sequence[Channel], ids: Sequence[int]) -> dict[int, Descriptors]:
         """In the order given."""
+        last, tracks = self.unsifted(), self.as_stored(channels, ids)
+        return {number: sifted(each, channels) if number <= last else each for number, each in tracks.items()}
+
+    def as_stored(self, channels: Sequence[Channel], ids: Sequence[int]) -> dict[int, Descriptors]:
         listings, found = self.listings(ids), {}
         for number in filter(listings.__contains__, ids):
             own = {each.name: descriptor for each in channels for _, descriptor in self.descriptors(each, [number])}

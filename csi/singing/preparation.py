@@ -16,11 +16,11 @@ from csi.audio.level import level_of, standardised
 from csi.corpus.clips import Clip, Simulation, SungSource
 from csi.corpus.downloading.audio_files import audio_files, locate
 from csi.corpus.downloading.download import download
-from csi.corpus.downloading.fetch import fetch
 from csi.corpus.downloading.ledger import read_ledger
 from csi.corpus.downloading.videos import without_secrets
 from csi.corpus.manifest import write_manifest
 from csi.corpus.tracks import Track
+from csi.corpus.voices import fetch_voices
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Download, Selection, Source, stable_hash
 from csi.singing import praat
@@ -52,17 +52,6 @@ def obtain(source: SungSource, cache: Path, audio: Path, settings: Download) -> 
         manifest, whole = cache / "videos.csv", [Selection("official", "all")]
         write_manifest(manifest, without_secrets(videos, read_ledger(audio)))
         download(manifest, whole, Source("manifest"), audio, settings, addresses=[each.url for each in videos])
-
-
-def fetch_voices(cache: Path) -> dict[str, list[Path]]:
-    """Each text-to-speech voice's model and settings."""
-    return {
-        name: [
-            fetch(f"{speech.PIPER}/{place}/{name}{end}", cache / "speech" / f"{name}{end}")
-            for end in (".onnx", ".onnx.json")
-        ]
-        for name, (place, _) in speech.VOICES.items()
-    }
 
 
 def rendered(clip: Clip, words: Sequence[Path]) -> tuple[np.ndarray, np.ndarray]:

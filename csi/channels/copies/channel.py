@@ -1,22 +1,61 @@
-"""The channel of copies. The same recording is a match in a library of any size."""
+"""The channel of copies. The same recording is a match in a library of any size.
 
-from collections.abc import Iterator, Mapping
+Two tracks of music are copies only by their music, whatever announcement they share. A track with hardly any music is
+known by its talk. Silence and noise make no copy.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from csi.channels.alignment import Alignment, Times
 from csi.channels.channel import Channel, Decoded, Descriptors, Found, Index, Stored
-from csi.channels.copies.same_recording import Copy, CopyFinder, Playing, playings_of
+from csi.channels.copies.same_recording import PROBE, Copy, CopyFinder, Playing, playings_of
 from csi.channels.fusion import Evidence
+from csi.channels.music.sounds import MUSIC, TALK, Stretch, stored_stretches
 from csi.channels.query import Query
 from csi.channels.segments.alignment import SegmentAlignment, has_music
+from csi.channels.segments.channel import Segments
 from csi.channels.segments.grid import grid
+from csi.channels.segments.scores import length
 from csi.features.fingerprints import bits_of
+from csi.features.layout import FRAME_SECONDS
 from csi.notes import is_midi
 
 PROBES = 2  # places in the query at which a copy is looked for
 CLIP, SOURCES = 25, 500  # seconds; segments say little of a shorter query, so its source is sought among so many tracks
+HARDLY = 0.1  # of a track's segments; no more hold music in a talk with a jingle
+GAP = 3  # segments without music, which may be talk
+AT_ONCE = 256  # tracks that are read in one transaction
+
+
+def _lacks_music(track: Descriptors) -> bool:
+    return length(track.channels["segments"]) <= HARDLY * len(track.channels["segments"])
+
+
+def _stretches(track: Descriptors, kind: int) -> list[Stretch]:
+    return stored_stretches(track.channels["chroma"].values, track.channels[Copies.name], kind)
+
+
+def _within(stretches: Sequence[Stretch], moments: Sequence[float]) -> list[float]:
+    """The nearest seconds around which a probe lies in one of the stretches."""
+    middles = [
+        np.arange(min(a + PROBE // 2, (a + b) // 2), max(b - PROBE // 2, (a + b) // 2) + 1) for a, b in stretches
+    ]
+    places = np.concatenate(middles or [np.zeros(0)]) * FRAME_SECONDS
+    return [float(places[np.abs(places - moment).argmin()]) for moment in moments] if stretches else [*moments]
+
+
+def _copy_of_talk(finder: CopyFinder, talk: Sequence[Stretch], bits: np.ndarray, seconds: float) -> Copy | None:
+    """Where a query has `talk`. The shorter of the two is sought in the longer."""
+    if not talk:
+        return None
+    moments = _within(talk, np.linspace(0, finder.seconds, PROBES + 2)[1:-1].tolist())
+    copy = finder.find(bits, seconds, moments) or finder.find_whole(bits, seconds)
+    spoken = np.diff((np.array(talk) * FRAME_SECONDS).clip(*copy.times[:2])).sum() if copy else 0
+    return copy if spoken > 0 else None
 
 
 class Copies(Channel):
@@ -43,11 +82,17 @@ class Copies(Channel):
         playings = playings_of(query.decoded.cqt) if query.decoded else [Playing(1, 0, own.channels[self.name])]
         finder, evidence = CopyFinder(playings, own.seconds), {}
         score = 1.0 if self.model.aligns else 0.0  # a model that does not align shows the similarity of its segments
+        stretches, has_gaps = cache(partial(_stretches, own)), not own.channels["segments"].any(1).all()
         for number, track in tracks.items():
+            bits, copy = track.channels[self.name], None
             if has_music(own) and has_music(track):
                 anchors = SegmentAlignment(own, track, grid(self.model)).anchors(PROBES)
-                if copy := finder.find(track.channels[self.name], track.seconds, [sum(at) / 2 for at, _ in anchors]):
-                    evidence[number] = Evidence(0.0, score, CopyAlignment(copy), "same-recording", copy.agreement)
+                moments = [sum(at) / 2 for at, _ in anchors]
+                copy = finder.find(bits, track.seconds, _within(stretches(MUSIC), moments) if has_gaps else moments)
+            if not copy and (_lacks_music(own) or _lacks_music(track)):
+                copy = _copy_of_talk(finder, stretches(TALK), bits, track.seconds)
+            if copy:
+                evidence[number] = Evidence(0.0, score, CopyAlignment(copy), "same-recording", copy.agreement)
         return evidence
 
 
@@ -63,5 +108,39 @@ class CopyAlignment(Alignment):
 
 
 class CopyIndex(Index):
+    """Segments offer the copies of music. For a query of talk, this goes through the tracks that may hold talk.
+
+    Those have a weight: the share of their segments that hold no music.
+    """
+
+    def add(self, descriptors: Mapping[int, np.ndarray]) -> None:
+        segments = Segments(self.channel.facts, lambda: self.channel.model)
+        for number, rows in self.library.descriptors(segments, descriptors):
+            if (gaps := len(rows) - length(rows)) >= min(GAP, len(rows)):
+                self.library.weigh(self.channel.name, {number: gaps / len(rows)})
+
+    @cached_property
+    def _with_gaps(self) -> list[int]:
+        library = self.library
+        with library.reading():
+            ids = np.sort(library.sample(library.count()))
+            return ids[(library.weights(self.channel.name, ids.tolist()) > 0) | (ids <= library.unsifted())].tolist()
+
+    def search(self, query: Query, count: int, without: Collection[int]) -> Found:
+        own = query.own
+        if not (_lacks_music(own) and (talk := _stretches(own, TALK))):
+            return Found()
+        finder, found = CopyFinder([Playing(1, 0, own.channels[self.channel.name])], own.seconds), {}
+        ids = [number for number in self._with_gaps if number not in without]
+        for first in range(0, len(ids), AT_ONCE):
+            with self.library.reading():
+                tracks = dict(self.library.descriptors(self.channel, ids[first : first + AT_ONCE]))
+            for number, bits in tracks.items():
+                if copy := _copy_of_talk(finder, talk, bits, len(bits) * FRAME_SECONDS):
+                    found[number] = copy.agreement
+        return Found(dict.fromkeys(sorted(found, key=lambda number: -found[number])[:count]))
+
     def reach(self, query: Query) -> int:
-        return SOURCES if query.own.seconds < CLIP else 0
+        rows = query.own.channels["segments"]
+        is_padded_clip = 0 < length(rows) < min(3, len(rows))  # two segments span `CLIP`
+        return SOURCES if query.own.seconds < CLIP or is_padded_clip else 0

@@ -109,16 +109,10 @@ class CopyFinder:
 
     def find(self, bits: np.ndarray, seconds: float, moments: Sequence[float]) -> Copy | None:
         """In a track of these bits and seconds. `moments` are where in the query it is likeliest to be."""
-        size = min(PROBE, len(bits), min((len(playing.bits) for playing in self.playings), default=0))
-        if size < LEAST_BLOCKS * BLOCK:
+        if not (size := self._probe_size(bits)):
             return None
-        if len(bits) < min(SHORT, len(self.playings[0].bits)):  # the track's middle is looked for in the query instead
-            offset = (len(bits) - size) // 2
-            along = [_agreements(bits[None, offset : offset + size], each.bits)[0] for each in self.playings]
-            best = int(np.argmax([each.max() for each in along]))
-            if along[best].max() < SAME:
-                return None
-            return self._extent(bits, seconds, self.playings[best], int(along[best].argmax()), offset)
+        if len(bits) < min(SHORT, len(self.playings[0].bits)):
+            return self.find_whole(bits, seconds)
         tried = [(playing, playing.around(moment, size)) for playing in self.playings for moment in moments]
         found = _agreements(np.array([playing.bits[first : first + size] for playing, first in tried]), bits)
         if found.max() < SAME:
@@ -126,6 +120,22 @@ class CopyFinder:
         best, offset = divmod(int(found.argmax()), found.shape[1])
         playing, first = tried[best]
         return self._extent(bits, seconds, playing, first, offset)
+
+    def find_whole(self, bits: np.ndarray, seconds: float) -> Copy | None:
+        """A track that is shorter than the query, by looking for its middle there."""
+        if not (size := self._probe_size(bits)) or len(bits) >= len(self.playings[0].bits):
+            return None
+        offset = (len(bits) - size) // 2
+        along = [_agreements(bits[None, offset : offset + size], each.bits)[0] for each in self.playings]
+        best = int(np.argmax([each.max() for each in along]))
+        if along[best].max() < SAME:
+            return None
+        return self._extent(bits, seconds, self.playings[best], int(along[best].argmax()), offset)
+
+    def _probe_size(self, bits: np.ndarray) -> int:
+        """0 if either is too short."""
+        size = min(PROBE, len(bits), min((len(playing.bits) for playing in self.playings), default=0))
+        return size if size >= LEAST_BLOCKS * BLOCK else 0
 
     def _extent(self, bits: np.ndarray, seconds: float, playing: Playing, first: int, offset: int) -> Copy | None:
         """From a probe that begins at the frame `first`, and was found at the track's `offset`."""

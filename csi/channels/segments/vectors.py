@@ -5,37 +5,22 @@ An encoder with `with_segments` gives its own in one pass; any other embeds wind
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 
 from csi.channels.alignment import Grid
+from csi.channels.music.sounds import music_in
 from csi.channels.segments.grid import frame_grid, grid
 from csi.channels.segments.whitening import weighted
-from csi.features.chroma import is_chroma
-from csi.features.inputs import Input, cqt_of
+from csi.features.chroma import CLASSES
+from csi.features.inputs import Input, cqt_of, values_of
 from csi.features.layout import FRAME_SECONDS
 from csi.metrics.ranking import unit_rows
 from csi.models.model import Model
 
 PASS_FRAMES = 2_400  # of the encoder's, in one pass: this bounds memory whatever the track's length
-TONAL_FROM = 30  # lower bins have windows so long that even noise lasts from frame to frame
-LEAST_MUSIC = 0.004  # steady noise stays below 0.001, and rendered music is near 0.1
-
-
-def musicality(stored: np.ndarray) -> float:
-    """How much of a stored CQT is notes: peaks that last into the next frame, but not for ever.
-
-    It is near zero for silence, a hum, and noise of any colour or loudness.
-    """
-    if len(stored) < 3:
-        return 0.0
-    levels = np.log(stored[:, TONAL_FROM:].astype(np.float32) + 1e-3)
-    peaks = levels[:, 2:-2] - sliding_window_view(levels, 5, axis=1).mean(2)
-    peaks -= peaks.mean(0)
-    return float((peaks[1:] * peaks[:-1]).mean())
 
 
 def _own(model: Model, cqt: torch.Tensor, size: Grid, with_maps: bool) -> tuple[torch.Tensor, torch.Tensor | None]:
@@ -76,15 +61,9 @@ def _windows(model: Model, cqt: torch.Tensor, size: Grid) -> torch.Tensor:
     return torch.cat([model(torch.stack(windows[first : first + step])) for first in range(0, len(windows), step)])
 
 
-@torch.no_grad()
-def segments_and_maps(
-    model: Model, given: Input, raw: bool = False, with_maps: bool = False
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """`raw` rows are as the network gives them, neither whitened nor scaled, but zeros where there is no music.
-
-    The maps, which frames are made of, come from the same pass. They are zeros where the nearest segment is.
-    """
-    prepared, stored, size = model.prepare(given), cqt_of(given), grid(model)
+def _embedded(model: Model, given: Input, raw: bool, with_maps: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    """Of music alone."""
+    prepared, size = model.prepare(given), grid(model)
     padded = model.lengthened(prepared, max(model.test_frames, len(prepared)))
     cqt = torch.from_numpy(padded.T.copy()).to(model.device)
     model.eval()
@@ -95,14 +74,38 @@ def segments_and_maps(
         vectors = weighted(rows, model.whitening).cpu().numpy()
     else:
         vectors = unit_rows(rows.cpu().numpy())
-    chroma = is_chroma(stored)  # it may be too smooth to have the peaks by which a CQT's music is told
-    scale = size.frame_seconds / FRAME_SECONDS  # the CQT's frames in one of the encoder's
-    for number in range(len(vectors)):
-        segment = stored[round(number * size.hop * scale) :][: round(size.frames * scale)]
-        if not (segment.any() if chroma else musicality(segment) >= LEAST_MUSIC):
-            vectors[number] = 0
-    if maps is None:
+    return vectors, None if maps is None else maps.cpu().numpy()
+
+
+def _laid_out(parts: Mapping[float, np.ndarray], size: Grid, frames: int, shape: tuple[int, ...]) -> np.ndarray:
+    """The cells of a track of so many frames: zeros, but for parts that begin at so many seconds."""
+    cells = np.zeros((1 + max(0, math.ceil((frames - size.frames) / size.hop)), *shape), np.float32)
+    for start, part in parts.items():
+        first = max(0, min(round(start / size.frame_seconds / size.hop), len(cells) - len(part)))
+        cells[first : first + len(part)] = part[: len(cells)]
+    return cells
+
+
+@torch.no_grad()
+def segments_and_maps(
+    model: Model, given: Input, raw: bool = False, with_maps: bool = False
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """`raw` rows are as the network gives them, neither whitened nor scaled. The maps are what frames are made of.
+
+    Each stretch of music is embedded as a track of its own, so what lies around it leaves no trace. Its rows and maps
+    are put at the nearest places in the whole track, and all others are zeros.
+    """
+    found = {
+        start * FRAME_SECONDS: _embedded(model, given[start:end], raw, with_maps)
+        for start, end in music_in(cqt_of(given))
+    }
+    frames, width = (
+        max(model.test_frames, model.frames(len(values_of(given)))),
+        model.size if raw else model.segment_size,
+    )
+    vectors = _laid_out({start: rows for start, (rows, _) in found.items()}, grid(model), frames, (width,))
+    if not with_maps:
         return vectors, None
-    music = np.asarray(vectors.any(1))
-    nearest = np.rint((np.arange(len(maps)) * frame_grid(model).hop - size.frames / 2) / size.hop).astype(int)
-    return vectors, maps.cpu().numpy() * music[nearest.clip(0, len(vectors) - 1), None, None]
+    maps = {start: each for start, (_, each) in found.items() if each is not None}
+    shape = next((each.shape[1:] for each in maps.values()), (CLASSES, 0))
+    return vectors, _laid_out(maps, frame_grid(model), frames, shape)

@@ -104,6 +104,8 @@ def _fill_small_tables(database: Connection, found: int, old: str) -> None:
     facts = {name: json.loads(value) for name, value in database.execute(f"SELECT name, value FROM {old}facts")}
     facts.pop("awaits_index", None)
     facts.setdefault("contour_encoder", "contour-v1")
+    if found >= 2:  # their talk and noise can be told by their chroma and fingerprints
+        [(facts["unsifted"],)] = database.execute(f"SELECT coalesce(max(id), 0) FROM {old}tracks")
     facts["calibration"] = facts["calibration"] and calibration_of(facts["calibration"])
     database.executemany("INSERT INTO facts VALUES (?, ?)", ((name, json.dumps(each)) for name, each in facts.items()))
     if found >= 2:

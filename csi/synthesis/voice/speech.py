@@ -62,7 +62,7 @@ def phrase(random: Generator, refrain: bool) -> list[tuple[str, str, str]]:
     ]
 
 
-def piper(model: Path, settings: Path) -> Speaker:
+def piper(model: Path, settings: Path, slowness: float = 1.35) -> Speaker:
     try:
         import onnx
         import onnxruntime
@@ -80,7 +80,7 @@ def piper(model: Path, settings: Path) -> Speaker:
 
     def speak(text: str) -> tuple[np.ndarray, np.ndarray]:
         tokens = [ids[each][0] for character in f"^{text}" for each in (character, "_")] + ids["$"]
-        slowly = np.array([0.667, 1.35, 0.8], np.float32)  # Piper's noise, length and noise of lengths
+        slowly = np.array([0.667, slowness, 0.8], np.float32)  # Piper's noise, length and noise of lengths
         samples, units = session.run(None, {"input": [tokens], "input_lengths": [len(tokens)], "scales": slowly})
         units = units.ravel()
         begins = (np.cumsum(units) - units / 2)[1::2]  # in the middle of the blank before each

@@ -21,7 +21,7 @@ def notes(frames, seed=0):
 def test_passes_give_what_one_pass_would(monkeypatch, frames):
     torch.manual_seed(0)
     model, stored = Model(Run("ringnet", training=Training(width=1 / 16))), notes(frames)
-    monkeypatch.setattr(segments, "LEAST_MUSIC", -1)
+    monkeypatch.setattr(segments, "music_in", lambda cqt: [(0, len(cqt))])
     count = len([start for start in range(0, frames, 24) if not start or start - 24 + 88 < frames])
     mirrored = np.pad(model.prepare(stored), ((48, 200), (0, 0)), "symmetric")[: 48 + 24 * (count - 1) + 88 + 48]
     with torch.no_grad():

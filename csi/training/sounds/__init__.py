@@ -1,0 +1,1 @@
+"""Training the network that tells music from talk and noise, on synthetic sound alone."""
