@@ -189,6 +189,19 @@ def calibrate(
     return finished
 
 
+def read_features(
+    project: str | Path, dataset: str, feature: str = "cqt"
+) -> Sequence[tuple[dict[str, str], np.ndarray]]:
+    """Each usable track's row and float32 array, from the shards of a project's folder or config file.
+
+    `dataset` is a set's name, or a part such as `demo:train`. The result reads an array when it is asked for one, and
+    serves as a PyTorch data set, with workers too. Its `rows` lists the rows alone.
+    """
+    from csi.planning.stored_features import stored_features
+
+    return stored_features(as_path(project), dataset, feature)
+
+
 def score(
     embeddings: np.ndarray | str | Path,
     manifest: str | Path,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from csi.corpus.tracks import Entry, read_catalogue, write_catalogue
 from csi.errors import CsiError
-from csi.features.layout import VALUES, VERSIONS, open_store
+from csi.features.layout import array_of, open_store
 from csi.features.prepared import PREPARED_FILE, Prepared, write_prepared
 from csi.features.stamps import FeatureNeeds, wanted
 from csi.settings import Feature, Recipe
@@ -56,7 +56,7 @@ def _after_extraction(entry: Entry, feature: Feature, store: ShardStore) -> Entr
     """The entry marked as lost if the feature failed. The CQT also tells its duration."""
     if reason := store.failure(entry.key):
         return replace(entry, key="", problem=reason, lost=True)
-    store.length(entry.key, feature if feature in VERSIONS else VALUES)  # raises if the shard lacks it
+    store.length(entry.key, array_of(feature))  # raises if the shard lacks it
     if feature != "cqt":
         return entry
     seconds = float(store.read(entry.key, "seconds")[0])

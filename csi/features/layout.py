@@ -36,6 +36,11 @@ def family(feature: Feature, recipe: Recipe) -> str:
     return f"{feature}-{getattr(recipe, feature)}-v{VERSIONS[feature]}"
 
 
+def array_of(feature: Feature) -> str:
+    """The name of its main array."""
+    return feature if feature in VERSIONS else VALUES
+
+
 def open_store(folder: Path, feature: Feature, recipe: Recipe) -> ShardStore:
     """One feature's shards, within a data set's folder of features."""
     name = family(feature, recipe)

@@ -192,6 +192,8 @@ def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     if isinstance(document.get("singing"), dict):
         document["singing"] = singing_in_full(document["singing"], folder)
     document = listed(document, "test", "models", "seeds", "studies")
+    if isinstance(document.get("datasets"), dict):
+        document["datasets"] = {name: listed(each, "extract") for name, each in document["datasets"].items()}
     if isinstance(document.get("features"), dict):
         document["features"] = features_in_full(document["features"], folder)
     if "evaluation" in document:

@@ -8,12 +8,12 @@ from pathlib import Path
 from csi.errors import CsiError
 from csi.features.checkpoints import AS_FEATURE, HUB_NAME, is_on_hub
 from csi.features.extractors import EXTRACTORS, PRETRAINED, built_in, extractor_spec
-from csi.features.layout import FRAME_SECONDS
+from csi.features.layout import FRAME_SECONDS, VERSIONS
 from csi.planning.documents import plain, suggestion
 from csi.planning.names import safe
 from csi.planning.schema import Config, FeatureChoice
 from csi.planning.user_code import code_digests
-from csi.settings import Extractor, stable_hash
+from csi.settings import Extractor, Feature, stable_hash
 from csi.storage.atomic import file_digest
 
 MODEL_FILES = (".json", ".safetensors", ".bin")
@@ -79,3 +79,9 @@ def named_feature(config: Config, name: str, key: str) -> Extractor | None:
         known = ["cqt", *READY_MADE, *config.features.named]
         raise CsiError(f"{key}: {name} is not built in, nor named under `features`. {suggestion(name, known)}")
     return None
+
+
+def needed_feature(config: Config, name: str, key: str) -> tuple[Feature, Extractor | None]:
+    """Any feature, F0 and timbre too, under the name by which it is stored."""
+    extractor = None if name.lower() in VERSIONS else named_feature(config, name, key)
+    return extractor.name if extractor else name.lower(), extractor

@@ -18,6 +18,7 @@ from csi.planning import places
 from csi.planning.config import load_config, mistakes_in, workflow_root
 from csi.planning.contours import contour_runs
 from csi.planning.documents import suggestion
+from csi.planning.features import needed_feature
 from csi.planning.latest import own_folder
 from csi.planning.meanings import with_marks
 from csi.planning.names import outside_name
@@ -89,7 +90,8 @@ class Plan:
                 self.splits.check(name, key)
         self.tests = config.test or ((config.train,) if config.train else ())
         self.singing = SingingPlan(config)
-        if not (config.models or config.studies or config.singing.models):
+        self.extracted = [name for name, dataset in config.datasets.items() if dataset.extract]
+        if not (config.models or config.studies or config.singing.models or self.extracted):
             raise CsiError("models is empty. List a model, such as 2dfm, or a study.")
         self.scores = self.plan_models()
         self.studies: dict[str, PlannedStudy] = {}
@@ -97,6 +99,8 @@ class Plan:
             self.plan_study(choice, f"studies[{number}]")
         if (config.models or self.studies) and not self.tests:
             raise CsiError("test is missing. List the data sets to score, such as [covers80].")
+        for name in self.extracted:
+            self.plan_extraction(name, f"datasets.{name}.extract")
         self.needs = dict(self.needs)
 
     @property
@@ -106,6 +110,15 @@ class Plan:
 
     def missing_features(self, dataset: str, features: tuple[str, ...]) -> str:
         return " and ".join(each for each in features if each not in kind_of(self.config.datasets[dataset]).features)
+
+    def plan_extraction(self, name: str, key: str) -> None:
+        self.splits.check(name, key)
+        for asked in ("cqt", *self.config.datasets[name].extract):
+            feature, extractor = needed_feature(self.config, asked, key)
+            if feature != "cqt" and not kind_of(self.config.datasets[name]).has_audio:
+                raise CsiError(f"{key}: {asked} is made from audio, and {name} has none.")
+            self.extractors |= {feature: extractor} if extractor else {}
+            self.needs[name][feature].add(WHOLE)
 
     def runs_of(self, choice: ModelChoice, train: str | None, split: Split | None, key: str) -> dict[str, Run]:
         """One for each seed, by name."""

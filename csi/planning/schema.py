@@ -56,6 +56,7 @@ class Dataset(Source):
     training: dict[str, Any] = field(default_factory=dict)
     jobs: int | None = number(None, least=1, most=SHARDS)  # how many extraction jobs share the shards
     leaks: Leaks = "drop"
+    extract: tuple[str, ...] = ()  # features to store for all its tracks, whether or not a model needs them
 
     def __post_init__(self) -> None:
         super().__post_init__()

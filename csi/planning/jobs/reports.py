@@ -136,8 +136,8 @@ def results(plan: Plan) -> list[Path]:
 
 
 def default_targets(plan: Plan) -> list[Path]:
-    """The results, and the models that no result reads."""
-    return [*results(plan), *map(places.model, plan.contours)]
+    """The results, and the models and features that no result reads."""
+    return [*results(plan), *map(places.model, plan.contours), *map(places.catalogue, plan.extracted)]
 
 
 def copies(plan: Plan) -> dict[Path, Path]:
