@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from csi.errors import CsiError
 from csi.features.layout import FRAME_SECONDS, VALUES, open_store
-from csi.settings import Recipe
+from csi.settings import Feature, Recipe
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,14 @@ def input_of(found: Any, recipe: Recipe) -> Input:
     """From what `compute` gives for the `features_of` a model's recipe."""
     cqt, own = found["cqt"]["cqt"], recipe.extractor
     return WithFeature(cqt, found[own.name][VALUES], own.frame_rate) if own else cqt
+
+
+def stored_size(folder: Path, feature: Feature, recipe: Recipe) -> int:
+    """The values in a frame. The shards tell it, since a bare GPU node may be unable to compute the feature."""
+    with open_store(folder, feature, recipe) as store:
+        for key in store:
+            return store.read(key, VALUES, 0, 1).shape[1]
+    raise CsiError(f"{store.folder} holds no track. See `csi status`.")
 
 
 class StoredInputs:

@@ -189,6 +189,10 @@ class ShardStore:
         shard = self._shard(shard_of(key))
         return shard is not None and key in shard.rows
 
+    def __iter__(self) -> Iterator[str]:
+        """The keys that have arrays."""
+        return (key for shard in filter(None, map(self._shard, range(SHARDS))) for key in shard.rows)
+
     def failure(self, key: str) -> str | None:
         shard = self._shard(shard_of(key))
         return shard.failures.get(key) if shard else None

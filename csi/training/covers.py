@@ -10,8 +10,7 @@ from csi.corpus.labels import read_labels
 from csi.corpus.leaks import without_leaked
 from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
-from csi.features.extractors import size_of
-from csi.features.inputs import StoredInputs
+from csi.features.inputs import stored_size
 from csi.features.layout import VERSIONS
 from csi.models.devices import choose_device, device_name, enough_memory
 from csi.models.encoders import MODEL_FILE
@@ -40,19 +39,6 @@ def usable_parts(run: Run, catalogue: Path, left_out: Path | None, folder: Path)
     return train, validation
 
 
-def with_feature_size(run: Run, catalogue: Path | None = None, features: Path | None = None) -> Run:
-    """From the shards if it trains, since a bare GPU node may be unable to compute the feature."""
-    if not run.recipe.extractor:
-        return run
-    if not (run.trains and catalogue and features and run.split):
-        return replace(run, feature_size=size_of(run.recipe.extractor))
-    entries = (
-        entry for entry in read_catalogue(catalogue) if entry.key and entry.within(Selection(run.split, "train"))
-    )
-    with StoredInputs(features, run.recipe) as store:
-        return replace(run, feature_size=next((store.values(entry.key, 1).shape[1] for entry in entries), 1))
-
-
 def starting_model(run: Run, init: Path | None) -> tuple[Model, Model | None]:
     """The model before its first step, and the one that it fine-tunes if that one's whitening and weighting suit it."""
     model = Model(run, normalisation_of(run), settings_of(task_of(run)).matching)
@@ -78,12 +64,13 @@ def train(
     threads: int = 1,
     left_out: Path | None = None,
 ) -> None:
-    """Train one run into `folder`, or continue it, and finish its model. A run of no epochs needs no data.
+    """Train one run into `folder`, or continue it, and finish its model. A run of no epochs needs no catalogue.
 
     `left_out` is a file of leaked tracks, which it then does not use.
     """
     torch.set_num_threads(threads)
-    run = with_feature_size(run, catalogue, features)
+    if run.recipe.extractor and features:
+        run = replace(run, feature_size=stored_size(features, run.feature, run.recipe))
     torch.manual_seed(run.seed)
     model, inherited = starting_model(run, init)
     facts: dict[str, Any] = {}

@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from csi.corpus.sources import audio_state, needs_download, needs_fetch
+from csi.features.checkpoints import is_on_hub
+from csi.features.extractors import pretrained_models
 from csi.features.stamps import stamp_holds
 from csi.planning import costs, places
 from csi.planning.jobs.estimates import GPU_MB, Need, audio_seconds, reading, track_count
 from csi.planning.jobs.job import Job, at, step
 from csi.planning.jobs.sets import cover_set
-from csi.planning.jobs.sources import from_hub, sung_set
+from csi.planning.jobs.sources import sung_set
 from csi.planning.plan import Plan
 from csi.settings import stable_hash
 from csi.singing.listing import source_state
@@ -22,7 +24,7 @@ def extract(plan: Plan, dataset: str, job: str) -> Job:
     networks = [each.name for each in extractors if each.gpu]
     device = plan.config.training.get("device", "auto") if networks or data.recipe.cqt == "nnaudio" else None
     share = dict(job=int(job), jobs=len(data.stamps), stamp=places.stamp(dataset, job))
-    fetched = from_hub(extractors)
+    fetched = [places.fetched_encoder(model) for model in pretrained_models(extractors) if is_on_hub(model)]
     is_done = fetched and stamp_holds(places.stamp(dataset, job), data.features, data.needs, data.recipe)
 
     def need() -> Need:

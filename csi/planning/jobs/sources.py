@@ -1,19 +1,15 @@
 """From a source to its audio, and whatever else comes from the network."""
 
-from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from csi.corpus.sources import audio_state, listing
-from csi.features.checkpoints import is_on_hub
-from csi.features.extractors import pretrained_models
 from csi.planning import costs, places
 from csi.planning.jobs.estimates import Need, audio_seconds, reading
 from csi.planning.jobs.job import Job, at, step
 from csi.planning.jobs.sets import cover_set
 from csi.planning.plan import Plan
-from csi.settings import Extractor, stable_hash
+from csi.settings import stable_hash
 from csi.singing.listing import source_state
 
 download_step = partial(step, is_local=True, is_download=True, makes_stamp=True)
@@ -102,11 +98,6 @@ def singing_midi(plan: Plan, dataset: str) -> Job:
 def singing_speech(plan: Plan, dataset: str) -> Job:
     """Fetch the text-to-speech voices that give a singing set its words."""
     return Job(dict(cache=places.cache(places.sung(dataset))))
-
-
-def from_hub(extractors: Iterable[Extractor]) -> list[Path]:
-    """The stamps of the models that they need from Hugging Face."""
-    return [places.fetched_encoder(model) for model in pretrained_models(extractors) if is_on_hub(model)]
 
 
 @fetch_step("csi.features.pretrained:fetch", at(places.fetched_encoder))

@@ -13,7 +13,6 @@ from csi.planning.jobs.bases import clips_of, labels_of, leaks_in, tracks_of
 from csi.planning.jobs.estimates import Need, audio_seconds, reading, track_count
 from csi.planning.jobs.job import SOONER, Basis, Job, at, step
 from csi.planning.jobs.sets import cover_set
-from csi.planning.jobs.sources import from_hub
 from csi.planning.plan import Plan
 from csi.settings import Run, Selection, Split
 from csi.singing.settings import is_fetched
@@ -112,13 +111,16 @@ def train(plan: Plan, run: str) -> Job:
     catalogue, split, own_clusters = places.trained_on(settings), settings.split, _clusters_of(settings)
     left_out = plan.left_out(settings.train) if catalogue else None
     features = settings.train and places.features(plan.config, settings.train)
+    sized_by = []
+    if settings.recipe.extractor and not catalogue:  # an untrained model reads just the size of a frame
+        stored_in = next(name for name in plan.needs if plan.wanted(name, settings.feature))
+        features, sized_by = places.features(plan.config, stored_in), [places.catalogue(stored_in)]
     data = dict(catalogue=catalogue, features=features, clusters=own_clusters, left_out=left_out, init=plan.inits[run])
     # So no training starts if any test set is empty, and no later seed while a first one waits for its clusters.
     others = {*plan.leaks_files, *(_all_clusters(plan) if _seed_rank(plan, settings.seed) else ())}
-    to_try = [] if places.model(run).exists() else from_hub(settings.recipe.extractors)  # without data, for its size
     return Job(
         dict(run=settings, folder=places.run(run), **data, device=settings.training.device, threads=1),
-        awaited=sorted(filter(None, {catalogue, own_clusters, *others})) if catalogue else to_try,
+        awaited=sorted(filter(None, {catalogue, own_clusters, *others})) if catalogue else sized_by,
         basis=partial(_trained_tracks, catalogue, split, *labels_needed(settings)) if catalogue and split else set,
         leaks=partial(leaks_in, left_out, split),
         need=partial(estimates.training, plan, settings),
