@@ -14,6 +14,7 @@ from commands import as_json
 from projects import Project
 
 V1, RUNS = (Path(__file__).parent / name for name in ("v1", "runs"))
+TIMES = "query_start", "query_end", "start", "end", "a_start", "a_end", "b_start", "b_end"
 MESSAGES = ("reason", "such_as")
 
 
@@ -71,11 +72,17 @@ def assert_same_weights(now, then):
 
 
 def assert_agrees(now, then, where):
-    """Records may gain keys, tables later columns, and messages words. Numbers may differ as CPUs do."""
+    """Records may gain keys, tables later columns, and messages words. Numbers may differ as CPUs do.
+
+    Passages are now placed more exactly, so a time may move by a second or two, and anywhere if the pair is no match.
+    """
     if isinstance(then, dict):
         for key, value in then.items():
             assert key in now, f"{where} has lost {key}"
-            assert_agrees(now[key], value, f"{where}.{key}")
+            if key in TIMES and isinstance(value, float):
+                assert abs(now[key] - value) <= (np.inf if then.get("match") is False else 2), f"{where}.{key}"
+            else:
+                assert_agrees(now[key], value, f"{where}.{key}")
     elif isinstance(then, list):
         assert len(now) == len(then), where
         for number, value in enumerate(then):
