@@ -13,4 +13,5 @@ CHANNELS = [
     "csi.channels.chroma:Chroma",
     "csi.channels.melody.channel:Melody",
     "csi.channels.lyrics.channel:Lyrics",
+    "csi.channels.melody.solo_channel:Solos",
 ]

@@ -63,6 +63,7 @@ class Channel:
     reads: ClassVar[Literal["cqt", "file"]] = "cqt"
     tasks: ClassVar[tuple[Task, ...]] = "recording", "evaluation"
     refines: ClassVar[str] = ""  # a channel whose evidence is part of this one's, and so is not asked for again
+    replaces: ClassVar[tuple[str, ...]] = ()  # channels that are not asked about a pair which this one `takes`
     counted_as: ClassVar[str] = ""  # if it reads files: the count of `csi index` for the tracks that gain it
     revises: ClassVar[bool] = False  # if it reads files: a descriptor depends on more than the sound. See `revise`
 
@@ -92,7 +93,7 @@ class Channel:
         return None
 
     def covers(self, track: Track, solo: bool) -> bool:
-        """Whether a library should describe this track. The user may have said that it is a `solo`."""
+        """Whether a library should describe this track. It may have been heard to be a `solo`, or named as one."""
         return True
 
     def describe(self, source: Any) -> Any:
@@ -118,6 +119,10 @@ class Channel:
 
     def unpack(self, stored: bytes) -> Any:
         raise NotImplementedError
+
+    def takes(self, query: Descriptors, track: Descriptors) -> bool:
+        """Whether the channels that it `replaces` would misjudge this pair. Either side may lack its descriptor."""
+        return False
 
     def score(self, query: "Query", tracks: Mapping[int, Descriptors], found: Found) -> Mapping[int, Evidence]:
         """The query and the tracks all have this channel. A track of which it has nothing to say is left out."""
@@ -167,6 +172,7 @@ class Stored(Protocol):
     def count(self) -> int: ...
     def unsifted(self) -> int: ...
     def sample(self, count: int) -> list[int]: ...
+    def solos(self, channel: Channel) -> list[int]: ...
     def works(self, ids: Sequence[int]) -> list[str]: ...
     def versions(self, channel: Channel) -> dict[int, int]: ...
     def descriptors(self, channel: Channel, ids: Iterable[int]) -> Iterator[tuple[int, Any]]: ...

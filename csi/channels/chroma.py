@@ -1,6 +1,6 @@
 """Chroma: it is no evidence, but holds what a model is trained to ignore, the key and the exact moment.
 
-It also notes whether a track is one voice or instrument alone, since those match each other too easily.
+It also notes whether a track is one voice or instrument alone, since two of those are compared by their melodies.
 """
 
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from csi.channels.channel import Channel, Decoded, Descriptors, Found
 from csi.channels.fusion import Evidence
 from csi.channels.query import Query
 from csi.features.chroma import CLASSES
-from csi.features.solos import ACCOMPANIED, ONE_VOICE, one_note_share
+from csi.features.solos import sounds_solo
 from csi.notes import is_midi
 
 
@@ -26,8 +26,7 @@ class Chroma(Channel):
     tasks = ("recording",)
 
     def describe(self, source: Decoded) -> Chromagram:
-        least = ACCOMPANIED if is_midi(source.track.path) else ONE_VOICE  # a MIDI file's notes ring into each other
-        return Chromagram(chroma_of(source.cqt), one_note_share(source.cqt) >= least)
+        return Chromagram(chroma_of(source.cqt), holds_solo(source))
 
     def pack(self, descriptor: Chromagram) -> bytes:
         return bytes([descriptor.solo]) + descriptor.values.tobytes()
@@ -37,6 +36,14 @@ class Chroma(Channel):
 
     def score(self, query: Query, tracks: Mapping[int, Descriptors], found: Found) -> Mapping[int, Evidence]:
         return {}
+
+
+def holds_solo(source: Decoded) -> bool:
+    """Whether it has music, and that is a solo. Talk or applause around it makes no difference."""
+    from csi.channels.music.sounds import music_in  # which needs this module
+
+    music = [source.cqt[first:stop] for first, stop in music_in(source.cqt)]
+    return bool(music) and sounds_solo(np.concatenate(music), is_midi(source.track.path))
 
 
 def chroma_of(cqt: np.ndarray) -> np.ndarray:

@@ -35,7 +35,12 @@ class Query(NamedTuple):
         return {number: Match(each.values()) for number, each in evidence.items() if each}
 
     def evidence(self, channel: Channel, tracks: Mapping[int, Descriptors], found: Found) -> Mapping[int, Evidence]:
-        having = {number: track for number, track in tracks.items() if channel.name in track.channels}
+        rivals = [each for each in self.channels if channel.name in each.replaces]
+        having = {
+            number: track
+            for number, track in tracks.items()
+            if channel.name in track.channels and not any(each.takes(self.own, track) for each in rivals)
+        }
         return channel.score(self, having, found) if having and channel.name in self.own.channels else {}
 
 

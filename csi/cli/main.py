@@ -68,7 +68,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("commands", "index", "create or extend a searchable library")
     sub.add_argument("library", metavar="LIBRARY", help="its folder")
     sub.add_argument("audio", metavar="AUDIO", nargs="*", help="recordings, MIDI files, folders or manifests")
-    help = "each recording is one voice or instrument, so index its melody for `query --hum` too"
+    help = "each recording is one voice or instrument, so index its melody even if it does not sound so"
     sub.add_argument("--solo", action="store_true", help=help)
     add_lyrics(sub, None)
     help = "stop using the words, which the library remembers to do; those that it has stay"

@@ -71,7 +71,9 @@ def continued(old: Listing, new: Listing) -> Listing:
         track = replace(old.track, path=new.track.path, work=labels.work, columns=labels.columns)
         new = new._replace(track=track, source=old.source)
     first_place = old.first_place or (place(old.track) if moved else "")
-    return new._replace(seconds=old.seconds, first_place=first_place, solo=old.solo or new.solo)
+    return new._replace(
+        seconds=old.seconds, first_place=first_place, solo=old.solo or new.solo, heard_solo=old.heard_solo
+    )
 
 
 def _missing_folder(source: Path | None, files: list[Path]) -> Path | None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from tqdm import tqdm
 
 from csi.channels.channel import Channel, Descriptors, Facts, describe, model_for
+from csi.channels.melody.solo_channel import is_heard_solo
 from csi.cores import cores
 from csi.corpus.tracks import Track, grouped
 from csi.corpus.walk import size_and_time
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 def _covers(channel: Channel, listing: Listing) -> bool:
-    return channel.covers(listing.track, listing.solo)
+    return channel.covers(listing.track, listing.is_solo)
 
 
 def outdated_tracks(store: Store, channels: Sequence[Channel], listings: Mapping[int, Listing]) -> set[int]:
@@ -86,9 +87,10 @@ def _originals(changes: Changes) -> dict[str, int]:
     return {listing.audio: number for number, listing in changes.old.items() if number not in replaced}
 
 
-def _file_readers(channels: Sequence[Channel], changes: Changes) -> list[Channel]:
+def _file_readers(channels: Sequence[Channel], changes: Changes, entered: Sequence[Listing] = ()) -> list[Channel]:
     """Those that have any track to cover. The others have no count."""
     listings = [*chain(changes.old.values(), changes.relisted.values(), (each.listing for each in changes.arrivals))]
+    listings += entered  # some may have been heard to be solos
     return [each for each in channels if each.reads == "file" and any(_covers(each, one) for one in listings)]
 
 
@@ -145,7 +147,8 @@ class Indexer:
             sign_decided(store)
             self._warn()
             result = {"tracks": store.count(), **counts}
-        for channel in _file_readers(self._channels, changes):
+            entered = [*store.listings().values()] if changes.arrivals else []
+        for channel in _file_readers(self._channels, changes, entered):
             result[channel.counted_as or channel.name] = self._read_files(channel)
         return result
 
@@ -245,7 +248,10 @@ def add_tracks(
     store: Store, channels: Sequence[Channel], tracks: Sequence[tuple[Listing, Descriptors]], number: int | None = None
 ) -> None:
     """To the store and to each channel's index. A single track may take the `number` of one that was dropped."""
-    added = {store.add(listing, channels, track, number): track.channels for listing, track in tracks}
+    added = {
+        store.add(listing._replace(heard_solo=is_heard_solo(track)), channels, track, number): track.channels
+        for listing, track in tracks
+    }
     for channel in channels:
         channel.index(store).add({each: own[channel.name] for each, own in added.items() if channel.name in own})
 

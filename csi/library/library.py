@@ -118,8 +118,8 @@ class FolderLibrary:
         A track that cannot be read is logged and skipped. One whose descriptors are out of date is read again.
         `dry_run` changes nothing, and says what would be done.
 
-        MIDI files are tracks too, and their melodies are indexed. So are those of recordings that are named with
-        `solo`, which says that each is one voice or instrument. `melodies` then counts the tracks that gained some.
+        MIDI files are tracks too, and their melodies are indexed. So are those of recordings that sound like one voice
+        or instrument, or that `solo` says are such. `melodies` then counts the tracks that gained some.
 
         With `lyrics`, each track's words are read or heard once all the music is indexed, and are counted too. It may
         name a Whisper model or its folder. The library keeps that choice until it is given another, or False.

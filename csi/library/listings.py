@@ -19,6 +19,11 @@ class Listing(NamedTuple):
     first_place: str = ""  # if it has moved since
     solo: bool = False  # the user said that it is one voice or instrument
     reader: int = 0  # the `READER` that gave its audio and tags
+    heard_solo: bool = False  # it sounds like one voice or instrument
+
+    @property
+    def is_solo(self) -> bool:
+        return self.solo or self.heard_solo
 
     @property
     def path(self) -> Path:

@@ -119,6 +119,12 @@ class Store(DecisionTables):
         """For each track that it has described, even if it found nothing."""
         return dict(self._run("SELECT track, version FROM descriptors WHERE channel = ?", channel.name))
 
+    def solos(self, channel: Channel) -> list[int]:
+        """Among the tracks that it has described. Any that it described in an older version may be one."""
+        versions = self.versions(channel)
+        listings = self.listings(list(versions))
+        return [number for number, each in listings.items() if each.is_solo or versions[number] < channel.version]
+
     def packed(self, channel: str, number: int, newest: int) -> bytes | None:
         """One descriptor, if its version is no later than the `newest`."""
         query = "SELECT version, crc, bytes FROM descriptors WHERE track = ? AND channel = ?"

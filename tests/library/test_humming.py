@@ -18,6 +18,7 @@ from tunes import RATE, midi, sung, tune, wav
 
 import csi
 from csi import notes
+from csi.channels import chroma
 from csi.channels.calibration import chances
 from csi.channels.frames import channel as frames
 from csi.channels.melody import search
@@ -96,8 +97,9 @@ def test_a_hum_that_wanders_off_is_placed_by_the_part_that_matches(shared, tmp_p
 def test_many_blocks_of_codes_give_the_same_answer(shared, tmp_path, monkeypatch):
     hum = wav(tmp_path / "hum.wav", sung(tune(4), 3, 6))
     whole = shared.query(hum, 1, hum=True)
-    for name, value in {"SAMPLE": 60, "AT_ONCE": 70, "NEIGHBOURS": 20, "EXACT": 5}.items():
+    for name, value in {"SAMPLE": 60, "AT_ONCE": 70, "EXACT": 5}.items():
         monkeypatch.setattr(search, name, value)
+    monkeypatch.setattr(shared._searches["hum"].indexes["melody"].melodies, "_effort", search.Effort(neighbours=20))
     [row] = shared.query(hum, 1, hum=True)
     assert (named(row), row["match"], row["start"]) == ("4.mid", True, whole[0]["start"])
 
@@ -109,7 +111,8 @@ def test_a_hum_that_resembles_the_whole_library_is_held_against_it():
     assert chances(calibration, np.array(12.0), cohort_of(placings, 100)) == pytest.approx(20 / 100, rel=0.01)
 
 
-def test_solo_recordings_keep_their_melody_through_changes(library, tmp_path):
+def test_solo_recordings_keep_their_melody_through_changes(library, tmp_path, monkeypatch):
+    monkeypatch.setattr(chroma, "sounds_solo", lambda *_: False)  # as in a noisy room
     file, hum = tmp_path / "tapes" / "a.wav", wav(tmp_path / "hum.wav", sung(tune(30), 9, 7, -10, 1.2))
     wav(file, sung(tune(30), semitones=7))
     library.index(file.parent)

@@ -12,7 +12,6 @@ from csi.channels.melody.hums import FRAME, Hum
 from csi.channels.melody.likelihoods import BIN, Table, length_scores, table_of
 from csi.channels.melody.paths import BAND, best_paths
 
-AGAIN = 600, 200  # guesses that are aligned a second and a third time
 NOTES_A_SECOND = 6  # of the hum, at most
 # The usual value and the spread of: the key, the size of sung intervals against written ones, and the key's drift.
 USUAL, SPREAD = np.array([0, 0.9, 0]), np.array([10, 0.12, 0.8])
@@ -107,15 +106,15 @@ def tempo_scores(pace: np.ndarray) -> np.ndarray:
     return -2.5 * np.log1p((np.log(pace * FRAME) / TEMPO_SPREAD) ** 2 / 4)
 
 
-def align(hum: Hum, lines: Lines, guesses: Guesses, favour: np.ndarray) -> Alignments:
-    """One for each guess. Its `favour` is added to its score, only to choose which are aligned again."""
+def align(hum: Hum, lines: Lines, guesses: Guesses, favour: np.ndarray, again: tuple[int, ...]) -> Alignments:
+    """One for each guess. Its `favour` is added to its score, only to choose which are aligned `again`."""
     table = table_of(hum)
     best = _align(hum, table, lines, guesses, None)
-    for count in AGAIN:
+    for count in again:
         rows = np.argsort(-best.scores - favour)[:count]
         earlier = Alignments(*(each[rows] for each in best))
-        again = _align(hum, table, lines, _along(lines, earlier, Guesses(*(each[rows] for each in guesses))), earlier)
-        better = again.scores > earlier.scores
-        for old, new in zip(best, again, strict=True):
+        anew = _align(hum, table, lines, _along(lines, earlier, Guesses(*(each[rows] for each in guesses))), earlier)
+        better = anew.scores > earlier.scores
+        for old, new in zip(best, anew, strict=True):
             old[rows[better]] = new[better]
     return best

@@ -18,7 +18,7 @@ from csi.channels.melody.contours import contour_in
 from csi.channels.melody.drawing import HumAlignment
 from csi.channels.melody.hums import Hum, hum_of
 from csi.channels.melody.indexed import ARRAYS, Melodies, read_melodies
-from csi.channels.melody.matches import HumMatch
+from csi.channels.melody.matches import match_of
 from csi.channels.query import Query
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
@@ -37,7 +37,7 @@ SIZES = struct.Struct("<4I")  # the bytes of each array, with which a stored des
 log = logging.getLogger(__name__)
 
 
-def _shuffled(ids: Iterable[int]) -> list[int]:
+def shuffled(ids: Iterable[int]) -> list[int]:
     return sorted(ids, key=lambda number: crc32(str(number).encode()))
 
 
@@ -108,15 +108,12 @@ class Melody(Channel):
     def score(self, query: Query, tracks: Mapping[int, Descriptors], found: Found) -> Mapping[int, Evidence]:
         hum, evidence = query.own.channels[self.name], {}
         placings = [found.candidates[number] for number in tracks if number in found.candidates]
-        if others := _shuffled(tracks.keys() - found.candidates.keys()):
+        if others := shuffled(tracks.keys() - found.candidates.keys()):
             placings += self.in_memory((number, tracks[number].channels[self.name]) for number in others).search(hum)
-        for number, statistic, first, starts in placings:
-            melodies = tracks[number].channels[self.name]
-            notes = melodies.notes[first : first + len(starts) - 1]
-            if len(notes) == len(starts) - 1:  # a writer may have changed the track since the index was loaded
-                match = HumMatch(hum, notes, starts, melodies.names[notes["part"][0]] if melodies.names else None)
-                chance = chances(self.calibration, np.array(statistic), found.cohort)
-                evidence[number] = Evidence.of(float(chance), HumAlignment(match))
+        for placing in placings:
+            if match := match_of(hum, placing, tracks[placing.id].channels[self.name]):
+                chance = chances(self.calibration, np.array(placing.statistic), found.cohort)
+                evidence[placing.id] = Evidence.of(float(chance), HumAlignment(match))
         return evidence
 
 
@@ -125,7 +122,7 @@ class HumIndex(Index):
 
     def load(self, held: bool) -> None:
         with self.library.reading():
-            ids = _shuffled(self.library.versions(self.channel))
+            ids = shuffled(self.library.versions(self.channel))
             self.melodies = self.channel.in_memory(self.library.descriptors(self.channel, ids))
         if not len(self.melodies.ids):
             raise CsiError(

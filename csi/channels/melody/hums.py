@@ -27,6 +27,11 @@ class Hum(NamedTuple):
     def seconds(self) -> float:
         return len(self.pitch) * FRAME
 
+    @property
+    def has_tune(self) -> bool:
+        """One pitch is none."""
+        return bool(np.ptp(np.quantile(self.pitch, [0.05, 0.95])) >= 0.8)
+
 
 def _held(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each value that is not known takes the last one that is, or else the first."""
@@ -54,7 +59,7 @@ def frames_of(contour: Contour) -> Hum | None:
     rises = np.tanh(_frames(loudness[2 * VALUES :] - loudness[: -2 * VALUES]).max(1).clip(0) / ONSET) ** 2
     onsets = rises * ((rises >= np.roll(rises, 1)) & (rises > np.roll(rises, -1)))
     hum = Hum(float(sung[0] * STEP), _held(surest, _frames(voiced).max(1)), weight.mean(1), onsets)
-    return hum if np.ptp(np.quantile(hum.pitch, [0.05, 0.95])) >= 0.8 else None
+    return hum if hum.has_tune else None
 
 
 def hum_of(contour: Contour) -> Hum | None:

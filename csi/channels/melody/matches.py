@@ -1,11 +1,15 @@
 """The notes of a track that a hum matched: where they lie, and how they differ from it."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from csi.channels.melody.hums import FRAME, Hum
+from csi.channels.melody.indexed import Melodies
 from csi.channels.melody.melodies import slots_of
+
+if TYPE_CHECKING:
+    from csi.channels.melody.search import Placing
 
 
 class HumMatch(NamedTuple):
@@ -51,3 +55,11 @@ class HumMatch(NamedTuple):
         times[0] = max(times[0], min(times[1], self.notes["offset"][0] + FRAME) - first)
         times[-1] = min(times[-1], times[-2] + last)
         return np.column_stack([own, times])
+
+
+def match_of(hum: Hum, placing: "Placing", melodies: Melodies) -> HumMatch | None:
+    """None if a writer has changed the track since the index was loaded."""
+    notes = melodies.notes[placing.first : placing.first + len(placing.starts) - 1]
+    if len(notes) != len(placing.starts) - 1:
+        return None
+    return HumMatch(hum, notes, placing.starts, melodies.names[notes["part"][0]] if melodies.names else None)

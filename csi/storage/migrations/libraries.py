@@ -41,7 +41,8 @@ def _descriptors(channel: str, version: str, stored: str, intact: str, source: s
 
 
 def _rows(found: int, old: str) -> list[Rows]:
-    """Version 0 has a track read again by the next `index`: those releases misread some MIDI files and melodies.
+    """Version 0 has a track read again by the next `index`: those releases misread some MIDI files and melodies,
+    and kept no melody of a solo that the user had not named as one.
 
     `old` stands before the name of each old table.
     """
@@ -55,7 +56,7 @@ def _rows(found: int, old: str) -> list[Rows]:
         rows += [
             _descriptors("frames", "1", "nullif(frames, x'')", *details),
             _descriptors("copies", "1", "nullif(bits, x'')", *details),
-            _descriptors("chroma", "length(bits) > 0", "joined(solo, chroma)", *details),
+            _descriptors("chroma", "length(bits) > 0 AND solo = x'00'", "joined(solo, chroma)", *details),
         ]
     if found >= 3:
         stored = "melodies(notes, steps, windows, codes, names)"
