@@ -144,16 +144,14 @@ def find(options):
 
 
 def versions(options):
-    """The work with most arrangements, which take turns to be played in a new key, tempo and scoring."""
+    """Of the work with most arrangements, which are played again in other ways until there are enough."""
     model, works = csi.load_model(), grouped(one_name_a_song(held_out(options.manifest)), lambda track: track.work)
     tune = max(works.values(), key=len)
-    played = [
-        replace(track, track=f"version {take}", columns=track.columns | {"digest": f"{track.columns['digest']}-{take}"})
-        for take, track in zip(range(VERSIONS), cycle(tune))
-    ]
+    played = (each for take in range(VERSIONS) for each in rendered_cqts(tune, options.lakh, options.work, take))
     others = rendered_cqts([each[0] for each in works.values() if each is not tune], options.lakh, options.work)
-    rendered = [*rendered_cqts(played, options.lakh, options.work), *islice(others, OTHERS)]
-    library_of(options.work / "versions", model, songs(model, options.work, rendered))
+    rendered = [*islice(played, VERSIONS), *islice(others, OTHERS)]
+    named = [(replace(track, track=str(number)), stored) for number, (track, stored) in enumerate(rendered)]
+    library_of(options.work / "versions", model, songs(model, options.work, named))
     groups = grouped(csi.Library(options.work / "versions").groups(), lambda row: row["work"])
     sizes = [Counter(row["listed_work"] for row in rows) for rows in groups.values()]
     return {"arrangements": len(tune), "groups": [each for each in sizes if each.total() > 1 or tune[0].work in each]}

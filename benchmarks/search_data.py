@@ -35,8 +35,10 @@ from csi.library.indexing import add_tracks
 from csi.library.listings import Listing
 from csi.library.search import Search
 from csi.models.headers import checksum
+from csi.notes import varied
 from csi.settings import Source, stable_hash
 from csi.storage.atomic import replacing
+from csi.synthesis.instruments.casting import recast
 from csi.synthesis.instruments.sampler import RATE, synthesise
 
 TRACKS, SECONDS = 2_000, 120
@@ -77,14 +79,17 @@ def one_name_a_song(tracks):
     ]
 
 
-def rendered_cqts(tracks, archive: Path, work: Path):
-    """Yields each track that lasts 30 s or more, with its stored CQT."""
+def rendered_cqts(tracks, archive: Path, work: Path, take=0):
+    """Yields each track that lasts 30 s or more, with its stored CQT. A later `take` is played in another way."""
     source = Source("midi", archive, seconds=SECONDS)
     for track in tqdm(tracks, "rendered tracks", disable=None):
-        path = work / "cqt" / f"{track.columns['digest']}.npy"
+        path = work / "cqt" / f"{track.columns['digest']}{take or ''}.npy"
         if not path.exists():
             try:
-                samples = synthesise(midi.notes(track, source, work / "sources"), work / "sources" / "bank", SECONDS)
+                notes = midi.notes(track, source, work / "sources")
+                if take:
+                    notes = varied(recast(notes, path.stem, path.stem), tempo=1 + 0.1 * take)
+                samples = synthesise(notes, work / "sources" / "bank", SECONDS)
             except UnusableAudio:
                 continue
             if len(samples) < 30 * RATE or not samples.any():
