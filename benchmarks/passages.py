@@ -90,7 +90,7 @@ def alignment_of(channels, names, *pair):
     query, track = (
         song.descriptors._replace(channels={name: song.descriptors.channels[name] for name in names}) for song in pair
     )
-    return Query(channels, query).matches({0: track})[0].alignment
+    return Query([each for each in channels if each.name in names], query).matches({0: track})[0].alignment
 
 
 def rendered(channels, names, pairs):
