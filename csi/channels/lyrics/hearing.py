@@ -1,7 +1,6 @@
 """Where a Whisper model comes from, and what it hears in a track. PyTorch loads when one is first needed."""
 
 import json
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -9,10 +8,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from csi.audio import resampled
 from csi.channels.lyrics.words import Line, Transcript, words_of
+from csi.channels.music.sounds import music_in
 from csi.corpus.tracks import Track, grouped
 from csi.errors import CsiError
+from csi.features.compute import compute
+from csi.features.layout import FRAME_SECONDS
+from csi.settings import Recipe
 
 if TYPE_CHECKING:
     from csi.channels.lyrics.transcriber import Transcriber
@@ -108,8 +113,17 @@ def marked(lines: Sequence[Line], music: Sequence[tuple[float, float]]) -> tuple
     )
 
 
+def music_spans(cqt: np.ndarray) -> list[tuple[float, float]]:
+    """In seconds."""
+    return [(start * FRAME_SECONDS, end * FRAME_SECONDS) for start, end in music_in(cqt)]
+
+
+def cqt_of(track: Track) -> np.ndarray:
+    return compute(track, ["cqt"], Recipe())["cqt"]["cqt"]
+
+
 def transcribe(track: Track, name: str = DEFAULT) -> Transcript:
     """What the model of this `name` hears in a recording. It may raise `UnusableAudio`."""
     assert track.path
     heard = transcriber(name)(resampled(track.path, RATE, track.start, track.end))
-    return heard._replace(lines=marked(heard.lines, [(0, math.inf)]))
+    return heard._replace(lines=marked(heard.lines, music_spans(cqt_of(track)))) if heard.lines else heard

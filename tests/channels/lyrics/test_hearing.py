@@ -8,6 +8,7 @@ from commands import as_json
 from verses import FERRY, WINTER, spoken
 
 import csi
+from csi.channels.lyrics import hearing
 from csi.channels.lyrics.hearing import RATE, model_folder, model_name, transcriber
 from csi.channels.lyrics.phrases import place_of
 from csi.channels.lyrics.transcriber import is_looping, windows_of
@@ -77,6 +78,8 @@ def test_a_library_hears_words_finds_them_as_text_and_matches_another_voice(tmp_
     assert best["track"] == "music/ferry.wav" and best["start"] - 1 <= said < best["end"]
     assert "garden" in words_of(best["words"])
 
-    first, *others = csi.Library("library").query("cover.wav")
-    assert (first["track"], first["match"]) == ("music/ferry.wav", True) and "words" in first["evidence"]
-    assert not any("words" in row["evidence"] for row in others)
+    assert not any(row["match"] or row["evidence"] == "words" for row in csi.Library("library").query("cover.wav"))
+
+    monkeypatch.setattr(hearing, "music_spans", lambda cqt: [(0, 60)])  # as if they were sung, for talk is no evidence
+    compared = csi.compare("music/ferry.wav", "cover.wav", lyrics="tiny")
+    assert (compared["match"], compared["evidence"]) == (True, "words")
