@@ -16,6 +16,7 @@ from visitors import CONTROL, PAGE_DOWN, RIGHT, Visitor
 import csi
 from csi.library.review.cards import Cards
 from csi.library.review.page import Page
+from csi.storage.tables import printable
 
 pytestmark = pytest.mark.slow
 VIEWS = "query", "hum", "setlist", "compare", "groups"
@@ -287,7 +288,7 @@ def test_keys_act_on_what_the_reader_is_looking_at(visitor, pages):
     # After PageDown, D decides a pair that is in view.
     visitor.click("#pair-1 .finding")
     visitor.press(PAGE_DOWN)
-    wait(lambda: visitor.each("#pair-1", "it.getBoundingClientRect().bottom < 100") == [True])
+    wait(lambda: visitor.each("#pair-1", f"it.getBoundingClientRect().bottom < {HEIGHT / 2}") == [True])
     wait(
         lambda: visitor.ask("new Promise((done) => { const y = scrollY; setTimeout(() => done(y === scrollY), 200) })")
     )
@@ -336,8 +337,7 @@ def test_two_rounds_of_the_guides_commands(visitor, made, library, tmp_path):
 
     # A colleague's word is shown over an older choice, until the reader has chosen again.
     visitor.click(f"{card} [value=different]")
-    with (tmp_path / "typed.csv").open("w", errors="surrogateescape") as file:
-        csv.writer(file).writerows([["a", "b", "decision"], [library.list()[2]["track"], files["again"], "same"]])
+    (tmp_path / "typed.csv").write_text(f"a,b,decision\n{printable(str(files['second']))},{files['again']},same\n")
     library.decide(tmp_path / "typed.csv")
     library.groups(decided=True, html=html)
     visitor.open(html, forgetting=False)
