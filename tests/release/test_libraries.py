@@ -101,6 +101,12 @@ def test_views_read_only_what_is_asked_for_and_give_way_to_a_migration():
         assert (dict(store.descriptors(channels[0], [2]))[2] == before).all()
 
 
+def test_its_tracks_are_sifted_once_it_can_be_written():
+    with read_only():
+        assert Folder(Path("9a281c2")).store().unsifted() == 7
+    assert Folder(Path("9a281c2")).store().unsifted() == 0
+
+
 @pytest.mark.parametrize(("statement", "number"), [("INSERT INTO descriptors", 20), ("COMMIT", 1)])
 def test_a_kill_during_the_migration_changes_nothing(statement, number):
     before = contents(Path("9a281c2"))

@@ -44,7 +44,7 @@ def _within(stretches: Sequence[Stretch], moments: Sequence[float]) -> list[floa
     middles = [
         np.arange(min(a + PROBE // 2, (a + b) // 2), max(b - PROBE // 2, (a + b) // 2) + 1) for a, b in stretches
     ]
-    places = np.concatenate(middles or [np.zeros(0)]) * FRAME_SECONDS
+    places = np.concatenate(middles or [np.zeros(0, int)]) * FRAME_SECONDS
     return [float(places[np.abs(places - moment).argmin()]) for moment in moments] if stretches else [*moments]
 
 

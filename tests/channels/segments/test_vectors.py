@@ -51,7 +51,7 @@ def test_noise_and_a_hum_hold_no_music(colour):
         stored = np.concatenate([cqt.stored(cqt.fast(samples, rate)), notes(300)])
         vectors = segments.segments_and_maps(Model(Run("2dfm")), stored)[0]
         assert not vectors[0].any()
-        assert np.linalg.norm(vectors[-1]) == pytest.approx(1)
+        assert np.linalg.norm(vectors[-2]) == pytest.approx(1)
 
 
 def test_best_pairs_gets_the_segments_as_the_network_gives_them():
