@@ -77,7 +77,7 @@ def _users_result(extractor: Extractor, samples: np.ndarray) -> Any:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
             raise CsiError(f"The feature {name} cannot be imported. Put its module on PYTHONPATH.") from None
         stack = traceback.walk_tb(error.__traceback__)
-        own = [(frame.f_code.co_filename, line) for frame, line in stack if frame.f_globals["__name__"] == module]
+        own = [(frame.f_code.co_filename, line) for frame, line in stack if frame.f_globals.get("__name__") == module]
         place = f" ({Path(own[-1][0]).name}, line {own[-1][1]})" if own else ""
         reason = f"{type(error).__name__}: {error}".partition("\n")[0]
         raise CsiError(f"The feature {name} fails: {reason}{place}.") from None

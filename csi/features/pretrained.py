@@ -73,9 +73,16 @@ def _frozen(model: str, layer: int) -> tuple[Any, Any]:
     return _load("AutoFeatureExtractor", model, AS_FEATURE), (network.encoder if is_whisper else network).to(device)
 
 
-@torch.no_grad()
 def states(samples: np.ndarray, rate: int, model: str, layer: int) -> np.ndarray:
     """What transformers calls `hidden_states[layer]`, from equal pieces of the track: (frames, size)."""
+    try:
+        return _states(samples, rate, model, layer)
+    except torch.OutOfMemoryError:
+        raise CsiError(f"The GPU ran out of memory. Each worker holds {model}, so allow fewer cores.") from None
+
+
+@torch.no_grad()
+def _states(samples: np.ndarray, rate: int, model: str, layer: int) -> np.ndarray:
     front_end, network = _frozen(model, layer)
     if front_end.sampling_rate != rate:
         raise CsiError(f"{model} hears {front_end.sampling_rate} samples a second. Set its feature's sample_rate so.")

@@ -1,4 +1,4 @@
-"""The guides' commands, as they are written. `test_install.py` follows the one on methods, from a wheel."""
+"""The guides' commands, as they are written. `test_install.py` follows those on methods and features, from a wheel."""
 
 import os
 import sys

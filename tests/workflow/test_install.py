@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import tomllib
 import venv
+from pathlib import Path
 
 import pytest
 import yaml
@@ -100,6 +101,26 @@ def test_the_manuals_worked_example(home, tmp_path):
     assert small + 1 < middle < large - 1  # a margin adds about 16 times itself to an untrained model's loss
     assert len(project.table("differences")) == 15
     assert all(name in (folder / "results/report.html").read_text() for name in models)
+
+
+@pytest.mark.slow
+def test_the_guide_to_any_feature(home, tmp_path):
+    """Exactly as it is written, with the real whisper-tiny."""
+    cache = {"HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))}
+    environment = os.environ | cache | {"PYTHONPATH": str(WARM), "PATH": f"{home}/bin:/usr/bin:/bin"}
+    folder, printed = follow("any-feature", tmp_path, environment)
+    rows = Project(folder, **yaml.safe_load((folder / "config.yaml").read_text())).table()
+    scores = {row["model"]: float(row["map"]) for row in rows}
+    for head in ("mine", "whisper", "whisper-dis"):
+        assert scores[head] > scores[f"{head.removesuffix('-dis')} untrained"] + 0.03, scores
+    assert "tuned" in scores and printed.count("[1, 129, 384]") == 40
+
+    def written():
+        return {path: path.stat().st_mtime_ns for each in ("**/*.h5", "logs/extract/*") for path in folder.glob(each)}
+
+    before = written()
+    subprocess.run(["csi", "run"], cwd=folder, env=environment, check=True)
+    assert written() == before
 
 
 @pytest.mark.slow

@@ -32,10 +32,13 @@ def extract(plan: Plan, dataset: str, job: str) -> Job:
         audio, gpu = audio_seconds(plan, dataset) / len(data.stamps), device not in (None, "cpu")
         each = {feature: costs.feature_cost(feature, data.recipe) for feature in plan.needs[dataset]}
         work = {feature: audio / cost.speed for feature, cost in each.items()}
+        threads = Need(core_seconds=sum(work.values())).wanted_threads  # a local run may have no card
         gflop = costs.CORE_GFLOPS * sum(work.pop(feature, 0) for feature in networks if gpu)
         a_worker = max(GPU_MB / 2 if gpu else 0, *(cost.megabytes for cost in each.values()))
         found = reading(plan, dataset, core_seconds=sum(work.values()), thread_megabytes=a_worker, gpu=gpu)
-        return replace(found, device=device or "cpu", gpu_seconds=lambda card: gflop / card.gflops(False))
+        return replace(
+            found, device=device or "cpu", threads=threads, gpu_seconds=lambda card: gflop / card.gflops(False)
+        )
 
     arguments = dict(catalogue=inventory, needs=data.needs, recipe=data.recipe, folder=data.features, threads=1)
     return Job(
