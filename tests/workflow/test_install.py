@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import sys
-import sysconfig
 import tomllib
 import venv
 from pathlib import Path
@@ -77,7 +76,7 @@ def home(tmp_path_factory):
     subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True)  # by way of the sdist
     call(sys.executable, "-m", "pip", "--python", home / "bin/python", "install", "--no-deps", *tmp_path.glob("*.whl"))
     [libraries] = home.glob("lib/python*/site-packages")
-    (libraries / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (libraries / "borrowed.pth").write_text(str(Path(yaml.__file__).parents[1]))
     assert call(home / "bin/python", "-c", "import csi; print(csi.__file__)", cwd=tmp_path).startswith(str(libraries))
     return home
 
