@@ -176,7 +176,7 @@ def test_windows_hold_what_those_seconds_alone_would_give(tmp_path):
         (20, 20),
         (30, 20),
     ]
-    for start, seconds, _, heard in found:
+    for start, seconds, _, heard, _ in found:
         alone = cqt.stored(cqt.fast(samples[round(start * RATE) : round((start + seconds) * RATE)], RATE))
         np.testing.assert_allclose(heard, alone[: len(heard)], atol=0.01)
 
