@@ -1,15 +1,18 @@
 """What hums and recordings find among MIDI files, how often they are wrong, and how fast. Each command prints JSON.
 
     python -m benchmarks.humming hums    WORK --lakh ARCHIVE --manifest MANIFEST --hums FOLDER
+    python -m benchmarks.humming pop     WORK ...the same... --pop FOLDER
     python -m benchmarks.humming scores  WORK ...the same...
     python -m benchmarks.humming speed   WORK ...the same...
 
 ARCHIVE and MANIFEST are as for `benchmarks.search`. `--hums` has MIR-QBSH's `tunes/<tune>.mid` and
 `queries/<singer>/<tune>.wav`. The library holds those tunes and 2,000 Lakh arrangements that no model trained on.
+`--pop` has `<song>/<number>.opus`, the hums of QbH-Demo. Of MIR-QBSH's queries, one in `--every` is used.
 """
 
 import json
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -31,6 +34,7 @@ from csi.channels.melody.contours import contour_in
 from csi.channels.melody.hums import hum_of
 from csi.channels.melody.indexed import melodies_from
 from csi.channels.melody.melodies import melodies_of
+from csi.corpus.inventory import listed_entries
 from csi.corpus.sources.covers import midi
 from csi.corpus.tracks import Track, grouped
 from csi.library.folder import Folder
@@ -41,6 +45,12 @@ from csi.synthesis.instruments import sampler
 
 CUTS = 0, 1.5, 3  # seconds that are cut from a query, after its first sung sound
 WORKS, TIMED = 200, 30
+POP = {
+    "across": "Across the Universe",
+    "obladi": "Ob-La-Di",
+    "sweethome": "Sweet Home Alabama",
+    "wishyouw": "Wish You Were Here",
+}
 
 
 def files_of(tracks, options):
@@ -81,7 +91,9 @@ def hums(options):
     """A voice is low or high by the middle of its singer's queries, against the middle singer's."""
     large, small = library_of(options)[0], csi.Library(options.work / "tunes")
     small.index(options.hums / "tunes")
-    queries = {path: hum_of(contour_in(path)) for path in sorted(options.hums.glob("queries/*/*.wav"))}
+    queries = {
+        path: hum_of(contour_in(path)) for path in sorted(options.hums.glob("queries/*/*.wav"))[:: options.every]
+    }
     singers = grouped((path for path in queries if queries[path]), lambda path: path.parent.name)
     pitch = {name: np.median([np.median(queries[path].pitch) for path in paths]) for name, paths in singers.items()}
     results = {"pitch of each singer": {name: round(value, 1) for name, value in pitch.items()}}
@@ -100,6 +112,25 @@ def hums(options):
             "the tune is a match": share(matches > 0),
             **{f"false match at {rate:.0%}": share(expected <= rate) for rate in (RATE, 10 * RATE)},
         }
+    return results
+
+
+def pop(options):
+    """Lakh's arrangements of these songs join a copy of the library. A match with any other track is false."""
+    library_of(options)
+    library = csi.Library(shutil.copytree(options.work / "library", options.work / "pop", dirs_exist_ok=True))
+    tracks = [entry.track for entry in listed_entries(options.manifest)]
+    library.index(files_of([each for each in tracks if Path(each.track).name.startswith((*POP.values(),))], options))
+    results = {}
+    for song, title in POP.items():
+        ranks, right, false = [], 0, 0
+        for path in tqdm(sorted((options.pop / song).glob("*.opus")), song, disable=None):
+            rows = library.query(path, 50, hum=True)
+            own = [row for row in rows if Path(row["path"] or "").name.startswith(title)]
+            ranks.append(own[0]["rank"] if own else np.inf)
+            right += any(row["match"] for row in own)
+            false += any(row["match"] for row in rows if row not in own)
+        results[song] = ranking(ranks) | {"its song is a match": right, "another is a match": false}
     return results
 
 
@@ -167,11 +198,12 @@ def speed(options):
 
 
 if __name__ == "__main__":
-    commands, parser = {"hums": hums, "scores": scores, "speed": speed}, arguments(__doc__)
+    commands, parser = {"hums": hums, "pop": pop, "scores": scores, "speed": speed}, arguments(__doc__, every=1)
     parser.add_argument("command", choices=commands)
     parser.add_argument("work", type=Path)
     for name in "lakh", "manifest", "hums":
         parser.add_argument(f"--{name}", type=Path, required=True)
+    parser.add_argument("--pop", type=Path)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     print(json.dumps(commands[options.command](options), indent=1))

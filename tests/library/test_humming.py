@@ -14,19 +14,16 @@ from libraries import contents, happened, killed_before, without_torch
 from pages import SCRIPT, read, saved
 from projects import Project
 from songs import song, write
-from tunes import RATE, midi, sung, tune, wav
+from tunes import RATE, SCALE, midi, sung, tune, wav
 
 import csi
 from csi import notes
 from csi.channels import chroma
-from csi.channels.calibration import chances
 from csi.channels.frames import channel as frames
-from csi.channels.melody import search
-from csi.channels.melody.channel import cohort_of
+from csi.channels.melody import plain_tunes, search
 from csi.channels.melody.contours import contour_of
 from csi.errors import CsiError, Damaged
 from csi.library.columns import HIT
-from csi.models.contour import NEWEST, load_calibration
 
 BASS = tune(20) - np.array([0, 0, 24])
 
@@ -104,11 +101,15 @@ def test_many_blocks_of_codes_give_the_same_answer(shared, tmp_path, monkeypatch
     assert (named(row), row["match"], row["start"]) == ("4.mid", True, whole[0]["start"])
 
 
-def test_a_hum_that_resembles_the_whole_library_is_held_against_it():
-    calibration, placings = load_calibration(NEWEST), [search.Placing(number, 12.0, 0, None) for number in range(100)]
-    assert 100 * chances(calibration, np.array(12.0)) <= 0.01
-    assert not cohort_of(placings[:19], 100) and not cohort_of(placings, 50)
-    assert chances(calibration, np.array(12.0), cohort_of(placings, 100)) == pytest.approx(20 / 100, rel=0.01)
+def test_a_hummed_scale_does_not_match_a_tune_for_holding_one(tmp_path, monkeypatch):
+    steps, times = np.abs(np.arange(16) - 8), np.arange(16) / 2
+    scale = np.column_stack([times, times + 0.5, 60 + 12 * (steps // 7) + SCALE[steps % 7]])
+    midi(tmp_path / "a.mid", np.vstack([scale, tune(0) + np.array([8, 8, 0])]))
+    (library := csi.Library(tmp_path / "library")).index(tmp_path / "a.mid")
+    hum = wav(tmp_path / "hum.wav", sung(scale, off_key=0.2))
+    [held] = library.query(hum, hum=True, rate=1e-5)
+    monkeypatch.setattr(plain_tunes, "plainness", lambda *_: 0)
+    assert library.query(hum, hum=True, rate=1e-5)[0]["match"] and not held["match"]
 
 
 def test_solo_recordings_keep_their_melody_through_changes(library, tmp_path, monkeypatch):

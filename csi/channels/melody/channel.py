@@ -11,7 +11,7 @@ from zlib import crc32
 
 import numpy as np
 
-from csi.channels.calibration import Cohort, chances
+from csi.channels.calibration import chances
 from csi.channels.channel import Channel, Descriptors, Facts, Found, Index, Stored
 from csi.channels.fusion import Evidence
 from csi.channels.melody.contours import contour_in
@@ -19,6 +19,7 @@ from csi.channels.melody.drawing import HumAlignment
 from csi.channels.melody.hums import Hum, hum_of
 from csi.channels.melody.indexed import ARRAYS, Melodies, read_melodies
 from csi.channels.melody.matches import match_of
+from csi.channels.melody.own_kind import handicap
 from csi.channels.query import Query
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
@@ -27,11 +28,10 @@ from csi.models.contour import NEWEST, Encoder, load_calibration, load_encoder
 from csi.notes import is_midi
 
 if TYPE_CHECKING:
-    from csi.channels.melody.search import MelodyIndex, Placing
+    from csi.channels.melody.search import MelodyIndex
     from csi.models.model import Model
 
 READ = 60  # seconds of a recording, in which its hum is looked for
-UNRELATED, ENOUGH = 20, 80  # the track of this rank must be unrelated, in a library of at least so many
 SIZES = struct.Struct("<4I")  # the bytes of each array, with which a stored descriptor begins. The names end it
 
 log = logging.getLogger(__name__)
@@ -39,12 +39,6 @@ log = logging.getLogger(__name__)
 
 def shuffled(ids: Iterable[int]) -> list[int]:
     return sorted(ids, key=lambda number: crc32(str(number).encode()))
-
-
-def cohort_of(placings: list["Placing"], tracks: int) -> Cohort:
-    """A plain scale, for one, is in more of a library's tunes than the calibration expects."""
-    rank = max(UNRELATED, tracks // 100)
-    return {rank / tracks: placings[rank - 1].statistic} if tracks >= ENOUGH and len(placings) >= rank else {}
 
 
 class Melody(Channel):
@@ -112,7 +106,7 @@ class Melody(Channel):
             placings += self.in_memory((number, tracks[number].channels[self.name]) for number in others).search(hum)
         for placing in placings:
             if match := match_of(hum, placing, tracks[placing.id].channels[self.name]):
-                chance = chances(self.calibration, np.array(placing.statistic), found.cohort)
+                chance = chances(self.calibration, np.array(placing.statistic))
                 evidence[placing.id] = Evidence.of(float(chance), HumAlignment(match))
         return evidence
 
@@ -131,6 +125,11 @@ class HumIndex(Index):
             )
 
     def search(self, query: Query, count: int, without: Collection[int]) -> Found:
-        placings = self.melodies.search(query.own.channels[self.channel.name], without)
+        from csi.channels.melody.plain_tunes import plainness  # it compiles
+
+        hum = query.own.channels[self.channel.name]
+        placings = self.melodies.search(hum, without)
         tracks = len(set(self.melodies.ids.tolist()).difference(without))
-        return Found({each.id: each for each in placings[:count]}, tracks, cohort_of(placings, tracks))
+        plain, statistics = plainness(hum, self.channel.own_model), [each.statistic for each in placings]
+        nats = handicap(self.channel.calibration, plain, statistics, tracks)
+        return Found({each.id: each._replace(statistic=each.statistic - nats) for each in placings[:count]}, tracks)

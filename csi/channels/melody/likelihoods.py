@@ -4,6 +4,7 @@ A note's pitch is off as a whole, and its frames scatter around that. Both error
 tails. The widths were tuned on the synthetic hums of `csi.channels.melody.mistakes`.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,13 @@ def _under_any_tune(scores: np.ndarray, pitches: np.ndarray) -> np.ndarray:
 
 
 def table_of(hum: Hum) -> Table:
+    """The last one is kept, since a hum is searched for among a library's tunes and then among plain ones."""
+    return _table_of(np.array(hum[1:], float).tobytes())
+
+
+@lru_cache(1)
+def _table_of(frames_as_bytes: bytes) -> Table:
+    hum = Hum(0, *np.frombuffer(frames_as_bytes).reshape(3, -1))
     low, high = np.quantile(hum.pitch, [0.02, 0.98])
     pitches = np.arange(low - MARGIN, high + MARGIN, BIN)
     frames = _heavy_tailed((hum.pitch - pitches[:, None]) / FRAME_ERROR).clip(WORST_FRAME) * FRAME_WEIGHT * hum.weight
