@@ -101,15 +101,16 @@ def test_many_blocks_of_codes_give_the_same_answer(shared, tmp_path, monkeypatch
     assert (named(row), row["match"], row["start"]) == ("4.mid", True, whole[0]["start"])
 
 
-def test_a_hummed_scale_does_not_match_a_tune_for_holding_one(tmp_path, monkeypatch):
+def test_a_hummed_scale_is_weak_evidence(tmp_path, monkeypatch):
     steps, times = np.abs(np.arange(16) - 8), np.arange(16) / 2
     scale = np.column_stack([times, times + 0.5, 60 + 12 * (steps // 7) + SCALE[steps % 7]])
     midi(tmp_path / "a.mid", np.vstack([scale, tune(0) + np.array([8, 8, 0])]))
     (library := csi.Library(tmp_path / "library")).index(tmp_path / "a.mid")
     hum = wav(tmp_path / "hum.wav", sung(scale, off_key=0.2))
-    [held] = library.query(hum, hum=True, rate=1e-5)
+    [held] = library.query(hum, hum=True)
     monkeypatch.setattr(plain_tunes, "plainness", lambda *_: 0)
-    assert library.query(hum, hum=True, rate=1e-5)[0]["match"] and not held["match"]
+    [free] = library.query(hum, hum=True)
+    assert (1 - held["score"]) ** 10 > 100 * (1 - free["score"]) ** 10  # their chances
 
 
 def test_solo_recordings_keep_their_melody_through_changes(library, tmp_path, monkeypatch):
