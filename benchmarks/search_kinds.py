@@ -28,7 +28,8 @@ from csi.storage.atomic import write_json
 
 MOST, FEW, SONGS = 50, 10, 30
 CLIP, PADDING, HISS = 30, 20, 3e-4  # seconds of music, and of nothing on either side; the level of faint hiss
-ONE_EXERCISE = 0.6  # the share of their notes from which two clips of SSVD may be of one score
+OF_LONGER, OF_SHORTER = 0.6, 0.85  # the shares of their notes from which two clips of SSVD may be of one exercise
+SOLO_PAIRS = 2  # for each solo, since two melodies take long to compare
 
 
 def named(folder, *words):
@@ -44,14 +45,15 @@ def hummed(folder):
     return [Track(str(path), path.stem, path) for path in chosen]
 
 
-def shared_notes(one, other):
-    """The longest common subsequence of two rows of pitches, in the best of nine keys, as a share of the longer."""
+def one_exercise(one, other):
+    """By the longest common subsequence of two rows of pitches, in the best of nine keys."""
     shifts = np.arange(-2, 2.1, 0.5)[:, None] + one.mean() - other.mean()
     lengths = np.zeros((len(shifts), len(other) + 1))
     for pitch in one:
         steps = np.maximum(lengths[:, 1:], lengths[:, :-1] + (np.abs(pitch - other - shifts) < 0.8))
         lengths[:, 1:] = np.maximum.accumulate(steps, axis=1)
-    return lengths.max() / max(len(one), len(other))
+    shorter, longer = sorted([len(one), len(other)])
+    return lengths.max() >= min(OF_LONGER * longer, OF_SHORTER * shorter)
 
 
 def sight_sung(folder):
@@ -59,7 +61,7 @@ def sight_sung(folder):
     kept = {}
     for track in named(folder):
         pitches = np.loadtxt(track.path.with_suffix(".txt"))[:, 2].clip(30, 90)
-        if len(kept) < MOST and all(shared_notes(pitches, other) < ONE_EXERCISE for _, other in kept.values()):
+        if len(kept) < MOST and not any(one_exercise(pitches, other) for _, other in kept.values()):
             kept[track.track] = track, pitches
     return [track for track, _ in kept.values()]
 
@@ -111,7 +113,8 @@ def false_matches(model, options, kind, held, songs):
         answer = search.answer(query, 10, [ids[song.track.work]] if song.track.work in ids else [])
         queries.append(any(hit.match.verdict(RATE, answer.tracks) for hit in answer.hits))
         if number < held:
-            others = dict(enumerate(each.descriptors for each in [*own[:number], *songs]))
+            earlier = own[:number][-SOLO_PAIRS:] if "melody" in query.own.channels else own[:number]
+            others = dict(enumerate(each.descriptors for each in [*earlier, *songs]))
             matches = query.matches(others)
             pairs += [each in matches and matches[each].verdict(RATE) for each in others]
     works = grouped(csi.Library(folder).groups(), lambda row: row["work"])
