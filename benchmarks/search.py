@@ -226,7 +226,7 @@ def copies(options):
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__, minutes=8)
+    parser = arguments(__doc__, tracks=50, minutes=8)
     commands = {each.__name__: each for each in (find, concerts, copies, versions, kinds)}
     parser.add_argument("command", choices=commands)
     parser.add_argument("work", type=Path)

@@ -1,6 +1,6 @@
 """False matches in libraries of one kind of sound, for `python -m benchmarks.search kinds`.
 
-Each kind has up to `MOST` tracks. It makes a library alone, and another in which `FEW` of them are a minority among
+Each kind has up to `--tracks`. It makes a library alone, and another in which `FEW` of them are a minority among
 `SONGS` songs. Each track is a query, with its own work taken out. `compare` gets the pairs of a track of the kind with
 one of the library. For `setlist`, tracks from the kind's end are joined and taken out of the library.
 """
@@ -26,10 +26,10 @@ from csi.corpus.tracks import Track, grouped
 from csi.settings import RATE, stable_hash
 from csi.storage.atomic import write_json
 
-MOST, FEW, SONGS = 50, 10, 30
+FEW, SONGS = 10, 30
 CLIP, PADDING, HISS = 30, 20, 3e-4  # seconds of music, and of nothing on either side; the level of faint hiss
 OF_LONGER, OF_SHORTER = 0.6, 0.85  # the shares of their notes from which two clips of SSVD may be of one exercise
-SOLO_PAIRS = 2  # for each solo, since two melodies take long to compare
+SOLO_PAIRS = 1  # with other tracks of its kind, for each solo, since two melodies take long to compare
 
 
 def named(folder, *words):
@@ -56,12 +56,12 @@ def one_exercise(one, other):
     return lengths.max() >= min(OF_LONGER * longer, OF_SHORTER * shorter)
 
 
-def sight_sung(folder):
+def sight_sung(folder, count):
     """One clip of each exercise. SSVD does not name them, so its notes tell them apart."""
     kept = {}
     for track in named(folder):
         pitches = np.loadtxt(track.path.with_suffix(".txt"))[:, 2].clip(30, 90)
-        if len(kept) < MOST and not any(one_exercise(pitches, other) for _, other in kept.values()):
+        if len(kept) < count and not any(one_exercise(pitches, other) for _, other in kept.values()):
             kept[track.track] = track, pitches
     return [track for track, _ in kept.values()]
 
@@ -69,7 +69,7 @@ def sight_sung(folder):
 def padded(folder, work):
     """Pop and rock, with silence and faint hiss around them in turn."""
     (work / "padded").mkdir(exist_ok=True)
-    for number, track in enumerate(named(folder, "pop", "rock")[::2][:MOST]):
+    for number, track in enumerate(named(folder, "pop", "rock")[::2]):
         if not (path := work / "padded" / f"{track.path.stem}.flac").exists():
             before, after = np.random.default_rng(number).normal(0, HISS * (number % 2), (2, PADDING * SAMPLES))
             clip = samples_of(track)[: CLIP * SAMPLES].clip(-1, 1)
@@ -83,7 +83,7 @@ KINDS = {
     "padded": lambda options: padded(options.others, options.work),
     "speech": lambda options: named(options.speech),
     "hums": lambda options: hummed(options.hums),
-    "sight-singing": lambda options: sight_sung(options.ssvd),
+    "sight-singing": lambda options: sight_sung(options.ssvd, options.tracks),
 }
 
 
@@ -103,9 +103,9 @@ def concert(path, songs, minutes):
     return count, round(totals[count - 1])
 
 
-def false_matches(model, options, kind, held, songs):
+def false_matches(model, work, minutes, kind, held, songs):
     """For each command, the mistakes and the trials, with the first `held` of the `kind` among the `songs`."""
-    folder, own = options.work / "kind", [song for song, _ in kind]
+    folder, own = work / "library", [song for song, _ in kind]
     search = library_of(folder, model, [*own[:held], *songs])
     ids = {listing.track.work: number for number, listing in search.store.listings().items()}
     queries, pairs = [], []
@@ -120,9 +120,9 @@ def false_matches(model, options, kind, held, songs):
     works = grouped(csi.Library(folder).groups(), lambda row: row["work"])
     joined = sum(len(rows) for rows in works.values() if len(rows) > 1)
 
-    played, minutes = concert(options.work / "concert.wav", own, options.minutes)
+    played, minutes = concert(work / "concert.wav", own, minutes)
     library_of(folder, model, [*own[:-played][:held], *songs])
-    rows = csi.Library(folder).setlist(options.work / "concert.wav")
+    rows = csi.Library(folder).setlist(work / "concert.wav")
     counts = {"query": (sum(queries), len(queries)), "groups": (joined, len(ids))}
     return counts | {"setlist": (min(len(rows), minutes), minutes), "compare": (int(sum(pairs)), len(pairs))}
 
@@ -139,8 +139,8 @@ def kinds(options):
     songs = real_sets(model, options)[0][:SONGS]
     for name in options.only or KINDS:
         if not (path := options.work / "kinds" / f"{name}.json").exists():
-            kind = list(read(model, KINDS[name](options)[:MOST], options.work))
-            measure = partial(false_matches, model, options, kind)
+            kind = list(read(model, KINDS[name](options)[: options.tracks], options.work))
+            measure = partial(false_matches, model, path.with_suffix(""), options.minutes, kind)
             write_json(path, {"alone": measure(len(kind), []), "among songs": measure(FEW, songs)})
             print(name, path.read_text(), file=sys.stderr)
         for library, counts in json.loads(path.read_text()).items():
