@@ -15,7 +15,7 @@ from csi.errors import UnusableAudio
 from csi.library.pairs import Pair, Side
 from csi.library.review import figures
 from csi.library.review.clips import Quality, as_mp3, clip
-from csi.library.review.musical import best_excerpts
+from csi.library.review.musical import Excerpt, best_excerpts
 from csi.library.review.rows import Rows
 from csi.library.review.timing import middles
 from csi.library.review.words import between, clock, counted, differences_in_words, score_in_words
@@ -202,7 +202,8 @@ class Cards:
     def _of_drawing(self, pair: Pair, drawing: Drawing) -> tuple[dict[str, Any], list[Passage], int, int]:
         passage = self._heard(pair, drawing.route, drawing.sound)
         passage.timing.update(drawing.figure["dot"])
-        across = figures.ticks(*(np.array(drawing.figure["seconds"]) + _offsets(pair)[0]), most=5)
+        first, last = np.array(drawing.figure["seconds"]) + _offsets(pair)[0]
+        across = figures.ticks(first, last, most=5)
         return drawing.figure | {"across": across}, [passage], 0, 1
 
     def _of_picture(self, pair: Pair) -> tuple[dict[str, Any] | None, list[Passage], int, int]:
@@ -212,9 +213,9 @@ class Cards:
         plot, routes = picture and figures.Plot(picture), list(match.alignment.routes())
         every = self.style.every_passage and pair.same is not False
         best = best_excerpts(routes, picture, lengths, self.quality.seconds)[: None if every else 1]
-        in_time = sorted(best, key=lambda each: each.route.points[0].tolist())
+        in_time = sorted(best, key=lambda each: each.route.times if each.route else ())
         passages = []
-        for route, heard in in_time or [(None, middles(lengths, self.quality.seconds))]:
+        for route, heard in in_time or [Excerpt(None, middles(lengths, self.quality.seconds))]:
             passage = self._heard(pair, heard)
             if route:
                 times = tuple(between(*each) for each in (route.points[[0, -1]] + offsets).T.tolist())
@@ -231,7 +232,6 @@ class Cards:
         if not (picture and plot):
             return None, passages, first, len(routes)
         most = 6 if self.style.every_passage else 4
-        across, up = (
-            figures.ticks(*each, most) for each in np.column_stack([plot.first, plot.last]) + offsets[:, None]
-        )
+        axes = zip(plot.first + offsets, plot.last + offsets, strict=True)
+        across, up = (figures.ticks(start, end, most) for start, end in axes)
         return {"png": encoded(figures.png(picture)), "across": across, "up": up}, passages, first, len(routes)

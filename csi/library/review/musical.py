@@ -12,7 +12,7 @@ LEAST = 4  # seconds of music, down to which a clip is cut
 
 
 class Excerpt(NamedTuple):
-    route: Route  # of the whole passage
+    route: Route | None  # of the whole passage, if there is one
     heard: np.ndarray  # the points that its clips follow
 
 
@@ -22,7 +22,7 @@ def _is_music(picture: Picture | None, points: np.ndarray) -> np.ndarray:
         return np.ones(len(points), bool)
     cells, (first, last) = picture.cells, extent(picture)
     places = ((points - first) / (last - first) * cells.shape).astype(int).clip(0, np.array(cells.shape) - 1)
-    return cells.any(1)[places[:, 0]] & cells.any(0)[places[:, 1]]
+    return np.logical_and(cells[places[:, 0]].any(1), cells[:, places[:, 1]].any(0))
 
 
 def _each_second(points: np.ndarray, *columns: np.ndarray) -> np.ndarray:

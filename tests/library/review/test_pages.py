@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pages import SCRIPT, files_in, in_cover, read, saved, small_library, start_of
 from projects import Project
-from songs import RATE, song, write
+from songs import RATE, noise, song, write
 
 import csi
 from csi.channels.alignment import Alignment
@@ -40,6 +40,16 @@ def test_the_clips_hold_one_passage_and_the_route_keeps_its_place(files, tmp_pat
     for words in "Version of the song", "B is 2 semitones higher", SCRIPT, "=1+1", "Émile & {{ 1 }}", "<b>it's":
         assert words in card["text"]
     assert "img" not in page.tags
+
+
+def test_a_copy_is_heard_where_its_music_is(tmp_path, starter):
+    samples = np.concatenate([song(1, 15, aimless=True), noise(0, 35)])
+    csi.compare(
+        write(tmp_path / "a.wav", samples), write(tmp_path / "b.wav", samples / 2), starter, html=tmp_path / "a.html"
+    )
+    [card] = read(tmp_path / "a.html").cards
+    start = card["passages"][card["passage"]]["starts"][0]
+    assert "Same recording" in card["text"] and start < 3 and start + card["route"][-1][0] == pytest.approx(15, abs=3)
 
 
 def test_a_card_names_the_words_as_its_evidence_and_shows_the_shared_lines(tmp_path, starter, monkeypatch):

@@ -77,8 +77,8 @@ def arrange(findings: Findings, cards: list[Card], maker: Cards) -> dict[str, An
     within = grouped(cards, lambda card: ends(card)[0] if len(set(ends(card))) == 1 else None)
     between = within.pop(None, [])
     several = [at for at, group in enumerate(groups) if _size(group) > 1]
-    shown = list(dict.fromkeys([*within, *several]))[:limit]
-    numbers = {at: number for number, at in enumerate(shown, 1)}
+    shown = list(dict.fromkeys(at for at in [*within, *several] if at is not None))[:limit]
+    numbers: dict[int | None, int] = {at: number for number, at in enumerate(shown, 1)}
     alone = [group[0][0].listing.track for group in groups if _size(group) == 1]
     return {
         "tracks": sum(map(_size, groups)),
