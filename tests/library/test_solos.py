@@ -12,6 +12,7 @@ from songs import song, write
 from tunes import RATE, midi, sung, tune, wav
 
 import csi
+from csi.channels.melody import solo_channel
 
 TUNES = 3
 
@@ -63,6 +64,13 @@ def test_compare_agrees_in_either_order(made, tmp_path, starter):
     assert forth["match"] and forth["score"] == back["score"]
     assert (forth["semitones"], back["semitones"], len(forth["passages"])) == (3, -3, 1)
     assert not csi.compare(one, made / "music" / "2.wav", starter)["match"]
+
+
+def test_two_written_tunes_need_a_higher_score(library, tmp_path, monkeypatch):
+    query = midi(tmp_path / "a.mid", tune(7, 16) * [1.2, 1.2, 1])
+    [held] = library.query(query, 1)
+    monkeypatch.setattr(solo_channel, "WRITTEN", 0)
+    assert matches([held]) == [("bare.mid", "version")] and held["score"] < library.query(query, 1)[0]["score"]
 
 
 def test_groups_and_set_lists(library, tmp_path):

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from csi.channels.melody.pieces import Searched
     from csi.channels.melody.search import MelodyIndex
 
+# Nats. The calibration expects a singer's errors, so two unrelated tunes that have none match better.
+WRITTEN = 3.0
+
 
 @dataclass
 class Unread:
@@ -93,6 +96,8 @@ class Solos(Channel):
             if self.takes(query.own, track):
                 own, other = (_melodies(each.channels[self.name]) for each in (query.own, track))
                 searched = found.candidates.get(number) if found.tracks else self._both_ways(own, other)
+                if searched and query.own.is_midi and track.is_midi:
+                    searched = searched._replace(statistic=searched.statistic - WRITTEN)
                 evidence[number] = self._evidence(searched, own, other) if searched else Evidence.of(1)
         return evidence
 
