@@ -18,7 +18,7 @@ import numpy as np
 from csi.errors import CsiError
 from csi.settings import Extractor, imported
 
-PRETRAINED = "pretrained"
+PRETRAINED, TRANSCRIPT = "pretrained", "transcript"
 TRIAL_SECONDS = (10, 13)
 
 
@@ -39,6 +39,14 @@ class ExtractorSpec:
 
 EXTRACTORS = {
     "waveform": ExtractorSpec("csi.features.waveform:waveform", frame_rate=16_000, size=1, speed=3_000),
+    TRANSCRIPT: ExtractorSpec(
+        "csi.evaluation.lyrics:stored_transcript",
+        frame_rate=0,
+        speed=15,
+        megabytes=1_500,
+        gpu=True,
+        libraries=("torch",),
+    ),
     PRETRAINED: ExtractorSpec("csi.features.pretrained:states", gpu=True, libraries=("torch",)),
 }
 
@@ -54,8 +62,8 @@ def built_in(name: str) -> Extractor:
     return Extractor(name, name, spec.sample_rate, spec.frame_rate, gpu=spec.gpu)
 
 
-def pretrained_models(extractors: Iterable[Extractor]) -> list[str]:
-    return sorted({each.args["model"] for each in extractors if each.function == PRETRAINED and each.args})
+def pretrained_models(extractors: Iterable[Extractor], function: str = PRETRAINED) -> list[str]:
+    return sorted({each.args["model"] for each in extractors if each.function == function and each.args})
 
 
 def at_frame_rate(values: np.ndarray, seconds: float, frame_rate: float) -> np.ndarray:

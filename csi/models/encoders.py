@@ -46,10 +46,13 @@ ENCODERS |= {
 CHROMA_READERS = [name for name, spec in ENCODERS.items() if spec.chroma]
 CONTOUR = "contour"  # the encoder of melodies in `csi.models.contour`, which finds no covers
 OUTSIDE = "outside"  # stands for the encoder of results that another system wrote
+LYRICS, FUSED = "lyrics", "fused"
+# The rows of a table that have scores and no model's file, with their titles. Their runs' names begin with these words.
+WITHOUT_MODEL = {OUTSIDE: "Outside results", LYRICS: "Lyrics", FUSED: "Fusion"}
 
 
 def encoder_spec(name: str) -> EncoderSpec:
     """A built-in encoder by its name, or a user's own as `package.module:Class`."""
-    if name == OUTSIDE:
-        return EncoderSpec("Outside results", "", trainable=False, chroma=True)
+    if name in WITHOUT_MODEL:
+        return EncoderSpec(WITHOUT_MODEL[name], "", trainable=False, chroma=True)
     return ENCODERS.get(name) or EncoderSpec(name.rpartition(":")[2], name, feature=None)

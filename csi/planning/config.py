@@ -14,7 +14,7 @@ from csi.corpus.sources import kind_of, kinds_for
 from csi.corpus.tracks import portable
 from csi.errors import CsiError
 from csi.features.extractors import EXTRACTORS
-from csi.models.encoders import ENCODERS, OUTSIDE
+from csi.models.encoders import ENCODERS, FUSED, LYRICS, OUTSIDE
 from csi.models.headers import model_file, read_run
 from csi.objectives import DEFAULT_OBJECTIVE, OBJECTIVES, is_added, objective_spec, settings_class, task_of
 from csi.planning.documents import checked, read_yaml, suggestion
@@ -150,6 +150,11 @@ def model_in_full(entry: Any, folder: Path, key: str) -> Any:
         entry = {"name": entry}
     if isinstance(entry, dict) and "results" in entry:
         return {"encoder": OUTSIDE} | entry
+    if isinstance(entry, dict) and "fuse" in entry:
+        return {"encoder": FUSED} | listed(entry, "fuse")
+    if isinstance(entry, dict) and isinstance(whisper := entry.get("lyrics_model"), str):
+        local = folder / Path(whisper).expanduser()
+        entry = {"encoder": LYRICS} | entry | {"lyrics_model": str(local.resolve()) if local.exists() else whisper}
     if isinstance(entry, dict) and isinstance(entry.get("init"), str):
         entry = fine_tuned(entry, folder, key)
     short = entry.get("encoder", entry.get("name")) if isinstance(entry, dict) else None

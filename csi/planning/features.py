@@ -7,7 +7,7 @@ from pathlib import Path
 
 from csi.errors import CsiError
 from csi.features.checkpoints import AS_FEATURE, HUB_NAME, is_on_hub
-from csi.features.extractors import EXTRACTORS, PRETRAINED, built_in, extractor_spec
+from csi.features.extractors import EXTRACTORS, PRETRAINED, TRANSCRIPT, built_in, extractor_spec
 from csi.features.layout import FRAME_SECONDS, VERSIONS
 from csi.planning.documents import plain, suggestion
 from csi.planning.names import safe
@@ -41,7 +41,7 @@ def with_name(extractor: Extractor, key: str) -> Extractor:
     """Such as whisper-tiny-1f3a9c, from its settings and from the code or the weights as they are now."""
     function, args = extractor.function, extractor.args or {}
     word, source = function.rpartition(":")[2], None
-    if function == PRETRAINED:
+    if function in (PRETRAINED, TRANSCRIPT):
         word, args = Path(args["model"]).name, args | {"model": _pretrained_identity(args["model"], key)}
     elif function not in EXTRACTORS:
         if not re.fullmatch(r"\w+(\.\w+)*:\w+", function):
@@ -52,6 +52,14 @@ def with_name(extractor: Extractor, key: str) -> Extractor:
         return built_in(function)
     mark = stable_hash(function, extractor.sample_rate, extractor.frame_rate, args, source)[:6]
     return replace(extractor, name=f"{safe(word)}-{mark}")
+
+
+def transcript_by(whisper: str | None, key: str) -> Extractor:
+    """Named like whisper-base-1f3a9c, as a pretrained model's states are."""
+    from csi.channels.lyrics.hearing import model_name
+
+    spec, args = EXTRACTORS[TRANSCRIPT], {"model": model_name(whisper or True)}
+    return with_name(Extractor("", TRANSCRIPT, spec.sample_rate, 0, args, spec.gpu), key)
 
 
 def extractor_of(choice: FeatureChoice, key: str) -> Extractor:

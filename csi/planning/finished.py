@@ -10,11 +10,11 @@ from pathlib import Path
 
 from csi.corpus.tracks import select
 from csi.features.prepared import read_prepared
-from csi.models.encoders import OUTSIDE
+from csi.models.encoders import FUSED, LYRICS, OUTSIDE
 from csi.planning import places
 from csi.planning.jobs.bases import is_outdated
 from csi.planning.jobs.job import Job
-from csi.planning.jobs.scoring import score, score_outside, singing_score
+from csi.planning.jobs.scoring import score, score_fused, score_lyrics, score_outside, singing_score
 from csi.planning.jobs.sets import cover_set
 from csi.planning.jobs.training import singing_train, train
 from csi.planning.plan import Plan
@@ -51,9 +51,12 @@ def _stands(plan: Plan, run: str, scoring: Job) -> bool:
 
 def is_scored(plan: Plan, run: str, holdout: str) -> bool:
     """Whether a run's scores are of the tracks that the test set has now, and of its present training."""
-    if plan.runs[run].encoder == OUTSIDE:
-        return places.scores(run, holdout).exists() and not is_outdated(score_outside(plan, run, holdout))
-    return _stands(plan, run, score(plan, run, holdout))
+    step = {OUTSIDE: score_outside, LYRICS: score_lyrics, FUSED: score_fused}.get(plan.runs[run].encoder)
+    if not step:
+        return _stands(plan, run, score(plan, run, holdout))
+    job, joined = step(plan, run, holdout), plan.fusions[run].runs if run in plan.fusions else ()
+    is_latest = made_after(job.outputs[0], [places.scores(each, holdout) for each in joined])
+    return is_latest and not is_outdated(job) and all(is_scored(plan, each, holdout) for each in joined)
 
 
 def _tracks_of(holdout: Holdout) -> int:

@@ -17,7 +17,7 @@ from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.evaluation.outside import check_outside
 from csi.features.checkpoints import AS_FEATURE, AS_TRANSCRIBER, check_checkpoint
-from csi.features.extractors import EXTRACTORS, PRETRAINED, pretrained_models, size_of
+from csi.features.extractors import EXTRACTORS, PRETRAINED, TRANSCRIPT, pretrained_models, size_of
 from csi.metrics.ranking import is_one_work, relevant_rows
 from csi.planning import costs, places
 from csi.planning.finished import has_model
@@ -138,6 +138,10 @@ def tried_features(plan: Plan) -> tuple[dict[str, costs.FeatureCost], list[Recor
     if (models := pretrained_models(plan.extractors.values())) and not find_spec("transformers"):
         problems.append(problem("", NO_TRANSFORMERS, True))
     problems += [each for model in models for each in raised("", check_checkpoint, model, AS_FEATURE)]
+    if pretrained_models(plan.extractors.values(), TRANSCRIPT):
+        from csi.channels.lyrics.hearing import check_packages
+
+        problems += raised("", check_packages)
     for extractor in (each for each in plan.extractors.values() if each.function not in EXTRACTORS):
         from csi.planning.trial import try_feature
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from csi.errors import CsiError
-from csi.models.encoders import ENCODERS, OUTSIDE
+from csi.models.encoders import ENCODERS, OUTSIDE, WITHOUT_MODEL
 from csi.models.headers import model_file
 from csi.settings import Matching
 from csi.singing.settings import SHIPPED
@@ -50,6 +50,8 @@ def cover_model(name: str) -> str | Path:
     runs = [cell.runs[0] for cell in cells if cell.model == name]
     if any(cell.model == name and cell.encoder == OUTSIDE for cell in cells):
         raise CsiError(f"{name} is another system's results, and cannot hear audio. `csi score` scores its files.")
+    if any(cell.model == name and cell.encoder in WITHOUT_MODEL for cell in cells):
+        raise CsiError(f"{name} is a row of the tables, with no model's file. To search by words too, add --lyrics.")
     if values := [cell.model for cell in cells if not runs and cell.model.startswith(f"{name} (")]:
         raise CsiError(f'{name} is a sweep. Name one of its models, such as "{values[0]}".')
     return _trained(name, runs[0]) if runs else _unless_misspelt(name, [cell.model for cell in cells])

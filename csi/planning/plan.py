@@ -12,17 +12,18 @@ from csi.corpus.leaks import Trial
 from csi.corpus.sources import kind_of
 from csi.corpus.splits import is_fold
 from csi.errors import CsiError
-from csi.models.encoders import CHROMA_READERS, CONTOUR, MODEL_FILE, OUTSIDE, encoder_spec
+from csi.models.encoders import CHROMA_READERS, CONTOUR, FUSED, LYRICS, MODEL_FILE, OUTSIDE, WITHOUT_MODEL, encoder_spec
 from csi.objectives import changed_settings, features_needed
 from csi.planning import places
 from csi.planning.config import load_config, mistakes_in, workflow_root
 from csi.planning.contours import contour_runs
 from csi.planning.documents import suggestion
-from csi.planning.features import needed_feature
+from csi.planning.features import needed_feature, transcript_by
+from csi.planning.fusions import Fusion, Listed, may_overlap, rows_to_fuse, validation_of
 from csi.planning.latest import own_folder
 from csi.planning.meanings import with_marks
 from csi.planning.names import outside_name
-from csi.planning.runs import folder_name, init_file, outside_run, resolve
+from csi.planning.runs import check_only, folder_name, init_file, outside_run, resolve
 from csi.planning.schema import Config, ModelChoice, Scenario, Study, StudyChoice, StudyRow, SungStudy
 from csi.planning.splits import WHOLE, Holdout, Splits, check_column, set_and_part
 from csi.planning.studies import is_as_published, read_study, study_rows, study_scenarios, trained_in
@@ -79,6 +80,8 @@ class Plan:
         self.contours: dict[str, Run] = {}  # the runs of the contour encoder, which have no cells
         self.inits: dict[str, Path | None] = {}
         self.outside: dict[tuple[str, str], OutsideResults] = {}  # by the names of the run and the holdout
+        self.fusions: dict[str, Fusion] = {}  # by the name of the run
+        self._models: dict[str, Listed] = {}  # the config's, by name
         self.omitted: list[str] = []  # why a model has no row for a test set
         self.holdouts: dict[str, Holdout] = {}
         self.needs: dict[str, dict[str, set[Selection]]] = defaultdict(lambda: defaultdict(set))  # set -> feature ->
@@ -162,7 +165,9 @@ class Plan:
         """A file is listed under the test set as `test` names it, or under its data set's name."""
         name, holdout = outside_name(choice.name), self.splits.holdout(test, train, split)
         self.runs[name], self.inits[name] = outside_run(choice, key), None
+        fusing = (listed for listed in self._models.values() if choice.name in listed[0].fuse)
         known = {*self.tests, *(set_and_part(each, "test")[0] for each in self.tests)}
+        known |= {validation_of(self.splits, fused, split, its_key) for fused, its_key in fusing}
         for stray in choice.results.keys() - known:
             raise CsiError(f"{key}.results names {stray}, which is not in `test`. {suggestion(stray, self.tests)}")
         cell = Cell(choice.name, OUTSIDE, train, split, test, holdout)
@@ -173,6 +178,46 @@ class Plan:
         self.outside[name, holdout.name] = OutsideResults(file, choice.kind)
         self.score_on(holdout)
         return replace(cell, runs=(name,))
+
+    def plan_lyrics(self, choice: ModelChoice, train: str | None, split: Split | None, test: str, key: str) -> Cell:
+        check_only(choice, key, LYRICS, LYRICS, "lyrics_model")
+        holdout, extractor = self.splits.holdout(test, train, split), transcript_by(choice.lyrics_model, key)
+        cell, name = Cell(choice.name, LYRICS, train, split, test, holdout), f"{LYRICS}.{extractor.name}"
+        if not kind_of(self.config.datasets[holdout.dataset]).has_audio:
+            return replace(cell, reason=f"lyrics are heard in audio, and {holdout.dataset} has none")
+        self.runs[name], self.inits[name] = Run(LYRICS, recipe=Recipe(extractors=(extractor,))), None
+        self.extractors[extractor.name] = extractor
+        self.score_on(holdout)
+        self.needs[holdout.dataset][extractor.name].add(holdout.selection)
+        return replace(cell, runs=(name,))
+
+    def plan_fused(self, choice: ModelChoice, train: str | None, split: Split | None, test: str, key: str) -> Cell:
+        """It has a run for each seed if any of its rows has."""
+        rows, named = rows_to_fuse(choice, self._models, key), validation_of(self.splits, choice, split, key)
+        holdout, validation = (self.splits.holdout(each, train, split) for each in (test, named))
+        cell = Cell(choice.name, FUSED, train, split, test, holdout)
+        if may_overlap(holdout, validation):
+            return replace(cell, reason=f"its weights are chosen on {named}, so a score there would flatter it")
+        for row, its_key in rows:
+            if row.results and named not in row.results:  # a test part's file might happen to fit by its size
+                raise CsiError(f'{its_key}.results needs a file for "{named}", for the weights of {choice.name}.')
+            if reason := self.plan_row(row, train, split, named, its_key).reason:
+                raise CsiError(f"{key}: {row.name} cannot be scored on {named}: {reason}. Name another `validation`.")
+        cells = [self.plan_row(row, train, split, test, its_key) for row, its_key in rows]
+        for lacking in (each for each in cells if each.reason):
+            return replace(cell, reason=f"{lacking.model} is not scored there")
+        names = []
+        for place in range(max(len(each.runs) for each in cells)):
+            fusion = Fusion(choice.fuse, tuple(each.runs[place % len(each.runs)] for each in cells), validation)
+            names.append(name := fusion.name(choice.name))
+            self.runs[name], self.inits[name] = Run(FUSED, seed=self.config.seeds[place]), None
+            self.fusions[name] = fusion
+        return replace(cell, runs=tuple(names))
+
+    def plan_row(self, choice: ModelChoice, train: str | None, split: Split | None, test: str, key: str) -> Cell:
+        kind = OUTSIDE if choice.results else FUSED if choice.fuse else choice.encoder
+        planners = {OUTSIDE: self.plan_outside, LYRICS: self.plan_lyrics, FUSED: self.plan_fused}
+        return planners.get(kind, self.plan_cell)(choice, train, split, test, key)
 
     def with_base(self, cell: Cell, plain: ModelChoice, scenario: Scenario, key: str) -> Cell:
         """Where a scenario has its own training set, the base itself is compared with the base on another."""
@@ -190,6 +235,7 @@ class Plan:
         check_names((entry.name, key) for key, entry in entries.items())
         models = [(choice, key) for key, entry in entries.items() for choice in swept(entry, key)]
         check_names((choice.name, key) for choice, key in models)
+        self._models = {choice.name: (choice, key) for choice, key in models}
         return [cell for choice, key in models for cell in self.plan_model(choice, key)]
 
     def plan_model(self, choice: ModelChoice, key: str) -> list[Cell]:
@@ -199,8 +245,8 @@ class Plan:
             return []
         train = self.config.train
         splits = self.splits.trained_under(train) if train else (None,)
-        plan = self.plan_outside if choice.results or choice.encoder == OUTSIDE else self.plan_cell
-        cells = [plan(choice, train, split, test, key) for test in dict.fromkeys(self.tests) for split in splits]
+        tests = dict.fromkeys(self.tests)
+        cells = [self.plan_row(choice, train, split, test, key) for test in tests for split in splits]
         if cells and all(cell.reason for cell in cells):
             raise CsiError(f"{key}, {choice.name}: {cells[0].reason}. {self.mend(choice, splits[0], key)}")
         reasons = (f"{choice.name} is not scored on {cell.test}: {cell.reason}." for cell in cells if cell.reason)
@@ -209,6 +255,8 @@ class Plan:
 
     def mend(self, choice: ModelChoice, split: Split | None, key: str) -> str:
         """For a model that the data cannot serve."""
+        if choice.encoder in WITHOUT_MODEL:
+            return "Test it on another set."
         train = self.config.train
         run = resolve(self.config, choice, train, split, 0, key)
         if train and self.missing_features(train, features_needed(run)):
@@ -281,8 +329,9 @@ class Plan:
 
     @property
     def excerpt_cells(self) -> list[Cell]:
-        """The config's own models, if it asks for excerpts. Another system's results have none."""
-        return [cell for cell in self.scores if self.config.evaluation.query_seconds and cell.encoder != OUTSIDE]
+        """The config's own models, if it asks for excerpts. Only a model's file can embed one."""
+        cells = self.scores if self.config.evaluation.query_seconds else []
+        return [cell for cell in cells if cell.encoder not in WITHOUT_MODEL]
 
     @property
     def tables(self) -> list[str]:

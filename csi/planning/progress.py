@@ -10,7 +10,7 @@ from csi.corpus.tracks import Entry, read_catalogue
 from csi.errors import CsiError
 from csi.features.layout import open_store
 from csi.features.stamps import wanted
-from csi.models.encoders import OUTSIDE
+from csi.models.encoders import OUTSIDE, WITHOUT_MODEL
 from csi.planning import places
 from csi.planning.finished import has_model, is_scored, transcribed
 from csi.planning.plan import Plan
@@ -57,6 +57,8 @@ def last_line(path: Path) -> str:
 def run_state(plan: Plan, name: str) -> Record:
     if name.startswith(f"{OUTSIDE}."):
         return {"run": name, "state": "ready", "detail": "another system's results"}
+    if name in plan.runs and plan.runs[name].encoder in WITHOUT_MODEL:
+        return {"run": name, "state": "ready", "detail": "nothing to train"}
     if has_model(plan, name) and places.training(name).exists():
         best = json.loads(places.training(name).read_bytes())["best_epoch"]
         return {"run": name, "state": "ready", "detail": f"best epoch {best}" if best else ""}

@@ -95,6 +95,10 @@ def check_parts(choice: ModelChoice, key: str) -> None:
         raise CsiError(f"{key}.{own} is for an encoder of your own, and {choice.encoder} is built in. Remove it.")
     if choice.kind:
         raise CsiError(f"{key}.kind has no effect without `results`.")
+    if choice.validation:
+        raise CsiError(f"{key}.validation has no effect without `fuse`.")
+    if choice.lyrics_model:
+        raise CsiError(f"{key}.lyrics_model has no effect unless the encoder is lyrics.")
 
 
 def objective_of(config: Config, choice: ModelChoice, name: str, key: str) -> Component:
@@ -124,13 +128,18 @@ def with_parts(run: Run, config: Config, choice: ModelChoice, key: str) -> Run:
     return replace(run, encoder_args=plain(choice.encoder_args, f"{key}.encoder_args"))
 
 
+def check_only(choice: ModelChoice, key: str, beside: str, encoder: str, *allowed: str) -> None:
+    """That a row with no model's file sets nothing but its name and the `allowed` keys."""
+    usual = ModelChoice(encoder, choice.name, **{name: getattr(choice, name) for name in allowed})
+    for name in (name for name, value in vars(choice).items() if value != getattr(usual, name)):
+        raise CsiError(f"{key}.{name} means nothing beside {beside}. Remove it.")
+
+
 def outside_run(choice: ModelChoice, key: str) -> Run:
     """What stands for another system, whose results are scored as they are."""
     if not choice.name or not choice.results:
         raise CsiError(f"{key} needs a `name`, and `results` with a file for a test set, such as {{mine: theirs.npy}}.")
-    usual = ModelChoice(OUTSIDE, choice.name, results=choice.results, kind=choice.kind)
-    for name in (name for name, value in vars(choice).items() if value != getattr(usual, name)):
-        raise CsiError(f"{key}.{name} means nothing beside `results`. Remove it.")
+    check_only(choice, key, "`results`", OUTSIDE, "results", "kind")
     return Run(OUTSIDE)
 
 

@@ -98,6 +98,9 @@ class ModelChoice(WithArguments):
     chroma: bool = False  # a user's encoder reads only pitch classes
     results: dict[str, Path] = field(default_factory=dict)  # test set -> what another system wrote for it
     kind: ResultKind | None = None  # of those results
+    lyrics_model: str | None = None  # the Whisper of the encoder `lyrics`
+    fuse: tuple[str, ...] = ()  # other models, by name, whose scores it adds up
+    validation: str | None = None  # the data set on which their weights are chosen. Left out, it is `train`
 
 
 @dataclass(frozen=True)
@@ -158,6 +161,7 @@ class Evaluation(Section):
     matching: Matching | None = None  # left out, it is each model's own
     audit: str | None = None  # a column of the manifests, whose values are compared
     query_seconds: tuple[float, ...] = ()  # the lengths of the excerpts to score
+    save_matrix: bool = False  # of every run's scores on every test set
 
     def __post_init__(self) -> None:
         if len(self.query_seconds) > 20 or not all(1 <= seconds <= 3600 for seconds in self.query_seconds):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from csi.errors import CsiError
-from csi.models.encoders import encoder_spec
+from csi.models.encoders import WITHOUT_MODEL, encoder_spec
 from csi.objectives import is_added
 from csi.planning.config import listed, mistakes_in, users_values, workflow_root
 from csi.planning.documents import checked, read_yaml, suggestion
@@ -44,6 +44,8 @@ def _named_models(config: Config, name: str, key: str) -> list[ModelChoice]:
         raise CsiError(f"{key}.base names {name}, which is not in `models`. {mend}")
     if found[0].results:
         raise CsiError(f"{key}.base: {name} is another system's results, so nothing can be trained on top of it.")
+    if found[0].encoder in WITHOUT_MODEL:
+        raise CsiError(f"{key}.base: {name} has no encoder, so nothing can be trained on top of it.")
     return found
 
 

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterable
 from operator import attrgetter
+from statistics import fmean
 
 from csi.corpus.sources import kind_of
 from csi.corpus.tracks import grouped
 from csi.metrics.chance import FEW_WORKS
-from csi.models.encoders import OUTSIDE, encoder_spec
+from csi.models.encoders import FUSED, LYRICS, OUTSIDE, encoder_spec
 from csi.objectives import settings_of, task_of
 from csi.planning import places
 from csi.planning.finished import has_model
@@ -70,7 +71,9 @@ def description(plan: Plan, cell: Cell) -> Record:
         words, synthetic = f"{dataset_label(plan.config, run.train)}, {split} split", run.synthetic
     elif run.encoder == OUTSIDE:
         words, synthetic = "unknown", None
-    elif run.release or run.init:
+    elif run.encoder == FUSED:
+        words, synthetic = "as its rows", None
+    elif run.release or run.init or run.encoder == LYRICS:
         words, synthetic = "pretrained", run.synthetic if run.release else None
     else:
         words, synthetic = "none", False
@@ -146,8 +149,20 @@ def unequal_trainings(plan: Plan, cells: list[Cell]) -> list[str]:
     return notes
 
 
+def fused_weights(plan: Plan, cells: list[Cell]) -> list[str]:
+    """Each row's share, as a mean over the runs that have finished."""
+    notes = []
+    for model, own in grouped((cell for cell in cells if cell.encoder == FUSED), attrgetter("model")).items():
+        files = (places.weights(run, cell.holdout.name) for cell in own if cell.holdout for run in cell.runs)
+        if found := [json.loads(file.read_bytes())["rows"] for file in files if file.exists()]:
+            held = plan.fusions[next(run for cell in own for run in cell.runs)].validation
+            shares = ", ".join(f"{row} {fmean(each[row]['share'] for each in found):.0%}" for row in found[0])
+            notes.append(f"{model} adds up scores, with weights chosen on {held.name}: {shares}.")
+    return notes
+
+
 def model_notes(plan: Plan, cells: list[Cell]) -> list[str]:
-    notes = reconstructions(cells) + unequal_trainings(plan, cells)
+    notes = reconstructions(cells) + unequal_trainings(plan, cells) + fused_weights(plan, cells)
     runs = {model_label(plan, cell): plan.runs[cell.runs[0]] for cell in cells if cell.runs}
     caveats = {name: {settings_of(run).caveat, settings_of(task_of(run)).caveat} for name, run in runs.items()}
     for caveat in sorted(set().union(*caveats.values()) - {""}):

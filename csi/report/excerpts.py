@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from csi.corpus.tracks import grouped
 from csi.metrics.chance import beats_chance
 from csi.metrics.intervals import Estimate, estimate, keyed, keys_of
-from csi.models.encoders import OUTSIDE
+from csi.models.encoders import FUSED, LYRICS, OUTSIDE
 from csi.planning import places
 from csi.planning.plan import Cell, Plan
 from csi.planning.schema import Config
@@ -119,6 +119,8 @@ def save_excerpts(results: Results, folder: Path) -> None:
         missing.append(
             f"Another system's results are of whole tracks, so these have no excerpts: {', '.join(outside)}."
         )
+    if others := dict.fromkeys(cell.model for cell in plan.scores if cell.encoder in (LYRICS, FUSED)):
+        missing.append(f"Lyrics and fused rows are scored on whole tracks alone: {', '.join(others)}.")
     notes = [METHOD, READING, *missing, *plan.omitted, *captions.model_notes(plan, plan.scores)]
     write_table("excerpts", Table("Excerpts as queries", frame, shown, notes), folder)
     whole = (record for record in records if not record["seconds"])

@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 import yaml
 
-from csi.models.encoders import OUTSIDE
+from csi.models.encoders import FUSED, OUTSIDE
 from csi.objectives import OBJECTIVES
 from csi.planning import places
 from csi.planning.plan import Plan
@@ -27,7 +27,7 @@ from csi.storage.addresses import without_password
 from csi.storage.atomic import write_text
 
 SAY_NOTHING: dict[str, Any] = {"chroma": False, "base": [], "encoders": [], "query_seconds": [], "split": []}
-SAY_NOTHING |= {"disjoint": [], "probes": []}
+SAY_NOTHING |= {"disjoint": [], "probes": [], "fuse": [], "save_matrix": False}
 
 
 def public(value: Any, verbatim: bool = False) -> Any:
@@ -40,7 +40,7 @@ def public(value: Any, verbatim: bool = False) -> Any:
     if isinstance(value, dict):
         unset = {key for key, item in value.items() if item is None or item == SAY_NOTHING.get(key, {})}
         unset -= {key for key in OBJECTIVES if value.get(key) == {}}
-        if value.get("encoder") == OUTSIDE:
+        if value.get("encoder") in (OUTSIDE, FUSED):
             unset |= {"encoder", "objective"}
         kept = {"lambda" if key == "lambda_" else key: item for key, item in value.items() if key not in unset}
         return {key: public(item, key in USERS_KEYS and "name" in value) for key, item in kept.items()}

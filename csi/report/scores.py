@@ -67,7 +67,8 @@ def listed_runs(plan: Plan) -> Iterator[tuple[Cell, str]]:
 def score_record(plan: Plan, cell: Cell, name: str, finished: bool) -> Record:
     run = plan.runs[name]
     record = description(plan, cell) | {"model": model_label(plan, cell), "run": name, "finished": finished}
-    record["seed"] = run.seed if encoder_spec(run.encoder).trainable else None
+    parts = plan.fusions[name].runs if name in plan.fusions else [name]
+    record["seed"] = run.seed if any(encoder_spec(plan.runs[each].encoder).trainable for each in parts) else None
     return record | {"fitted": fitted(plan, name)} | read_scores(name, cell) if finished else record
 
 

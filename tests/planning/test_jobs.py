@@ -44,7 +44,9 @@ def every_step(tmp_path):
         models=[
             "cqtnet-dis",
             {"name": "cqtnet", "training": {"input": "notes"}},
-            {"name": "theirs", "results": {"shs100k": "theirs.npy"}},
+            {"name": "theirs", "results": {"shs100k": "theirs.npy", "lakh:val": "theirs.npy"}},
+            "lyrics",
+            {"name": "all", "fuse": ["cqtnet-dis", "theirs", "lyrics"]},
         ],
         seeds=[3, 1],
         evaluation={"audit": "genre", "query_seconds": 10},

@@ -134,7 +134,7 @@ def read_results(
     return Results(similarity, is_collapsed(stack.vectors), kind)
 
 
-def _results_for(results: Path, kind: ResultKind | None, entries: Sequence[Entry], selection: Selection) -> Results:
+def results_for(results: Path, kind: ResultKind | None, entries: Sequence[Entry], selection: Selection) -> Results:
     part = [entry for entry in entries if entry.within(selection)]
     tracks = [entry.track for entry in part if entry.key]
     orders = [
@@ -159,7 +159,7 @@ def check_outside(results: Path, kind: ResultKind | None, entries: Sequence[Entr
         entries = [entry if entry.track.track in gone else replace(entry, key="expected") for entry in entries]
     try:
         if any(entry.key and entry.within(selection) for entry in entries):
-            _results_for(results, kind, entries, selection)
+            results_for(results, kind, entries, selection)
     except OutOfStep:
         if not unsure:
             raise
@@ -178,7 +178,7 @@ def score_outside(
     entries = list(read_catalogue(catalogue))
     part = [entry for entry in entries if entry.within(selection)]
     tracks = [entry.track for entry in part if entry.key]
-    found = _results_for(results, kind, entries, selection) if tracks else None
+    found = results_for(results, kind, entries, selection) if tracks else None
 
     def evaluate() -> Evaluated:
         assert found

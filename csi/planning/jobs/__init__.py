@@ -15,7 +15,9 @@ def constraints(plan: Plan) -> dict[str, str]:
     """What a wildcard may match, so that each file has one step that makes it. Any other matches any text."""
     return {
         "dataset": r"[\w-]+",
-        "run": r"(?!singing\.|outside\.)[^/]+",
+        "run": r"(?!singing\.|outside\.|lyrics\.|fused\.)[^/]+",
+        "lyrics": r"lyrics\.[^/]+",
+        "fused": r"fused\.[^/]+",
         "outside": r"outside\.[^/]+",
         "transcriber": r"singing\.[^/]+",
         "part": r"[a-z]+",
@@ -32,6 +34,8 @@ def is_planned(plan: Plan, wildcards: Mapping[str, str]) -> bool:
         "dataset": (plan.config.datasets, plan.config.singing.datasets),
         "run": (plan.runs, plan.contours),
         "outside": (plan.runs,),
+        "lyrics": (plan.runs,),
+        "fused": (plan.fusions,),
         "transcriber": (plan.singing.runs,),
         "holdout": (plan.holdouts,),
     }

@@ -153,6 +153,12 @@ def scoring_outside(plan: Plan, given: OutsideResults, dataset: str) -> Need:
     return reading(plan, dataset, seconds=seconds, megabytes=3e-6 * given.file.stat().st_size)
 
 
+def scoring_pairs(plan: Plan, a_pair: float, *datasets: str) -> Need:
+    """Of a job that goes through whole matrices, a block at a time. Its figures are allowances."""
+    seconds = a_pair * sum(track_count(plan, name) ** 2 for name in datasets)
+    return reading(plan, *datasets, seconds=60 + seconds, megabytes=1_500 + 0.05 * track_count(plan, datasets[0]))
+
+
 def with_transcriber(run: SungRun, core_seconds: float) -> Need:
     spec, training = transcriber_spec(run.encoder), run.training
     megabytes = 1_000 if run.encoder in TRANSCRIBERS else 12_000

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from csi.corpus.sources import audio_state, needs_download, needs_fetch
 from csi.features.checkpoints import is_on_hub
-from csi.features.extractors import pretrained_models
+from csi.features.extractors import TRANSCRIPT, pretrained_models
 from csi.features.stamps import stamp_holds
 from csi.planning import costs, places
 from csi.planning.jobs.estimates import GPU_MB, Need, audio_seconds, reading, track_count
@@ -25,6 +25,7 @@ def extract(plan: Plan, dataset: str, job: str) -> Job:
     device = plan.config.training.get("device", "auto") if networks or data.recipe.cqt == "nnaudio" else None
     share = dict(job=int(job), jobs=len(data.stamps), stamp=places.stamp(dataset, job))
     fetched = [places.fetched_encoder(model) for model in pretrained_models(extractors) if is_on_hub(model)]
+    fetched += map(places.fetched_whisper, filter(is_on_hub, pretrained_models(extractors, TRANSCRIPT)))
     is_done = fetched and stamp_holds(places.stamp(dataset, job), data.features, data.needs, data.recipe)
 
     def need() -> Need:

@@ -136,8 +136,10 @@ def results(plan: Plan) -> list[Path]:
 
 
 def default_targets(plan: Plan) -> list[Path]:
-    """The results, and the models and features that no result reads."""
-    return [*results(plan), *map(places.model, plan.contours), *map(places.catalogue, plan.extracted)]
+    """The results, and the models, features and matrices that no result reads."""
+    saved = plan.evaluations if plan.config.evaluation.save_matrix else []
+    matrices = [places.matrix(run, holdout.name) for run, holdout in saved]
+    return [*results(plan), *matrices, *map(places.model, plan.contours), *map(places.catalogue, plan.extracted)]
 
 
 def copies(plan: Plan) -> dict[Path, Path]:

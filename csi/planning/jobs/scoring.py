@@ -1,6 +1,7 @@
 """From a model, or another system's results, to its scores on one test set."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from csi.singing.settings import transcriber_spec
 
 SCORES_VERSION = 3  # raise it when scores.json gains a key, and every project scores again
 RANKING = {"scores": places.scores, "queries": places.queries, "neighbours": places.neighbours}
+OF_LYRICS = RANKING | {"matrix": places.matrix, "transcripts": places.transcripts}
+OF_FUSION = RANKING | {"matrix": places.matrix, "weights": places.weights}
 
 
 def _on_test_set(plan: Plan, holdout: str, arguments: dict[str, Any], awaited: Sequence[Path] = (), **rest: Any) -> Job:
@@ -73,19 +76,70 @@ def excerpts(plan: Plan, run: str, holdout: str) -> Job:
     return _on_test_set(plan, holdout, arguments, inputs=inputs, watched=lambda: [lengths], need=need)
 
 
-@step("csi.evaluation.outside:score_outside", at(*RANKING.values()), log="score/{outside}.{holdout}")
-def score_outside(plan: Plan, outside: str, holdout: str) -> Job:
-    """Rank a test set by what another system wrote."""
+def _from_outside(plan: Plan, outside: str, holdout: str, written: dict[str, Path]) -> Job:
     given = plan.outside[outside, holdout]
-    ranking = {name: place(outside, holdout) for name, place in RANKING.items()}
     files = given.file, given.file.with_suffix(".csv")  # as inputs they would be missed if replaced by older files
     return _on_test_set(
         plan,
         holdout,
-        dict(results=given.file, kind=given.kind, **ranking),
+        dict(results=given.file, kind=given.kind, **written),
         watched=lambda: [stable_hash(given.kind, list(map(content, files)))],
         need=partial(estimates.scoring_outside, plan, given, plan.holdouts[holdout].dataset),
     )
+
+
+@step("csi.evaluation.outside:score_outside", at(*RANKING.values()), log="score/{outside}.{holdout}")
+def score_outside(plan: Plan, outside: str, holdout: str) -> Job:
+    """Rank a test set by what another system wrote."""
+    return _from_outside(plan, outside, holdout, {name: place(outside, holdout) for name, place in RANKING.items()})
+
+
+@step("csi.evaluation.saved:save_of_model", at(places.matrix))
+def matrix(plan: Plan, run: str, holdout: str) -> Job:
+    """Save a model's score for each pair of a test set's tracks."""
+    vectors, dataset = places.vectors(run, holdout), plan.holdouts[holdout].dataset
+    arguments = dict(vectors=vectors, matrix=places.matrix(run, holdout), threads=1)
+    need = partial(estimates.scoring, plan, plan.runs[run], dataset)
+    return _on_test_set(plan, holdout, arguments, inputs=[vectors], need=need)
+
+
+@step("csi.evaluation.saved:save_of_outside", at(places.matrix), log="matrix/{outside}.{holdout}")
+def matrix_outside(plan: Plan, outside: str, holdout: str) -> Job:
+    """Save another system's score for each pair of a test set's tracks."""
+    return _from_outside(plan, outside, holdout, {"matrix": places.matrix(outside, holdout)})
+
+
+@step("csi.evaluation.lyrics:score_lyrics", at(*OF_LYRICS.values()), log="score/{lyrics}.{holdout}")
+def score_lyrics(plan: Plan, lyrics: str, holdout: str) -> Job:
+    """Rank a test set by the words of its transcripts."""
+    dataset, written = plan.holdouts[holdout].dataset, {key: place(lyrics, holdout) for key, place in OF_LYRICS.items()}
+    read = dict(features=places.features(plan.config, dataset), extractor=plan.runs[lyrics].recipe.extractor)
+    need = partial(estimates.scoring_pairs, plan, 5e-5, dataset)
+    return _on_test_set(plan, holdout, read | written, watched=lambda: [SCORES_VERSION], need=need)
+
+
+@step("csi.evaluation.fusion:score_fused", at(*OF_FUSION.values()), log="score/{fused}.{holdout}")
+def score_fused(plan: Plan, fused: str, holdout: str) -> Job:
+    """Choose weights for several rows on validation data, and rank a test set by the sum of their scores."""
+    fusion, tested = plan.fusions[fused], plan.holdouts[holdout]
+    held, catalogue = fusion.validation, places.catalogue(fusion.validation.dataset)
+    read = dict(
+        tested=[places.matrix(run, holdout) for run in fusion.runs],
+        validated=[places.matrix(run, held.name) for run in fusion.runs],
+        their_scores=[places.scores(run, holdout) for run in fusion.runs],
+    )
+    arguments: dict[str, Any] = dict(rows=[*fusion.rows], validation_catalogue=catalogue, validation=held.selection)
+    job = _on_test_set(
+        plan,
+        holdout,
+        arguments | read | {name: place(fused, holdout) for name, place in OF_FUSION.items()},
+        inputs=[file for files in read.values() for file in files],
+        awaited=[catalogue],
+        watched=lambda: [SCORES_VERSION],
+        need=partial(estimates.scoring_pairs, plan, 1e-7 * len(fusion.runs), tested.dataset, held.dataset),
+    )
+    sets = (places.catalogue(tested.dataset), tested.selection), (catalogue, held.selection)
+    return replace(job, basis=lambda: tracks_of(*sets[0]) | tracks_of(*sets[1]))
 
 
 @step("csi.singing.scoring:score_clips", at(places.clip_scores, places.clip_notes), makes_folder=True)

@@ -104,3 +104,9 @@ def singing_speech(plan: Plan, dataset: str) -> Job:
 def pretrained(plan: Plan, encoder: str) -> Job:
     """Fetch a model from Hugging Face, for a feature or a transcriber."""
     return Job(dict(model=encoder))
+
+
+@fetch_step("csi.evaluation.lyrics:fetch", at(places.fetched_whisper))
+def whisper(plan: Plan, model: str) -> Job:
+    """Fetch the model that hears lyrics from Hugging Face."""
+    return Job(dict(model=model))

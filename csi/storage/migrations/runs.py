@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 def _folders() -> list[Path]:
     """Of cover models."""
     found = (each for each in sorted(RUNS.glob("*")) if each.is_dir() and not each.is_symlink())
-    return [each for each in found if not each.name.startswith(("singing.", "outside."))]
+    return [each for each in found if not each.name.startswith(("singing.", "outside.", "lyrics.", "fused."))]
 
 
 def _read(path: Path) -> Plain:
