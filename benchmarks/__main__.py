@@ -20,7 +20,7 @@ from benchmarks.rows import arguments
 from csi.storage.atomic import write_json, write_text
 
 NAMES = ["extraction", "flac", "cores", "cpu_training", "training", "embedding", "metrics", "qmax", "retrieval"]
-NAMES += ["large_library", "starting", "transcription", "reader"]
+NAMES += ["large_library", "lyrics", "starting", "transcription", "reader"]
 VARIANTS = {"flac": ["extraction", "--flac"], "cpu_training": ["training", "--cpu"]}
 GPU_SECONDS = 290  # for each of the two
 COLUMNS = "work baseline ratio target condition met".split()  # noqa: SIM905
