@@ -1,7 +1,7 @@
 """Several rows of a table as one: a weighted sum of their saved scores, with weights from validation data.
 
 The weights are a conditional logistic regression's, which tells each version from all the strangers that its query
-ranks. Unlike MAP, its loss is smooth and has one minimum, so a small validation set gives steady weights.
+ranks. Unlike MAP, its loss is smooth and has one minimum, and it still has a slope where every version is found.
 """
 
 import json
