@@ -43,7 +43,12 @@ def extract(plan: Plan, dataset: str, job: str) -> Job:
 
     arguments = dict(catalogue=inventory, needs=data.needs, recipe=data.recipe, folder=data.features, threads=1)
     return Job(
-        arguments | share, inputs=[inventory], awaited=[] if is_done else fetched, need=need, workers_device=device
+        arguments | share,
+        inputs=[inventory],
+        awaited=[] if is_done else fetched,
+        basis=set if fetched else None,  # so it is not repeated for having nothing more to await
+        need=need,
+        workers_device=device,
     )
 
 
