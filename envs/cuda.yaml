@@ -29,8 +29,10 @@ dependencies:
   - tqdm >=4.66
   - pip
   - pip:  # missing from conda-forge, too old there, or at odds with its PyTorch
+      - anyascii>=0.3
       - chardet>=7
       - faiss-cpu>=1.9
+      - huggingface_hub>=0.34
       - midirenderer>=0.1.3
       - mir_eval>=0.8
       - music21>=9
@@ -42,5 +44,6 @@ dependencies:
       - resemblyzer>=0.1.4
       - symusic>=0.6
       - tensorboard>=2.17
+      - tokenizers>=0.20
       - transformers>=4.56
       - yt-dlp[default,deno]

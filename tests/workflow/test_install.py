@@ -18,6 +18,7 @@ from toys import tune_folder
 from voices import TUNE, write_clip
 
 CONDA_NAMES = {"pytorch": "torch", "matplotlib-base": "matplotlib", "pysoundfile": "soundfile", "soxr-python": "soxr"}
+JOB_EXTRAS = "encoders", "lyrics", "speech"
 PIP_NAMES = {
     "PIL": "pillow",
     "faiss": "faiss-cpu",
@@ -31,7 +32,7 @@ def names(requirements):
     return {re.match(r"[\w-]+", each)[0].lower().replace("_", "-") for each in requirements}
 
 
-def declared(extras=("encoders", "speech")):
+def declared(extras=JOB_EXTRAS):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     return names(
         project["dependencies"] + [each for extra in extras for each in project["optional-dependencies"][extra]]
@@ -55,10 +56,7 @@ def test_the_source_imports_only_declared_libraries():
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module)
     libraries = {module.split(".")[0] for module in imported} - sys.stdlib_module_names - {"csi"}
-    assert (
-        names(PIP_NAMES.get(library, library) for library in libraries) - declared(("encoders", "speech", "blosc"))
-        == set()
-    )
+    assert names(PIP_NAMES.get(library, library) for library in libraries) - declared((*JOB_EXTRAS, "blosc")) == set()
 
 
 def call(*command, cwd=None, path="/usr/bin:/bin"):

@@ -25,7 +25,8 @@ RHYTHMS = (1, 1, 1, 1), (1, 1, 1, 1), (1, 1, 2), (2, 2), (2, 1, 1), (3, 1), (1.5
 def plain_tune(number: int) -> np.ndarray:
     """Its draws come from a hash, so that no release of NumPy changes it."""
     draws = np.frombuffer(hashlib.shake_128(b"tune %d" % number).digest(10 * NOTES), "<u2").reshape(5, NOTES) / 2**16
-    (turning, repeating, skipping, varying, tempo, mode, place), turns, repeats, skips, bars = draws[0, :7], *draws[1:]
+    turning, repeating, skipping, varying, tempo, mode, place = draws[0, :7].tolist()
+    turns, repeats, skips, bars = (draws[row] for row in range(1, 5))
     directions = np.where(np.cumsum(turns < 0.05 + 0.5 * turning) % 2, -1, 1)
     steps = (repeats > 0.4 * repeating**2) * (1 + (skips < 0.7 * skipping**2) + (skips < 0.2 * skipping**2))
     walk = int(2 * DEGREES * place) + np.cumsum(directions * steps)

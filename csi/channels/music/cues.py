@@ -10,7 +10,7 @@ from csi.features.chroma import CLASSES
 from csi.features.fingerprints import BITS
 
 AROUND = 10  # frames to either side, whose mean is what lasts
-REPEATS = np.arange(4, 41)  # frames after which a bar or a loop may come again
+REPEATS = range(4, 41)  # frames after which a bar or a loop may come again
 FAR = 45  # frames; a tone that is the same so long before and after is no note
 FLOOR = 0.01  # of the loudest bin
 

@@ -49,5 +49,5 @@ def sifted(track: Descriptors, channels: Sequence[Channel]) -> Descriptors:
     own["segments"] = own["segments"] * kept[:, None]
     if "frames" in own:
         whole = _shares(stretches, len(own["frames"]), frame_grid(model), frames) > 0.99
-        own["frames"] = _centred(own["frames"], whole.any(0))
+        own["frames"] = _centred(own["frames"], np.asarray(whole.any(0)))
     return track._replace(channels=own)

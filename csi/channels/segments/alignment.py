@@ -93,7 +93,8 @@ class SegmentAlignment(Alignment):
         """With the stretches' starts, and whether the track comes first: the shorter does, so order changes nothing."""
         cells, grid, starts = self._likeness()
         chroma = []
-        for track, start, music in zip((self.query, self.track), starts, (cells.any(1), cells.any(0)), strict=True):
+        for track, start, own in zip((self.query, self.track), starts, (cells, cells.T), strict=True):
+            music = np.asarray(own.any(1))
             values = _chroma(track, start, start + grid.span(0, len(music), np.inf)[1])
             nearest = np.rint(grid.cell_at(np.arange(len(values)) * FRAME_SECONDS)).astype(int)
             chroma.append(values * music[nearest.clip(0, len(music) - 1), None])

@@ -31,7 +31,8 @@ def network(cues: int) -> nn.Sequential:
     for sizes, taps, spacing in zip(pairwise([cues, *[WIDTH] * 4, 3]), TAPS, SPACINGS, strict=True):
         layers.append(nn.Conv1d(*sizes, taps, 1, taps // 2 * spacing, spacing, padding_mode="replicate"))
         layers.append(nn.ReLU())
-    return layers[:-1]
+    layers.pop(-1)
+    return layers
 
 
 def fit(cues: Tensor, kinds: Tensor) -> dict[str, Tensor]:
@@ -46,7 +47,7 @@ def fit(cues: Tensor, kinds: Tensor) -> dict[str, Tensor]:
         nn.functional.cross_entropy(layers(inputs), kinds[batch]).backward()
         optimiser.step()
         schedule.step()
-    arrays = nn.Sequential(*layers[::2]).state_dict()
+    arrays = nn.Sequential(*list(layers)[::2]).state_dict()
     arrays["0.weight"] /= spread  # so that it takes the cues as they are
     arrays["0.bias"] -= (arrays["0.weight"] * mean).sum((1, 2))
     return arrays

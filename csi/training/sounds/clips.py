@@ -52,7 +52,8 @@ class Clips:
 
     @cached_property
     def _speakers(self) -> list[speech.Speaker]:
-        return [speech.piper(*fetch_voices(self.work)[name], slowness=1) for name in VOICES]
+        voices = fetch_voices(self.work)
+        return [speech.piper(model, settings, slowness=1) for model, settings in (voices[name] for name in VOICES)]
 
     def _passage(self, random: Generator) -> Notes:
         while True:

@@ -22,7 +22,7 @@ class Scenes:
     def _clip(self, frames: int, *kinds: str, decibels: tuple[float, float] = (0, 0)) -> np.ndarray:
         """The power of so many frames, from one of these kinds."""
         random, kind = self.random, kinds[self.random.integers(len(kinds))]
-        clip = self.clips[kind][random.integers(len(self.clips[kind]))].astype(np.float32) ** 2
+        clip = self.clips[kind][int(random.integers(len(self.clips[kind])))].astype(np.float32) ** 2
         if kind not in ("hum", "hiss"):
             shift = random.integers(-2, 3)
             clip = np.pad(clip, ((0, 0), (2, 2)), "edge")[:, 2 + shift :][:, :BINS]
@@ -88,7 +88,8 @@ class Scenes:
             return self._clip(frames, "hiss", "hum") * (random.random() > 0.2)
         power = self._whistled(self._clip(frames, "applause", "applause", "hiss"))
         power = self._over(power, 0.3, "piper", decibels=(-25, -10))
-        swell = np.sin(np.linspace(*random.uniform([0.05, 1.6], [1.5, 3.1]), len(power)))
+        first, last = random.uniform([0.05, 1.6], [1.5, 3.1]).tolist()
+        swell = np.sin(np.linspace(first, last, len(power)))
         return power * swell[:, None] ** 3 * self._microphone()
 
     def _microphone(self) -> np.ndarray:
