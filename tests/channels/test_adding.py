@@ -45,7 +45,7 @@ def test_it_finds_a_pair_that_the_music_misses_and_costs_the_others_nothing(tmp_
 
     assert happened(library.index()) == {"tracks": 4}
     monkeypatch.setattr(Titles, "version", 2)
-    assert happened(library.index()) == {"tracks": 4, "upgraded": 4, "titles": 3}
+    assert happened(library.index()) == {"tracks": 4, "upgraded": 4, "titles": 3, "melodies": 1}  # one solo
     monkeypatch.setattr(Titles, "version", 1)
     with pytest.raises(csi.CsiError, match="Upgrade csi"):
         library.query(ORIGINAL)

@@ -14,9 +14,9 @@ from csi.models.contour import NEWEST, load_calibration, load_encoder
 TUNES = [as_melody(*tune(seed).T) for seed in range(30)]
 
 
-def index_of(tunes):
+def index_of(tunes, effort=search.THOROUGH):
     encoder = load_encoder(NEWEST)
-    return MelodyIndex(enumerate(melodies_from(notes, [], encoder) for notes in tunes), encoder)
+    return MelodyIndex(enumerate(melodies_from(notes, [], encoder) for notes in tunes), encoder, effort)
 
 
 def test_hums_with_mistakes_find_their_tune_and_others_keep_to_the_stated_rate():
@@ -34,9 +34,8 @@ def test_hums_with_mistakes_find_their_tune_and_others_keep_to_the_stated_rate()
 def test_a_short_tune_is_not_crowded_out_by_long_tracks_with_its_contour(monkeypatch):
     """The long ones hold the tune exactly and the short one does not, so the nearest windows are all theirs."""
     monkeypatch.setattr(search, "EXACT", 5)
-    monkeypatch.setattr(search, "NEIGHBOURS", 5)
     rows = tune(0, 30)
     variant = as_melody(*(rows + np.outer(np.arange(30) % 5 == 0, [0, 0, 1])).T)
     long = as_melody(*np.vstack([rows, tune(1, 400) + np.array([20, 20, 0])]).T)
-    index = index_of([variant, *[long] * 12])
+    index = index_of([variant, *[long] * 12], search.Effort(neighbours=5))
     assert 0 in [found.id for found in index.search(hum_of(contour_of(sung(rows, 1, 7))))]
