@@ -155,7 +155,8 @@ def library_of(folder, model, entries):
         channels = library.channels(store, "recording")
         with store.writing():
             for track, _, descriptors in entries:
-                named = Track(track.track, track.work, track.path or Path("/rendered", track.track))
+                path = track.path or Path("/rendered", f"{track.track}.wav")  # it is audio, and no MIDI file any more
+                named = Track(track.track, track.work, path)
                 add_tracks(store, channels, [(Listing(named, 0, "", ""), descriptors)])
             for channel in channels:
                 channel.index(store).refit()
