@@ -38,6 +38,7 @@ from csi.library.library import FolderLibrary
 from csi.library.pairs import Pair, file_side
 from csi.library.review.page import page_for
 from csi.models.matchings import MATCHINGS
+from csi.models.published import leak_warning
 from csi.models.shipped import RELEASES
 from csi.planning.lookup import configured_matching, cover_model, singing_model
 from csi.report.outside import score_results
@@ -64,7 +65,7 @@ class Library(FolderLibrary):
 
 
 def load_model(model: ModelSource = DEFAULT_MODEL) -> "Model":
-    """From a built-in name, a run's folder, a model file or a name in ./config.yaml; on a GPU if there is one."""
+    """From a built-in name, a run's folder, a model file, a checkpoint or a name in ./config.yaml; on any GPU."""
     from csi.models.files import on_device
 
     return on_device(cover_model(model) if isinstance(model, str) else model)
@@ -132,6 +133,8 @@ def evaluate(
     if not rows:
         raise CsiError(f"{data} has no track whose split is {part}.")
     loaded = load_model(model)
+    if leak := leak_warning(loaded.run):
+        log.warning("%s", leak)
     if not matching and isinstance(model, str):
         matching = configured_matching(model)
     matching = loaded.matching_for(matching)

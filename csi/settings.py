@@ -194,6 +194,7 @@ class Run:
     recipe: Recipe = field(default_factory=Recipe)
     init: str | None = None  # the model that training starts from: its digest, or the version of shipped weights
     release: str | None = None  # the version of the shipped weights that these are
+    published: str | None = None  # the checkpoint that its weights descend from: see `csi.models.published`
     code: dict[str, dict[str, str]] | None = field(default=None, hash=False)  # see `csi.planning.runs.user_code`
     synthetic: bool = False  # trained on rendered audio
     encoder_args: dict[str, Any] | None = field(default=None, hash=False)

@@ -47,6 +47,9 @@ EXTRACTORS = {
         gpu=True,
         libraries=("torch",),
     ),
+    "cqt16k": ExtractorSpec(
+        "csi.features.cqt16k:cqt16k", frame_rate=10, size=84, gpu=True, libraries=("torch", "nnAudio.features")
+    ),
     PRETRAINED: ExtractorSpec("csi.features.pretrained:states", gpu=True, libraries=("torch",)),
 }
 

@@ -32,6 +32,8 @@ class EncoderSpec:
 ENCODERS = {
     "2dfm": EncoderSpec("2DFM", "csi.models.fourier:FourierMagnitude", 75, trainable=False, chroma=True),
     "cqtnet": EncoderSpec("CQTNet", "csi.models.cqtnet:CQTNet", 172),
+    "vinet": EncoderSpec("Discogs-VINet", "csi.models.vinet:VINet", 172),
+    "clewsnet": EncoderSpec("CLEWS", "csi.models.clewsnet:ClewsNet", feature="cqt16k", gflop=(1.5, 1150)),
     "tppnet": EncoderSpec("TPPNet", "csi.models.tppnet:TPPNet", 102, gflop=(2.4, 3.3)),
     "ki-cnn": EncoderSpec("Ki-CNN", "csi.models.kicnn:KiCNN", 135, reconstruction=True, chroma=True, gflop=(1.8, 1.2)),
     "pickinet": EncoderSpec("PiCKINet", "csi.models.pickinet:PiCKINet", 16, reconstruction=True, gflop=(0.7, 15.9)),

@@ -12,10 +12,12 @@ from csi.corpus.outputs import check_output, refusal
 from csi.errors import CsiError
 from csi.features.layout import family
 from csi.models.calibration import Calibration
+from csi.models.checkpoints import published_model
 from csi.models.devices import choose_device, enough_memory
 from csi.models.encoders import ENCODERS, MODEL_FILE
-from csi.models.headers import FORMAT, checksum, model_file, read_file, read_run
+from csi.models.headers import FORMAT, checksum, model_file, read_file, read_header
 from csi.models.model import Aligner, Model, Whitening
+from csi.models.published import is_checkpoint
 from csi.models.shipped import WEIGHTS, Kind
 from csi.settings import Run, from_plain, stable_hash, to_json
 from csi.storage.atomic import replacing
@@ -50,7 +52,7 @@ def check_replaceable(path: Path, force: bool) -> None:
     if force or not path.exists():
         return
     try:
-        read_run(path)
+        read_header(path)
     except CsiError:
         raise refusal(path, "is no cover model's file") from None
     if path.name == MODEL_FILE or path.parent.samefile(WEIGHTS):
@@ -66,7 +68,7 @@ def identity(model: Model) -> str:
 
 
 def read_model(source: str | Path) -> Model:
-    """A model from a built-in name, a run's folder or a model file."""
+    """A model from a built-in name, a run's folder, a model file or a published checkpoint."""
     if (spec := ENCODERS.get(str(source))) and not spec.release:
         if not spec.trainable:
             return Model(Run(str(source)))
@@ -78,6 +80,8 @@ def read_model(source: str | Path) -> Model:
         raise CsiError(
             f"There is no model at {path}. Name a run's folder, a model file, a model of ./config.yaml, {names}."
         )
+    if is_checkpoint(path):
+        return published_model(path)
     weights, described = read_file(path, "covers", "pt")
     model = Model(from_plain(Run, described["run"]), described["normalisation"], described["matching"])
     if described["features"] != family(model.run.feature, model.run.recipe):

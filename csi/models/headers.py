@@ -9,6 +9,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -17,6 +18,7 @@ from safetensors import SafetensorError, safe_open
 
 from csi.errors import CsiError, Damaged
 from csi.models.encoders import MODEL_FILE
+from csi.models.published import is_checkpoint
 from csi.models.shipped import WEIGHTS, Kind, release_of
 from csi.settings import Run, from_plain
 from csi.storage.atomic import check_format
@@ -99,7 +101,16 @@ def read_file(path: Path, kind: Kind, framework: Framework) -> tuple[dict[str, A
     return migrations.arrays(metadata["format"], arrays, header.description, framework), header.description
 
 
+@cache  # every cell of a plan asks
+def _published_run(path: Path, changed: int) -> Run:
+    from csi.models.checkpoints import read_checkpoint
+
+    return read_checkpoint(path)[0]
+
+
 def read_run(path: Path) -> Run:
-    """The settings of a cover model."""
+    """The settings of a cover model. Only those of a published checkpoint need PyTorch."""
+    if is_checkpoint(path):
+        return _published_run(path.absolute(), path.stat().st_mtime_ns)
     with _naming_damage(path):
         return from_plain(Run, read_header(path).description["run"])

@@ -113,7 +113,7 @@ def fine_tuned(entry: dict[str, Any], folder: Path, key: str) -> dict[str, Any]:
     inherited: dict[str, Any] = {} if "encoder" in entry else {"encoder": encoder, "name": f"{encoder}-tuned"}
     if "objective" not in entry and not without_suffixes(str(entry.get("encoder")))[1]:
         inherited |= objective_keys(start)
-    if start.encoder_args:
+    if start.encoder_args and encoder not in ENCODERS:
         inherited["encoder_args"] = start.encoder_args
     return inherited | entry | {"init": entry["init"] if built_in else str(portable(path))}
 

@@ -25,6 +25,10 @@ def _digest(file: Path, changed: int) -> str:
     return file_digest(file)
 
 
+def weights_digest(file: Path) -> str:
+    return _digest(file.absolute(), file.stat().st_mtime_ns)
+
+
 def _pretrained_identity(model: str, key: str) -> object:
     """A folder is known by its files, so it may be moved."""
     if is_on_hub(model):
@@ -34,7 +38,7 @@ def _pretrained_identity(model: str, key: str) -> object:
     if not Path(model).is_dir():
         raise CsiError(f"{key}: {model} is a file. {AS_FEATURE.mend}")
     files = (file for file in Path(model).iterdir() if file.suffix in MODEL_FILES)
-    return {file.name: _digest(file, file.stat().st_mtime_ns) for file in files}
+    return {file.name: weights_digest(file) for file in files}
 
 
 def with_name(extractor: Extractor, key: str) -> Extractor:

@@ -215,7 +215,7 @@ def covers_forecast(plan: Plan, supplies: dict[str, Supply]) -> dict[str, list[R
     lists = {name: supply.entries if supply.listed else None for name, supply in supplies.items()}
     cost, of_features = tried_features(plan)  # a class is tried only on features that work
     problems = [*audit_problems(plan, lists), *outside_problems(plan, lists), *(of_features or code_problems(plan))]
-    problems += [problem("", sentence, False) for sentence in plan.omitted]
+    problems += [problem("", sentence, False) for sentence in (*plan.omitted, *plan.learnt_tests(plan.cells))]
     datasets, audio = [], []
     for name, supply in supplies.items():
         datasets.append(dataset_forecast(plan, name, supply, cost))

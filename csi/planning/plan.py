@@ -13,6 +13,7 @@ from csi.corpus.sources import kind_of
 from csi.corpus.splits import is_fold
 from csi.errors import CsiError
 from csi.models.encoders import CHROMA_READERS, CONTOUR, FUSED, LYRICS, MODEL_FILE, OUTSIDE, WITHOUT_MODEL, encoder_spec
+from csi.models.published import leak_warning
 from csi.objectives import changed_settings, features_needed
 from csi.planning import places
 from csi.planning.config import load_config, mistakes_in, workflow_root
@@ -110,6 +111,15 @@ class Plan:
     def recipe(self) -> Recipe:
         """Of every feature that is needed."""
         return replace(self.config.features.recipe, extractors=tuple(self.extractors.values()))
+
+    def learnt_tests(self, cells: Collection[Cell]) -> list[str]:
+        """A warning for each published checkpoint that was trained on works which these cells test it on."""
+        found = (
+            leak_warning(self.runs[cell.runs[0]], self.config.datasets[held.dataset].kind, held.selection)
+            for cell in cells
+            if cell.runs and (held := cell.holdout)
+        )
+        return list(dict.fromkeys(filter(None, found)))
 
     def missing_features(self, dataset: str, features: tuple[str, ...]) -> str:
         return " and ".join(each for each in features if each not in kind_of(self.config.datasets[dataset]).features)

@@ -27,13 +27,12 @@ from csi.objectives import (
 )
 from csi.planning import places
 from csi.planning.documents import checked, plain, suggestion
-from csi.planning.features import named_feature, with_name
+from csi.planning.features import named_feature, weights_digest, with_name
 from csi.planning.names import run_name
 from csi.planning.schema import Config, Dataset, ModelChoice
 from csi.planning.splits import check_column
 from csi.planning.user_code import code_digests
 from csi.settings import AUDIO_FACTORS, CROPS, DEMO_CROPS, Component, Extractor, Recipe, Run, Split, Training
-from csi.storage.atomic import file_digest
 from csi.training.lengths import keeps_its_crops, trained_as_fixed
 
 # What a set of kind demo is trained with unless the config says otherwise: minutes on two cores.
@@ -231,13 +230,16 @@ def resolve(config: Config, choice: ModelChoice, train: str | None, split: Split
     training = training_of(config, choice, dataset, key)
     run = Run(choice.encoder, train=train, split=split, seed=seed, training=training, code=code)
     run = with_parts(run, config, choice, key)
+    if init:  # a checkpoint decides the size of a built-in encoder's embedding
+        start = read_run(init)
+        run = replace(run, published=start.published, encoder_args=run.encoder_args or start.encoder_args)
     methods = {name: getattr(config.features, name) for name in ("cqt", *features_needed(run))}
     run = replace(run, recipe=Recipe(**methods, extractors=extractors))
     if dataset:
         check_data(run, dataset, key)
     run = replace(
         run,
-        init=(release_of(choice.init) or file_digest(init)) if init else None,
+        init=(release_of(choice.init) or weights_digest(init)) if init else None,
         leaks=dataset.leaks if dataset and run.trains else "drop",
         data=config.marks.get(train or "", ""),
         synthetic=bool(dataset and kind_of(dataset).rendered),

@@ -163,6 +163,7 @@ def fused_weights(plan: Plan, cells: list[Cell]) -> list[str]:
 
 def model_notes(plan: Plan, cells: list[Cell]) -> list[str]:
     notes = reconstructions(cells) + unequal_trainings(plan, cells) + fused_weights(plan, cells)
+    notes += plan.learnt_tests(cells)
     runs = {model_label(plan, cell): plan.runs[cell.runs[0]] for cell in cells if cell.runs}
     caveats = {name: {settings_of(run).caveat, settings_of(task_of(run)).caveat} for name, run in runs.items()}
     for caveat in sorted(set().union(*caveats.values()) - {""}):

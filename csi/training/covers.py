@@ -47,6 +47,10 @@ def starting_model(run: Run, init: Path | None) -> tuple[Model, Model | None]:
     start = read_model(init)
     if run.release:
         return start, None
+    if run.published and not run.trains:  # it is scored as its authors score it, whatever the objective would add
+        model = Model(run, start.normalisation, start.trained_for)
+    elif run.published and model.normalisation == "projected":  # a random projection would undo what it has learnt
+        torch.nn.init.eye_(model.norm.get_parameter("projection.weight"))
     load_weights(model.encoder, start.encoder.state_dict(), init)
     if model.normalisation == start.normalisation != "layer":  # its mean and spread belong with the weights
         load_weights(model.norm, start.norm.state_dict(), init)

@@ -34,7 +34,7 @@ def counted_gflop(network, batch):
 def test_each_encoders_operations_are_those_that_pytorch_counts(name, width):
     with torch.device("meta"):
         encoder = build_encoder(name, width)
-        batch = torch.rand(2, 84, 600 // getattr(encoder, "pool", 2))
+        batch = torch.rand(2, 84, 1393 if name == "clewsnet" else 600 // getattr(encoder, "pool", 2))  # 139 s
     linear, square = ENCODERS[name].gflop
     assert linear * width + square * width**2 == pytest.approx(counted_gflop(encoder, batch), rel=0.02)
 

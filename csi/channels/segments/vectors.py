@@ -19,6 +19,7 @@ from csi.features.inputs import Input, cqt_of, values_of
 from csi.features.layout import FRAME_SECONDS
 from csi.metrics.ranking import unit_rows
 from csi.models.model import Model
+from csi.models.named import stated
 
 PASS_FRAMES = 2_400  # of the encoder's, in one pass: this bounds memory whatever the track's length
 
@@ -54,8 +55,10 @@ def _passes(cqt: torch.Tensor, size: Grid) -> Iterator[tuple[torch.Tensor, slice
 
 
 def _windows(model: Model, cqt: torch.Tensor, size: Grid) -> torch.Tensor:
-    """The last window is moved back to end with the track."""
+    """The last window is moved back to end with the track, unless the encoder `wraps` it round to the start."""
     last = max(0, cqt.shape[1] - size.frames)
+    if stated(model.encoder, "wraps"):
+        cqt, last = torch.cat([cqt, cqt[:, : -last % size.hop]], 1), last + -last % size.hop
     windows = [cqt[:, min(start, last) :][:, : size.frames] for start in range(0, last + size.hop, size.hop)]
     step = max(1, PASS_FRAMES // size.frames)
     return torch.cat([model(torch.stack(windows[first : first + step])) for first in range(0, len(windows), step)])

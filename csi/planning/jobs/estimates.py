@@ -87,14 +87,16 @@ def _with_model(run: Run, need: Need) -> Need:
 def _embedding_seconds(run: Run, audio: float, segments: bool) -> float:
     """On one core, where a network at full width embeds whole tracks at 600 times real time, or on a GPU."""
     passes = 5 if segments else 1  # windows overlap by three quarters
-    if _on_gpu(run) or not (run.train or run.release):
+    if _on_gpu(run) or not (run.train or run.release or run.published):
         return passes * audio / 12_000
     return passes * audio * (1 / 12_000 + run.training.width**1.6 / 600)
 
 
 def _matching(plan: Plan, run: Run) -> Matching:
     """As `Model.matching_for` will say."""
-    own = (settings_of(task_of(run)).matching if run.train else None) or encoder_spec(run.encoder).matching
+    own = (settings_of(task_of(run)).matching if run.train or run.published else None) or encoder_spec(
+        run.encoder
+    ).matching
     return matching_for(own, plan.config.evaluation.matching)
 
 
