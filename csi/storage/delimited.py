@@ -17,6 +17,7 @@ SEPARATORS = "\t;|,"  # of two that read a line equally well, the first is taken
 MAX_LINES = 5_000_000
 MAX_BYTES = 2 << 30
 _HEADER_WITHIN, _LONGEST_CELL = 100, 200  # lines
+_FENCE = re.compile(r"^ *```\w* *$", re.MULTILINE)  # around a table that was copied from a chat or a README
 _ADDRESS = re.compile(r"://|\.[A-Za-z]\w{1,3}$")
 _NUMBER = re.compile(r"[-+]?(\d*[.,]?\d+\.?(e[-+]?\d+)?|nan?|inf)", re.IGNORECASE)
 
@@ -34,7 +35,7 @@ def read_lines(path: Path) -> list[str]:
         raise CsiError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     if text.count("\n") > MAX_LINES + 1:
         raise CsiError(f"{path} has more than {MAX_LINES:,} rows, the limit for a list. Split it.")
-    return text.split("\n")
+    return _FENCE.sub("", text).split("\n")
 
 
 def _unquoted(text: str, separator: str) -> list[str] | None:

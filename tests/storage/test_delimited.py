@@ -3,7 +3,7 @@
 import pytest
 
 from csi.evaluation.outside.arrays import read_array
-from csi.storage.delimited import number_rows
+from csi.storage.delimited import named_rows, number_rows
 
 ROWS = [["0", "1", "60.5"], ["1.25", "2.5", "62"]]
 FORMS = [(separator, ".") for separator in (",", ", ")] + [
@@ -30,3 +30,8 @@ def test_a_name_may_hold_the_other_separators(tmp_path, separator, point):
 def test_a_number_in_a_lyric_parts_no_cells(tmp_path, separator):
     rows = [[*row, "verse 2"] for row in ROWS]
     assert [row.cells for row in number_rows(saved(tmp_path / "t", rows, separator, "."))] == rows
+
+
+def test_a_code_fence_is_no_row(tmp_path):
+    (table := tmp_path / "t").write_text("```csv\r\na,b\r\n1,```\r\n```\r\n")
+    assert list(named_rows(table, [{"a"}])) == [(3, {"a": "1", "b": "```"})]
