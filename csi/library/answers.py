@@ -78,8 +78,11 @@ class Question:
                 rows[-1][columns.EVIDENCE] = hit.match.evidence
         if page:
             found = [(hit, hit.match.verdict(rate, answer.tracks)) for hit, _ in judged]  # before any decision
-            pairs = (self._pair(hit, rank, match) for rank, (hit, match) in enumerate(found, 1))
-            page.add_query(self._track, pairs, "" if judged else self._why_nothing(page))
+            pairs = (self._pair(hit, rank, match, answer.tracks) for rank, (hit, match) in enumerate(found, 1))
+            if judged:
+                page.add_query(self._track, pairs)
+            else:
+                self._add_without_hits(page)
         self._warn([hit for hit, verdict in judged if verdict])
         return rows or [blank]
 
@@ -119,18 +122,20 @@ class Question:
     def _side(self) -> Side:
         return file_side(self._track)
 
-    def _why_nothing(self, page: Page) -> str:
-        own = self._query.own
-        if page.command == "query --hum" and not own.channels:
-            return "No tune was heard in it. Hum or whistle several notes, for six seconds or more."
-        if page.command == "query" and not has_music(own):
-            return "No music was heard in it." if own.channels else "It is silent."
-        return "The library has no other track to compare it with."
+    def _add_without_hits(self, page: Page) -> None:
+        track, own = self._track, self._query.own
+        if not own.channels:
+            no_tune = "No tune was heard in it. Hum or whistle several notes, for six seconds or more."
+            page.add_query(track, problem="It is silent." if page.command == "query" else no_tune)
+        elif page.command == "query" and not has_music(own):
+            page.add_query(track, note="No music was heard in it, and no copy of it was found.")
+        else:
+            page.add_query(track, problem="The library has no other track to compare it with.")
 
-    def _pair(self, hit: Hit, rank: int, match: bool | None) -> Pair:
+    def _pair(self, hit: Hit, rank: int, match: bool | None, among: int) -> Pair:
         a, b = self._side, library_side(hit.id, hit.listing)
         if self._original and b.known_as not in self._decisions.copies(self._original):
             a = a._replace(known_as=self._original)
         found, stored = Compared(self._query, hit.track, hit.match), self._decisions.between(a.known_as, b.known_as)
         decided = self._decided.get(hit.id)
-        return Pair(a, b, found, hit.match.score, match, hit.match.relation(match), decided, stored, rank)
+        return Pair(a, b, found, hit.match.score, match, hit.match.relation(match), decided, stored, rank, among=among)

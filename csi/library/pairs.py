@@ -39,6 +39,7 @@ class Pair:
     stored: str = ""  # the decision on this very pair
     rank: int | None = None  # of a query's hit
     grouped: bool | None = None  # whether `groups` put both into one work, unless people did
+    among: int = 1  # tracks that were searched
 
     @property
     def same(self) -> bool | None:

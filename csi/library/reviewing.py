@@ -179,7 +179,7 @@ def group_pairs(
             stored, value = decisions.between(names[one], names[other]), values.get((one, other))
             score = score_of(value / others) if value is not None and model and model.aligns else found.match.score
             match = found.match.verdict(rate, others) if stored else is_match
-            pair = Pair(a, b, found, score, match, found.match.relation(match), stored or None, stored)
+            pair = Pair(a, b, found, score, match, found.match.relation(match), stored or None, stored, among=others)
             page.add([pair if stored else replace(pair, grouped=is_grouped)])
     for one, other, is_grouped, _ in links[page.limit :]:
         page.left_out.append(LeftOut(listings[one].track, listings[other].track, {}, is_grouped))

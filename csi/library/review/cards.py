@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from csi.channels.alignment import Drawing
+from csi.channels.channel import Descriptors
 from csi.channels.query import LONG
+from csi.channels.segments.alignment import has_music
 from csi.corpus.tracks import Track
 from csi.errors import UnusableAudio
 from csi.library.pairs import Pair, Side
@@ -18,7 +20,7 @@ from csi.library.review.clips import Quality, as_mp3, clip
 from csi.library.review.musical import Excerpt, best_excerpts
 from csi.library.review.rows import Rows
 from csi.library.review.timing import middles
-from csi.library.review.words import between, clock, counted, differences_in_words, score_in_words
+from csi.library.review.words import between, clock, counted, differences_in_words, score_in_words, shortfall_in_words
 from csi.storage.tables import printable
 
 TAGS = {"artist": "{}", "album": "{}", "composer": "Composer: {}", "isrc": "ISRC: {}"}
@@ -84,6 +86,11 @@ def _finding(pair: Pair) -> Verdict:
     return Verdict("No match", "no")
 
 
+def lacks_music(track: Descriptors) -> bool:
+    """It is silent, or holds only talk or noise. A hum and its tunes are not asked, since they have no segments."""
+    return not track.channels or ("segments" in track.channels and not has_music(track))
+
+
 def credits_of(track: Track, tags: Mapping[str, str]) -> list[str]:
     assert track.path
     from_path = track.work in ("", track.track, track.path.parent.name) or track.path.name in track.work
@@ -124,13 +131,14 @@ def _shared_lines(pair: Pair) -> list[list[tuple[str, str]]]:
 class Cards:
     """Makes the cards of one page. With `by_chance`, a score stands for a chance."""
 
-    def __init__(self, style: Style, quality: Quality, rows: Rows, by_chance: bool) -> None:
-        self.style, self.quality, self.rows, self.by_chance = style, quality, rows, by_chance
+    def __init__(self, style: Style, quality: Quality, rows: Rows, by_chance: bool, rate: float) -> None:
+        self.style, self.quality, self.rows, self.by_chance, self.rate = style, quality, rows, by_chance, rate
 
     def of(self, pair: Pair) -> Card:
         drawing = pair.found.match.alignment.drawing(self.quality.sample_rate)
         figure, passages, first, count = self._of_drawing(pair, drawing) if drawing else self._of_picture(pair)
-        sides = [self._side(*each) for each in zip((pair.a, pair.b), passages[first].sounds, strict=True)]
+        described = pair.found.query.own, pair.found.track
+        sides = [self._side(*each) for each in zip((pair.a, pair.b), passages[first].sounds, described, strict=True)]
         finding = _finding(pair)
         data = self.rows.data(pair) | {
             "title": sides[1]["title"],
@@ -150,6 +158,8 @@ class Cards:
             facts = [f"Score {pair.score:.2f}: {score_in_words(pair.score)}."]
         else:
             facts = [f"Score {pair.score:.2f}."]
+        if self.by_chance and pair.match is False:
+            facts += shortfall_in_words(pair.score, self.rate, pair.among)
         if match.evidence in EVIDENCE:
             facts.append(EVIDENCE[match.evidence])
         if pair.same is not False:
@@ -171,13 +181,14 @@ class Cards:
             if lengths[1 - side] and lengths[side] >= max(LONG, 1.5 * lengths[1 - side])
         ]
 
-    def _side(self, side: Side, sound: Sound) -> dict[str, Any]:
+    def _side(self, side: Side, sound: Sound, described: Descriptors) -> dict[str, Any]:
         return {
             "title": self.rows.title(side.track, side.tags),
             "file": self.rows.file(side.track),
             "label": self.rows.label(side.track),
             "credits": credits_of(side.track, side.tags),
             "problem": sound.problem,
+            "lacks_music": lacks_music(described),
         }
 
     def _sound(self, side: Side, start: float, end: float) -> Sound:

@@ -25,7 +25,8 @@ class LeftOut(NamedTuple):
 
 class Asked(NamedTuple):
     track: Track  # its path is absolute
-    problem: str  # why it has no candidates, as a sentence
+    problem: str  # why it could not be searched, as a sentence
+    note: str  # why it has no candidates, though it was searched
 
 
 class Copy(NamedTuple):
@@ -54,12 +55,12 @@ class Findings:
         for pair in (offered[at] for at in by_need[self.limit :]):
             self.left_out.append(LeftOut(pair.a.track, pair.b.track, pair.b.tags, pair.same))
 
-    def add_query(self, track: Track, pairs: Iterable[Pair] = (), problem: str = "") -> None:
+    def add_query(self, track: Track, pairs: Iterable[Pair] = (), problem: str = "", note: str = "") -> None:
         """One that was named twice is shown once."""
         assert track.path
         track = replace(track, path=settled(track.path))
         if name_of(track) not in self.queries:
-            self.queries[name_of(track)] = Asked(track, problem)
+            self.queries[name_of(track)] = Asked(track, problem, note)
             self.add(pairs)
 
     def add_unreadable(self, track: Track, error: CsiError) -> None:

@@ -65,7 +65,7 @@ class Page(Findings):
         from csi.library.review.views import VIEWS
 
         view, rows = VIEWS[self.command], Rows(self.tracks(), self.decisions)
-        maker = Cards(view.style, quality_for(len(self.pairs)), rows, by_chance)
+        maker = Cards(view.style, quality_for(len(self.pairs)), rows, by_chance, rate)
         with ThreadPoolExecutor(cores()) as pool:
             made = pool.map(maker.of, self.pairs)
             cards = list(tqdm(made, total=len(self.pairs), unit="pair", disable=None, leave=False))

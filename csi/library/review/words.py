@@ -1,5 +1,7 @@
 """Numbers, as the page says them."""
 
+from csi.channels.fusion import score_of
+
 
 def clock(seconds: float) -> str:
     minutes, rest = divmod(round(max(0, seconds)), 60)
@@ -30,3 +32,11 @@ def score_in_words(score: float) -> str:
     if chance > 0.15:
         return "unrelated songs often do as well"
     return f"about one unrelated song in {float(f'{1 / chance:.1g}'):,.0f} does as well"
+
+
+def shortfall_in_words(score: float, rate: float, among: int) -> list[str]:
+    """Why a score that would make two files a match makes none `among` so many tracks. A lower one needs no word."""
+    needed = score_of(rate / max(1, among))
+    if not score_of(rate) <= score < needed:
+        return []
+    return [f"Among {counted(among, 'track')} that may still be luck: a match needs {needed:.2f}."]

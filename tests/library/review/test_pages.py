@@ -5,6 +5,7 @@ import pytest
 from pages import SCRIPT, files_in, in_cover, read, saved, small_library, start_of
 from projects import Project
 from songs import RATE, noise, song, write
+from sounds import talk
 
 import csi
 from csi.channels.alignment import Alignment
@@ -84,6 +85,14 @@ def test_a_query_shows_its_rows_and_its_decisions_come_back(library, files, tmp_
     assert read(html).page["id"] == page.page["id"]
 
 
+def test_a_saved_table_is_read_with_its_header_in_words_and_a_fence_around_it(library, made, tmp_path):
+    library.query(made / "concert.wav", 1, html=tmp_path / "page.html")
+    table = saved(read(tmp_path / "page.html"), tmp_path / "saved.csv", ["different"])
+    header, rows = table.read_text().split("\n", 1)
+    table.write_text(f"```csv\n{header.replace('_', ' ').title()}\n{rows}```\n")
+    assert library.decide(table)["different"] == 1  # only its identity leads to the concert
+
+
 def test_a_set_lists_decisions_hold_for_their_passages_alone(library, made, files, tmp_path):
     html, concert = tmp_path / "page.html", made / "concert.wav"
     rows = library.setlist(concert, html=html)
@@ -112,6 +121,12 @@ def test_a_rejected_song_does_not_return_as_another_version_but_another_song_may
 
     assert titles_without("master") == ["Alone", "Second"]
     assert titles_without("again") == ["Alone"]
+
+
+def test_a_talk_is_searched_for_copies_and_says_so(library, tmp_path):
+    library.query(write(tmp_path / "talk.wav", talk(20, 20)), html=tmp_path / "page.html")
+    text = read(tmp_path / "page.html").text
+    assert "talk.wav No match No music was heard in it, and no copy" in text and "searched" not in text
 
 
 def test_a_query_that_cannot_be_read_gets_a_page_but_replaces_none(library, files, tmp_path):
@@ -150,6 +165,8 @@ def test_silence_and_a_model_without_frames_or_verdicts_give_a_page(files, tmp_p
     csi.compare(files["second"], files["again"], "2dfm", html=tmp_path / "b.html")
     [silent], [unjudged] = read(tmp_path / "a.html").cards, read(tmp_path / "b.html").cards
     assert "No match" in silent["text"] and list(map(bool, silent["clips"])) == [False, True]
+    assert "No match was found. No music was heard in silence.wav." in read(tmp_path / "a.html").text
+    assert "No music" not in read(tmp_path / "b.html").text
     assert "No verdict" in unjudged["text"] and all(unjudged["clips"])
 
 

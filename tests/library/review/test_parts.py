@@ -20,7 +20,7 @@ from csi.library.review.figures import ticks
 from csi.library.review.musical import best_excerpts
 from csi.library.review.views.groups import Kept, best_first
 from csi.library.review.views.setlist import gaps, pieces
-from csi.library.review.words import clock, differences_in_words, score_in_words
+from csi.library.review.words import clock, differences_in_words, score_in_words, shortfall_in_words
 
 
 def test_numbers_in_words():
@@ -29,6 +29,12 @@ def test_numbers_in_words():
     assert differences_in_words(0, 1.0) == "in the same key and at the same tempo"
     assert score_in_words(score_of(1 / 3_100)) == "about one unrelated song in 3,000 does as well"
     assert "often" in score_in_words(0) and "million" in score_in_words(1)
+
+
+def test_a_good_score_that_is_no_match_says_what_one_needs():
+    told = "Among 10,000 tracks that may still be luck: a match needs 0.75."  # which is one in a million
+    assert [shortfall_in_words(score, 0.01, 10_000) for score in (0.3, 0.49, 0.8)] == [[], [told], []]
+    assert shortfall_in_words(0.49, 0.01, 1) == []
 
 
 def test_ticks_are_at_round_times():

@@ -86,5 +86,5 @@ def arrange(findings: Findings, cards: list[Card], maker: Cards) -> dict[str, An
         "groups": [_group(groups[at], maker.rows) | {"cards": within.get(at, [])} for at in shown],
         "between": [(card, [numbers.get(at) for at in ends(card)]) for card in between],
         "alone_count": len(alone),
-        "alone": sorted(map(maker.rows.label, alone[:limit])),
+        "alone": sorted(map(maker.rows.label, alone[:limit]), key=str.casefold),
     }

@@ -22,7 +22,7 @@ def arrange(findings: Findings, cards: list[Card], maker: Cards) -> dict[str, An
     cards_of = grouped(cards, lambda card: name_of(card.pair.a.track))
     left_out_of = grouped(findings.left_out, lambda each: name_of(each.a))
     queries = []
-    for name, (track, problem) in findings.queries.items():
+    for name, (track, problem, note) in findings.queries.items():
         own, left_out = cards_of.get(name, []), left_out_of.get(name, [])
         shown = [card for card in own if card.pair.same is not False] or own[:1]
         unheard = [maker.rows.title(each.b, each.tags) for each in left_out if each.same]
@@ -30,6 +30,7 @@ def arrange(findings: Findings, cards: list[Card], maker: Cards) -> dict[str, An
             {
                 "name": maker.rows.label(track),
                 "problem": problem,
+                "note": note,
                 "verdict": _verdict([*(card.pair.same for card in own), *(each.same for each in left_out)], problem),
                 "matches": [card.sides[1]["title"] for card in own if card.pair.same] + unheard,
                 "unheard": unheard,
