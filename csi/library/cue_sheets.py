@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from csi.corpus.outputs import check_output, refusal
+from csi.corpus.outputs import check_output, check_unedited, write_receipt
 from csi.errors import CsiError
 from csi.storage.atomic import write_text
 from csi.storage.tables import Record, printable, write_csv
@@ -20,8 +20,9 @@ log = logging.getLogger(__name__)
 def check_setlist_file(path: Path, recording: Path, columns: Sequence[str], force: bool) -> None:
     if path.suffix.lower() not in FORMATS:
         raise CsiError(f"{path} must end in .csv, .cue for a cue sheet, or .txt for Audacity's labels.")
-    if path.is_file() and not force and path.suffix.lower() != ".csv":  # people correct these by hand
-        raise refusal(path, "already exists")
+    if path.is_file() and path.suffix.lower() != ".csv":  # people correct these by hand
+        check_unedited(path, force)
+        force = True  # it names recordings, but is ours and no manifest
     if path.suffix.lower() == ".cue":
         _file_in_sheet(path, recording)
     check_output(path, [recording], force, columns)
@@ -89,3 +90,4 @@ def write_setlist(path: Path, columns: Sequence[str], rows: Sequence[Record], re
     else:
         lines = [f"{row['query_start']:.6f}\t{row['query_end']:.6f}\t{_one_line(_name(row))}" for row in rows]
     write_text(path, "".join(f"{line}\n" for line in lines))
+    write_receipt(path)

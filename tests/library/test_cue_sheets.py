@@ -53,6 +53,17 @@ def test_a_track_without_a_title_is_not_named_by_its_full_path(tmp_path, file, f
     assert "Rain.flac" in (text := (tmp_path / file).read_text()) and "private" not in text
 
 
+@pytest.mark.parametrize("name", ["a.cue", "a.txt"])
+def test_a_second_round_replaces_the_file_unless_it_was_edited(tmp_path, name):
+    file, recording = tmp_path / name, tmp_path / "a.wav"
+    write_setlist(file, [], ROWS, recording)
+    check_setlist_file(file, recording, [], force=False)
+    file.write_text(file.read_text().replace("Say", "Sing"))
+    with pytest.raises(CsiError, match="is not as csi wrote it"):
+        check_setlist_file(file, recording, [], force=False)
+    check_setlist_file(file, recording, [], force=True)
+
+
 def test_audacitys_labels_have_three_cells_a_line(tmp_path):
     write_setlist(tmp_path / "a.txt", [], ROWS, tmp_path / "a.wav")
     rows = [line.split("\t") for line in (tmp_path / "a.txt").read_text().splitlines()]

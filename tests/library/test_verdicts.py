@@ -131,7 +131,8 @@ def test_a_set_list_names_what_is_played_when_and_nothing_else(library, concert,
         [10, 70, 115, 140], abs=8
     )
     assert (tmp_path / "show.cue").read_text().count("INDEX 01") == 2
-    for name, message in ("show.cue", "already exists"), ("show.doc", "must end in"):
+    (tmp_path / "show.cue").write_text("REM corrected by hand")
+    for name, message in ("show.cue", "is not as csi wrote it"), ("show.doc", "must end in"):
         with pytest.raises(csi.CsiError, match=message):
             library.setlist(concert, output=tmp_path / name)
 
