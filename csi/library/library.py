@@ -333,6 +333,7 @@ class FolderLibrary:
         folder, sides = self._folder, {side.known_as: side.track for pair in page.pairs for side in (pair.a, pair.b)}
         with (store := folder.store()).reading():
             inside = {known_as(*each) for each in store.listings_known_as(sides).items()}
+            page.namesakes = store.files_named({track.path.name for track in page.tracks() if track.path})
         remember(folder.path, {audio: track for audio, track in sides.items() if audio not in inside})
         page.write(folder.model_name(task), task == "hum" or self.model.aligns, rate, folder.path)
 

@@ -56,6 +56,11 @@ class Store(DecisionTables):
         found |= self._listings(f"WHERE audio {AMONG}", json.dumps(list(names)))
         return dict(sorted(found.items()))
 
+    def files_named(self, names: Collection[str]) -> list[Path]:
+        """Those that have one of these names, in any folder."""
+        paths = (json.loads(text)[0] for (text,) in self._run("SELECT place FROM tracks"))
+        return [Path(path) for path in paths if path.rpartition("/")[2] in names]
+
     def _listings(self, condition: str, *values: Any) -> dict[int, Listing]:
         found = {}
         for number, text in self._checked(f"SELECT id, crc, listing FROM tracks {condition}", *values, keys=1):

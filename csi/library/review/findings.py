@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from csi.corpus.tracks import Track
@@ -46,6 +47,7 @@ class Findings:
         self.queries: dict[str, Asked] = {}  # by `name_of`
         self.groups: list[Group] = []
         self.recording: Track | None = None  # of a set list, with its `end`
+        self.namesakes: list[Path] = []  # the library's files that share a name with one of the page's
 
     def add(self, pairs: Iterable[Pair]) -> None:
         """Past the limit, matches stay and then the best ranks, in the order given."""

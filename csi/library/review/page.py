@@ -64,7 +64,7 @@ class Page(Findings):
         from csi.library.review.rows import Rows
         from csi.library.review.views import VIEWS
 
-        view, rows = VIEWS[self.command], Rows(self.tracks(), self.decisions)
+        view, rows = VIEWS[self.command], Rows(self.tracks(), self.namesakes, self.decisions)
         maker = Cards(view.style, quality_for(len(self.pairs)), rows, by_chance, rate)
         with ThreadPoolExecutor(cores()) as pool:
             made = pool.map(maker.of, self.pairs)

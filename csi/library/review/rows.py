@@ -40,9 +40,9 @@ def _key(pair: Iterable[str]) -> str:
 
 
 class Rows:
-    def __init__(self, tracks: Iterable[Track], decisions: Decisions) -> None:
+    def __init__(self, tracks: Iterable[Track], namesakes: Iterable[Path], decisions: Decisions) -> None:
         self._decisions = decisions
-        self._short = short_paths(track.path for track in tracks if track.path)
+        self._short = short_paths([*namesakes, *(track.path for track in tracks if track.path)])
 
     def file(self, track: Track) -> str:
         assert track.path

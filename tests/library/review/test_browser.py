@@ -210,7 +210,7 @@ def test_a_rejected_row_stays_and_can_be_taken_back(visitor, made, library, once
     folder = once("review-rejected", reject)
     library = csi.Library(shutil.copytree(folder / "library", tmp_path / "rejected"))
     visitor.open(folder / "setlist.html")
-    assert visitor.texts("article .title") == ["Alone", "Not recognised", "again.flac"]
+    assert visitor.texts("article .title") == ["Alone", "Not recognised", "music/again.flac"]
     assert visitor.text("#pair-2 .verdict") == "Decided: different"
     visitor.click('#pair-2 [value=""]')
     assert visitor.text("#pair-2 .verdict") == "Version of the song"

@@ -123,6 +123,11 @@ def test_a_rejected_song_does_not_return_as_another_version_but_another_song_may
     assert titles_without("again") == ["Alone"]
 
 
+def test_a_track_is_told_from_a_namesake_that_is_not_in_the_page(library, files, tmp_path):
+    library.query(files["again"], 1, html=tmp_path / "page.html")
+    assert [card["title"] for card in read(tmp_path / "page.html").cards] == ["music/again.flac"]
+
+
 def test_a_talk_is_searched_for_copies_and_says_so(library, tmp_path):
     library.query(write(tmp_path / "talk.wav", talk(20, 20)), html=tmp_path / "page.html")
     text = read(tmp_path / "page.html").text
