@@ -76,12 +76,12 @@ def test_indexing_again_adds_refreshes_and_prunes(tmp_path, monkeypatch):
     write(tmp_path / "audio" / "new.wav", song(2, 20))
     monkeypatch.chdir(tmp_path)
     counts = csi.Library("library").index("audio")
-    assert happened(counts) == {"tracks": 3, "added": 1, "refreshed": 1}
+    assert happened(counts) == {"tracks": 3, "added": 1, "refreshed": 1, "melodies": 1}  # one is a solo
     files[0].rename("kept.wav")
     files[0].write_text("not audio any more")
     assert library.index("audio")["skipped"] == 1
     best = library.query("kept.wav")[0]
-    assert (best["path"], best["score"], best["match"]) == (str(files[0]), pytest.approx(1, abs=1e-3), None)
+    assert (best["path"], best["score"], best["match"]) == (str(files[0]), 1, True)  # solos need no calibration
     counts = library.index("audio", prune=True)
     assert happened(counts) == {"tracks": 1, "unchanged": 1, "dropped": 2, "skipped": 1}
     with pytest.raises(csi.CsiError, match="another model"):

@@ -92,7 +92,7 @@ def test_views_read_only_what_is_asked_for_and_give_way_to_a_migration():
     store = Folder(Path("9a281c2")).store(may_migrate=False)
     channels = Folder(Path("9a281c2")).channels(store)
     with mock.patch.object(libraries, "zlib", wraps=zlib) as spy, store.reading():
-        assert [len(store.versions(channel)) for channel in channels] == [7, 7, 7, 7, 3]
+        assert [len(store.versions(channel)) for channel in channels] == [7, 7, 7, 7, 3, 3]
         assert spy.crc32.call_count == 0
         [(_, before)] = store.descriptors(channels[0], [2])
         assert spy.crc32.call_count == 2  # the old one and the new
@@ -165,7 +165,7 @@ def test_libraries_of_format_1_open_whole_and_follow_their_music():
     assert (len(large), large.query("tunes/a0.wav", 2)) == (203, rows)
 
     counts = csi.Library("libraries/small").index(["songs/a/0.wav", "songs/b", "songs/c"])
-    assert happened(counts) == {"tracks": 5, "moved": 5, "upgraded": 5}
+    assert happened(counts) == {"tracks": 5, "moved": 5, "upgraded": 5, "melodies": 5}  # they are bare tunes
 
 
 def test_index_reads_notes_and_melodies_again_and_a_hum_finds_its_solo():

@@ -81,7 +81,6 @@ class Copies(Channel):
         own = query.own
         playings = playings_of(query.decoded.cqt) if query.decoded else [Playing(1, 0, own.channels[self.name])]
         finder, evidence = CopyFinder(playings, own.seconds), {}
-        score = 1.0 if self.model.aligns else 0.0  # a model that does not align shows the similarity of its segments
         stretches, has_gaps = cache(partial(_stretches, own)), not own.channels["segments"].any(1).all()
         for number, track in tracks.items():
             bits, copy = track.channels[self.name], None
@@ -92,7 +91,7 @@ class Copies(Channel):
             if not copy and (_lacks_music(own) or _lacks_music(track)):
                 copy = _copy_of_talk(finder, stretches(TALK), bits, track.seconds)
             if copy:
-                evidence[number] = Evidence(0.0, score, CopyAlignment(copy), "same-recording", copy.agreement)
+                evidence[number] = Evidence(0.0, 1.0, CopyAlignment(copy), "same-recording", copy.agreement)
         return evidence
 
 

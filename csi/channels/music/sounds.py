@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from csi.channels.chroma import chroma_of
 from csi.channels.music.cues import level_cues, stored_cues
@@ -30,6 +29,8 @@ Stretch = tuple[int, int]
 
 @cache
 def _arrays() -> dict[str, np.ndarray]:
+    from safetensors.numpy import load_file  # the benchmarks of a bare GPU node do without it
+
     return load_file(NETWORKS)
 
 
