@@ -15,9 +15,9 @@ import soundfile
 import soxr
 
 from benchmarks.rows import arguments
-from csi.channels.chroma import chroma_of
 from csi.channels.music.sounds import MUSIC, music_in, stored_stretches
 from csi.corpus.inputs import named_tracks
+from csi.features.chroma import chroma_of
 from csi.features.compute import compute
 from csi.features.fingerprints import bits_of
 from csi.settings import Recipe
@@ -26,13 +26,13 @@ from csi.synthesis.voice.formants import RATE
 
 SECONDS, A_VOICE, NOISES = 40, 8, 12
 GSM = {"format": "RAW", "subtype": "GSM610", "samplerate": 8000, "channels": 1}
-NO_TALK = "monkey", "tone", "beep"  # in a prompt's name
+LEFT_OUT = "monkey", "tone", "beep", "menu"  # in a prompt's name: no talk, or sentences that other menus repeat
 SENTENCE = 4_000  # bytes of a prompt: 2.4 s
 
 
 def talks(prompts, random):
     for voice in sorted(prompts.iterdir()):
-        files = [each for each in sorted(voice.glob("*.gsm")) if not any(word in each.name for word in NO_TALK)]
+        files = [each for each in sorted(voice.glob("*.gsm")) if not any(word in each.name for word in LEFT_OUT)]
         sizes = {each: size for each in files if (size := each.stat().st_size) > SENTENCE}
         spoken = np.concatenate([soundfile.read(each, size // 33 * 160, **GSM)[0] for each, size in sizes.items()])
         for number, part in enumerate(np.split(spoken[: A_VOICE * SECONDS * 8000], A_VOICE)):

@@ -10,8 +10,9 @@ import numpy as np
 
 from csi.channels.channel import Channel, Decoded, Descriptors, Found
 from csi.channels.fusion import Evidence
+from csi.channels.music.sounds import music_in
 from csi.channels.query import Query
-from csi.features.chroma import CLASSES
+from csi.features.chroma import CLASSES, chroma_of
 from csi.features.solos import sounds_solo
 from csi.notes import is_midi
 
@@ -40,17 +41,5 @@ class Chroma(Channel):
 
 def holds_solo(source: Decoded) -> bool:
     """Whether it has music, and that is a solo. Talk or applause around it makes no difference."""
-    from csi.channels.music.sounds import music_in  # which needs this module
-
     music = [source.cqt[first:stop] for first, stop in music_in(source.cqt)]
     return bool(music) and sounds_solo(np.concatenate(music), is_midi(source.track.path))
-
-
-def chroma_of(cqt: np.ndarray) -> np.ndarray:
-    """The CQT's peaks, folded into pitch classes. Each frame has zero mean and a length of 127."""
-    root = np.sqrt(cqt.astype(np.float32))
-    peaks = (2 * root - np.roll(root, 1, 1) - np.roll(root, -1, 1)).clip(0)
-    peaks[:, [0, -1]] = 0
-    classes = peaks.reshape(len(root), -1, CLASSES).sum(1)
-    classes -= classes.mean(1, keepdims=True)
-    return np.rint(127 * classes / (np.linalg.norm(classes, axis=1, keepdims=True) + 1e-6)).astype(np.int8)

@@ -62,3 +62,13 @@ def chroma_frames(stored: np.ndarray) -> np.ndarray:
     profile = cqt[:, :CLASSES] if is_chroma(stored) else _to_maximum(_whitened_peaks(cqt) @ _fundamentals())
     frames = _to_maximum(profile.reshape(-1, POOL, CLASSES).mean(1)[sounding])
     return np.rint(LEVELS * frames).astype(np.uint8) if len(frames) else np.zeros((1, CLASSES), np.uint8)
+
+
+def chroma_of(cqt: np.ndarray) -> np.ndarray:
+    """The CQT's peaks, folded into pitch classes. Each frame has zero mean and a length of 127."""
+    root = np.sqrt(cqt.astype(np.float32))
+    peaks = (2 * root - np.roll(root, 1, 1) - np.roll(root, -1, 1)).clip(0)
+    peaks[:, [0, -1]] = 0
+    classes = peaks.reshape(len(root), -1, CLASSES).sum(1)
+    classes -= classes.mean(1, keepdims=True)
+    return np.rint(127 * classes / (np.linalg.norm(classes, axis=1, keepdims=True) + 1e-6)).astype(np.int8)

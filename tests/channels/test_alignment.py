@@ -9,12 +9,13 @@ from songs import RATE, song
 import csi
 from csi.channels.alignment import Grid
 from csi.channels.channel import Descriptors
-from csi.channels.chroma import Chromagram, chroma_of
+from csi.channels.chroma import Chromagram
 from csi.channels.frames.alignment import FrameAlignment
 from csi.channels.frames.vectors import SIZE, packed
 from csi.channels.held_paths import Scale, best_path
 from csi.channels.segments.alignment import SegmentAlignment
 from csi.features import cqt
+from csi.features.chroma import chroma_of
 from csi.features.layout import FRAME_SECONDS
 
 SEGMENTS, FRAMES = Grid(88, 24, FRAME_SECONDS), Grid(8, 8, FRAME_SECONDS)

@@ -22,6 +22,7 @@ from csi.channels import chroma
 from csi.channels.frames import channel as frames
 from csi.channels.melody import plain_tunes, search
 from csi.channels.melody.contours import contour_of
+from csi.channels.normalisation import Neighbourhood
 from csi.errors import CsiError, Damaged
 from csi.library.columns import HIT
 
@@ -258,6 +259,7 @@ def test_a_recording_and_its_score_find_each_other(tmp_path, monkeypatch, starte
     assert result["match"] and result["tempo_ratio"] == pytest.approx(1.1, abs=0.04)
     assert csi.compare(scores[1], recordings[2], starter)["score"] < result["score"]
 
+    monkeypatch.setattr(Neighbourhood, "usual", np.inf)  # sine tones have a surplus, which would hide the handicap
     pairs = (scores[1], recordings[1]), (recordings[1], scores[1]), (recordings[0], recordings[1])
     held_back = [csi.compare(*pair, starter)["score"] for pair in pairs]
     monkeypatch.setattr(frames, "HANDICAP", 0)

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from csi.channels.chroma import chroma_of
 from csi.channels.music.cues import level_cues, stored_cues
-from csi.features.chroma import is_chroma
+from csi.features.chroma import chroma_of, is_chroma
 from csi.features.fingerprints import SPAN, bits_of
 
 MUSIC, TALK, NOISE = range(3)  # silence, hiss, hum and applause are all noise

@@ -6,12 +6,12 @@ import torch
 from songs import RATE, recording
 from sounds import PADDINGS, applause, hiss, talk
 
-from csi.channels.chroma import chroma_of
 from csi.channels.music import sounds
 from csi.channels.music.sounds import MUSIC, music_in, stored_stretches
 from csi.channels.vectors import embed_cqts
 from csi.corpus.inputs import named_tracks
 from csi.features import cqt
+from csi.features.chroma import chroma_of
 from csi.features.compute import compute
 from csi.features.fingerprints import bits_of
 from csi.features.layout import FRAME_SECONDS
