@@ -206,9 +206,11 @@ def _refuse_contradictions(table: Path, decisions: Decisions, lines: Mapping[Pai
 
 def store_decisions(store: Store, table: Path, force: bool) -> dict[str, int]:
     """In one transaction. The caller holds the writer's lock."""
-    recordings, lines = Recordings(store, table), dict[int, Cells]()
-    for line, cells in named_rows(table, NEEDED):
-        lines[line] = {column.replace(" ", "_"): cell for column, cell in cells.items()}  # "A Identity" is a_identity
+    recordings = Recordings(store, table)
+    lines = {
+        line: {column.replace(" ", "_"): cell for column, cell in cells.items()}  # "A Identity" is a_identity
+        for line, cells in named_rows(table, NEEDED)
+    }
     rows, skipped = _read(table, lines, recordings)
     named = [each for row in rows for each in (row.a, row.b)]
     with store.writing():
