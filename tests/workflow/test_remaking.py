@@ -25,7 +25,7 @@ from csi.planning.runner import run_jobs
 from csi.singing.transcriber import load_transcriber
 from csi.synthesis.instruments import bank
 from csi.synthesis.voice import speech
-from csi.training import contours, finishing
+from csi.training import cohort, contours, finishing
 
 
 @pytest.fixture(autouse=True)
@@ -49,11 +49,11 @@ def write_tunes(count):
         midi(Path("midi", f"Song {work}.mid"), tune(work, 120))
 
 
-def remade(name):
-    """Its file, which has every array and every part of the description that the shipped one has."""
+def remade(name, *beside):
+    """Its file, which has every array and every part of the description that is shipped in or `beside` the other."""
     [path] = Path("results/runs").glob("*/model.safetensors")
     ours, shipped = (read_file(each, RELEASES[name].kind, "np") for each in (path, model_file(name)))
-    assert ours[0].keys() == shipped[0].keys()
+    assert ours[0].keys() == {*shipped[0], *beside}
     assert [key for key, value in ours[1].items() if value] == [key for key, value in shipped[1].items() if value]
     return path
 
@@ -72,6 +72,7 @@ def one_instrument_a_family(folder):
 def test_starters_config_trains_from_notes_and_gives_the_aligner_too(monkeypatch):
     monkeypatch.setattr(finishing, "LEAST_COHORT", 8)
     monkeypatch.setattr(finishing, "WANTED_TRACKS", 20)
+    monkeypatch.setattr(cohort, "PIECES", 4)
     Path("midi").mkdir()
     for work in range(42):
         file, random = pretty_midi.PrettyMIDI(), np.random.default_rng(work)
@@ -87,7 +88,7 @@ def test_starters_config_trains_from_notes_and_gives_the_aligner_too(monkeypatch
     project = Project(Path(), **config)
     one_instrument_a_family(Path("resources/sources/lakh/bank"))
     run_jobs()
-    path, [row] = remade("starter-v1"), project.table()
+    path, [row] = remade("starter-v1", "cohort"), project.table()
     assert (row["matching"], row["train_synthetic"], row["queries"]) == ("aligned", "True", "6")
     first, last = json.loads(path.with_name("training.json").read_text())["history"]
     assert last["task"] < first["task"]
