@@ -16,6 +16,8 @@ from csi.synthesis.voice.melodies import MAJOR, wandering
 MINOR = np.array([0, 2, 3, 5, 7, 8, 11])
 FOLLOWS = {0: [3, 4, 4, 5, 1, 0], 1: [4], 3: [4, 0, 1], 4: [0, 0, 0, 5], 5: [1, 3]}  # chords, by their roots' degrees
 VOWELS = np.array([[730, 1090], [530, 1840], [300, 2250], [520, 850], [330, 870], [250, 1200]])  # formants in Hz
+WALKS = np.array([[0, 4, 7, 9, 10, 9, 7, 4], [0, 4, 7, 9, 12, 9, 7, 4], [0, 0, 7, 7] * 2, [0] * 8])  # a bass, by beats
+BLUE_NOTES = [0, 0, 0, 3, 3, 4, 5, 7, 7, 9, 10, 12]
 FINE = 6  # moments of a voice in a frame
 
 
@@ -102,6 +104,17 @@ def drone(frames: int, seconds: float, random: Generator) -> np.ndarray:
     return _recorded(power, random)
 
 
+def _drums(frames: int, sixteenth: float, random: Generator) -> np.ndarray:
+    """Power, with a `sixteenth` of so many frames."""
+    steps, power = np.arange(int(frames / sixteenth)), np.zeros((frames, BINS))
+    for centre, width in (random.uniform(5, 16), 4), (random.uniform(28, 60), 14), (BINS, 10):  # kick, snare, cymbal
+        struck = (random.random(16) < random.uniform(0.1, 0.4))[steps % random.choice([8, 16])] | (steps % 8 == 0)
+        hits = np.bincount((steps[struck] * sixteenth).astype(int), minlength=frames)
+        sound = np.exp(0.7 * _curve(BINS, 1, random) - ((np.arange(BINS) - centre) / width) ** 2)
+        power += np.outer(hits / hits.mean(), sound / sound.sum()) * 10 ** random.uniform(-1.3, 0.3)
+    return power
+
+
 def loop(frames: int, seconds: float, random: Generator) -> np.ndarray:
     """Drums, a bass and short figures, repeated over one to four chords."""
     sixteenth, root, mode = 15 / random.uniform(80, 150), random.integers(28, 40), random.choice([0, 5, 5, 1])
@@ -114,12 +127,28 @@ def loop(frames: int, seconds: float, random: Generator) -> np.ndarray:
         struck = ((random.random(32) < 0.75)[place] & (steps % length == 0)) | (place == 0)
         part = np.column_stack([steps * sixteenth, (steps + length) * sixteenth, pitches])[struck]
         power += _played(part, frames, seconds, random) * 10 ** random.uniform(-1, 0)
-    for centre, width in (random.uniform(5, 16), 4), (random.uniform(28, 60), 14), (BINS, 10):  # kick, snare, cymbal
-        struck = (random.random(16) < random.uniform(0.1, 0.4))[steps % random.choice([8, 16])] | (steps % 8 == 0)
-        hits = np.bincount((steps[struck] * sixteenth / seconds).astype(int), minlength=frames)
-        sound = np.exp(0.7 * _curve(BINS, 1, random) - ((np.arange(BINS) - centre) / width) ** 2)
-        power += np.outer(hits / hits.mean(), sound / sound.sum()) * 10 ** random.uniform(-1.3, 0.3)
-    return _recorded(power, random)
+    return _recorded(power + _drums(frames, sixteenth / seconds, random), random)
+
+
+def blues(frames: int, seconds: float, random: Generator) -> np.ndarray:
+    """Twelve bars from any point: a walking bass, a shuffle or sevenths, and a tune on the blues scale."""
+    quaver, key = 30 / np.exp(random.uniform(np.log(70), np.log(200))), random.integers(33, 45)
+    steps = np.arange(int(frames * seconds / quaver))
+    bars = np.array(
+        [0, random.choice([0, 0, 5]), 0, 0, 5, 5, 0, 0, 7, random.choice([5, 5, 7]), 0, random.choice([0, 7])]
+    )
+    roots, beats = key + bars[(steps // 8 + random.integers(12)) % 12], steps // 2
+
+    def played(pitches: np.ndarray, length: int, struck: np.ndarray | bool = True) -> np.ndarray:
+        part = np.column_stack([steps * quaver, (steps + length) * quaver, pitches])[struck & (steps % length == 0)]
+        return _played(part, frames, seconds, random) * 10 ** random.uniform(-0.7, 0)
+
+    power = played(roots + random.choice(WALKS)[beats % 8], 2)
+    chord = [0, 7 + 2 * (beats % 2), 16] if random.random() < 0.5 else [0, 4, 7, 10]
+    power += sum(played(roots + 12 + each, 2) for each in chord) / 2
+    tune = random.choice(BLUE_NOTES, 32)[steps // random.choice([1, 2]) % 32]
+    power += played(key + 24 + tune, 1, steps % 32 < random.integers(16, 30))
+    return _recorded(power + _drums(frames, quaver / 2 / seconds, random), random)
 
 
 def chamber_piece(frames: int, seconds: float, random: Generator) -> np.ndarray:
@@ -149,4 +178,4 @@ def chamber_piece(frames: int, seconds: float, random: Generator) -> np.ndarray:
     return _recorded(sum(parts) * 10 ** (0.4 * _curve(frames, 6, random))[:, None], random)
 
 
-IDIOMS: list[Callable[[int, float, Generator], np.ndarray]] = [solo_voice, bare_tune, drone, loop, chamber_piece]
+IDIOMS: list[Callable[[int, float, Generator], np.ndarray]] = [solo_voice, bare_tune, drone, loop, chamber_piece, blues]
