@@ -8,7 +8,7 @@ import pandas as pd
 from csi.errors import CsiError
 from csi.metrics.intervals import Estimate, by_work, estimate, gap, keyed, keys_of
 from csi.planning import places
-from csi.planning.plan import Cell
+from csi.planning.cells import Cell
 from csi.report.captions import TRUSTED_FROM, caption, model_label, model_notes
 from csi.report.columns import Column, change_columns, interval_column, mean_column, subtable
 from csi.report.folds import pooled

@@ -11,8 +11,9 @@ from csi.metrics.chance import FEW_WORKS
 from csi.models.encoders import FUSED, LYRICS, OUTSIDE, encoder_spec
 from csi.objectives import settings_of, task_of
 from csi.planning import places
+from csi.planning.cells import Cell
 from csi.planning.finished import has_model
-from csi.planning.plan import Cell, Plan
+from csi.planning.plan import Plan
 from csi.planning.schema import Config
 from csi.planning.variants import swept
 from csi.report.folds import PooledCell, every_run, folds_of

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from csi.models.encoders import encoder_spec
-from csi.planning.plan import Cell, PlannedStudy
+from csi.planning.cells import Cell
+from csi.planning.plan import PlannedStudy
 from csi.planning.schema import Config
 from csi.report.captions import ONE_SEED, caption, dataset_label, description, few_works, model_notes
 from csi.report.columns import Best, Column, filled, subtable

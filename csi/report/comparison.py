@@ -3,7 +3,8 @@
 from functools import partial
 
 from csi.metrics.intervals import Difference, Estimate, difference, keyed, keys_of
-from csi.planning.plan import Cell, PlannedStudy
+from csi.planning.cells import Cell
+from csi.planning.plan import PlannedStudy
 from csi.report import columns
 from csi.report.captions import few_works
 from csi.report.cells import Layout, cell_table

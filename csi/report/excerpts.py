@@ -11,7 +11,8 @@ from csi.metrics.chance import beats_chance
 from csi.metrics.intervals import Estimate, estimate, keyed, keys_of
 from csi.models.encoders import FUSED, LYRICS, OUTSIDE
 from csi.planning import places
-from csi.planning.plan import Cell, Plan
+from csi.planning.cells import Cell
+from csi.planning.plan import Plan
 from csi.planning.schema import Config
 from csi.report import captions, figures
 from csi.report.columns import Column, interval_column, mean_column, subtable

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from csi.corpus.splits import is_fold
 from csi.corpus.tracks import grouped
-from csi.planning.plan import Cell
+from csi.planning.cells import Cell
 from csi.planning.schema import Config
 from csi.settings import Selection
 from csi.storage.tables import Record

@@ -6,7 +6,7 @@ import pandas as pd
 
 from csi.corpus.tracks import Track
 from csi.planning import places
-from csi.planning.plan import Cell
+from csi.planning.cells import Cell
 from csi.report.captions import description, model_label, tested_on
 from csi.report.columns import Column, subtable
 from csi.report.frames import read_frame, rows_of

@@ -13,7 +13,8 @@ from csi.corpus.tracks import grouped
 from csi.metrics.chance import FEW_WORKS
 from csi.metrics.intervals import Estimate, keys_of
 from csi.planning import places
-from csi.planning.plan import Cell, Plan
+from csi.planning.cells import Cell
+from csi.planning.plan import Plan
 from csi.planning.schema import Config
 from csi.report import figures
 from csi.report.captions import holdout_label, model_label, reconstructions

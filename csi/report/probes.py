@@ -12,7 +12,8 @@ from csi.corpus.tracks import Entry
 from csi.features.layout import open_store
 from csi.metrics.intervals import Difference, Estimate, Sample, difference, estimate, keyed, keys_of
 from csi.planning import places
-from csi.planning.plan import Cell, PlannedStudy
+from csi.planning.cells import Cell
+from csi.planning.plan import PlannedStudy
 from csi.report.cells import Layout, cell_table
 from csi.report.columns import Column, change_columns, interval_column, mean_column, p_column, with_arrow
 from csi.report.folds import fold_runs, folds_of, share_tracks

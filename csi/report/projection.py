@@ -15,7 +15,8 @@ from matplotlib.figure import Figure
 
 from csi.corpus.tracks import grouped
 from csi.metrics.ranking import unit_rows
-from csi.planning.plan import Cell, Plan
+from csi.planning.cells import Cell
+from csi.planning.plan import Plan
 from csi.planning.schema import Study
 from csi.report.captions import dataset_label, model_label, model_notes
 from csi.report.figures import plain_text, save_figure

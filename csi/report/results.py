@@ -17,7 +17,8 @@ from csi.metrics.intervals import Estimate, Sample, by_work, estimate, keyed
 from csi.models.encoders import encoder_spec
 from csi.objectives import clusters_needed
 from csi.planning import places
-from csi.planning.plan import Cell, Plan
+from csi.planning.cells import Cell
+from csi.planning.plan import Plan
 from csi.planning.schema import Study
 from csi.report.captions import description
 from csi.report.folds import every_run, fold_runs, folds_of, pooled_scores, share_tracks

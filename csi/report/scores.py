@@ -11,7 +11,8 @@ from csi.errors import CsiError
 from csi.models.encoders import encoder_spec
 from csi.objectives import clusters_needed
 from csi.planning import places
-from csi.planning.plan import Cell, Plan
+from csi.planning.cells import Cell
+from csi.planning.plan import Plan
 from csi.report.captions import caption, description, model_label, model_notes
 from csi.report.columns import Column, interval_column, subtable
 from csi.report.folds import PooledCell, pool

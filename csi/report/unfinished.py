@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from csi.planning import places
-from csi.planning.plan import Cell, Plan
+from csi.planning.cells import Cell
+from csi.planning.plan import Plan
 from csi.planning.transcribers import Seeds, SingingPlan, SungCell
 from csi.report.folds import PooledCell
 from csi.report.remarks import NOT_FINISHED

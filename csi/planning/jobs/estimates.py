@@ -19,7 +19,8 @@ from csi.models.matchings import MATCHINGS, matching_for
 from csi.objectives import settings_of, task_of
 from csi.planning import costs, places
 from csi.planning.card_speeds import CardKind
-from csi.planning.plan import OutsideResults, Plan
+from csi.planning.cells import OutsideResults
+from csi.planning.plan import Plan
 from csi.settings import CROPS_A_SONG, Matching, Run
 from csi.singing.settings import SHIPPED, TRANSCRIBERS, SungRun, transcriber_spec
 
