@@ -6,6 +6,7 @@ Tracks are known by numbers. Importing a channel must not load PyTorch.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -17,8 +18,10 @@ from csi.channels import CHANNELS
 from csi.channels.calibration import Cohort
 from csi.channels.embedded import Embedded
 from csi.channels.fusion import Evidence
+from csi.channels.music.sounds import music_in
 from csi.cores import cores
 from csi.corpus.tracks import Track
+from csi.features.solos import sounds_solo
 from csi.models.calibration import Calibration
 from csi.notes import is_midi
 from csi.settings import imported
@@ -31,13 +34,20 @@ Task = Literal["recording", "hum", "evaluation"]  # the two kinds of query, and 
 Facts = Mapping[str, Any]  # what a library remembers for its channels, as JSON
 
 
-class Decoded(NamedTuple):
+@dataclass(frozen=True)
+class Decoded:
     """What a channel that reads the CQT is given of a track."""
 
     track: Track
     seconds: float
     cqt: np.ndarray  # as stored
     embedded: Embedded  # by the model
+
+    @cached_property
+    def is_solo(self) -> bool:
+        """Whether it has music, and that is one voice or instrument. Talk or applause around it makes no difference."""
+        music = [self.cqt[first:stop] for first, stop in music_in(self.cqt)]
+        return bool(music) and sounds_solo(np.concatenate(music), is_midi(self.track.path))
 
 
 class Descriptors(NamedTuple):

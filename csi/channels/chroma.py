@@ -10,11 +10,8 @@ import numpy as np
 
 from csi.channels.channel import Channel, Decoded, Descriptors, Found
 from csi.channels.fusion import Evidence
-from csi.channels.music.sounds import music_in
 from csi.channels.query import Query
 from csi.features.chroma import CLASSES, chroma_of
-from csi.features.solos import sounds_solo
-from csi.notes import is_midi
 
 
 class Chromagram(NamedTuple):
@@ -27,7 +24,7 @@ class Chroma(Channel):
     tasks = ("recording",)
 
     def describe(self, source: Decoded) -> Chromagram:
-        return Chromagram(chroma_of(source.cqt), holds_solo(source))
+        return Chromagram(chroma_of(source.cqt), source.is_solo)
 
     def pack(self, descriptor: Chromagram) -> bytes:
         return bytes([descriptor.solo]) + descriptor.values.tobytes()
@@ -37,9 +34,3 @@ class Chroma(Channel):
 
     def score(self, query: Query, tracks: Mapping[int, Descriptors], found: Found) -> Mapping[int, Evidence]:
         return {}
-
-
-def holds_solo(source: Decoded) -> bool:
-    """Whether it has music, and that is a solo. Talk or applause around it makes no difference."""
-    music = [source.cqt[first:stop] for first, stop in music_in(source.cqt)]
-    return bool(music) and sounds_solo(np.concatenate(music), is_midi(source.track.path))

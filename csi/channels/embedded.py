@@ -1,11 +1,14 @@
 """What a model gives of a track for a matching, and the workflow's file of a whole test set. Neither needs PyTorch."""
 
 import json
+import math
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from csi.channels.frames.vectors import PACKED
 from csi.models.calibration import Calibration
@@ -55,3 +58,24 @@ def set_of(stored: Mapping[str, np.ndarray]) -> EmbeddedSet:
 def read_set(path: Path) -> EmbeddedSet:
     with np.load(path) as stored:
         return set_of(stored)
+
+
+def _rows(stored: NpzFile, name: str, counts: np.ndarray, track: int) -> np.ndarray:
+    assert stored.zip
+    with stored.zip.open(f"{name}.npy") as file:
+        np.lib.format.read_magic(file)
+        (_, *row), _, kind = np.lib.format.read_array_header_1_0(file)
+        size = kind.itemsize * math.prod(row)
+        file.seek(size * int(counts[:track].sum()), os.SEEK_CUR)
+        return np.frombuffer(file.read(size * int(counts[track])), kind).reshape(-1, *row)
+
+
+def read_track(path: Path, track: int) -> Embedded:
+    """One of a set, which may be too large for memory."""
+    with np.load(path) as stored:
+        found = Embedded(_rows(stored, "vectors", stored["counts"], track))
+        return (
+            found._replace(frames=_rows(stored, "frames", stored["frame_counts"], track))
+            if "frames" in stored
+            else found
+        )

@@ -1,5 +1,6 @@
 """A track to the arrays of `layout`, from one decode. A feature's values do not depend on what else is asked for."""
 
+import math
 from collections.abc import Collection, Generator, Iterable
 from itertools import chain
 from pathlib import Path
@@ -12,6 +13,7 @@ from csi.audio.level import holds_tones
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.features import cqt, f0, timbre
+from csi.features.degradations import Degradation
 from csi.features.extractors import extracted, extractor_spec
 from csi.features.layout import BINS, FRAME_SECONDS, HOP, SAMPLE_RATE, STORED_HOPS, VALUES
 from csi.notes import is_midi, read_track
@@ -34,12 +36,16 @@ Features = dict[Feature, Arrays]  # of one track
 Outcome = Features | UnusableAudio
 
 
-def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Features:
+def compute(
+    track: Track, features: Collection[Feature], recipe: Recipe, degradation: Degradation | None = None
+) -> Features:
     """The features of one track, in this process."""
     path = _path(track)
     if not holds_audio(track):
+        held = "chroma" if track.chroma else "notes" if is_midi(path) else "a CQT"
+        if degradation:
+            raise CsiError(f"{path} holds {held}, and evaluation.degrade needs audio. Give it the audio instead.")
         if others := sorted(set(features) - {"cqt"}):
-            held = "chroma" if track.chroma else "notes" if is_midi(path) else "a CQT"
             raise CsiError(f"{path} holds {held}, and a model needs {' and '.join(others)}. Give it the audio instead.")
         if track.chroma:
             from csi.features.published import from_published
@@ -47,9 +53,14 @@ def compute(track: Track, features: Collection[Feature], recipe: Recipe) -> Feat
             return {"cqt": from_published(path, track.chroma, track.start, track.end)}
         return {"cqt": (_from_midi if is_midi(path) else _from_npy)(path, track.start, track.end)}
 
-    signals, seconds = _resampled(track, features, recipe)
     try:
-        return _from_signals(signals, seconds, recipe)
+        if not degradation:
+            return _from_signals(*_resampled(track, features, recipe), recipe)
+        samples, rate = audio.decode(path, track.start, track.end)
+        degraded, least = degradation(samples, rate), math.ceil(FRAME_SECONDS * rate)
+        return from_samples(np.pad(degraded, (0, max(0, least - len(degraded)))), rate, features, recipe)
+    except UnusableAudio:
+        raise
     except CsiError as error:  # a feature's fault, which is never remembered as the track's
         raise CsiError(f"{error} The track was {path}.") from None
 
@@ -82,7 +93,10 @@ def _from_signals(signals: Signals, seconds: float, recipe: Recipe) -> Features:
 
 
 def compute_many(
-    jobs: Iterable[tuple[Track, Collection[Feature]]], recipe: Recipe, workers: int
+    jobs: Iterable[tuple[Track, Collection[Feature]]],
+    recipe: Recipe,
+    workers: int,
+    degradation: Degradation | None = None,
 ) -> Generator[Outcome, None, None]:
     """`compute` for each (track, features), in order, in worker processes. A fault of the machine is raised."""
 
@@ -94,7 +108,7 @@ def compute_many(
         for extractor in filter(None, map(recipe.extractor_of, features)):  # a large network is slow on one core
             timeout += EXTRACTOR_TIMEOUT
             libraries += extractor_spec(extractor.function).libraries
-        return Job(str(path), compute, (track, tuple(features), recipe), timeout, libraries)
+        return Job(str(path), compute, (track, tuple(features), recipe, degradation), timeout, libraries)
 
     return isolated((job(*each) for each in jobs), workers)
 

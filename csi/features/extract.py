@@ -14,6 +14,7 @@ from tqdm import tqdm
 from csi.corpus.tracks import Track, read_catalogue
 from csi.errors import Damaged, UnusableAudio
 from csi.features.compute import Outcome, compute_many
+from csi.features.degradations import Degradation
 from csi.features.layout import open_store
 from csi.features.stamps import FeatureNeeds, wanted, write_stamp
 from csi.settings import Feature, Recipe
@@ -26,13 +27,23 @@ Pending = dict[str, tuple[Track, set[Feature]]]  # by key; tracks with the same 
 
 
 def extract(
-    catalogue: Path, needs: FeatureNeeds, recipe: Recipe, folder: Path, job: int, jobs: int, threads: int, stamp: Path
+    catalogue: Path,
+    needs: FeatureNeeds,
+    recipe: Recipe,
+    folder: Path,
+    job: int,
+    jobs: int,
+    threads: int,
+    stamp: Path,
+    degradation: Degradation | None = None,
 ) -> None:
-    """Extract into the shards whose number is `job` modulo `jobs`."""
+    """Extract into the shards whose number is `job` modulo `jobs`. Only a query is given a `degradation`."""
     stores = {feature: open_store(folder, feature, recipe) for feature in wanted(needs)}
     owned = range(job, SHARDS, jobs)
     needed: dict[int, Pending] = defaultdict(dict)
     for entry in read_catalogue(catalogue):
+        if degradation and entry.track.role == "reference":
+            continue
         if entry.key and (number := shard_of(entry.key)) in owned:
             _, features = needed[number].setdefault(entry.key, (entry.track, set()))
             features.update(wanted(needs, entry))
@@ -40,7 +51,7 @@ def extract(
 
     queue = [(track, sorted(features)) for pending in lacking.values() for track, features in pending.values()]
     with (
-        closing(compute_many(queue, recipe, threads)) as results,
+        closing(compute_many(queue, recipe, threads, degradation)) as results,
         tqdm(total=len(queue), desc="extracting", unit="track", disable=None) as progress,
     ):
         for number, pending in lacking.items():

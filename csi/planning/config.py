@@ -202,7 +202,7 @@ def in_full(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     if isinstance(document.get("features"), dict):
         document["features"] = features_in_full(document["features"], folder)
     if "evaluation" in document:
-        document["evaluation"] = listed(document["evaluation"], "query_seconds")
+        document["evaluation"] = listed(document["evaluation"], "query_seconds", "degrade")
     if isinstance(document["models"], list):
         entries = enumerate(document["models"])
         document["models"] = [model_in_full(entry, folder, f"models[{number}]") for number, entry in entries]

@@ -30,6 +30,7 @@ SPEED = {
     ("timbre", "fast"): 2_070,
     ("timbre", "reference"): 120,
 }
+DEGRADING_SPEED = 200  # an allowance for the slowest kind
 BYTES_A_SECOND = {"cqt": 724, "f0": 43, "timbre": 4}
 # A pretrained model is sized by the word in its name, since planning uses no network: its width, and its layers.
 SHAPES = {"tiny": (384, 4), "small": (768, 12), "medium": (1_024, 24), "large": (1_024, 24), "": (768, 12)}

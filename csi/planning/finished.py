@@ -81,8 +81,9 @@ def _scored(plan: Plan) -> Iterator[Path]:
             continue
         if tracks in (None, tracks_of(holdout)):  # else tracks have come or gone since
             yield scores
-            if made_after(excerpts := places.excerpts(name, holdout.name), [places.training(name)]):
-                yield excerpts
+            altered = [places.excerpts(name, holdout.name)]
+            altered += [places.degraded(name, holdout.name, each) for each in plan.degradations]
+            yield from (path for path in altered if made_after(path, [places.training(name)]))
 
 
 def transcribed(plan: Plan) -> Iterator[Path]:
@@ -94,5 +95,5 @@ def transcribed(plan: Plan) -> Iterator[Path]:
 
 
 def finished_results(plan: Plan) -> set[Path]:
-    """The files of scores, of excerpts and of clips' scores that need not be made again."""
+    """The files of scores, of altered queries and of clips' scores that need not be made again."""
     return {*_scored(plan), *transcribed(plan)}

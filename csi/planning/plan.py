@@ -11,6 +11,7 @@ from typing import Any
 from csi.corpus.leaks import Trial
 from csi.corpus.sources import kind_of
 from csi.errors import CsiError
+from csi.features.degradations import degradations
 from csi.models.encoders import CHROMA_READERS, CONTOUR, MODEL_FILE, WITHOUT_MODEL, encoder_spec
 from csi.models.published import leak_warning
 from csi.objectives import changed_settings, features_needed
@@ -55,6 +56,10 @@ class Plan(CellPlanner):
         if not (config.models or config.studies or config.singing.models or self.extracted):
             raise CsiError("models is empty. List a model, such as 2dfm, or a study.")
         self.scores = self.plan_models()
+        self.degradations = degradations(config.evaluation.degrade)
+        if self.degradations and not self.degraded_cells:
+            mend = "List a model in `models` that has an encoder, and a set in `test` that has audio."
+            raise CsiError(f"evaluation.degrade has no queries to degrade. {mend}")
         self.studies: dict[str, PlannedStudy] = {}
         for number, choice in enumerate(config.studies):
             self.plan_study(choice, f"studies[{number}]")
@@ -137,6 +142,7 @@ class Plan(CellPlanner):
     def plan_study(self, choice: StudyChoice, key: str) -> None:
         name, study = read_study(choice, key)
         taken = [*self.studies, *self.singing.studies, *OWN_TABLES, *(["excerpts"] if self.excerpt_cells else [])]
+        taken += ["robustness"] if self.degradations else []
         if name in taken or not name.replace("-", "_").isidentifier():
             raise CsiError(f"{key}: the name {name} is taken, or is not letters, digits, _ and -. Rename the file.")
         if isinstance(study, SungStudy):
@@ -202,6 +208,30 @@ class Plan(CellPlanner):
         return [cell for cell in cells if cell.encoder not in WITHOUT_MODEL]
 
     @property
+    def degraded_cells(self) -> list[Cell]:
+        """The same, on the test sets that have audio."""
+        cells = (cell for cell in self.scores if self.degradations and cell.encoder not in WITHOUT_MODEL)
+        return [
+            cell for cell in cells if cell.holdout and kind_of(self.config.datasets[cell.holdout.dataset]).has_audio
+        ]
+
+    def degraded_needs(self, dataset: str) -> dict[str, list[Selection]]:
+        """The parts of a set whose queries are degraded, by the feature that is read of them."""
+        needs = defaultdict(set)
+        for cell in self.degraded_cells:
+            if cell.holdout and cell.holdout.dataset == dataset:
+                for feature in "cqt", self.runs[cell.runs[0]].feature:
+                    needs[feature].add(cell.holdout.selection)
+        return {feature: sorted(selections, key=repr) for feature, selections in needs.items()}
+
+    def altered_files(self, cell: Cell, run: str, table: str) -> list[Path]:
+        """What the table `excerpts` or `robustness` reads of one of a cell's runs, beside its plain scores."""
+        assert cell.holdout
+        if table == "robustness" and cell in self.degraded_cells:
+            return [places.degraded(run, cell.holdout.name, name) for name in self.degradations]
+        return [places.excerpts(run, cell.holdout.name)] if table == "excerpts" and cell in self.excerpt_cells else []
+
+    @property
     def tables(self) -> list[str]:
         """Those that no study makes."""
         names = []
@@ -213,6 +243,8 @@ class Plan(CellPlanner):
             names.insert(1, "differences")
         if self.excerpt_cells:
             names.append("excerpts")
+        if self.degraded_cells:
+            names.append("robustness")
         if self.singing.cells:
             names.append("singing")
         return names

@@ -161,12 +161,14 @@ class Evaluation(Section):
     matching: Matching | None = None  # left out, it is each model's own
     audit: str | None = None  # a column of the manifests, whose values are compared
     query_seconds: tuple[float, ...] = ()  # the lengths of the excerpts to score
+    degrade: tuple[Literal["noise", "tempo", "key", "phone"], ...] = ()  # what is also done to the queries' sound
     save_matrix: bool = False  # of every run's scores on every test set
 
     def __post_init__(self) -> None:
         if len(self.query_seconds) > 20 or not all(1 <= seconds <= 3600 for seconds in self.query_seconds):
             raise ValueError("query_seconds must list up to 20 lengths, each from 1 to 3600")
         object.__setattr__(self, "query_seconds", tuple(sorted(set(self.query_seconds))))
+        object.__setattr__(self, "degrade", tuple(dict.fromkeys(self.degrade)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The queries that a model got most wrong, and what it ranked above their covers."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,10 +12,12 @@ from csi.report.captions import description, model_label, tested_on
 from csi.report.columns import Column, subtable
 from csi.report.frames import read_frame, rows_of
 from csi.report.grids import Grid
+from csi.report.pairs import Pairs, Shown
 from csi.report.remarks import explanations
 from csi.report.results import Results, read_scores
 
 MODELS, QUERIES, RIVALS = 4, 8, 3  # shown for each test set, model and query
+DRAWN = 3  # of a model's queries
 ABOVE = Column("Ranked above a cover (score)", "rivals")
 NUMBERS = [Column("AP", "ap", ".3f"), Column("First cover's rank", "first_rank")]
 
@@ -33,7 +36,26 @@ def ranked_above_covers(query: Track, neighbours: pd.DataFrame, tracks: dict[str
     return "\n".join(f"{each['rank']}. {described(tracks[each['track']])} ({each['score']:.3f})" for each in rivals)
 
 
-def worst_queries(results: Results, cell: Cell) -> Grid:
+class Misses(NamedTuple):
+    table: Grid
+    basis: str  # of the pictures: frames, segments or chroma
+    pictures: dict[str, list[tuple[str, Shown]]]  # for a query, each of its pairs with a caption
+
+
+def telling_pairs(query: Track, neighbours: pd.DataFrame, tracks: dict[str, Track]) -> dict[str, Track]:
+    """By caption: the first cover that stands below a wrong track, and the first wrong track."""
+    own = neighbours[neighbours["query"] == query.track].assign(is_cover=lambda rows: rows["work"] == query.work)
+    order = own.sort_values(["score", "is_cover"], ascending=[False, True])  # in a tie, the wrong track comes first
+    ranked = [tracks[name] for name in order["track"]]
+    place = next((place for place, each in enumerate(ranked) if each.work != query.work), None)
+    if place is None:  # its mistakes lie beyond the neighbours that are kept
+        return {}
+    further = (each for each in (*ranked[place:], *tracks.values()) if each not in (query, *ranked[:place]))
+    cover = next((each for each in further if each.work == query.work and each.role != "query"), ranked[0])
+    return {f"Its cover {described(cover)}": cover, f"The wrong track {described(ranked[place])}": ranked[place]}
+
+
+def worst_queries(results: Results, cell: Cell) -> Misses:
     """One for each work, since its versions tend to fail together."""
     assert cell.holdout
     run, holdout = cell.runs[0], cell.holdout.name
@@ -47,16 +69,22 @@ def worst_queries(results: Results, cell: Cell) -> Grid:
     training = description(results.plan, cell)
     trained = f", trained on {training['training']}" if training["train"] else ""
     title = model_label(results.plan, cell) + trained
-    return subtable(title, [query, ABOVE], NUMBERS, worst.assign(rivals=rivals), notes)
+    pairs, rows, pictures = Pairs(results, cell), {name: row for row, name in enumerate(tracks)}, {}
+    for name in worst["track"].head(DRAWN):
+        others = telling_pairs(tracks[name], neighbours, tracks).items()
+        drawn = [(caption, pairs.shown(rows[name], rows[other.track])) for caption, other in others]
+        if found := [(caption, shown) for caption, shown in drawn if shown]:
+            pictures[described(tracks[name])] = found
+    return Misses(subtable(title, [query, ABOVE], NUMBERS, worst.assign(rivals=rivals), notes), pairs.basis, pictures)
 
 
-def misses(results: Results) -> dict[str, list[Grid]]:
+def misses(results: Results) -> dict[str, list[Misses]]:
     """By test set: the first seed of the config's own models, then of the studies' best."""
     scenarios: dict[tuple, dict[str, Cell]] = defaultdict(dict)
     for cell in results.plan.cells:
         if cell.runs:
             scenarios[cell.train, cell.split, cell.holdout].setdefault(cell.runs[0], cell)
-    found: dict[str, list[Grid]] = defaultdict(list)
+    found: dict[str, list[Misses]] = defaultdict(list)
     for cells in scenarios.values():
         scores = {cell: read_scores(run, cell) for run, cell in cells.items()}
         ranked = [cell for cell in scores if "map" in scores[cell]]

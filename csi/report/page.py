@@ -27,7 +27,8 @@ from csi.storage.addresses import without_password
 from csi.storage.atomic import write_text
 
 SAY_NOTHING: dict[str, Any] = {"chroma": False, "base": [], "encoders": [], "query_seconds": [], "split": []}
-SAY_NOTHING |= {"disjoint": [], "probes": [], "fuse": [], "save_matrix": False}
+SAY_NOTHING |= {"disjoint": [], "probes": [], "fuse": [], "save_matrix": False, "degrade": []}
+CHARTS = {"excerpts": "the length of the query", "robustness": "the degradation of the query"}  # of tables
 
 
 def public(value: Any, verbatim: bool = False) -> Any:
@@ -113,12 +114,15 @@ def save_page(results: Results, table_names: list[str], folder: Path, warning: s
     page = template.render(
         warning=warning,
         bands=bands,
+        embedded=embedded,
         notices=[notice for table in tables.values() for notice in table["notices"]],
         chart=shown_picture(places.chart("scores", folder)[-1]) if plan.evaluations else None,
         differences=tables.get("differences"),
         studies=studies,
         scores={name: table for name, table in tables.items() if name not in ("differences", *DATASET_TABLES)},
-        excerpts=shown_picture(places.chart("excerpts", folder)[-1]) if plan.excerpt_cells else None,
+        charts={
+            name: (shown_picture(places.chart(name, folder)[-1]), CHARTS[name]) for name in CHARTS if name in tables
+        },
         datasets={name: table for name, table in tables.items() if name in DATASET_TABLES},
         curves=list(map(shown_curves, curves.cover_curves(plan) + curves.singing_curves(plan.singing))),
         misses=misses.misses(results),

@@ -36,9 +36,9 @@ FITTED_BELOW = 0.5  # of the task loss of guessing
 PER_QUERY = {"map": "ap", "p10": "p10", "mr1": "first_rank"}  # in the order of a study's published figures
 
 
-def files_of(place: Callable[..., Path], run: str, cell: Cell) -> tuple[Path, ...]:
+def files_of(place: Callable[..., Path], run: str, cell: Cell, *more: str) -> tuple[Path, ...]:
     """A run's file on a cell's test set, for each fold."""
-    return tuple(place(name, fold.holdout.name) for name, fold in fold_runs(run, cell) if fold.holdout)
+    return tuple(place(name, fold.holdout.name, *more) for name, fold in fold_runs(run, cell) if fold.holdout)
 
 
 def read_scores(run: str, cell: Cell) -> Record:

@@ -13,7 +13,7 @@ from pathlib import Path
 from csi.errors import CsiError
 from csi.planning import places
 from csi.planning.finished import finished_results, made_after, prepared_otherwise
-from csi.planning.jobs.reports import all_catalogues, all_clip_scores, all_excerpts, all_scores, copies
+from csi.planning.jobs.reports import all_altered, all_catalogues, all_clip_scores, all_scores, copies
 from csi.planning.latest import show, showing
 from csi.planning.plan import Plan
 from csi.planning.schema import FIGURES
@@ -27,6 +27,7 @@ from csi.report.overview import save_overview
 from csi.report.page import save_page
 from csi.report.remarks import NOT_FINISHED
 from csi.report.results import Results
+from csi.report.robustness import save_robustness
 from csi.report.scores import scores_table
 from csi.report.singing_tables import singing_table
 from csi.report.steps import save_study
@@ -46,7 +47,8 @@ class Draft:
         self.whole, self.folder = plan, folder
         self.foreign = prepared_otherwise(plan)
         self.has_data = not self.foreign and all(map(Path.exists, all_catalogues(plan)))
-        self.due = [*all_scores(plan), *all_excerpts(plan), *all_clip_scores(plan)]
+        altered = [*all_altered(plan, "excerpts"), *all_altered(plan, "robustness")]
+        self.due = [*all_scores(plan), *altered, *all_clip_scores(plan)]
         self.done = finished_results(plan).intersection(self.due)
         self.results = Results(plan_so_far(plan, self.done))
         self.lacking: list[str] = []  # tables and figures that could not be made
@@ -78,12 +80,13 @@ class Draft:
 
     def write_tables(self) -> None:
         part = self.results.plan
-        excerpts = Results(plan_so_far(self.whole, self.done, with_excerpts=True))
+        excerpts, degraded = (Results(plan_so_far(self.whole, self.done, each)) for each in ("excerpts", "robustness"))
         makers: dict[str, tuple[object, Callable[[], Table | None]]] = {
             "scores": (True, partial(scores_table, self.whole, self.done)),
             "differences": (len({cell.model for cell in part.scores}) > 1, partial(differences_table, self.results)),
             "audit": (part.evaluations, partial(audit_table, self.results)),
             "excerpts": (excerpts.plan.excerpt_cells, partial(save_excerpts, excerpts, self.folder)),
+            "robustness": (degraded.plan.degraded_cells, partial(save_robustness, degraded, self.folder)),
             "singing": (True, partial(singing_table, part.singing)),
         }
         makers |= {name: (self.has_data, partial(make, self.whole)) for name, make in DATASET_TABLES.items()}

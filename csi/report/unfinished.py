@@ -1,8 +1,9 @@
 """A plan cut down to the runs that have finished, in which each cell knows what it still waits for."""
 
 import copy
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from csi.planning import places
@@ -40,13 +41,14 @@ def progress_of(cell: Cell | SungCell) -> Record:
     return {"finished": True}
 
 
-def cell_so_far(cell: Cell, done: Container[Path], needed: tuple = (places.scores,)) -> Cell:
-    """`needed` are the places of the files that a run must have."""
+def cell_so_far(cell: Cell, done: Container[Path], more: Callable[[Cell, str], list[Path]] = lambda *_: []) -> Cell:
+    """A run must have its scores, and the files that `more` gives for it."""
     if not (holdout := cell.holdout):
         return cell
 
     def finished(runs: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(run for run in runs if all(place(run, holdout.name) in done for place in needed))
+        needed = {run: [places.scores(run, holdout.name), *more(cell, run)] for run in runs}
+        return tuple(run for run in runs if all(path in done for path in needed[run]))
 
     runs, base = finished(cell.runs), finished(cell.base)
     if (runs, base) == (cell.runs, cell.base):
@@ -82,14 +84,10 @@ def singing_so_far(plan: SingingPlan, done: Container[Path]) -> SingingPlan:
     return part
 
 
-def plan_so_far(plan: Plan, done: Container[Path], with_excerpts: bool = False) -> Plan:
-    """A study keeps a cell that has no run yet. One of the config's own models is left out, with a note."""
+def plan_so_far(plan: Plan, done: Container[Path], table: str = "scores") -> Plan:
+    """For one table. A study keeps a cell that has no run yet. One of the config's models is left out, with a note."""
     part = copy.copy(plan)
-    cut = plan.excerpt_cells if with_excerpts else []
-    own = [
-        cell_so_far(cell, done, (places.scores, places.excerpts) if cell in cut else (places.scores,))
-        for cell in plan.scores
-    ]
+    own = [cell_so_far(cell, done, partial(plan.altered_files, table=table)) for cell in plan.scores]
     part.scores = [cell for cell in own if cell.runs]
     waiting = dict.fromkeys(f"{cell.model} on {cell.test} is {NOT_FINISHED}." for cell in own if not cell.runs)
     part.omitted = [*plan.omitted, *waiting]

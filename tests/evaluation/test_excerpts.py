@@ -6,8 +6,8 @@ import torch
 from sklearn.metrics import average_precision_score
 from toys import toy_shards
 
+from csi.evaluation.altered import excerpt, score_excerpts
 from csi.evaluation.embedding import embed_part
-from csi.evaluation.excerpts import excerpt, score_excerpts
 from csi.features.layout import open_store
 from csi.models.files import save_model
 from csi.models.model import Model

@@ -49,7 +49,7 @@ def every_step(tmp_path):
             {"name": "all", "fuse": ["cqtnet-dis", "theirs", "lyrics"]},
         ],
         seeds=[3, 1],
-        evaluation={"audit": "genre", "query_seconds": 10},
+        evaluation={"audit": "genre", "query_seconds": 10, "degrade": "key"},
         studies=["discover-table1", "ncal-figures"],
         singing={"datasets": voices, "train": "lakh", "test": "mir", "models": ["someone/speech"]},
     )

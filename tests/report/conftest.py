@@ -14,7 +14,7 @@ import yaml
 from csi.corpus.designs import with_design
 from csi.corpus.splits import parts
 from csi.corpus.tracks import Entry, Track, select, write_catalogue
-from csi.evaluation.excerpts import COLUMNS as EXCERPT_COLUMNS
+from csi.evaluation.altered import EXCERPT_COLUMNS
 from csi.evaluation.scores import score_part
 from csi.features.layout import open_store
 from csi.metrics.ranking import rank, unit_rows

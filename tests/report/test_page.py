@@ -84,7 +84,7 @@ def test_the_worst_query_and_its_rival_match_a_plain_search(made):
     orders = [[at for at in np.argsort(-vectors @ vector) if at != row] for row, vector in enumerate(vectors)]
     ranks = [order.index(row ^ 1) + 1 for row, order in enumerate(orders)]
     worst = int(np.argmax(ranks))
-    rows = [[box.text for box in row] for row in worst_queries(Results(made.plan), cell).blocks[0].rows]
+    rows = [[box.text for box in row] for row in worst_queries(Results(made.plan), cell).table.blocks[0].rows]
     query, rivals, _, rank = rows[0]
     assert (query, int(rank)) == (f"{tracks[worst].columns['title']} [{tracks[worst].track}]", max(ranks))
     assert f"[{tracks[orders[worst][0]].track}]" in rivals.splitlines()[0]

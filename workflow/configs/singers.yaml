@@ -8,7 +8,7 @@ train: singers
 test: [singers, any-singer]
 seeds: [0, 1, 2]
 training:
-  epochs: 9
+  epochs: 6
   crops: [14]  # 6.5 s, for clips of 8 s
   learning_rate: 5e-4
   schedule: cosine

@@ -1,5 +1,7 @@
 # The config must have the two data sets named here. See workflow/configs/singers.yaml.
 title: "Singers: what DisCover recovers when each training work has only a few singers"
+kind: probes
+probes: [singer, f0]
 encoders: [ringnet]
 scenarios: [{train: spread}, {train: confound, against: spread}]
 rows:

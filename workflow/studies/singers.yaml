@@ -19,6 +19,3 @@ rows:
   - label: "{encoder}-Dis, true singer"
     objective: discover
     discover: {factors: [f0, singer]}
-  - label: "{encoder}-Dis, true singer, the paper's estimator"
-    objective: discover
-    discover: {factors: [f0, singer], estimator: network}

@@ -83,6 +83,12 @@ def align(query: Embedded, tracks: Sequence[Embedded], calibration: Calibration)
     return Aligned(statistics, keys, standardised(calibration.impostors[1:], [paths], terms))
 
 
+def best_key(query: Embedded, track: Embedded) -> int:
+    """The one that `align` finds."""
+    own = stretch(query, track)[1]
+    return int(_both_scores(own, [stretch(track, own)[1]])[3][0])
+
+
 def in_threads(function: Callable[[int], np.ndarray], numbers: Sequence[int]) -> list[np.ndarray]:
     """A core for each query is quicker than all cores on one small product."""
     with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:

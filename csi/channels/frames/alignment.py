@@ -6,10 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from csi.channels.alignment import Picture
+from csi.channels.channel import Descriptors
 from csi.channels.embedded import Embedded
 from csi.channels.frames.aligned import stretch
 from csi.channels.frames.vectors import unpacked
 from csi.channels.segments.alignment import SegmentAlignment
+
+
+def embedded_of(track: Descriptors) -> Embedded:
+    return Embedded(track.channels["segments"], track.channels["frames"])
 
 
 @dataclass
@@ -19,8 +24,7 @@ class FrameAlignment(SegmentAlignment):
     key: int  # the track's semitones above the query
 
     def picture(self) -> Picture:
-        both = (Embedded(each.channels["segments"], each.channels["frames"]) for each in (self.query, self.track))
-        query, track = both
+        query, track = embedded_of(self.query), embedded_of(self.track)
         own_first, own = stretch(query, track)
         first, other = stretch(track, own)
         seconds = self.grid.hop * self.grid.frame_seconds

@@ -8,9 +8,8 @@ import numpy as np
 
 from csi.channels.calibration import chances
 from csi.channels.channel import Channel, Decoded, Descriptors, Found, Index, Stored
-from csi.channels.embedded import Embedded
 from csi.channels.frames.aligned import align, frame_count, segment_statistics
-from csi.channels.frames.alignment import FrameAlignment
+from csi.channels.frames.alignment import FrameAlignment, embedded_of
 from csi.channels.frames.vectors import PACKED
 from csi.channels.fusion import Evidence
 from csi.channels.normalisation import Neighbourhood
@@ -26,10 +25,6 @@ FRAMES, FEWEST, MOST = 4_000, 30, 150  # tracks to align: as many as make so man
 # A MIDI file sounds cleaner than any recording, so unrelated ones match better. With a statistic that is so much lower,
 # rendered Lakh works and MIDI queries got about the stated rate of false matches among 2,000 MIDI files.
 HANDICAP = 3.0
-
-
-def _embedded(track: Descriptors) -> Embedded:
-    return Embedded(track.channels[Segments.name], track.channels[Frames.name])
 
 
 def _handicaps(one: Descriptors, others: Sequence[Descriptors]) -> np.ndarray:
@@ -72,7 +67,7 @@ class Frames(Channel):
         self, query: Descriptors, tracks: Sequence[Descriptors], calibration: Calibration, searched: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Normalised, and with the keys. A statistic has two scores, so one that stands for both is doubled."""
-        own, others, handicaps = _embedded(query), [*map(_embedded, tracks)], _handicaps(query, tracks)
+        own, others, handicaps = embedded_of(query), [*map(embedded_of, tracks)], _handicaps(query, tracks)
         segments, frames = grid(self.model), frame_grid(self.model)
 
         def frames_in(count: Any) -> Any:
@@ -105,7 +100,7 @@ class FrameIndex(Index):
             self._count = self.library.count()
 
     def shortlist(self, query: Query) -> int:
-        return min(MOST, max(FEWEST, FRAMES // max(1, frame_count(_embedded(query.own)))))
+        return min(MOST, max(FEWEST, FRAMES // max(1, frame_count(embedded_of(query.own)))))
 
     def search(self, query: Query, count: int, without: Collection[int]) -> Found:
         return Found(tracks=self._count - len(without))

@@ -9,7 +9,7 @@ import numpy as np
 
 from csi.channels.calibration import chances
 from csi.channels.channel import Channel, Decoded, Descriptors, Found, Index, Stored
-from csi.channels.chroma import Chroma, holds_solo
+from csi.channels.chroma import Chroma
 from csi.channels.fusion import Evidence
 from csi.channels.melody.channel import Melody, shuffled
 from csi.channels.melody.indexed import Melodies, melodies_from, read_melodies
@@ -76,7 +76,7 @@ class Solos(Channel):
         return False
 
     def describe(self, source: Decoded) -> Unread | None:
-        return Unread(source.track, self.melody.own_model) if source.track.path and holds_solo(source) else None
+        return Unread(source.track, self.melody.own_model) if source.track.path and source.is_solo else None
 
     def pack(self, descriptor: Melodies | Unread) -> bytes:
         return self.melody.pack(_melodies(descriptor))

@@ -24,6 +24,7 @@ def constraints(plan: Plan) -> dict[str, str]:
         "rate": r"\d+",
         "holdout": r"[^/]+",
         "job": r"\d+",
+        "degradation": r"[a-z]+-\d+",
         "study": "|".join(plan.all_studies) or "(?!)",
     }
 
@@ -38,5 +39,6 @@ def is_planned(plan: Plan, wildcards: Mapping[str, str]) -> bool:
         "fused": (plan.fusions,),
         "transcriber": (plan.singing.runs,),
         "holdout": (plan.holdouts,),
+        "degradation": (plan.degradations,),
     }
     return all(any(wildcards[key] in names for names in known[key]) for key in known.keys() & wildcards.keys())

@@ -86,8 +86,9 @@ def _with_model(run: Run, need: Need) -> Need:
 
 
 def _embedding_seconds(run: Run, audio: float, segments: bool) -> float:
-    """On one core, where a network at full width embeds whole tracks at 600 times real time, or on a GPU."""
+    """On one core, where CQTNet at full width embeds whole tracks at 600 times real time, or on a GPU."""
     passes = 5 if segments else 1  # windows overlap by three quarters
+    passes *= max(1, round(sum(encoder_spec(run.encoder).gflop) / sum(encoder_spec("cqtnet").gflop)))
     if _on_gpu(run) or not (run.train or run.release or run.published):
         return passes * audio / 12_000
     return passes * audio * (1 / 12_000 + run.training.width**1.6 / 600)
@@ -142,11 +143,10 @@ def scoring(plan: Plan, run: Run, dataset: str) -> Need:
     return reading(plan, *sets, seconds=work, megabytes=megabytes)
 
 
-def excerpts(plan: Plan, run: Run, dataset: str) -> Need:
-    """Each length is allowed what the whole tracks took."""
+def altered(plan: Plan, run: Run, dataset: str, rounds: int = 1) -> Need:
+    """Each round of excerpts or of degraded queries is allowed what the whole tracks took."""
     embed, score = embedding(plan, run, dataset), scoring(plan, run, dataset)
-    lengths = len(plan.config.evaluation.query_seconds)
-    seconds, work = lengths * (embed.seconds + score.seconds), lengths * (embed.core_seconds + score.core_seconds)
+    seconds, work = rounds * (embed.seconds + score.seconds), rounds * (embed.core_seconds + score.core_seconds)
     return replace(embed, seconds=seconds, megabytes=embed.megabytes + score.megabytes, core_seconds=work)
 
 

@@ -1,11 +1,13 @@
 """From audio or notes to shards and a catalogue. The shards are side files, which outlive a failed job."""
 
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from csi.corpus.sources import audio_state, needs_download, needs_fetch
 from csi.features.checkpoints import is_on_hub
 from csi.features.extractors import TRANSCRIPT, pretrained_models
-from csi.features.stamps import stamp_holds
+from csi.features.stamps import FeatureNeeds, stamp_holds
 from csi.planning import costs, places
 from csi.planning.jobs.estimates import GPU_MB, Need, audio_seconds, reading, track_count
 from csi.planning.jobs.job import Job, at, step
@@ -16,23 +18,22 @@ from csi.settings import stable_hash
 from csi.singing.listing import source_state
 
 
-@step("csi.features.extract:extract", at(places.stamp))
-def extract(plan: Plan, dataset: str, job: str) -> Job:
-    """Add what is lacking to this job's share of the shards."""
-    data, inventory = cover_set(plan, dataset), places.inventory(dataset)
-    extractors = list(filter(None, map(data.recipe.extractor_of, data.needs)))
+def _extraction(plan: Plan, dataset: str, catalogue: Path, needs: FeatureNeeds, folder: Path, **share: Any) -> Job:
+    """`share` has the `job` among so many `jobs`, its `stamp`, and any `degradation`."""
+    data = cover_set(plan, dataset)
+    extractors = list(filter(None, map(data.recipe.extractor_of, needs)))
     networks = [each.name for each in extractors if each.gpu]
     device = plan.config.training.get("device", "auto") if networks or data.recipe.cqt == "nnaudio" else None
-    share = dict(job=int(job), jobs=len(data.stamps), stamp=places.stamp(dataset, job))
     fetched = [places.fetched_encoder(model) for model in pretrained_models(extractors) if is_on_hub(model)]
     fetched += map(places.fetched_whisper, filter(is_on_hub, pretrained_models(extractors, TRANSCRIPT)))
-    is_done = fetched and stamp_holds(places.stamp(dataset, job), data.features, data.needs, data.recipe)
+    is_done = fetched and stamp_holds(share["stamp"], folder, needs, data.recipe)
 
     def need() -> Need:
         """On a GPU, a network is allowed its operations at the card's speed in float32."""
-        audio, gpu = audio_seconds(plan, dataset) / len(data.stamps), device not in (None, "cpu")
-        each = {feature: costs.feature_cost(feature, data.recipe) for feature in plan.needs[dataset]}
+        audio, gpu = audio_seconds(plan, dataset) / share["jobs"], device not in (None, "cpu")
+        each = {feature: costs.feature_cost(feature, data.recipe) for feature in needs}
         work = {feature: audio / cost.speed for feature, cost in each.items()}
+        work |= {"degrading": audio / costs.DEGRADING_SPEED} if "degradation" in share else {}
         threads = Need(core_seconds=sum(work.values())).wanted_threads  # a local run may have no card
         gflop = costs.CORE_GFLOPS * sum(work.pop(feature, 0) for feature in networks if gpu)
         a_worker = max(GPU_MB / 2 if gpu else 0, *(cost.megabytes for cost in each.values()))
@@ -41,15 +42,32 @@ def extract(plan: Plan, dataset: str, job: str) -> Job:
             found, device=device or "cpu", threads=threads, gpu_seconds=lambda card: gflop / card.gflops(False)
         )
 
-    arguments = dict(catalogue=inventory, needs=data.needs, recipe=data.recipe, folder=data.features, threads=1)
+    arguments = dict(catalogue=catalogue, needs=needs, recipe=data.recipe, folder=folder, threads=1)
     return Job(
         arguments | share,
-        inputs=[inventory],
+        inputs=[catalogue],
         awaited=[] if is_done else fetched,
         basis=set if fetched else None,  # so it is not repeated for having nothing more to await
         need=need,
         workers_device=device,
     )
+
+
+@step("csi.features.extract:extract", at(places.stamp))
+def extract(plan: Plan, dataset: str, job: str) -> Job:
+    """Add what is lacking to this job's share of the shards."""
+    data = cover_set(plan, dataset)
+    share = dict(job=int(job), jobs=len(data.stamps), stamp=places.stamp(dataset, job))
+    return _extraction(plan, dataset, places.inventory(dataset), data.needs, data.features, **share)
+
+
+@step("csi.features.extract:extract", at(places.degraded_stamp))
+def degrade(plan: Plan, dataset: str, degradation: str) -> Job:
+    """Extract the features of a set's queries under one degradation, for all models."""
+    chosen, needs = plan.degradations[degradation], plan.degraded_needs(dataset)
+    folder = chosen.folder(places.features(plan.config, dataset))
+    share = dict(job=0, jobs=1, stamp=places.degraded_stamp(dataset, degradation), degradation=chosen)
+    return _extraction(plan, dataset, places.catalogue(dataset), needs, folder, **share)
 
 
 @step("csi.features.collect:collect", at(places.catalogue))

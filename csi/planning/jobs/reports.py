@@ -17,8 +17,8 @@ def all_scores(plan: Plan) -> list[Path]:
     return [places.scores(run, holdout.name) for run, holdout in plan.evaluations]
 
 
-def all_excerpts(plan: Plan) -> list[Path]:
-    return [places.excerpts(run, cell.holdout.name) for cell in plan.excerpt_cells if cell.holdout for run in cell.runs]
+def all_altered(plan: Plan, table: str) -> list[Path]:
+    return [path for cell in plan.scores for run in cell.runs for path in plan.altered_files(cell, run, table)]
 
 
 def all_clip_scores(plan: Plan) -> list[Path]:
@@ -78,7 +78,14 @@ def audit(plan: Plan) -> Job:
 @table_step("csi.report.excerpts:write_excerpts", "excerpts", charts=("excerpts",))
 def excerpt_table(plan: Plan) -> Job:
     """MAP by the length of the query, as a table and a curve."""
-    return _report(plan, all_scores(plan) + all_excerpts(plan))
+    return _report(plan, all_scores(plan) + all_altered(plan, "excerpts"))
+
+
+@table_step("csi.report.robustness:write_robustness", "robustness", charts=("robustness",))
+def robustness(plan: Plan) -> Job:
+    """MAP for each degradation of the query, as a table and curves."""
+    shown = plan.cells, plan.config.datasets, plan.omitted, plan.config.evaluation.degrade
+    return _report(plan, all_scores(plan) + all_altered(plan, "robustness"), *shown)
 
 
 def _sung_cells(plan: Plan) -> tuple:
@@ -123,7 +130,7 @@ def figure(plan: Plan, study: str) -> Job:
 @step("csi.report.page:write_page", lambda plan: [places.page(plan.folder)])
 def page(plan: Plan) -> Job:
     """Every result on one page."""
-    own = scores, differences, datasets, audit, excerpt_table, singing_table, chart
+    own = scores, differences, datasets, audit, excerpt_table, robustness, singing_table, chart
     files = [path for each in own if each.applies(plan) for path in each.outputs(plan)]
     for name, planned in plan.all_studies.items():
         files += (figure if planned.kind in FIGURES else study).outputs(plan, name)

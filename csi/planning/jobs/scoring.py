@@ -67,13 +67,29 @@ def score(plan: Plan, run: str, holdout: str) -> Job:
     )
 
 
-@step("csi.evaluation.excerpts:score_excerpts", at(places.excerpts))
+@step("csi.evaluation.altered:score_excerpts", at(places.excerpts))
 def excerpts(plan: Plan, run: str, holdout: str) -> Job:
     """Rank a test set's whole tracks for an excerpt of each of its queries, at each length."""
     lengths, inputs = plan.config.evaluation.query_seconds, [places.model(run), places.vectors(run, holdout)]
     arguments = _applying_model(plan, run, holdout) | dict(lengths=[*lengths], excerpts=places.excerpts(run, holdout))
-    need = partial(estimates.excerpts, plan, plan.runs[run], plan.holdouts[holdout].dataset)
+    need = partial(estimates.altered, plan, plan.runs[run], plan.holdouts[holdout].dataset, len(lengths))
     return _on_test_set(plan, holdout, arguments, inputs=inputs, watched=lambda: [lengths], need=need)
+
+
+@step("csi.evaluation.altered:score_degraded", at(places.degraded))
+def degraded(plan: Plan, run: str, holdout: str, degradation: str) -> Job:
+    """Rank a test set's clean tracks for each of its queries under one degradation."""
+    arguments, dataset = _applying_model(plan, run, holdout), plan.holdouts[holdout].dataset
+    features = plan.degradations[degradation].folder(arguments["features"])
+    return _on_test_set(
+        plan,
+        holdout,
+        arguments | dict(features=features, queries=places.degraded(run, holdout, degradation)),
+        inputs=[places.model(run), places.vectors(run, holdout)],
+        awaited=[places.degraded_stamp(dataset, degradation)],
+        watched=lambda: [features.parent.name],  # it holds the degradations' version
+        need=partial(estimates.altered, plan, plan.runs[run], dataset),
+    )
 
 
 def _from_outside(plan: Plan, outside: str, holdout: str, written: dict[str, Path]) -> Job:

@@ -31,6 +31,10 @@ def _of_covers(plan: Plan, name: str) -> Iterator[Path]:
     for stamp in present:
         if divided_otherwise or not stamp_holds(stamp, data.features, data.needs, data.recipe):
             yield stamp
+    for each in plan.degradations.values():
+        stamp = places.degraded_stamp(name, each.name)
+        if not stamp_holds(stamp, each.folder(data.features), plan.degraded_needs(name), data.recipe):
+            yield stamp
 
 
 def _of_singing(plan: Plan, name: str, rate: int) -> Iterator[Path]:
