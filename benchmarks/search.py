@@ -171,13 +171,13 @@ def joined(path, covers, strangers, speech):
 
 
 def concerts(options):
-    """A row is right if its middle lies in a cover of its track's work."""
+    """A row is right if its middle lies in a cover of its track's work. A concert has up to `--tracks` covers."""
     model, path, counts = csi.load_model(), options.work / "concert.wav", Counter()
     (first, second, inside, outside), rendered = real_sets(model, options), distractors(model, options)
     strangers, speech, false = cycle(outside), cycle(named_tracks([options.speech])), []
     for indexed, asked in (second, first), (first, second):
         library_of(options.work / "library", model, [*indexed, *inside, *rendered])
-        played, seconds = joined(path, asked, strangers, speech)
+        played, seconds = joined(path, asked[: options.tracks], strangers, speech)
         rows = csi.Library(options.work / "library").setlist(path)
         counts.update(songs=len(played), hours=seconds / 3600, rows=len(rows))
         for work, start, end in played:
