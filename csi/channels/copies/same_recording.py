@@ -63,13 +63,17 @@ class Copy(NamedTuple):
 
 
 def _agreements(probes: np.ndarray, bits: np.ndarray) -> np.ndarray:
-    """(probes, offsets in the track): each probe's mean `agreement`, in whole numbers for speed."""
+    """(probes, offsets in the track): each probe's mean `agreement`, as one Hamming distance for speed."""
+    import faiss
+
     size = probes.shape[1]
-    unequal = np.zeros((len(probes), len(bits) - size + 1), np.int16)
-    for frame, own in enumerate(probes.T):
-        counts = np.bitwise_count(own[:, None] ^ bits[frame : frame + unequal.shape[1]])
-        counts[own == 0] = BITS // 2
-        unequal += counts
+    ours, theirs = (np.ascontiguousarray(each) for each in (probes, sliding_window_view(bits, size)))
+    distances = np.empty((len(ours), len(theirs)), np.int32)
+    codes = (faiss.swig_ptr(each.view(np.uint8)) for each in (ours, theirs))
+    faiss.hammings(*codes, len(ours), len(theirs), size * BITS // 8, faiss.swig_ptr(distances))  # type: ignore[attr-defined]
+    unequal = distances.astype(np.float32)
+    if not ours.all():  # a frame without bits counts as half unequal
+        unequal += (ours == 0) @ (BITS / 2 - np.bitwise_count(theirs).astype(np.float32)).T
     return 1 - unequal * np.float32(2 / BITS / size)
 
 

@@ -5,7 +5,7 @@ import pytest
 from songs import RATE, song, write
 
 from csi.channels.copies import recording_index, same_recording
-from csi.channels.copies.same_recording import CopyFinder, Playing, agreement
+from csi.channels.copies.same_recording import CopyFinder, Playing, _agreements, agreement
 from csi.corpus.tracks import Track
 from csi.library.signatures import read_bits, signature_of
 
@@ -32,3 +32,12 @@ def test_the_same_playing_in_another_key_is_no_copy_however_well_it_agrees(tmp_p
         assert signature_of(original).fits(bits) == expected
         assert recording_index.share_a_passage(bits, original, offset) == expected
         assert bool(CopyFinder([Playing(1, 0, bits)], 13).find(original, 14, [7])) == expected
+
+
+@pytest.mark.parametrize("size", [10, 33, 40])
+def test_probes_agree_with_each_place_as_their_frames_do(size):
+    random = np.random.default_rng(size)
+    probes, bits = random.integers(1, 2**64, (5, size), np.uint64), random.integers(1, 2**64, 70, np.uint64)
+    probes[1, 3:6] = 0
+    slowly = [[agreement(probe, bits[at : at + size]).mean() for at in range(71 - size)] for probe in probes]
+    assert _agreements(probes, bits) == pytest.approx(np.array(slowly), abs=1e-6)
