@@ -116,6 +116,10 @@ class Channel:
     def is_current(self, descriptor: Any, track: Track) -> bool:
         return True
 
+    def is_quick(self, track: Track) -> bool:
+        """Whether a library should describe this file before the others, which take long or may lack a model."""
+        return False
+
     def revise(self, earlier: Any, track: Track) -> Any:
         """A library describes a file so. `earlier` is None, or is of the same audio: a copy's, or one not current."""
         return self.describe(track)

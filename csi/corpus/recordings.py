@@ -48,13 +48,13 @@ def _is_wanted(file: os.DirEntry[str] | Path, endings: Collection[str]) -> bool:
     return is_recording(Path(file))
 
 
-def _loosely(name: str) -> str:
-    """Sheets come from systems that ignore case, and that compose accents differently."""
+def loosely(name: str) -> str:
+    """Sheets and lyrics come from systems that ignore case, and that compose accents differently."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def _stem(name: str) -> str:
-    return _loosely(Path(name).stem)
+    return loosely(Path(name).stem)
 
 
 def _has_room(path: Path, songs: list[Song]) -> bool:
@@ -65,7 +65,7 @@ def _has_room(path: Path, songs: list[Song]) -> bool:
     return True
 
 
-def _names_in(folder: Path) -> list[str]:
+def names_in(folder: Path) -> list[str]:
     with suppress(OSError, ValueError):
         return sorted(name for name in os.listdir(folder) if not name.startswith("._"))  # noqa: PTH208 (far quicker)
     return []
@@ -77,7 +77,7 @@ def _plain(path: Path) -> Path:
 
 def _is_named_after(sheet: Path, name: str) -> bool:
     """As `Album.cue` and `Album.flac.cue` are after `Album.flac`."""
-    return _stem(sheet.name) in (_loosely(name), _stem(name))
+    return _stem(sheet.name) in (loosely(name), _stem(name))
 
 
 class Recordings:
@@ -85,7 +85,7 @@ class Recordings:
 
     def __init__(self, quiet: bool = False) -> None:
         self._warn: Callable[..., None] = log.debug if quiet else log.warning
-        names = cache(_names_in)
+        names = cache(names_in)
         self._sheets = cache(lambda folder: [folder / name for name in names(folder) if is_sheet(name)])
         self._by_stem = cache(lambda folder: grouped(names(folder), _stem))
         self._read = cache(self._images_of)
@@ -144,7 +144,7 @@ class Recordings:
         path = Path(written.replace("\\", "/"))
         for folder in sheet.parent / path.parent, sheet.parent:
             alike = self._audio(folder, self._by_stem(folder).get(_stem(path.name), ()))
-            same = [each for each in alike if _loosely(each.name) == _loosely(path.name)]
+            same = [each for each in alike if loosely(each.name) == loosely(path.name)]
             if alike:
                 return (
                     [each for each in same if each.name == path.name]

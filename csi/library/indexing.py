@@ -213,12 +213,14 @@ class Indexer:
                 channel.name,
                 len(wanted),
             )
-        # One track of each audio goes first, so that its copies can start from what was found in it.
+        quick = {number: listings[number] for number in wanted if channel.is_quick(listings[number].track)}
+        # Of the others, one track of each audio goes first, so that its copies can start from what was found in it.
         originals = {known_as(number, listings[number]): number for number in (*reversed(wanted), *described)}
         original_of = {number: originals[known_as(number, listings[number])] for number in wanted}
-        first = {number: listings[number] for number in wanted if original_of[number] == number}
-        copies = {number: listings[number] for number in wanted if number not in first}
-        return sum(self._describe_files(channel, each, original_of) for each in (first, copies) if each)
+        slow = [number for number in wanted if number not in quick]
+        first = {number: listings[number] for number in slow if original_of[number] == number}
+        copies = {number: listings[number] for number in slow if number not in first}
+        return sum(self._describe_files(channel, each, original_of) for each in (quick, first, copies) if each)
 
     def _describe_files(self, channel: Channel, wanted: Mapping[int, Listing], original_of: Mapping[int, int]) -> int:
         """Each is a transaction."""

@@ -34,13 +34,17 @@ def _has_sound(track: Track) -> bool:
     return not (is_midi(track.path) or Path(track.path or "").suffix.lower() in (".npy", ".h5"))
 
 
+def _must_be_heard(track: Track) -> bool:
+    return _has_sound(track) and not written_lyrics(track)
+
+
 def lyrics_facts(choice: bool | str | Path, tracks: Iterable[Track] = (), may_fetch: bool = True) -> Facts:
     """Those that turn the channel on or off. A model is fetched now if it was named, or if the `tracks` need it."""
     if not choice:
         return {"lyrics": ""}
     check_packages()
     name, present = model_name(choice), (track for track in tracks if track.path and track.path.is_file())
-    if may_fetch and (choice is not True or any(_has_sound(each) and not written_lyrics(each) for each in present)):
+    if may_fetch and (choice is not True or any(map(_must_be_heard, present))):
         model_folder(name)
     return {"lyrics": name}
 
@@ -90,6 +94,9 @@ class Lyrics(Channel):
     def is_current(self, descriptor: Words, track: Track) -> bool:
         return descriptor.stamp == self._stamp(track)
 
+    def is_quick(self, track: Track) -> bool:
+        return not _must_be_heard(track)
+
     def describe(self, source: Track) -> Words:
         return self.revise(None, source)
 
@@ -109,7 +116,8 @@ class Lyrics(Channel):
         try:
             return self.describe(source)
         except NoWhisper as error:
-            log.warning("The words are not heard, so this search is by the music. %s", error)
+            advice = str(error).replace("FOLDER` here", "FOLDER` to `csi index`")
+            log.warning("The words are not heard, so this search is by the music. %s", advice)
             self._is_deaf = True
             return None
 

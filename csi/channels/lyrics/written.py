@@ -5,11 +5,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from csi.audio.tags import lyrics_in
 from csi.channels.lyrics.words import Line, Transcript, words_of
+from csi.corpus.recordings import loosely, names_in
 from csi.corpus.tracks import Track
+from csi.corpus.walk import size_and_time
 from csi.notes import is_midi, read_syllables
 from csi.storage.encodings import encoding_of
 
@@ -49,19 +52,23 @@ def _with_ends(timed: Iterable[Timed]) -> list[Line]:
 
 
 def parse_lyrics(text: str) -> list[Line]:
-    """LRC or plain text. A line may have several times, and its words may have their own."""
+    """LRC or plain text. A line may have several times, and its words may have their own.
+
+    A line with no time takes those of the one above it. Where most lines have none, all are taken to have none.
+    """
     sooner = int(offset[1]) / 1000 if (offset := OFFSET.search(text)) else 0
-    timed, plain = list[Timed](), list[Line]()
+    timed, plain, above, timed_rows = list[Timed](), list[Line](), list[float](), 0
     for row in text.replace("\0", "").splitlines():
         words = " ".join(BRACKETS.sub("", TIME.sub("", row)).split())
         words = "" if CREDIT.match(words) else words
         times = list(TIME.finditer(row))
         leading = [time for time in times if not TIME.sub("", row[: time.start()]).strip()]
-        starts = [time for time in leading if time[0].startswith("[")] or times[:1]
-        timed += [(max(0, _seconds(time) - sooner), words) for time in starts]
-        if words and not starts:
+        if starts := [time for time in leading if time[0].startswith("[")] or times[:1]:
+            above, timed_rows = [max(0, _seconds(time) - sooner) for time in starts], timed_rows + 1
+        timed += [(start, words) for start in above if starts or words]
+        if words:
             plain.append(Line(None, None, words))
-    return _with_ends(timed) if sum(bool(words) for _, words in timed) >= len(plain) else plain
+    return _with_ends(timed) if 2 * timed_rows >= len(plain) else plain
 
 
 def _karaoke_lines(syllables: list[tuple[float, bytes]]) -> Iterator[Timed]:
@@ -77,8 +84,16 @@ def _karaoke_lines(syllables: list[tuple[float, bytes]]) -> Iterator[Timed]:
     yield start, line
 
 
+@lru_cache(256)
+def _lrc_names(folder: Path, stamp: str) -> dict[str, str]:
+    """By their loose spelling. A folder is listed again only when its `stamp` changes."""
+    return {loosely(name): name for name in names_in(folder) if name.lower().endswith(".lrc")}
+
+
 def lrc_beside(path: Path) -> Path | None:
-    names = (name + ending for name in (path.stem, path.name) for ending in (".lrc", ".LRC", ".Lrc"))
+    """One that is spelt exactly as the track comes first."""
+    names, listed = [f"{path.stem}.lrc", f"{path.name}.lrc"], _lrc_names(path.parent, size_and_time(path.parent))
+    names += [listed[name] for name in map(loosely, names) if name in listed]
     return next(filter(os.path.isfile, map(path.with_name, names)), None)
 
 

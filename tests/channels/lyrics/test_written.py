@@ -36,6 +36,26 @@ def test_lrc_as_players_write_it():
     assert parse_lyrics("[Verse 1]\r\nno times\r\n\r\n") == [Line(None, None, "no times")]
 
 
+def test_no_line_is_lost_where_only_some_have_times():
+    added = "A title\n[00:01]one\ntyped in later\n\n[00:05]two\n[00:09]\nunder its time"
+    assert parse_lyrics(added) == [
+        Line(1, 5, "one"),
+        Line(1, 5, "typed in later"),
+        Line(5, 9, "two"),
+        Line(9, 19, "under its time"),
+    ]
+    begun = "[00:01]one\ntwo\nthree"
+    assert parse_lyrics(begun) == [Line(None, None, text) for text in ("one", "two", "three")]
+
+
+def test_a_file_whose_name_has_another_case_or_other_accents(tmp_path):
+    path = write(tmp_path / "Caf\u00e9 Song.wav", song(0, 1))
+    (tmp_path / "cafe\u0301 song.lrc").write_text(lrc(FERRY))
+    assert texts(path) == FERRY
+    path.with_suffix(".lrc").write_text(lrc(WINTER))
+    assert texts(path) == WINTER
+
+
 @pytest.mark.parametrize(
     ("name", "lines", "encoding", "newline"),
     [
