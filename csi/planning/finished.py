@@ -83,7 +83,8 @@ def _scored(plan: Plan) -> Iterator[Path]:
             yield scores
             altered = [places.excerpts(name, holdout.name)]
             altered += [places.degraded(name, holdout.name, each) for each in plan.degradations]
-            yield from (path for path in altered if made_after(path, [places.training(name)]))
+            sources = [places.training(name), *filter(Path.exists, [places.vectors(name, holdout.name)])]
+            yield from (path for path in altered if made_after(path, sources))
 
 
 def transcribed(plan: Plan) -> Iterator[Path]:

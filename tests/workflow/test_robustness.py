@@ -13,6 +13,7 @@ from songs import RATE, song, write
 import csi
 from csi.errors import CsiError
 from csi.features.degradations import Degradation
+from csi.planning.finished import finished_results
 from csi.planning.plan import load_plan
 from csi.report.misses import worst_queries
 from csi.report.pairs import Pairs
@@ -71,6 +72,16 @@ def test_another_model_degrades_nothing_again_and_a_report_waits_for_it(project)
     project.make()
     assert len(project.table("robustness")) == 8
     assert [shard.stat().st_mtime_ns for shard in kept] == times != []
+
+
+def test_a_report_shows_no_altered_queries_of_tracks_that_have_since_changed(project):
+    project.configure(evaluation={"degrade": "noise", "query_seconds": 10})
+    project.make("degraded", "excerpts")
+    (project.folder / "songs/4/1.wav").unlink()
+    project.make("score")
+    assert {path.name for path in finished_results(load_plan(None))} == {"scores.json"}
+    project.make("degraded", "excerpts")
+    assert {"excerpts.csv", "noise-3.csv"} < {path.name for path in finished_results(load_plan(None))}
 
 
 def test_degrading_needs_a_model_and_names_its_kinds(project):
