@@ -4,6 +4,7 @@ A model that has segments or frames is shown by those. Any other gives a pair ju
 """
 
 import io
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.image import imsave
 
-from csi.channels.alignment import Alignment, Grid, Picture
+from csi.channels.alignment import Grid
 from csi.channels.channel import Descriptors
 from csi.channels.chroma import Chromagram
 from csi.channels.chroma_alignment import ChromaAlignment
@@ -31,21 +32,23 @@ PIXELS = 120  # at most, on a side
 
 
 class Shown(NamedTuple):
-    """The query runs to the right, and the track downwards. All places are in seconds."""
+    """All places are in seconds: the query's, and then the track's."""
 
     png: bytes
-    box: tuple[float, float, float, float]  # the picture's left, top, width and height
+    lengths: tuple[int, int]
+    box: tuple[float, float, float, float]  # where the picture begins, and how much it spans
     passages: list[np.ndarray]  # each is (points, 2)
 
 
-def _shown(picture: Picture, alignment: Alignment) -> Shown:
-    cells, (frames, hop, frame_seconds), starts = picture
-    step = -(-max(cells.shape) // PIXELS)
+def _shown(alignment: SegmentAlignment) -> Shown:
+    cells, (frames, hop, frame_seconds), starts = alignment.picture()
+    step = math.ceil(max(cells.shape) / PIXELS)
     scaled = cells[::step, ::step].T / max(cells.max(), 1e-6)
     imsave(png := io.BytesIO(), np.rint(15 * scaled.clip(0)), 0, 15, "Blues", "png", metadata={"Software": ""})
     left, top = np.add(starts, (frames - hop) / 2 * frame_seconds).round(1).tolist()
     width, height = (np.array(cells.shape) * hop * frame_seconds).round(1).tolist()
-    return Shown(png.getvalue(), (left, top, width, height), [route.points for route in alignment.routes()])
+    lengths = math.ceil(alignment.query.seconds), math.ceil(alignment.track.seconds)
+    return Shown(png.getvalue(), lengths, (left, top, width, height), [route.points for route in alignment.routes()])
 
 
 @dataclass
@@ -92,4 +95,4 @@ class Pairs:
             alignment = SegmentAlignment(one, other, self._grid)
         else:
             alignment = FrameAlignment(one, other, self._grid, best_key(embedded_of(one), embedded_of(other)))
-        return _shown(alignment.picture(), alignment)
+        return _shown(alignment)
