@@ -108,7 +108,7 @@ def test_with_no_model_the_message_says_how_to_get_one_and_the_music_is_kept(lib
     assert "Traceback" not in failed.stderr and len(library) == 4
     assert library.query_text(FERRY[0])[0]["track"] == REWRITTEN  # written lyrics do not wait for the first track's
     searched = offline("query", "library", "music/winter/b.wav", "--exclude-self", "--json")
-    assert json.loads(searched.stdout)[0]["match"] and "FOLDER` to `csi index`" in searched.stderr
+    assert json.loads(searched.stdout)[0]["match"] and "do so in `csi index`" in searched.stderr
 
 
 def test_audio_that_was_heard_is_heard_again_only_by_another_model(tmp_path, monkeypatch):

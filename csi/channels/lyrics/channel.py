@@ -116,8 +116,7 @@ class Lyrics(Channel):
         try:
             return self.describe(source)
         except NoWhisper as error:
-            advice = str(error).replace("FOLDER` here", "FOLDER` to `csi index`")
-            log.warning("The words are not heard, so this search is by the music. %s", advice)
+            log.warning("The words are not heard, so this search is by the music. %s", error)
             self._is_deaf = True
             return None
 

@@ -64,7 +64,7 @@ def _from_hub(name: str) -> Path:
         raise NoWhisper(
             f"The lyrics model {name} is not on this machine, and could not be downloaded ({type(error).__name__}).\n"
             f"Check its name. Or run `hf download {name} {' '.join(FILES)} --local-dir FOLDER` where there is a "
-            "network, and add `--lyrics-model FOLDER` here."
+            "network, and name that folder with `--lyrics-model`. For a library, do so in `csi index`."
         ) from None
 
 
