@@ -62,6 +62,7 @@ def start(workflow: Any) -> Plan:
         patch.redo_doubtful_jobs(workflow, partial(stale_outputs, plan))
         spare_finished_jobs(workflow, plan)
         patch.around_run(workflow, partial(_set_out, workflow, plan), partial(show_results, plan))
+        patch.mend_scheduler()
         patch.follow_slurm_jobs()
         if not on_slurm(workflow):
             share_cards(workflow, plan)

@@ -9,6 +9,8 @@ Rerunning a job is cheap, since audio, shards and training states are side files
 import os
 import re
 import sys
+import threading
+import typing
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
@@ -96,6 +98,29 @@ def narrow(rule: Any, allows: Callable[[Mapping[str, str]], bool]) -> None:
     """
     matches = rule.is_producer
     rule.is_producer = lambda file: matches(file) and allows(rule.get_wildcards(file))
+
+
+def mend_scheduler() -> None:
+    """Each time that Snakemake's scheduler wakes, it sets a timer to wake again. So after a thousand jobs it looks at
+    all waiting ones a thousand times a second. It also hangs on a SIGTERM that comes while it holds its own lock.
+    """
+    from snakemake.scheduling.job_scheduler import JobScheduler
+
+    is_set = threading.Lock()
+
+    def wake(scheduler: Any) -> None:
+        is_set.release()
+        scheduler._open_jobs.release()
+
+    def set_one_timer(scheduler: Any, delay: float) -> None:
+        if is_set.acquire(blocking=False):
+            threading.Timer(delay, wake, [scheduler]).start()
+
+    def stop_later(scheduler: Any, *_: Any) -> None:
+        threading.Thread(target=stop, args=[scheduler]).start()
+
+    stop, patched = JobScheduler.exit_gracefully, typing.cast(Any, JobScheduler)
+    patched._schedule_reevalutation, patched.exit_gracefully = set_one_timer, stop_later
 
 
 def follow_slurm_jobs() -> None:
