@@ -18,7 +18,6 @@ from tunes import RATE, SCALE, midi, sung, tune, wav
 
 import csi
 from csi import notes
-from csi.channels import chroma
 from csi.channels.frames import channel as frames
 from csi.channels.melody import plain_tunes, search
 from csi.channels.melody.contours import contour_of
@@ -115,7 +114,7 @@ def test_a_hummed_scale_is_weak_evidence(tmp_path, monkeypatch):
 
 
 def test_solo_recordings_keep_their_melody_through_changes(library, tmp_path, monkeypatch):
-    monkeypatch.setattr(chroma, "sounds_solo", lambda *_: False)  # as in a noisy room
+    monkeypatch.setattr("csi.channels.channel.sounds_solo", lambda *_: False)  # as in a noisy room
     file, hum = tmp_path / "tapes" / "a.wav", wav(tmp_path / "hum.wav", sung(tune(30), 9, 7, -10, 1.2))
     wav(file, sung(tune(30), semitones=7))
     library.index(file.parent)

@@ -106,6 +106,6 @@ def test_the_study_of_singers_takes_any_manifest_with_that_column(tmp_path, monk
     (tmp_path / "data/singers.csv").write_text("work;path;Singer\na;a.wav;1\n")
     planned = load_plan(ROOT / "workflow/configs/singers.yaml")
     trained = [run for run in planned.runs.values() if run.trains]
-    assert len(trained) == (7 + 2 * 4) * 3 * 3  # rows, folds and seeds: the config's models are among the rows
+    assert len(trained) == (6 + 2 * 4) * 3 * 3  # rows, folds and seeds: the config's models are among the rows
     for name, holdout in planned.evaluations:
         assert planned.runs[name].split in (None, holdout.selection.split) and holdout.selection.part == "test"
