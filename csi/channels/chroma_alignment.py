@@ -8,6 +8,7 @@ import numpy as np
 from csi.channels.alignment import Grid, Picture
 from csi.channels.channel import Descriptors
 from csi.channels.chroma import Chroma
+from csi.channels.frames.vectors import in_every_key, spectrum
 from csi.channels.segments.alignment import LONGEST, SegmentAlignment
 from csi.features.chroma import CLASSES
 from csi.features.layout import FRAME_SECONDS
@@ -18,11 +19,11 @@ BEST = 0.02  # the share of cells by which the key is chosen
 
 
 def _cells(track: Descriptors) -> np.ndarray:
-    """(cells, STEPS, 12), of the first `LONGEST` seconds. The mean is taken out, since any song has a scale."""
+    """(cells, 12, STEPS), of the first `LONGEST` seconds. The mean is taken out, since any song has a scale."""
     values = track.channels[Chroma.name].values[: round(LONGEST / FRAME_SECONDS)].astype(np.float32)
     values = np.pad(values - values.mean(0), ((0, max(-len(values) % HOP, HOP * STEPS - len(values))), (0, 0)))
     means = values.reshape(-1, HOP, CLASSES).mean(1)
-    rows = np.stack([means[step : len(means) - STEPS + 1 + step] for step in range(STEPS)], 1)
+    rows = np.stack([means[step : len(means) - STEPS + 1 + step] for step in range(STEPS)], 2)
     return unit_rows(rows.reshape(len(rows), -1)).reshape(rows.shape)
 
 
@@ -31,9 +32,8 @@ class ChromaAlignment(SegmentAlignment):
     grid: Grid = Grid(HOP * STEPS, HOP, FRAME_SECONDS)  # noqa: RUF009 (a tuple)
 
     @cached_property
-    def _in_every_key(self) -> list[np.ndarray]:
-        own, other = _cells(self.query), _cells(self.track)
-        return [np.tensordot(np.roll(own, key, 2), other, ((1, 2), (1, 2))) for key in range(CLASSES)]
+    def _in_every_key(self) -> np.ndarray:
+        return in_every_key(spectrum(_cells(self.query)), spectrum(_cells(self.track)))
 
     @cached_property
     def _keys(self) -> list[int]:

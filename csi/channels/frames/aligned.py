@@ -86,7 +86,8 @@ def align(query: Embedded, tracks: Sequence[Embedded], calibration: Calibration)
 def best_key(query: Embedded, track: Embedded) -> int:
     """The one that `align` finds."""
     own = stretch(query, track)[1]
-    return int(_both_scores(own, [stretch(track, own)[1]])[3][0])
+    _, keys = best_paths(spectrum_of(own), [spectrum_of(stretch(track, own)[1])])
+    return int(keys[0])
 
 
 def in_threads(function: Callable[[int], np.ndarray], numbers: Sequence[int]) -> list[np.ndarray]:
