@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from csi.corpus.tracks import Track
 from csi.notes.labels import Labels
 from csi.settings import Section, number
+
+if TYPE_CHECKING:
+    from csi.synthesis.voice.songs import Accompaniment
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Clip(Track):
     separated: bool = False  # its source has already removed that
     voice: tuple[int, int] | None = None  # a rendered clip's seeds: its singer's and its own
     airy: bool = False  # a rendered clip's singer is breathy, and slides
+    accompaniment: "Accompaniment | None" = None  # what is played with a rendered clip
 
     @property
     def singer_or_clip(self) -> str:

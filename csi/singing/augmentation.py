@@ -5,6 +5,8 @@ from fractions import Fraction
 import numpy as np
 from scipy import fft, signal
 
+from csi.synthesis import studio
+
 ROOM_SECONDS = 0.4  # of a room's tail
 KNOTS = np.array([0, 60, 150, 400, 1_000, 2_000, 4_000, 8_000])  # Hz
 
@@ -23,6 +25,15 @@ def hiss(count: int, random: np.random.Generator) -> np.ndarray:
     """Noise of unit spread, from white to a rumble."""
     samples = signal.lfilter([1], [1, -(1 - 10 ** random.uniform(-2.5, 0))], random.standard_normal(count))
     return (samples / samples.std()).astype(np.float32)
+
+
+def mastered(voices: np.ndarray, band: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Two equally loud stems in a new balance, mostly a record's. The mix may be compressed and clipped."""
+    louder = min(random.normal(1, 4.5), 10) if random.random() < 0.88 else random.uniform(-30, -5)  # the band, in dB
+    mix = (voices + studio.gain(louder) * band) / float(np.hypot(0.6, 0.7 * studio.gain(louder)))
+    if random.random() < 0.5:
+        mix = studio.compressed(mix, random)
+    return studio.overdriven(mix, random.uniform(0.2, 0.7)) if random.random() < 0.3 else mix
 
 
 def recorded_elsewhere(samples: np.ndarray, rate: int, random: np.random.Generator) -> np.ndarray:

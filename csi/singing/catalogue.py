@@ -15,6 +15,7 @@ from csi.storage.shards import READER, ShardStore
 
 FORMAT = 1
 VERSION = 1  # raise it when the stored values change
+STEMS = LEAD, BACKING, BAND = "samples", "backing", "band"  # a song has all three, and any other clip the first
 SIMULATED = ("simulated-same", "simulated-changed")
 USUAL_PAIRS = (("female", "male"), SIMULATED)
 
@@ -76,7 +77,8 @@ class Stored:
 
     def __init__(self, listed: Listed, store: ShardStore) -> None:
         self.listed, self.store = listed, store
-        self.key, self.group, self.length = listed.key, listed.group, store.length(listed.key, "samples")
+        self.key, self.group, self.length = listed.key, listed.group, store.length(listed.key, LEAD)
+        self.has_band = store.holds(listed.key, BAND)
 
     @cached_property
     def notes(self) -> np.ndarray:
@@ -91,12 +93,16 @@ class Stored:
     def spread(self) -> float:
         return float(self.store.read(self.key, "spread")[0])
 
-    def samples(self, start: int, stop: int) -> np.ndarray:
-        """Standardised, and zero beyond the clip's ends."""
+    def stem(self, name: str, start: int, stop: int) -> np.ndarray:
+        """One of `STEMS`, which is zero beyond the clip's ends."""
         result = np.zeros(stop - start, np.float32)
-        inside = self.store.read(self.key, "samples", max(0, start), max(0, stop))
+        inside = self.store.read(self.key, name, max(0, start), max(0, stop))
         result[max(0, -start) :][: len(inside)] = inside
         return result
+
+    def samples(self, start: int, stop: int) -> np.ndarray:
+        """All its stems together, standardised."""
+        return np.sum([self.stem(name, start, stop) for name in (STEMS if self.has_band else [LEAD])], 0)
 
 
 def stored_clips(catalogue: Path, features: Path, rate: int, part: str) -> list[Stored]:

@@ -25,10 +25,10 @@ def change(values: Tensor, lag: int) -> Tensor:
     return pad(values[:, 2 * lag :] - values[:, : -2 * lag], (0, 0, lag, lag))
 
 
-def at_harmonics(spectrum: Tensor) -> list[Tensor]:
-    """For each of `HARMONICS`, (batch, frames, `BINS`): the spectrum's value at that harmonic of every pitch."""
-    padded = pad(spectrum, (-HARMONICS[0], BINS + HARMONICS[-1] - SPECTRUM))
-    return [padded[..., each - HARMONICS[0] :][..., :BINS] for each in HARMONICS]
+def at_harmonics(spectrum: Tensor, harmonics: tuple[int, ...] = HARMONICS) -> list[Tensor]:
+    """For each harmonic, (..., `BINS`): the spectrum's value at that harmonic of every pitch."""
+    padded = pad(spectrum, (-harmonics[0], BINS + harmonics[-1] - SPECTRUM))
+    return [padded[..., each - harmonics[0] :][..., :BINS] for each in harmonics]
 
 
 class Compact(nn.Module):
@@ -43,12 +43,7 @@ class Compact(nn.Module):
         self.cqt = ConstantQ(16_000, self.hop, LOWEST, SPECTRUM, longest=1_024)
         self.context = self.cqt.reach
         maps, channels = scaled(16, run.training.width), scaled(self.channels, run.training.width)
-        self.harmonics = nn.Sequential(
-            nn.Conv2d(len(HARMONICS), maps, 3, padding=1),
-            nn.ReLU(inplace=True),
-            nn.Conv2d(maps, maps, 3, padding=(2, 1), dilation=(2, 1)),
-            nn.ReLU(inplace=True),
-        )
+        self.harmonics = self.pitch_branch(maps)
         self.salience = nn.Linear(maps, 1, bias=False)
         cues = maps + SPECTRUM // BAND + 1 + 4 * len(LAGS) + self.more_cues
         self.entry = nn.Sequential(nn.Conv1d(cues, channels, 5, padding=2), nn.BatchNorm1d(channels), nn.ReLU())
@@ -62,6 +57,18 @@ class Compact(nn.Module):
         )
         self.size = channels + BINS
 
+    def pitch_branch(self, maps: int) -> nn.Module:
+        return nn.Sequential(
+            nn.Conv2d(len(HARMONICS), maps, 3, padding=1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(maps, maps, 3, padding=(2, 1), dilation=(2, 1)),
+            nn.ReLU(inplace=True),
+        )
+
+    def views(self, samples: Tensor, magnitude: Tensor, level: Tensor, shape: Tensor) -> list[Tensor]:
+        """What that branch reads, each (batch, frames, bins). The last three arguments are forms of the CQT."""
+        return at_harmonics(2 * shape)
+
     def cues(self, samples: Tensor, level: Tensor, belief: Tensor, pitch: Tensor) -> list[Tensor]:
         """Each is (batch, frames, n). `level` is the log of the CQT, and `belief` each quarter tone's probability."""
         found = [avg_pool1d(level, BAND), belief.amax(2, keepdim=True)]
@@ -71,10 +78,11 @@ class Compact(nn.Module):
         return found
 
     def forward(self, samples: Tensor) -> Tensor:
-        magnitude = self.cqt(samples)
+        unused = self.context - self.cqt.reach
+        magnitude = self.cqt(samples[:, unused : samples.shape[1] - unused])
         level = torch.log1p(magnitude / FLOOR) / 4
         shape = (magnitude / (magnitude.amax(2, keepdim=True) + 10 * FLOOR)).sqrt()  # alike at any loudness
-        stacked = torch.stack(at_harmonics(2 * shape), 3)
+        stacked = torch.stack(self.views(samples, magnitude, level, shape), 3)
         maps = self.harmonics(stacked.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)  # (batch, frames, bins, channels)
         salience = 4 * self.salience(maps)[..., 0].float()
         belief, pitch = salience.detach().softmax(2), peak_pitch(salience.detach())[..., None]

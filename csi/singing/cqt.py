@@ -13,14 +13,17 @@ from torch import Tensor, nn
 class ConstantQ(nn.Module):
     """Magnitudes (batch, frames, bins) at 24 bins an octave, in which a sine of amplitude 1 gives a half.
 
-    Frame t is centred on sample `reach + t * hop`. No window is longer than `longest` samples.
+    Frame t is centred on sample `reach + t * hop`. No window is longer than `longest` samples. A `stretch` of 2
+    doubles the windows, and so halves the width of a tone.
     """
 
-    def __init__(self, rate: int, hop: int, lowest: int, bins: int, longest: float = math.inf) -> None:
+    def __init__(
+        self, rate: int, hop: int, lowest: int, bins: int, longest: float = math.inf, stretch: int = 1
+    ) -> None:
         super().__init__()
         self.hop = hop
         self.cycles = 440 * 2 ** ((lowest + torch.arange(bins, dtype=torch.float64) / 2 - 69) / 12) / rate
-        self.lengths = ((2 ** (1 / 12) + 1) / (2 ** (1 / 12) - 1) / self.cycles).clamp_max(longest)
+        self.lengths = (stretch * (2 ** (1 / 12) + 1) / (2 ** (1 / 12) - 1) / self.cycles).clamp_max(longest)
         self.reach = math.ceil(self.lengths[0] / 2)
         reaches = (self.lengths / 2).ceil()
         octaves = (self.reach / reaches).log2().floor()

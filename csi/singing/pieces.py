@@ -5,18 +5,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from csi.singing.augmentation import hiss, played_faster, recorded_elsewhere, speed_of
-from csi.singing.catalogue import Stored
+from csi.singing.augmentation import hiss, mastered, played_faster, recorded_elsewhere, speed_of
+from csi.singing.catalogue import BACKING, BAND, LEAD, Stored
 from csi.singing.frames import label_frames
 from csi.singing.transcriber import Transcriber
 
 UNSUNG = 0.02  # of augmented pieces: a clip in which nobody sings is noise, standardised like any other
+MIXES = {"singer": 0.28, "band": 0.07, "own band": 0.43, "another band": 0.22}  # of a song's augmented pieces
+SOLO_GAIN = 1.6  # brings one stem to about the spread of a standardised clip
 
 
 class Pieces:
     def __init__(self, model: Transcriber, clips: Sequence[Stored], compared: Sequence[str]) -> None:
         self.model, self.clips, training = model, clips, model.run.training
         self.frames = max(1, round(training.seconds * model.frame_rate))
+        self.songs = [clip for clip in clips if clip.has_band]
         self.lengths = np.array([clip.length for clip in clips])
         self.groups = [compared.index(each.group) if each.group in compared else 0.5 for each in clips]
         weights = self.lengths.astype(float)
@@ -27,6 +30,20 @@ class Pieces:
         a_step = self.frames * model.encoder.hop * training.batch_size
         self.steps = training.steps or math.ceil(self.lengths.sum() / a_step)
 
+    def _heard(self, clip: Stored, start: int, stop: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Samples and notes. Augmenting mixes a song afresh, and sometimes leaves out its band or its singer."""
+        if not (clip.has_band and self.model.run.training.augment):
+            return clip.samples(start, stop), clip.notes.copy()
+        kind = random.choice(list(MIXES), p=list(MIXES.values()))
+        if kind == "singer":
+            return SOLO_GAIN * clip.stem(LEAD, start, stop), clip.notes.copy()
+        players = self.songs[random.integers(len(self.songs))] if kind == "another band" else clip
+        band = players.stem(BAND, start, stop)
+        if kind == "band":
+            return SOLO_GAIN * band, clip.notes[:0].copy()
+        voices = clip.stem(LEAD, start, stop) + random.uniform(0, 1.2) * clip.stem(BACKING, start, stop)
+        return mastered(voices, band, random), clip.notes.copy()
+
     def piece(self, number: int, random: np.random.Generator) -> dict[str, np.ndarray]:
         model, clip = self.model, self.clips[number]
         shift = int(random.integers(-model.run.pitch_shift, model.run.pitch_shift + 1))
@@ -34,8 +51,8 @@ class Pieces:
         sung = math.ceil(self.frames * model.encoder.hop * speed)
         first = int(random.integers(-(sung // 2), max(1, clip.length - sung // 2)))  # the sample under frame 0
         start = first - round(model.encoder.context * speed)
-        samples = played_faster(clip.samples(start, start + math.ceil(span * speed)), speed)[:span]
-        notes = clip.notes.copy()
+        samples, notes = self._heard(clip, start, start + math.ceil(span * speed), random)
+        samples = played_faster(samples, speed)[:span]
         if model.run.training.augment:
             if random.random() < UNSUNG:
                 samples, notes = hiss(span, random), notes[:0]

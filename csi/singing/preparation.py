@@ -24,12 +24,13 @@ from csi.corpus.voices import fetch_voices
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Download, Selection, Source, stable_hash
 from csi.singing import praat
-from csi.singing.catalogue import SIMULATED, Catalogue, Listed, open_clips, write_sung_catalogue
+from csi.singing.catalogue import SIMULATED, STEMS, Catalogue, Listed, open_clips, write_sung_catalogue
 from csi.singing.listing import list_clips
 from csi.singing.separation import separated
 from csi.storage.atomic import file_digest
 from csi.storage.shards import ShardStore
-from csi.synthesis.voice import formants, speech, vocoder
+from csi.synthesis.instruments import sampler
+from csi.synthesis.voice import formants, songs, speech, vocoder
 from csi.workers import Job, isolated
 
 LATE = 1.0  # seconds past the audio's end at which a note may still start
@@ -62,9 +63,20 @@ def rendered(clip: Clip, words: Sequence[Path]) -> tuple[np.ndarray, np.ndarray]
     return formants.sing(notes, *seeds, clip.airy), notes
 
 
+def song_arrays(clip: Clip, rate: int, words: Sequence[Path], bank: Path) -> dict[str, np.ndarray]:
+    """Its stems are kept apart, so that training can mix them afresh for each piece."""
+    assert clip.accompaniment and clip.voice
+    voices = [speech.read_speech(path) for path in words]
+    stems, notes = songs.record(clip.labels.notes, clip.accompaniment, voices, bank, *clip.voice)
+    stored = (soxr.resample(each, formants.RATE, rate).astype(np.float16) for each in stems)
+    return dict(zip(STEMS, stored, strict=True)) | {"notes": notes, "spread": np.ones(1), "sharp": np.zeros(1)}
+
+
 def stored_arrays(
-    clip: Clip, change: Simulation | None, rate: int, words: Sequence[Path] = ()
+    clip: Clip, change: Simulation | None, rate: int, words: Sequence[Path] = (), bank: Path = Path()
 ) -> dict[str, np.ndarray]:
+    if clip.accompaniment:
+        return song_arrays(clip, rate, words, bank)
     if clip.path:
         (samples, own), notes = decode(clip.path), clip.labels.notes
     else:
@@ -99,6 +111,8 @@ def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator
     train_first = sorted(clips, key=lambda clip: clip.split != "train")
     for clip in tqdm(train_first, "separate", disable=None if source.separate else True):
         content, problem = stable_hash(clip.voice, *versions), why_unusable(clip)
+        if clip.accompaniment:
+            content = stable_hash(content, songs.VERSION, sampler.signature())
         if clip.path and clip.path.is_file():
             content = file_digest(clip.path)
             if (part := parts.setdefault(content, clip.split)) != clip.split:
@@ -112,11 +126,15 @@ def preparations(source: SungSource, clips: list[Clip], audio: Path) -> Iterator
             yield Preparation(clip, change, Listed(name, clip.singer, group, clip.split, key, problem, clip.mixed))
 
 
-def fill(store: ShardStore, wanted: list[Preparation], rate: int, workers: int, words: Sequence[Path]) -> None:
+def fill(
+    store: ShardStore, wanted: list[Preparation], rate: int, workers: int, words: Sequence[Path], bank: Path
+) -> None:
     keyed = {each.listed.key: each for each in wanted if each.listed.key}
     keys = store.lacking(keyed)
     lacking = (keyed[key] for key in keys)
-    jobs = (Job(each.listed.clip, stored_arrays, (each.clip, each.change, rate, words), TIMEOUT) for each in lacking)
+    jobs = (
+        Job(each.listed.clip, stored_arrays, (each.clip, each.change, rate, words, bank), TIMEOUT) for each in lacking
+    )
     with closing(isolated(jobs, workers)) as results:
         store.fill(tqdm(keys, "prepare", unit="clip", disable=None), results)
 
@@ -146,7 +164,7 @@ def prepare(
     wanted = list(preparations(source, clips, audio))
     words = [speech.speech_file(name, *files) for name, files in fetch_voices(cache).items()] if source.words else []
     with open_clips(features, rate) as store:
-        fill(store, wanted, rate, threads, words)
+        fill(store, wanted, rate, threads, words, cache / "bank")
         listed = outcomes(store, wanted)
     lost = [clip for clip, each in zip(listed, wanted, strict=True) if clip.problem and not each.clip.url]
     for clip in lost:

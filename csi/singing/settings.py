@@ -11,7 +11,7 @@ from csi.settings import Precision, Section, number
 Method = Literal["erm", "al", "ncal1", "ncal2", "dind"]
 ADVERSARIAL = ("al", "ncal1", "ncal2")
 SHIPPED = shipped("transcriber")
-COMPACT = ("compact", "compact2")  # our own encoders
+COMPACT = ("compact", "compact2", "compact3")  # our own encoders
 PAPER_ENCODER = "facebook/wav2vec2-large-lv60"
 
 
@@ -29,7 +29,7 @@ class SungTraining(Section):
     optimiser: Literal["adadelta", "adam"] = "adadelta"  # of the head and the attribute predictor
     schedule: Literal["constant", "cosine"] = "constant"
     augment: bool = False  # rooms, noise and microphones
-    width: float = number(1.0, least=1 / 8, most=8)  # compact and compact2: scales its channels
+    width: float = number(1.0, least=1 / 8, most=8)  # of our own encoders: scales their channels
     layers: int | None = number(None, least=1)  # pretrained: keeps only the first so many of its transformer's
     device: str = "auto"
     threads: int = number(4, least=1)
@@ -77,9 +77,13 @@ _COMPACT |= {"schedule": "cosine", "augment": True}
 _TRAINED = {"probe_epochs": 0, "epochs": 0}
 _FIRST = TranscriberSpec("Compact", "csi.singing.compact:Compact", training=_COMPACT, speed=140, gflop=0.19)
 _SECOND = TranscriberSpec("Compact 2", "csi.singing.compact2:Compact2", training=_COMPACT, speed=80, gflop=0.36)
+_THIRD = TranscriberSpec(
+    "Compact 3", "csi.singing.compact3:Compact3", training=_COMPACT | {"seconds": 5}, speed=25, gflop=1.3, feed=700
+)
 TRANSCRIBERS = {
     "compact": _FIRST,
     "compact2": _SECOND,
+    "compact3": _THIRD,
     "efficientnet": TranscriberSpec(
         "EfficientNet",
         "csi.singing.efficientnet:EfficientNet",

@@ -208,6 +208,9 @@ class ShardStore:
         shard = self._shard(number)
         return [key for key in shard.failures if not self.settled(key)] if shard else []
 
+    def holds(self, key: str, name: str) -> bool:
+        return name in self._holding(key).rows[key]
+
     def length(self, key: str, name: str) -> int:
         first, last = self._holding(key).rows[key][name]
         return last - first

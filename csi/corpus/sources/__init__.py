@@ -123,6 +123,7 @@ KINDS = {
         "ssvd": Kind(f"{_SINGING}.ssvd", _RECORDED, hours=1.9),
         "manifest": Kind(f"{_SINGING}.manifest", _RECORDED, hours=5),
         "midi": Kind(f"{_SINGING}.midi", ("path", "words", *_SUNG), rendered=True, fetches=True, hours=3.9),
+        "songs": Kind(f"{_SINGING}.songs", ("path", "words", "clips", "limit"), rendered=True, fetches=True, hours=4.4),
         "demo": Kind(f"{_SINGING}.demo", ("words", *_SUNG), rendered=True, hours=0.6),
         "planted": Kind(f"{_SINGING}.planted", _SUNG, rendered=True, hours=1.5),
     },

@@ -9,19 +9,28 @@ SHORTEST, LONGEST_REST = 0.12, 1.5  # seconds
 MAJOR = np.array([0, 2, 4, 5, 7, 9, 11])
 
 
-def melody(notes: Notes, random: np.random.Generator) -> np.ndarray | None:
-    """Some of a part that could be sung: one note at a time, above the bass, mostly by step, and not too fast."""
-    lines = []
+def singable_parts(notes: Notes) -> list[Notes]:
+    """Those with one note at a time, above the bass, mostly by step, and not too fast."""
+    parts = []
     for number in np.unique(notes["part"][~notes["drum"]]):
         part = notes[notes["part"] == number]
         if len(part) <= 40 or np.median(part["pitch"]) <= 54:
             continue
         gaps, steps = np.diff(part["onset"]), np.abs(np.diff(part["pitch"].astype(int)))
         if np.mean(gaps < 0.05) < 0.05 and 0.18 < np.median(gaps) < 1 and 0.5 < steps.mean() < 3.5:
-            lines.append(np.column_stack([part["onset"], part["offset"], part["pitch"]]).astype(float))
-    if not lines:
+            parts.append(part)
+    return parts
+
+
+def as_line(part: Notes) -> np.ndarray:
+    return np.column_stack([part["onset"], part["offset"], part["pitch"]]).astype(float)
+
+
+def melody(notes: Notes, random: np.random.Generator) -> np.ndarray | None:
+    """Some of a part that could be sung."""
+    if not (parts := singable_parts(notes)):
         return None
-    line = lines[random.integers(len(lines))]
+    line = as_line(parts[random.integers(len(parts))])
     return line[random.integers(len(line) - 30) :]
 
 
@@ -34,11 +43,30 @@ def wandering(random: np.random.Generator) -> np.ndarray:
     return np.column_stack([ends - lengths, ends, 12 * (degrees // 7) + MAJOR[degrees % 7]])
 
 
-def performed(line: np.ndarray, middle: float, random: np.random.Generator) -> np.ndarray:
-    """The start of a line as one singer takes it: around the pitch `middle`, at their own pace, not quite in tune.
+def _held(length: float, slot: float, slurs: float, diction: float, random: np.random.Generator) -> float:
+    """A note with `slot` seconds until the next either runs into it, as a slur, or leaves room for a consonant."""
+    consonant = min(diction * random.uniform(0.6, 1.4), 0.4 * slot)
+    legato = slot - consonant if random.random() > slurs else slot
+    return legato if slot - length < 0.25 else length
 
-    A note either runs into the next, as a slur, or leaves room for a consonant.
-    """
+
+def in_time(line: np.ndarray, end: float, random: np.random.Generator) -> np.ndarray:
+    """A line as it is sung with a band, until `end` at the latest: near the beat, and nearly in tune."""
+    slurs, diction = random.uniform(0, 0.4), random.uniform(0.05, 0.16)
+    onsets = line[:, 0] + random.uniform(0, random.uniform(0, 0.07), len(line))
+    rows, following = [], end
+    for onset, written, pitch in zip(onsets[::-1], np.diff(line[::-1, :2])[:, 0], line[::-1, 2], strict=True):
+        if (slot := following - onset) >= SHORTEST:
+            length = min(max(written, 1.5 * SHORTEST), slot, 4.0)
+            rows.append((onset, onset + _held(length, slot, slurs, diction, random), pitch))
+            following = onset
+    notes = np.array(rows[::-1])
+    notes[:, 2] += random.normal(0, random.uniform(0.02, 0.3), len(notes))
+    return notes
+
+
+def performed(line: np.ndarray, middle: float, random: np.random.Generator) -> np.ndarray:
+    """The start of a line as one singer takes it: around the pitch `middle`, at their own pace, not quite in tune."""
     pace, slurs, diction = np.exp(random.uniform(-0.05, 0.7)), random.uniform(0, 0.3), random.uniform(0.06, 0.16)
     slots = np.append(np.diff(line[:, 0]), np.inf) * pace * random.uniform(0.92, 1.08, len(line))
     now, rows = random.uniform(0.2, 1.5), []
@@ -46,9 +74,7 @@ def performed(line: np.ndarray, middle: float, random: np.random.Generator) -> n
         length = min(max((offset - onset) * pace, 1.5 * SHORTEST), slot, 3.0)
         slot = min(slot, length + LONGEST_REST)
         if slot >= SHORTEST and now < SECONDS:
-            consonant = min(diction * random.uniform(0.6, 1.4), 0.4 * slot)
-            legato = slot - consonant if random.random() > slurs else slot
-            rows.append((now, now + (legato if slot - length < 0.25 else length), pitch))
+            rows.append((now, now + _held(length, slot, slurs, diction, random), pitch))
             now += slot
     notes = np.array(rows)
     steps = notes[:, 2] - np.median(notes[:, 2])

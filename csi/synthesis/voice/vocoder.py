@@ -23,6 +23,7 @@ from csi.synthesis.voice.formants import (
     smoothed,
     wobble,
 )
+from csi.synthesis.voice.mannerisms import mannerisms
 from csi.synthesis.voice.speech import Speech
 
 VERSION = 1  # raise it when the sound changes
@@ -166,9 +167,12 @@ def _offsets(notes: np.ndarray, vowel_ends: np.ndarray, voice: np.ndarray) -> np
 
 
 def sing_words(
-    notes: np.ndarray, voices: Sequence[Speech], singer_seed: int, seed: int
+    notes: np.ndarray, voices: Sequence[Speech], singer_seed: int, seed: int, mannered: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Samples at 16 kHz, and the notes as they were sung. The seeds are as for `formants.sing`."""
+    """Samples at 16 kHz, and the notes as they were sung. The seeds are as for `formants.sing`.
+
+    A `mannered` singer may have `mannerisms`, and may be very breathy.
+    """
     singer, random = np.random.default_rng([5, singer_seed]), np.random.default_rng([6, seed])
     frames = round((notes[-1, 1] + random.uniform(0.5, 1.5)) * FRAME_RATE)
     speech = voices[int(singer.integers(len(voices)))]
@@ -189,8 +193,12 @@ def sing_words(
 
     pitch = pitch_curve(notes, frames, singer, random, looseness=np.exp(singer.uniform(-0.4, 0.6)))
     pitch -= smoothed(~diction.vowel * singer.exponential(0.4), 0.01)  # a closed mouth lowers the pitch
+    breathiness = 0.0  # decibels
+    if mannered:
+        bend, tremolo = mannerisms(notes, frames, singer)
+        pitch, amplitude, breathiness = pitch + bend, amplitude * 10 ** (tremolo / 20), singer.choice([0, 0, 0, 9])
     power = _timbre(decibels, pitch, voiced, float(speech.formants), singer)
-    breath = 10 ** (-singer.uniform(12, 36) / 10) * (1 + (HERTZ / singer.uniform(500, 1_500)) ** 2)
+    breath = 10 ** ((breathiness - singer.uniform(12, 36)) / 10) * (1 + (HERTZ / singer.uniform(500, 1_500)) ** 2)
     harmonic = np.outer(smoothed(voiced.astype(np.float32), 0.004), 1 / (1 + breath)).astype(np.float32)
     share = (power * harmonic).sum(1) / power.sum(1)
 
