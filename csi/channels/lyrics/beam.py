@@ -36,6 +36,11 @@ def is_looping(tokens: list[int], often: int = 3) -> bool:
     return any(tokens[-length * times :] == tokens[-length:] * times for length, times in repeats)
 
 
+def is_rambling(line: list[int]) -> bool:
+    """Whether its last `LOOP` tokens have all come before, in that order."""
+    return any(line[at : at + LOOP] == line[-LOOP:] for at in range(len(line) - LOOP))
+
+
 def _forbid(logits: Tensor, tokens: list[int], vocabulary: Vocabulary) -> None:
     """Whisper's rules for the next token: times come in pairs, never fall, and win where together they are likelier."""
     end, time, _ = vocabulary
@@ -47,7 +52,7 @@ def _forbid(logits: Tensor, tokens: list[int], vocabulary: Vocabulary) -> None:
     else:
         is_open = tokens[-1] < time
         logits[time : times[-1] + is_open] = -torch.inf
-        if not is_open or is_looping(tokens):
+        if not is_open or is_looping(tokens) or is_rambling(tokens[len(tokens) - tokens[::-1].index(times[-1]) :]):
             logits[:end] = -torch.inf
         if not is_open and is_looping([token for token in tokens if token < end], STUCK):
             logits[time:] = -torch.inf
@@ -77,9 +82,11 @@ def best_tokens(decoder: Decoder, logits: Tensor, vocabulary: Vocabulary) -> lis
             elif len(beam) < WIDTH:
                 beam.append(Guess([*earlier[row].tokens, token], likelihood))
                 rows.append(row)
-        if decoder.length == LONGEST:
-            ended += beam
-        if len(ended) >= WIDTH or not beam or decoder.length == LONGEST:
-            return max(ended, key=lambda guess: guess.mean).tokens
+        if decoder.length == LONGEST:  # a guess that goes on for so long mostly repeats itself
+            ended, beam = ended or beam, []
+        if len(ended) >= WIDTH or not beam:
+            best = max(ended, key=lambda guess: guess.mean)
+            if not beam or best.mean >= beam[0].mean:  # else the guesses that ended have only given up early
+                return best.tokens
         decoder.follow(rows)
         logits = decoder.step([guess.tokens[-1] for guess in beam])

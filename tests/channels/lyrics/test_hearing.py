@@ -9,7 +9,7 @@ from verses import FERRY, WINTER, spoken
 
 import csi
 from csi.channels.lyrics import hearing
-from csi.channels.lyrics.beam import Vocabulary, best_tokens, is_looping
+from csi.channels.lyrics.beam import Vocabulary, best_tokens, is_looping, is_rambling
 from csi.channels.lyrics.hearing import RATE, model_folder, model_name, transcriber
 from csi.channels.lyrics.phrases import place_of
 from csi.channels.lyrics.transcriber import Tape, resumed_at
@@ -67,6 +67,7 @@ def test_the_beam_finds_words_that_the_likeliest_first_word_would_hide():
 def test_a_loop_is_told_from_a_word_that_is_sung_twice():
     assert is_looping([9, *[1, 2, 3, 4] * 3]) and is_looping([9, *[1] * 5])
     assert not is_looping([9, *[1, 2, 3, 4] * 2]) and not is_looping([9, 1, 1, 1])
+    assert is_rambling([*range(30), 99, *range(5, 21)]) and not is_rambling([*range(30), 99, *range(5, 20)])
 
 
 def test_a_model_is_named_by_size_name_or_folder(tmp_path, monkeypatch):
