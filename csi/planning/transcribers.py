@@ -8,6 +8,7 @@ from pathlib import Path
 from csi.corpus.sources import kind_of
 from csi.errors import CsiError
 from csi.features.checkpoints import AS_TRANSCRIBER, HUB_NAME
+from csi.models.shipped import RELEASES
 from csi.planning.documents import checked, suggestion
 from csi.planning.names import transcriber_name
 from csi.planning.runs import placement
@@ -104,8 +105,9 @@ class SingingPlan:
         defaults = kind.training | placement(self.config)
         if encoder in SHIPPED:
             if choice.method != "erm" or choice.pitch_shift or choice.rebalance or choice.training:
+                untrained = RELEASES[SHIPPED[encoder]].encoder
                 raise CsiError(
-                    f"{key}: {encoder} is already trained. To train such a model, name the encoder compact2."
+                    f"{key}: {encoder} is already trained. To train such a model, name the encoder {untrained}."
                 )
             return [[SungRun(encoder, training=checked(SungTraining, defaults), synthetic=True)]]
         training = checked(SungTraining, defaults | self.singing.training | choice.training, f"{key}.training")
