@@ -27,8 +27,11 @@ def trainings(output):
 
 
 def environment():
-    """The toy encoders are importable, programs start warm, and the virtual environment is not active."""
-    return os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT}/tests:{WARM}", "PATH": os.defpath}
+    """The toy encoders are importable, programs start warm, and the virtual environment is not active.
+
+    Snakemake gives its full account, from which tests tell what ran.
+    """
+    return os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT}/tests:{WARM}", "PATH": os.defpath, "CSI_FULL_LOG": "1"}
 
 
 @contextmanager

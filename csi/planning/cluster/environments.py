@@ -15,6 +15,7 @@ from csi.errors import CsiError
 from csi.planning.cluster import patch
 from csi.planning.cluster.cards import offer_places
 from csi.planning.cluster.locking import join_run
+from csi.planning.cluster.narration import conclude, narrate
 from csi.planning.cluster.requests import Sizer
 from csi.planning.cluster.sparing import spare_finished_jobs
 from csi.planning.config import workflow_root
@@ -61,7 +62,9 @@ def start(workflow: Any) -> Plan:
         patch.hide_config_values(workflow)
         patch.redo_doubtful_jobs(workflow, partial(stale_outputs, plan))
         spare_finished_jobs(workflow, plan)
-        patch.around_run(workflow, partial(_set_out, workflow, plan), partial(show_results, plan))
+        patch.around_run(
+            workflow, partial(_set_out, workflow, plan), partial(show_results, plan), partial(conclude, workflow)
+        )
         patch.mend_scheduler()
         patch.follow_slurm_jobs()
         if not on_slurm(workflow):
@@ -72,6 +75,8 @@ def start(workflow: Any) -> Plan:
 def _set_out(workflow: Any, plan: Plan) -> None:
     """Once the targets are known, and whether the run is a dry one."""
     plan.aim_at(workflow.dag_settings.targets)
+    if workflow.dryrun or not on_slurm(workflow):  # there, Snakemake's account has each job's number and request
+        narrate(workflow)
     if patch.is_real(workflow):
         with exiting_on_mistakes():
             begin(plan)

@@ -64,10 +64,13 @@ def redo_doubtful_jobs(workflow: Any, stale_outputs: Callable[[], set[Path]]) ->
     around_choice(workflow, redoing)
 
 
-def around_run(workflow: Any, begin: Callable[[], None], show: Callable[[set[Path]], None]) -> None:
+def around_run(
+    workflow: Any, begin: Callable[[], None], show: Callable[[set[Path]], None], conclude: Callable[[], None]
+) -> None:
     """`begin` before jobs are chosen. Unless the run is a dry one, `show` once they are, and again however it ends.
 
-    That gets the outputs that are still to be made. Snakemake's own handlers are skipped if there are none.
+    That gets the outputs that are still to be made. `conclude` follows a real run in which no job failed. Snakemake's own
+    handlers are skipped if there is nothing to do.
     """
     ending = ExitStack()
 
@@ -86,6 +89,8 @@ def around_run(workflow: Any, begin: Callable[[], None], show: Callable[[set[Pat
     def execute_and_end(*arguments: Any, **options: Any) -> None:
         with ending:
             execute(*arguments, **options)
+        if is_real(workflow):
+            conclude()
 
     around_choice(workflow, starting)
     execute, workflow.execute = workflow.execute, execute_and_end

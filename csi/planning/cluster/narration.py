@@ -1,0 +1,88 @@
+"""What a run says on the screen: a line in words for each job, and at the end its scores and where the report is.
+
+Snakemake's own account of every job still goes to its log, in .snakemake/log.
+"""
+
+import csv
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from csi.planning import places
+from csi.planning.jobs.job import STEPS
+
+FULL_LOG = "CSI_FULL_LOG"  # a variable that puts that account on the screen too
+MOST_JOBS = 40  # that a dry run lists one by one
+MOST_ROWS = 12  # of scores that are printed
+ROUTINE_EVENTS = "workflow_started", "job_started", "job_finished", "resources_info", "progress"
+ROUTINE = "Select jobs", "Assuming unrestricted", "Building DAG", "Using ", "Conda environments", "host:", "Touching"
+
+
+class Narrator:
+    """A filter for the screen. It prints its own line in place of a record that it holds back."""
+
+    def __init__(self, workflow: Any) -> None:
+        self._workflow, self._started, self._jobs = workflow, 0, 0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        event, said = getattr(getattr(record, "event", None), "value", ""), vars(record)
+        if event == "run_info":
+            is_repeat, self._jobs = bool(self._jobs), said["stats"].get("total", 0)
+            if self._workflow.dryrun and self._jobs > MOST_JOBS and not is_repeat:
+                _say(f"These jobs are too many to list. {FULL_LOG}=1 lists them, and `csi check` says what they cost.")
+            return self._workflow.dryrun and not is_repeat
+        if event == "job_info" and self._workflow.dryrun:
+            return self._jobs <= MOST_JOBS
+        if event == "job_info":
+            self._started += 1
+            _say(f"[{min(self._started, self._jobs)}/{self._jobs}] {_described(said)}")
+        elif event == "job_error":
+            _say(f"This failed: {_described(said)} See {', '.join(said['log']) or 'the lines above'}.")
+        else:
+            return event not in ROUTINE_EVENTS and not str(record.msg).startswith(ROUTINE)
+        return False
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def _described(job: dict[str, Any]) -> str:
+    """By the first sentence of its step's docstring. A user's own rule has none."""
+    rule, subjects = job["rule_name"], ", ".join(map(str, job.get("wildcards", {}).values()))
+    words = (STEPS[rule].describe.__doc__ or "").partition(".")[0] if rule in STEPS else f"The rule {rule}"
+    return f"{words}: {subjects}." if subjects else f"{words}."
+
+
+def narrate(workflow: Any) -> None:
+    """Unless the user has asked Snakemake for more or for less."""
+    asked = workflow.output_settings
+    if not (os.environ.get(FULL_LOG) or asked.verbose or asked.printshellcmds or asked.quiet):
+        for handler in workflow.logger_manager.logger.handlers:
+            if handler not in workflow.logger_manager.logfile_handlers:
+                handler.addFilter(Narrator(workflow))
+
+
+def _score_lines(table: Path) -> list[str]:
+    with table.open(encoding="utf-8", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["map"]]
+    cells = [["model", "seed", "tested on", "MAP", "95% interval", "by chance"]]
+    for row in rows:
+        tested = row["test"] + (" (synthetic)" if row["synthetic"] == "True" else "")
+        value, low, high, chance = (
+            f"{float(row[name] or 'nan'):.3f}" for name in ("map", "map_low", "map_high", "chance")
+        )
+        cells.append([row["model"], row["seed"], tested, value, f"{low} to {high}", chance])
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return [*lines, "MAP is 1 if a song's other versions always come first."] if 0 < len(rows) <= MOST_ROWS else []
+
+
+def conclude(workflow: Any) -> None:
+    """Once all the jobs of a real run are done."""
+    if places.REPORT.exists() and not (workflow.output_settings.quiet or workflow.dag_settings.targets):
+        scores = places.table("scores")[0]
+        lines = _score_lines(scores) if scores.exists() else []
+        _say("\n".join(["", *lines, f"The report is {places.REPORT}, and the tables are in {scores.parent}."]))
