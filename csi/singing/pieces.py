@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from csi.singing.augmentation import hiss, mastered, played_faster, recorded_elsewhere, speed_of
+from csi.singing.augmentation import hiss, mastered, plain_tones, played_faster, recorded_elsewhere, speed_of
 from csi.singing.catalogue import BACKING, BAND, LEAD, Stored
 from csi.singing.frames import label_frames
 from csi.singing.transcriber import Transcriber
 
 UNSUNG = 0.02  # of augmented pieces: a clip in which nobody sings is noise, standardised like any other
-MIXES = {"singer": 0.28, "band": 0.07, "own band": 0.43, "another band": 0.22}  # of a song's augmented pieces
+# What is heard in a song's augmented pieces.
+MIXES = {"singer": 0.26, "tones": 0.03, "band": 0.07, "own band": 0.42, "another band": 0.22}
 SOLO_GAIN = 1.6  # brings one stem to about the spread of a standardised clip
 
 
@@ -37,6 +38,8 @@ class Pieces:
         kind = random.choice(list(MIXES), p=list(MIXES.values()))
         if kind == "singer":
             return SOLO_GAIN * clip.stem(LEAD, start, stop), clip.notes.copy()
+        if kind == "tones":
+            return plain_tones(clip.notes, np.arange(start, stop) / self.model.rate, random), clip.notes.copy()
         players = self.songs[random.integers(len(self.songs))] if kind == "another band" else clip
         band = players.stem(BAND, start, stop)
         if kind == "band":

@@ -6,6 +6,7 @@ Snakemake's own account of every job still goes to its log, in .snakemake/log.
 import csv
 import logging
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,17 +15,23 @@ from csi.planning import places
 from csi.planning.jobs.job import STEPS
 
 FULL_LOG = "CSI_FULL_LOG"  # a variable that puts that account on the screen too
+OTHER_RULES = {"all": "Finish", "everything": "Finish", "latest": "Copy a result"}
 MOST_JOBS = 40  # that a dry run lists one by one
 MOST_ROWS = 12  # of scores that are printed
 ROUTINE_EVENTS = "workflow_started", "job_started", "job_finished", "resources_info", "progress"
-ROUTINE = "Select jobs", "Assuming unrestricted", "Building DAG", "Using ", "Conda environments", "host:", "Touching"
+# Snakemake's small talk, and the command of a step that has already said why it failed.
+ROUTINE = re.compile(
+    r"(?s)Select jobs|Building DAG|Using shell|Conda environments|host:|Touching|Shutting down|Exiting because"
+    r"|RuleException.*csi\.cli\.step.*exit status 1\."
+)
 
 
 class Narrator:
     """A filter for the screen. It prints its own line in place of a record that it holds back."""
 
     def __init__(self, workflow: Any) -> None:
-        self._workflow, self._started, self._jobs = workflow, 0, 0
+        self._workflow, self._jobs = workflow, 0
+        self._started: dict[int, str] = {}  # each job in words
 
     def filter(self, record: logging.LogRecord) -> bool:
         event, said = getattr(getattr(record, "event", None), "value", ""), vars(record)
@@ -36,12 +43,12 @@ class Narrator:
         if event == "job_info" and self._workflow.dryrun:
             return self._jobs <= MOST_JOBS
         if event == "job_info":
-            self._started += 1
-            _say(f"[{min(self._started, self._jobs)}/{self._jobs}] {_described(said)}")
+            self._started[said["jobid"]] = _described(said)
+            _say(f"[{len(self._started)}/{self._jobs}] {_described(said)}")
         elif event == "job_error":
-            _say(f"This failed: {_described(said)} See {', '.join(said['log']) or 'the lines above'}.")
+            _say(f"This failed: {self._started[said['jobid']]} See {', '.join(said['log']) or 'the lines above'}.")
         else:
-            return event not in ROUTINE_EVENTS and not str(record.msg).startswith(ROUTINE)
+            return event not in ROUTINE_EVENTS and not ROUTINE.match(str(record.msg))
         return False
 
 
@@ -51,8 +58,12 @@ def _say(line: str) -> None:
 
 def _described(job: dict[str, Any]) -> str:
     """By the first sentence of its step's docstring. A user's own rule has none."""
-    rule, subjects = job["rule_name"], ", ".join(map(str, job.get("wildcards", {}).values()))
-    words = (STEPS[rule].describe.__doc__ or "").partition(".")[0] if rule in STEPS else f"The rule {rule}"
+    rule, subjects = job["rule_name"], ", ".join(map(str, job["wildcards"].values()))
+    words = (
+        (STEPS[rule].describe.__doc__ or "").partition(".")[0]
+        if rule in STEPS
+        else OTHER_RULES.get(rule, f"Run {rule}")
+    )
     return f"{words}: {subjects}." if subjects else f"{words}."
 
 
@@ -61,7 +72,7 @@ def narrate(workflow: Any) -> None:
     asked = workflow.output_settings
     if not (os.environ.get(FULL_LOG) or asked.verbose or asked.printshellcmds or asked.quiet):
         for handler in workflow.logger_manager.logger.handlers:
-            if handler not in workflow.logger_manager.logfile_handlers:
+            if getattr(handler, "stream", None) in (sys.stdout, sys.stderr):
                 handler.addFilter(Narrator(workflow))
 
 
