@@ -2,15 +2,16 @@
 # `csi check` says what a run will cost, and docs/reference/configuration.md lists every key.
 
 datasets:  # only the sets, and the parts of them, in use are built
-  demo: {kind: demo, training: {width: 0.125}}  # public-domain tunes, rendered to audio
+  demo: {kind: demo, training: {width: 0.125, epochs: 4, threads: 2}}  # public-domain tunes, rendered to audio
+  other-tunes: {kind: demo, works: 40, exclude: [demo]}  # tunes that no model has heard
   covers80: {kind: covers80}  # downloaded, unless `path` is given
   shs100k: {kind: shs100k, split: official}  # weeks of download; `audio: FOLDER` uses what you already have
   # mine: {kind: folder, path: ~/covers}  # <work>/<track>.<ext>
   # label: {kind: manifest, path: tracks.csv}  # columns: work, and path or url
 
 train: demo
-test: [demo]  # a set's test part if it has one, else all of it; NAME:val and NAME:all choose
-models: [2dfm, cqtnet, cqtnet-dis]  # also qmax, cqtnet-triplet, cqtnet-clews-dis, or your own: docs/guides/own-method.md
+test: [other-tunes]  # a set's test part if it has one, else all of it; NAME:val and NAME:all choose
+models: [2dfm, ringnet]  # also ringnet-dis with DisCover, qmax, cqtnet, cqtnet-triplet, or your own: docs/guides/own-method.md
 seeds: [0]
 
 # training: {epochs: 100, batch_size: 32, learning_rate: 4e-4, width: 1.0, augment: false, device: auto}

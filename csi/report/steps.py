@@ -18,7 +18,7 @@ from csi.report.results import Results
 from csi.report.scores import scores_table
 from csi.report.singing_tables import singing_table, sung_study_table
 from csi.report.statistics import statistics_table
-from csi.report.tables import Table, markdown, write_table
+from csi.report.tables import Table, write_table
 
 TABLES: dict[str, Callable[[Plan], Table]] = {
     "scores": scores_table,
@@ -36,8 +36,6 @@ def write_tables(config: Config, names: Iterable[str], folder: Path = places.RES
     plan = Plan(config)
     for name in names:
         write_table(name, table := TABLES[name](plan), folder)
-        if name in ("scores", "singing"):
-            log.info("\n%s", markdown(table))
         if name == "leaks" and len(table.frame):
             log.warning("The data leaks. %s See %s.", " ".join(table.subtables[0].notes), places.table(name)[0])
 

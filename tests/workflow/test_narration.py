@@ -21,7 +21,7 @@ def test_a_run_has_a_line_for_each_job_and_ends_with_its_scores_and_its_report(t
     assert "List a data set's tracks: mine." in output
     [row] = project.table()
     for ending in output, said(project):
-        assert re.search(rf"(?m)^2dfm .* mine +{float(row['map']):.3f} ", ending)
+        assert re.search(rf"(?m)^\| 2dfm .*{float(row['map']):.3f}", ending)
         assert ending.endswith("The report is results/report.html, and the tables are in results/tables.\n")
     assert any("localrule extract" in log.read_text() for log in tmp_path.glob(".snakemake/log/*"))
 

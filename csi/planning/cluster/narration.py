@@ -3,12 +3,10 @@
 Snakemake's own account of every job still goes to its log, in .snakemake/log.
 """
 
-import csv
 import logging
 import os
 import re
 import sys
-from pathlib import Path
 from typing import Any
 
 from csi.planning import places
@@ -17,7 +15,6 @@ from csi.planning.jobs.job import STEPS
 FULL_LOG = "CSI_FULL_LOG"  # a variable that puts that account on the screen too
 OTHER_RULES = {"all": "Finish", "everything": "Finish", "latest": "Copy a result"}
 MOST_JOBS = 40  # that a dry run lists one by one
-MOST_ROWS = 12  # of scores that are printed
 ROUTINE_EVENTS = "workflow_started", "job_started", "job_finished", "resources_info", "progress"
 # Snakemake's small talk, and the command of a step that has already said why it failed.
 ROUTINE = re.compile(
@@ -56,9 +53,15 @@ def _say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
+def _subject(wildcard: tuple[str, str]) -> str:
+    """A run goes by its model, its data and its seed, without the settings that follow them."""
+    name, value = wildcard
+    return re.sub(r"(\.seed\d+)\..*", r"\1", value) if name in ("run", "transcriber") else value
+
+
 def _described(job: dict[str, Any]) -> str:
     """By the first sentence of its step's docstring. A user's own rule has none."""
-    rule, subjects = job["rule_name"], ", ".join(map(str, job["wildcards"].values()))
+    rule, subjects = job["rule_name"], ", ".join(map(_subject, job["wildcards"].items()))
     words = (
         (STEPS[rule].describe.__doc__ or "").partition(".")[0]
         if rule in STEPS
@@ -76,24 +79,10 @@ def narrate(workflow: Any) -> None:
                 handler.addFilter(Narrator(workflow))
 
 
-def _score_lines(table: Path) -> list[str]:
-    with table.open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["map"]]
-    cells = [["model", "seed", "tested on", "MAP", "95% interval", "by chance"]]
-    for row in rows:
-        tested = row["test"] + (" (synthetic)" if row["synthetic"] == "True" else "")
-        value, low, high, chance = (
-            f"{float(row[name] or 'nan'):.3f}" for name in ("map", "map_low", "map_high", "chance")
-        )
-        cells.append([row["model"], row["seed"], tested, value, f"{low} to {high}", chance])
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-    return [*lines, "MAP is 1 if a song's other versions always come first."] if 0 < len(rows) <= MOST_ROWS else []
-
-
 def conclude(workflow: Any) -> None:
     """Once all the jobs of a real run are done."""
     if places.REPORT.exists() and not (workflow.output_settings.quiet or workflow.dag_settings.targets):
-        scores = places.table("scores")[0]
-        lines = _score_lines(scores) if scores.exists() else []
-        _say("\n".join(["", *lines, f"The report is {places.REPORT}, and the tables are in {scores.parent}."]))
+        for _, markdown, *_ in map(places.table, ("scores", "singing")):
+            if markdown.exists():
+                _say("\n" + markdown.read_text(encoding="utf-8"))
+        _say(f"The report is {places.REPORT}, and the tables are in {markdown.parent}.")

@@ -69,8 +69,8 @@ def around_run(
 ) -> None:
     """`begin` before jobs are chosen. Unless the run is a dry one, `show` once they are, and again however it ends.
 
-    That gets the outputs that are still to be made. `conclude` follows a real run in which no job failed. Snakemake's own
-    handlers are skipped if there is nothing to do.
+    That gets the outputs that are still to be made. `conclude` follows a real run in which no job failed.
+    Snakemake's own handlers are skipped if there is nothing to do.
     """
     ending = ExitStack()
 
