@@ -72,18 +72,18 @@ def test_a_confound_ties_one_factor_to_the_work_in_training_alone(tmp_path, fact
 
 
 def test_a_confounded_base_is_compared_with_the_clean_one():
-    small = load_plan(ROOT / "workflow/configs/small.yaml")
-    cells = {(cell.train, cell.model): cell for cell in small.studies["confounds"].cells}
+    large = load_plan(ROOT / "workflow/configs/large.yaml")
+    cells = {(cell.train, cell.model): cell for cell in large.studies["confounds"].cells}
     assert len({cell.holdout for cell in cells.values()}) == 1
-    assert not cells["tunes", "RingNet"].base
+    assert not cells["lakh", "RingNet"].base
     for train in ("timbre-confound", "register-confound"):
-        assert cells[train, "RingNet"].base == cells["tunes", "RingNet"].runs
+        assert cells[train, "RingNet"].base == cells["lakh", "RingNet"].runs
         assert cells[train, "RingNet-Dis"].base == cells[train, "RingNet"].runs
 
 
 def test_a_scenario_with_its_own_set_is_not_tested_on_the_configs_train_part(tmp_path):
-    config = yaml.safe_load((ROOT / "workflow/configs/small.yaml").read_text()) | {"test": ["tunes"]}
-    assert {cell.holdout.name for cell in plan(tmp_path, **config).cells} == {"tunes.unseen-test"}
+    config = yaml.safe_load((ROOT / "workflow/configs/large.yaml").read_text()) | {"test": ["lakh"]}
+    assert {cell.holdout.name for cell in plan(tmp_path, **config).cells} == {"lakh.unseen-test"}
 
 
 @pytest.mark.parametrize(
@@ -106,6 +106,6 @@ def test_the_study_of_singers_takes_any_manifest_with_that_column(tmp_path, monk
     (tmp_path / "data/singers.csv").write_text("work;path;Singer\na;a.wav;1\n")
     planned = load_plan(ROOT / "workflow/configs/singers.yaml")
     trained = [run for run in planned.runs.values() if run.trains]
-    assert len(trained) == (6 + 2 * 4) * 3 * 3  # rows, folds and seeds: the config's models are among the rows
+    assert len(trained) == (2 * 6 + 2 * 4) * 3 * 3  # rows, folds and seeds: the config's models are among the rows
     for name, holdout in planned.evaluations:
         assert planned.runs[name].split in (None, holdout.selection.split) and holdout.selection.part == "test"

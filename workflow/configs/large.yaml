@@ -1,4 +1,4 @@
-# The study of small.yaml on all of Lakh at full width, for a GPU. It has not been run.
+# Whether DisCover undoes a confound of timbre or of register, on all of Lakh at full width, for a GPU. It has not been run.
 datasets:  # Lakh and Covers80 are downloaded, unless `path` is given
   lakh: {kind: midi, seconds: 180, recast: independent, exclude: [covers80]}
   timbre-confound: {kind: midi, seconds: 180, recast: confound-timbre, exclude: [covers80]}

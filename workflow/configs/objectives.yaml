@@ -1,4 +1,4 @@
-# Three objectives with and without DisCover, in small.yaml's setting. Run it in the same folder, to share its runs.
+# Three objectives with and without DisCover, on synthetic tunes with no confound. docs/results/discover.md gives the outcome.
 datasets:
   tunes: {kind: demo, works: 300, versions: 8, seconds: 50, recast: independent}
   other-tunes: {kind: demo, works: 110, versions: 4, seconds: 50, recast: independent, exclude: [tunes]}

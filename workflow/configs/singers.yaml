@@ -23,6 +23,9 @@ models:  # tables/differences tests each pair of these
   - {name: control, init: starter, discover: {factors: [], mask_ratio: 0, alignment_weight: 0, transition_weight: 0}}
   - {name: DisCover, init: starter, discover: true}
   - {name: DisCover with the singer, init: starter, discover: {factors: [f0, singer]}}
+  # `starter` holds hardly anything of a singer. This small network, trained from nothing, holds much that could be hidden.
+  - {name: head, encoder: frames, objective: contrastive, training: {width: 0.5, epochs: 40, learning_rate: 2e-3}}
+  - {name: untrained head, encoder: frames, objective: contrastive, training: {width: 0.5, epochs: 0}}
 studies:
-  - {name: singers, base: base}
+  - {name: singers, base: [base, head]}
   - {name: singers-confound, base: base}

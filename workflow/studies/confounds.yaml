@@ -1,4 +1,4 @@
-# The config must have the two data sets named here: its `train` set again, each with a confound. See small.yaml.
+# The config must have the two data sets named here: its `train` set again, each with a confound. See large.yaml.
 title: "Confounds: what DisCover recovers when timbre or register goes with the work in training"
 encoders: [ringnet]
 scenarios: [{}, {train: timbre-confound}, {train: register-confound}]
