@@ -119,13 +119,14 @@ def fine_tuned(entry: dict[str, Any], folder: Path, key: str) -> dict[str, Any]:
 
 
 def with_objectives(entry: dict[str, Any], implied: list[str], key: str) -> dict[str, Any]:
-    """An added objective, asked for by its suffix or by `discover: true`, becomes a block beside the task.
+    """An added objective, asked for by its suffix, by `discover: true` or by its settings, is a block beside the task.
 
     If the task is classification, it becomes the `objective` itself.
     """
     switches = {name: entry[name] for name in OBJECTIVES if is_added(name) and isinstance(entry.get(name), bool)}
+    asked = [name for name in OBJECTIVES if is_added(name) and entry.get(name)]
     entry = {name: value for name, value in entry.items() if name not in switches}
-    named = [*implied, *(name for name in switches if switches[name]), entry.get("objective", DEFAULT_OBJECTIVE)]
+    named = [*implied, *asked, entry.get("objective", DEFAULT_OBJECTIVE)]
     if not isinstance(named[-1], str):
         return entry
     added = [name for name in named if is_added(name)]

@@ -41,7 +41,7 @@ def plan(tmp_path, monkeypatch):
         ("train: demo\nmodels: [cqtnet, cqtnet]", "two models are called cqtnet"),
         ("train: demo\nmodels: ['absent.nets:Net']", "no module absent.nets"),
         ("train: demo\nmodels: [{encoder: cqtnet, init: nowhere}]", r"models\[0\].init"),
-        ("train: demo\nmodels: [{encoder: cqtnet, discover: {gadm: false}}]", "no effect unless"),
+        ("train: demo\nmodels: [{encoder: cqtnet, triplet: {margin: 2}}]", "no effect unless"),
         ("train: demo\nmodels: [{encoder: cqtnet-dis, discover: {mask_ratio: 2}}]", r"\[0\].discover.mask_ratio must"),
         ("train: demo\nmodels: [{encoder: cqtnet, trainig: {}}]", r"models\[0\].trainig.*Did you mean training"),
         ("train: demo\ntraining: {batch_size: 0}", "training.batch_size must be at least 2"),
@@ -159,3 +159,11 @@ def test_aliases_and_merges_are_read(plan):
     text = "train: demo\ntraining: &t {epochs: 3}\nmodels: [{encoder: cqtnet, training: {<<: *t, width: 2}}]"
     [run] = plan(text).runs.values()
     assert (run.training.epochs, run.training.width) == (3, 2)
+
+
+def test_its_settings_add_discover_to_the_default_objective_too(plan):
+    short, spelt = (
+        plan(f"train: demo\nmodels: [{{encoder: {encoder}, discover: {{gadm: false}}}}]").runs
+        for encoder in ("cqtnet", "cqtnet-dis")
+    )
+    assert short == spelt and {run.objective for run in short.values()} == {"discover"}
