@@ -84,3 +84,12 @@ def read_labels(tracks: Sequence[Track], label: str) -> Labels:
     if are_numbers(tracks, label):
         return Labels(True, _numbers(tracks, column, [cell.replace("\u2212", "-") for cell in _cells(tracks, column)]))
     return Labels(False, [each or None for each in categories(tracks, column)])
+
+
+def read_factor(tracks: Sequence[Track], label: str) -> Labels:
+    """Of the training tracks, among which it must vary."""
+    labels = read_labels(tracks, label)
+    if len(set(labels.values) - {None}) < 2:
+        mend = "Fill it in, or remove it from the factors."
+        raise CsiError(f"The column {column_of(label)} has fewer than two values among the training tracks. {mend}")
+    return labels

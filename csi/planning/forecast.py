@@ -11,6 +11,7 @@ from typing import get_args
 from csi.corpus.clips import Clip
 from csi.corpus.designs import cost_of
 from csi.corpus.downloading.videos import without_secrets
+from csi.corpus.labels import are_numbers, column_of, read_factor, read_labels
 from csi.corpus.leaks import leaks
 from csi.corpus.sources import kind_of, needs_download
 from csi.corpus.tracks import Entry, read_catalogue
@@ -19,6 +20,7 @@ from csi.evaluation.outside import check_outside
 from csi.features.checkpoints import AS_FEATURE, AS_TRANSCRIBER, check_checkpoint
 from csi.features.extractors import EXTRACTORS, PRETRAINED, TRANSCRIPT, pretrained_models, size_of
 from csi.metrics.ranking import is_one_work, relevant_rows
+from csi.objectives import labels_needed
 from csi.planning import costs, places
 from csi.planning.finished import has_model
 from csi.planning.plan import Plan
@@ -26,7 +28,7 @@ from csi.planning.progress import SHOWN
 from csi.planning.supply import Shelf, Standing, Supply, local_entries, supply_of, usual_entries
 from csi.planning.time_left import Cost, estimated_costs, track_seconds
 from csi.planning.transcribers import SingingPlan, why_empty
-from csi.settings import Run, Selection, Source, stable_hash
+from csi.settings import AUDIO_FACTORS, Run, Selection, Source, stable_hash
 from csi.singing.catalogue import SIMULATED, Catalogue, Listed, compared_groups, required_groups
 from csi.singing.listing import list_clips
 from csi.singing.settings import COMPACT, SHIPPED, TRANSCRIBERS, is_fetched
@@ -107,6 +109,24 @@ def training_problems(plan: Plan, name: str, supply: Supply) -> Iterator[Record]
         if supply.listed and (leaked := leaks(supply.within(Selection(split, "all")), split)):
             example = f"{leaked[0].kind} {leaked[0].name}"
             yield problem(name, f"{len(leaked)} leaks in the {split} split, such as {example}", False)
+
+
+def label_problems(plan: Plan, name: str, supply: Supply) -> Iterator[Record]:
+    """Else a bad cell would be met only in training, or by a probe once all training is over."""
+    if not supply.listed:
+        return
+    found: list[Record] = []
+    runs = [run for run in plan.runs.values() if run.train == name and run.trains]
+    for split, label in dict.fromkeys((run.split, label) for run in runs for label in labels_needed(run)):
+        if split and (trained := supply.within(Selection(split, "train"))):
+            found += raised(name, read_factor, [entry.track for entry in trained], label)
+    for planned in plan.studies.values():
+        tested = {cell.holdout.selection for cell in planned.cells if cell.holdout and cell.holdout.dataset == name}
+        for label in (each for each in planned.study.probes if tested and each not in AUDIO_FACTORS):
+            if are_numbers([entry.track for entry in supply.entries], label):
+                probed = [entry.track for entry in supply.within(*tested)]
+                found += raised(name, read_labels, probed, f"{column_of(label)}:number")
+    yield from {each["problem"]: each for each in found}.values()
 
 
 def audit_problems(plan: Plan, lists: dict[str, list[Entry] | None]) -> Iterator[Record]:
@@ -222,7 +242,7 @@ def covers_forecast(plan: Plan, supplies: dict[str, Supply]) -> dict[str, list[R
         source = plan.config.datasets[name].source
         if source.audio or needs_download(source) or "unobtainable" in supply.standings:
             audio.append(audio_forecast(plan, name, supply))
-        for find in (file_problems, holdout_problems, training_problems):
+        for find in (file_problems, holdout_problems, training_problems, label_problems):
             problems += find(plan, name, supply)
     runs = (plan.runs | plan.contours).values()
     from_notes = {run.train for run in runs if run.train and run.trains and run.training.input == "notes"}

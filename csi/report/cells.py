@@ -56,6 +56,9 @@ def cell_record(results: Results, planned: PlannedStudy, cell: Cell, measure: Me
         return record | description(results.plan, cell) | progress_of(cell)
     measured, seeds = measure(cell), len(cell.runs) if encoder_spec(cell.encoder).trainable else None
     record |= measured | {"base_runs": " ".join(every_run(cell.base, cell)), "seeds": seeds}
+    if cell.base and (other := results.plan.runs[cell.base[0]].train) not in (None, cell.train):
+        trained_on = dataset_label(results.config, str(other))
+        notes.append(f"The row {cell.model} is compared with {cell.title} as trained on {trained_on}.")
     if cell.base and not record["reason"] and failed(base := results.health(cell.base, cell)):
         record["base_failed"], marked = True, remarks(base | {"finished": True})
         notes.append(f'A comparison with the base, {cell.title}, says nothing, since that is marked "{marked}".')

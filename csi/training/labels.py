@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from csi.corpus.labels import column_of, read_labels
+from csi.corpus.labels import read_factor
 from csi.corpus.tracks import Track
-from csi.errors import CsiError
 
 # A category gets a random code, since one element for each would not do for the tens of thousands of a large set's
 # performers. Up to so many categories, the codes are only another basis for the same indicators.
@@ -19,12 +18,9 @@ log = logging.getLogger(__name__)
 
 
 def label_vectors(tracks: Sequence[Track], label: str) -> Tensor:
-    labels = read_labels(tracks, label)
+    labels = read_factor(tracks, label)
     known = np.array([value is not None for value in labels.values])
     values, number = np.unique([value for value in labels.values if value is not None], return_inverse=True)
-    if len(values) < 2:
-        mend = "Fill it in, or remove it from the factors."
-        raise CsiError(f"The column {column_of(label)} has fewer than two values among the training tracks. {mend}")
     codes = values[:, None] if labels.are_numbers else np.random.default_rng(0).normal(size=(len(values), CODE_SIZE))
     given, vectors = codes[number], np.zeros((len(tracks), codes.shape[1]), np.float32)
     vectors[known] = (given - given.mean(0)) / given.std(0)

@@ -11,8 +11,11 @@ from scipy.stats import ttest_rel
 from csi.cli import project
 from csi.errors import CsiError
 from csi.planning import places
+from csi.planning.cluster.narration import scores_to_show
+from csi.planning.forecast import forecast
 from csi.planning.plan import load_plan
 from csi.report.excerpts import write_excerpts
+from csi.report.overview import write_chart
 from csi.report.steps import write_study, write_tables
 
 HUMS = {"kind": "manifest", "path": "hums.csv", "folds": 3}
@@ -94,6 +97,7 @@ def test_a_confound_is_compared_with_the_set_that_the_scenario_names(made):
     base, clean = made.rows("c")
     assert [name.split(".")[1] for name in base["base_runs"].split()] == ["free-fold1", "free-fold2", "free-fold3"]
     assert clean["base_runs"] == base["runs"] and base["tracks"] == "48"
+    assert "as trained on free." in base["notes"] and "as trained on" not in clean["notes"]
     assert "the fold1 split leaves out 64 of 144 tracks, and has 64 in train, 16 in test" in made.text("coverage")
 
 
@@ -127,3 +131,33 @@ def test_a_mistake_stops_the_run_before_any_job(made, config, said):
     file.write_text(yaml.safe_dump({"datasets": {"hums": HUMS}, "train": "hums", "models": ["cqtnet-dis"]} | config))
     with pytest.raises(CsiError, match=said):
         load_plan(file)
+
+
+@pytest.mark.parametrize(
+    ("config", "said"),
+    [
+        ({"discover": {"factors": ["age"]}}, "The column age has '30s'"),
+        ({"discover": {"factors": ["sex"]}}, "The column sex has fewer than two values"),
+        ({"studies": [{"name": "probes", "probes": "age"}]}, "The column age has '30s'"),
+        ({"discover": {"factors": ["age:category"]}, "studies": [{"name": "probes", "probes": "sex"}]}, None),
+    ],
+)
+def test_check_finds_a_label_that_a_job_would_refuse(made, config, said):
+    rows = [f"{number // 2},{number}.wav,F,{number or '30s'}" for number in range(12)]
+    (made.folder / "hums.csv").write_text("\n".join(["work,path,sex,age", *rows]))
+    for number in range(12):
+        (made.folder / f"{number}.wav").write_text(str(number))
+    file = made.folder / "config.yaml"
+    file.write_text(yaml.safe_dump({"datasets": {"hums": HUMS}, "train": "hums", "models": ["cqtnet-dis"]} | config))
+    stops = [each["problem"] for each in forecast(load_plan(file))["problems"] if each["stops_the_run"]]
+    assert [each[: len(said)] for each in stops] == ([said] if said else [])
+
+
+def test_a_run_ends_with_one_line_for_a_model_over_its_folds_and_seeds(made):
+    config = folded(made, seeds=[0, 1])
+    write_tables(config, ["scores", "differences"])
+    write_chart(config)
+    _, *lines = scores_to_show(places.table("scores")[1], places.figure("scores")[2]).splitlines()
+    assert [line.split()[0] for line in lines] == ["2dfm", "cqtnet", "cqtnet-dis"]
+    pair = made.rows("differences")[0]
+    assert f"{float(pair['against_map']):.3f}" in lines[0] and f"{float(pair['map']):.3f}" in lines[1]

@@ -3,10 +3,12 @@
 Snakemake's own account of every job still goes to its log, in .snakemake/log.
 """
 
+import csv
 import logging
 import os
 import re
 import sys
+from pathlib import Path
 from typing import Any
 
 from csi.planning import places
@@ -15,6 +17,12 @@ from csi.planning.jobs.job import STEPS
 FULL_LOG = "CSI_FULL_LOG"  # a variable that puts that account on the screen too
 OTHER_RULES = {"all": "Finish", "everything": "Finish", "latest": "Copy a result"}
 MOST_JOBS = 40  # that a dry run lists one by one
+MOST_LINES = 40  # of a table of scores that is printed whole
+REMARKS = {  # by a column of the chart's points, and its cell
+    ("collapsed", "True"): "collapsed",
+    ("beats_chance", "False"): "cannot be told from chance",
+    ("fitted", "False"): "did not fit",
+}
 ROUTINE_EVENTS = "workflow_started", "job_started", "job_finished", "resources_info", "progress"
 # Snakemake's small talk, and the command of a step that has already said why it failed.
 ROUTINE = re.compile(
@@ -61,7 +69,8 @@ def _subject(wildcard: tuple[str, str]) -> str:
 
 def _described(job: dict[str, Any]) -> str:
     """By the first sentence of its step's docstring. A user's own rule has none."""
-    rule, subjects = job["rule_name"], ", ".join(map(_subject, job["wildcards"].items()))
+    named = (each for each in job["wildcards"].items() if each[0] != "tests")  # that one is a hash
+    rule, subjects = job["rule_name"], ", ".join(map(_subject, named))
     words = (
         (STEPS[rule].describe.__doc__ or "").partition(".")[0]
         if rule in STEPS
@@ -79,10 +88,38 @@ def narrate(workflow: Any) -> None:
                 handler.addFilter(Narrator(workflow))
 
 
+def _in_short(points: list[dict[str, str]]) -> str:
+    """The chart's points: a line for each model on each test set, over all its seeds and folds."""
+    lines = [["model", "trained on", "split", "tested on", "MAP", "95%", "chance", ""]]
+    for each in points:
+        score, low, high, chance = (
+            each[key] and f"{float(each[key]):.3f}" for key in ("map", "map_low", "map_high", "chance")
+        )
+        train, test = (
+            each[key] + " (synthetic)" * (each[flag] == "True")
+            for key, flag in (("train", "train_synthetic"), ("test", "synthetic"))
+        )
+        remark = "; ".join(words for (key, cell), words in REMARKS.items() if each[key] == cell)
+        lines.append([each["model"], train, each["split"], test, score, low and f"({low}, {high})", chance, remark])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "".join("  ".join(map(str.ljust, line, widths)).rstrip() + "\n" for line in lines)
+
+
+def scores_to_show(markdown: Path, chart: Path) -> str:
+    """The table has a row for each seed and fold, and so may fill many screens and never give a model's one score."""
+    table = markdown.read_text(encoding="utf-8")
+    with chart.open(encoding="utf-8", newline="") as file:
+        points = list(csv.DictReader(file))
+    has_folds = any(each["split"].endswith("-fold") for each in points)
+    return _in_short(points) if points and (has_folds or table.count("\n") > MOST_LINES) else table
+
+
 def conclude(workflow: Any) -> None:
     """Once all the jobs of a real run are done."""
     if places.REPORT.exists() and not (workflow.output_settings.quiet or workflow.dag_settings.targets):
-        for _, markdown, *_ in map(places.table, ("scores", "singing")):
-            if markdown.exists():
-                _say("\n" + markdown.read_text(encoding="utf-8"))
-        _say(f"The report is {places.REPORT}, and the tables are in {markdown.parent}.")
+        scores, singing, chart = places.table("scores")[1], places.table("singing")[1], places.figure("scores")[2]
+        if scores.exists() and chart.exists():
+            _say("\n" + scores_to_show(scores, chart))
+        if singing.exists():
+            _say("\n" + singing.read_text(encoding="utf-8"))
+        _say(f"The report is {places.REPORT}, and the tables are in {scores.parent}.")

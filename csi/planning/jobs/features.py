@@ -55,7 +55,7 @@ def _extraction(plan: Plan, dataset: str, catalogue: Path, needs: FeatureNeeds, 
 
 @step("csi.features.extract:extract", at(places.stamp))
 def extract(plan: Plan, dataset: str, job: str) -> Job:
-    """Add what is lacking to this job's share of the shards."""
+    """Extract the features that are lacking in one share of a data set."""
     data = cover_set(plan, dataset)
     share = dict(job=int(job), jobs=len(data.stamps), stamp=places.stamp(dataset, job))
     return _extraction(plan, dataset, places.inventory(dataset), data.needs, data.features, **share)
