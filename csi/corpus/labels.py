@@ -13,7 +13,8 @@ from csi.corpus.tracks import Track
 from csi.errors import CsiError
 
 KINDS = ("category", "number")
-_NO_NUMBER = {"", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
+_GAPS = {"", "na", "n/a", "#n/a", "nan", "null"}
+_NO_NUMBER = _GAPS | {"-", "?", "none", "unknown"}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d\d?)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 # Cells that show what a comma means in their column.
@@ -44,8 +45,13 @@ def _cells(tracks: Sequence[Track], column: str) -> list[str]:
 
 
 def categories(tracks: Sequence[Track], column: str) -> list[str]:
-    """Letter case and spacing do not matter, nor the `.0` that a data frame with gaps puts after an id."""
-    return [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in _cells(tracks, column)]
+    """Letter case and spacing do not matter, nor the `.0` that a data frame with gaps puts after an id.
+
+    Nor do the leading zeros that a spreadsheet takes from some ids. What programs write for a gap is no category.
+    """
+    cells = ["" if cell in _GAPS else re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in _cells(tracks, column)]
+    longest = {cell.lstrip("0"): cell for cell in sorted(cells, key=len) if cell.isdecimal()}
+    return [longest[cell.lstrip("0")] if cell.isdecimal() else cell for cell in cells]
 
 
 def _looks_like_numbers(column: str, cells: list[str]) -> bool:

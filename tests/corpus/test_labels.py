@@ -40,5 +40,9 @@ def test_an_ambiguous_cell_is_named(cells, said):
         read("year", *cells)
 
 
+def test_an_id_is_one_category_with_or_without_its_zeros_and_a_gap_is_none():
+    assert read("singer", "007", "7", "70", "NA", "#N/A").values == ["007", "007", "70", None, None]
+
+
 def test_a_label_may_be_typed_in_any_case():
     assert [tidy_label(each) for each in (" Singer", "Year : Number", "a:b")] == ["singer", "year:number", "a:b"]

@@ -77,6 +77,7 @@ class Transcriber:
                 sung = not may_be_made_up(heard := [line for line in heard if line.text])
                 lines += [line._replace(sung=sung) for line in heard if (line.start or 0) < tape.start]
         language = list(self._languages)[int(votes.argmax())].strip("<|>") if votes.any() else ""
+        language = language or ("en" if lines else "")  # a model without languages knows only English
         return Transcript(tuple(lines), self.name, language)
 
     def _hear(self, samples: np.ndarray, votes: Tensor) -> list[int]:

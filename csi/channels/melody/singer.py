@@ -12,7 +12,7 @@ SINGER = 1  # the part of such a line, where a solo's is 0
 
 def line_of(notes: np.ndarray) -> np.ndarray:
     """From a transcriber's rows of onset, offset and pitch."""
-    return as_melody(*notes.T, part=SINGER)
+    return as_melody(notes[:, 0], notes[:, 1], notes[:, 2], SINGER)
 
 
 def sung_line(track: Track, transcriber: str) -> np.ndarray:

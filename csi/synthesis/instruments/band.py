@@ -101,6 +101,6 @@ def soloist(line: np.ndarray, count: int, bank: Path, random: Generator, alone: 
     if not alone and random.random() < 0.25:
         return _treated(_invented(line, key + bend, random), random, 0.3)
     program = random.choice(PLUCKED if alone or random.random() < 0.55 else HELD)
-    notes = as_notes((*row[:2], pitch, 100, 0, program, False) for row, pitch in zip(line, keys, strict=True))
+    notes = as_notes((row[0], row[1], pitch, 100, 0, program, False) for row, pitch in zip(line, keys, strict=True))
     behind = np.cumsum(1 - 2 ** (sampled(bend) / 12)) / RATE
     return _treated(studio.delayed(fitted(synthesise(notes, bank), count), behind), random, 0.45)
