@@ -1,4 +1,4 @@
-"""Recordings to their notes, one at a time or many, with a warning if the model needs a voice alone and gets more."""
+"""Recordings to their notes, one at a time or many, with a warning for those that are not of a voice alone."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -12,7 +12,6 @@ from csi.corpus.recordings import recordings_under
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Recipe
-from csi.singing.settings import transcriber_spec
 
 AUDIBLE = 0.01  # of the notes' power
 
@@ -72,13 +71,13 @@ def transcriber(source: str | Path) -> Callable[[Path], np.ndarray]:
         try:
             with enough_memory():
                 notes = transcribe_file(model, path)
-            accompanied = not transcriber_spec(model.run.encoder).hears_mixes and is_accompanied(path, notes)
+            accompanied = is_accompanied(path, notes)
         except UnusableAudio as error:
             raise CsiError(f"{path}: {error}") from None
         if accompanied:
             log.warning(
                 "%s seems to have accompaniment, several voices or loud noise, so many of its notes will be wrong. "
-                "The model `voice` follows a singer through those.",
+                "Separate the vocals first, as with `demucs --two-stems vocals FILE`, and transcribe those.",
                 path,
             )
         return notes

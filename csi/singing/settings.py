@@ -69,7 +69,6 @@ class TranscriberSpec:
     speed: float = 0.5  # seconds of audio that one core trains on in a second, roughly
     gflop: float = 124  # to train on a second of audio; this default is the paper's encoder's
     feed: float = 1_370  # seconds of audio that one core cuts into batches in a second
-    hears_mixes: bool = False  # it is made to follow a singer through a band
 
 
 _SCRATCH = {"probe_epochs": 0, "optimiser": "adam"}
@@ -79,13 +78,7 @@ _TRAINED = {"probe_epochs": 0, "epochs": 0}
 _FIRST = TranscriberSpec("Compact", "csi.singing.compact:Compact", training=_COMPACT, speed=140, gflop=0.19)
 _SECOND = TranscriberSpec("Compact 2", "csi.singing.compact2:Compact2", training=_COMPACT, speed=80, gflop=0.36)
 _THIRD = TranscriberSpec(
-    "Compact 3",
-    "csi.singing.compact3:Compact3",
-    training=_COMPACT | {"seconds": 5},
-    speed=25,
-    gflop=1.3,
-    feed=700,
-    hears_mixes=True,
+    "Compact 3", "csi.singing.compact3:Compact3", training=_COMPACT | {"seconds": 5}, speed=25, gflop=1.3, feed=700
 )
 TRANSCRIBERS = {
     "compact": _FIRST,
