@@ -78,7 +78,7 @@ _TRAINED = {"probe_epochs": 0, "epochs": 0}
 _FIRST = TranscriberSpec("Compact", "csi.singing.compact:Compact", training=_COMPACT, speed=140, gflop=0.19)
 _SECOND = TranscriberSpec("Compact 2", "csi.singing.compact2:Compact2", training=_COMPACT, speed=80, gflop=0.36)
 _THIRD = TranscriberSpec(
-    "Compact 3", "csi.singing.compact3:Compact3", training=_COMPACT | {"seconds": 5}, speed=25, gflop=1.3, feed=700
+    "Compact 3", "csi.singing.compact3:Compact3", training=_COMPACT | {"seconds": 5}, speed=22, gflop=1.3, feed=500
 )
 TRANSCRIBERS = {
     "compact": _FIRST,
