@@ -13,7 +13,7 @@ import numpy as np
 from csi.audio import resampled
 from csi.channels.lyrics.words import Line, Transcript, words_of
 from csi.channels.music.sounds import music_in
-from csi.corpus.tracks import Track
+from csi.corpus.tracks import Track, grouped
 from csi.errors import CsiError
 from csi.features.compute import compute
 from csi.features.layout import FRAME_SECONDS
@@ -94,7 +94,7 @@ def transcriber(name: str) -> "Transcriber":
         raise NoWhisper(f"The lyrics model in {folder} cannot be read ({error!r}). Download it again.") from None
 
 
-def may_be_made_up(window: Sequence[Line]) -> bool:
+def _may_be_made_up(window: Sequence[Line]) -> bool:
     """In any language, Whisper fills music that has no words with one short line, or a few words over and over."""
     lines = {tuple(words_of(line.text)) for line in window}
     words = [word for line in lines for word in line]
@@ -102,12 +102,15 @@ def may_be_made_up(window: Sequence[Line]) -> bool:
 
 
 def marked(lines: Sequence[Line], music: Sequence[tuple[float, float]]) -> tuple[Line, ...]:
-    """A line is sung only if it lies within the spans of `music`."""
+    """A line is sung if it lies within the spans of `music`, and does not seem made up."""
 
     def is_in_music(line: Line) -> bool:
         return any(start <= ((line.start or 0) + (line.end or 0)) / 2 <= end for start, end in music)
 
-    return tuple(line._replace(sung=line.sung and is_in_music(line)) for line in lines)
+    windows = grouped(lines, lambda line: (line.start or 0) // WINDOW).values()
+    return tuple(
+        line._replace(sung=is_in_music(line) and not _may_be_made_up(window)) for window in windows for line in window
+    )
 
 
 def music_spans(cqt: np.ndarray) -> list[tuple[float, float]]:

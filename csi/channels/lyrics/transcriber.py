@@ -1,12 +1,13 @@
 """From a recording to its lines, with their times.
 
-The whole recording is heard, one window after another. A line that a window's end cuts is heard again from its start.
-Whisper writes times, without which a small model often stops after one line. Songs mislead its own test for speech, so
-no window is dropped by that.
+The whole recording is heard, in windows that do not depend on each other, so that they are decoded together. Decoding
+is greedy. It writes times, without which a small model often stops after one line. Songs mislead Whisper's own test
+for speech, so no window is dropped by that.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,41 +15,38 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from csi.channels.lyrics.beam import LONGEST, TICK, WIDTH, Vocabulary, best_tokens
-from csi.channels.lyrics.hearing import RATE, WINDOW, may_be_made_up
+from csi.channels.lyrics.hearing import RATE, WINDOW
 from csi.channels.lyrics.whisper import Decoder, Whisper, quick_dtype
 from csi.channels.lyrics.words import Line, Transcript
 from csi.models.devices import automatic_device, enough_memory
 
+BATCH = 16  # windows, which share one language
 SHORTEST = 2  # seconds of a window that is worth hearing
 QUIET = 1e-4  # the peak of a window of silence
-EDGE = 1.5  # seconds before a window's end; a line that reaches them may have been cut
-LEAST_STEP = 10  # seconds from one window to the next, which bounds the cost
-MEMORY = 0.9  # the share of the votes on the language that passes from one window to the next
+LONGEST = 200  # tokens of a window
+TICK = 0.02  # seconds from one time token to the next
+TICKS = round(WINDOW / TICK)
+LATEST_START = 50  # ticks. Whisper learnt to begin a window's first line this early
+LOOP = 16  # tokens of the longest phrase whose repeats end a line
+STUCK = 4  # repeats, over several lines, that end a window
 
 
-class Tape:
-    """A recording that comes in pieces, and is read forwards."""
-
-    def __init__(self, pieces: Iterable[np.ndarray]) -> None:
-        self._pieces, self._held, self.start = iter(pieces), np.zeros(0, np.float32), 0.0
-
-    def window(self) -> np.ndarray:
-        """The samples from the second `start` on."""
-        while len(self._held) < WINDOW * RATE and (piece := next(self._pieces, None)) is not None:
-            self._held = np.concatenate([self._held, piece])
-        return self._held[: WINDOW * RATE]
-
-    def move_to(self, start: float) -> None:
-        self._held, self.start = self._held[round((start - self.start) * RATE) :], start
+def windows_of(pieces: Iterable[np.ndarray]) -> Iterator[tuple[float, np.ndarray]]:
+    """Each window's start in seconds, and its samples."""
+    start, rest = 0, np.zeros(0, np.float32)
+    for piece in pieces:
+        rest = np.concatenate([rest, piece])
+        while len(rest) >= WINDOW * RATE:
+            yield start, rest[: WINDOW * RATE]
+            start, rest = start + WINDOW, rest[WINDOW * RATE :]
+    if len(rest) >= SHORTEST * RATE:
+        yield start, rest
 
 
-def resumed_at(lines: Sequence[Line], start: float) -> float:
-    """Where the window after a whole one begins. The lines from there on are left to it."""
-    times = [(line.start or 0, line.end or 0) for line in lines if line.text]
-    cut = [begins for begins, ends in times if ends > start + WINDOW - EDGE]
-    cut += [line.start or 0 for line in lines[-1:] if not line.text]  # it was opened, and is too long to fit
-    return cut[0] if cut and cut[0] >= start + LEAST_STEP else start + WINDOW
+def is_looping(tokens: list[int], often: int = 3) -> bool:
+    """Whether they end in a phrase that is said so often, or in a very short one that is said still more often."""
+    repeats = ((length, max(often, 2 * often - length)) for length in range(1, LOOP))
+    return any(tokens[-length * times :] == tokens[-length:] * times for length, times in repeats)
 
 
 class Transcriber:
@@ -62,43 +60,70 @@ class Transcriber:
         settings = json.loads((folder / "generation_config.json").read_text())
         self._languages: dict[str, int] = settings.get("lang_to_id", {})  # none, if it knows only English
         self._task = settings.get("task_to_id", {}).get("transcribe")
-        self._begin, end = settings["decoder_start_token_id"], self._tokenizer.get_vocab()["<|endoftext|>"]
-        no_words = [each for each in settings.get("suppress_tokens") or () if each < end]
-        self._vocabulary = Vocabulary(end, settings["no_timestamps_token_id"] + 1, no_words)
+        self._begin, self._end = settings["decoder_start_token_id"], self._tokenizer.get_vocab()["<|endoftext|>"]
+        self._time = settings["no_timestamps_token_id"] + 1  # text comes before `_end`, and times from here on
+        self._no_words = [each for each in settings.get("suppress_tokens") or () if each < self._end]  # such as ♪
 
     def __call__(self, pieces: Iterable[np.ndarray]) -> Transcript:
         """Of a recording that comes in pieces, at `RATE`."""
-        tape, lines, votes = Tape(pieces), list[Line](), torch.zeros(len(self._languages))
+        windows = ((start, samples) for start, samples in windows_of(pieces) if np.abs(samples).max() > QUIET)
+        lines, language = list[Line](), ""
         with torch.inference_mode(), enough_memory():
-            while len(samples := tape.window()) >= SHORTEST * RATE:
-                tokens = self._hear(samples, votes) if np.abs(samples).max() > QUIET else []
-                heard = list(self._lines(tokens, tape.start, end := tape.start + len(samples) / RATE))
-                tape.move_to(resumed_at(heard, tape.start) if len(samples) == WINDOW * RATE else end)
-                sung = not may_be_made_up(heard := [line for line in heard if line.text])
-                lines += [line._replace(sung=sung) for line in heard if (line.start or 0) < tape.start]
-        language = list(self._languages)[int(votes.argmax())].strip("<|>") if votes.any() else ""
-        language = language or ("en" if lines else "")  # a model without languages knows only English
+            while batch := list(islice(windows, BATCH)):
+                decoder = Decoder(self.whisper, torch.cat([self.whisper.encode(each) for _, each in batch]), LONGEST)
+                logits = decoder.step([self._begin] * len(batch))
+                if self._languages:
+                    heard = self._language(logits)
+                    decoder.step([self._languages[heard]] * len(batch))
+                    logits, language = decoder.step([self._task] * len(batch)), language or heard.strip("<|>")
+                for (start, samples), tokens in zip(batch, self._write(decoder, logits), strict=True):
+                    lines += self._lines(tokens, start, start + len(samples) / RATE)
         return Transcript(tuple(lines), self.name, language)
 
-    def _hear(self, samples: np.ndarray, votes: Tensor) -> list[int]:
-        """The windows so far vote on the language, and this one adds to their `votes`.
+    def _language(self, logits: Tensor) -> str:
+        """The windows vote, and those that are sure count most. One without words is seldom sure."""
+        votes = logits[:, list(self._languages.values())].softmax(1).square().sum(0)
+        return list(self._languages)[int(votes.argmax())]
 
-        Those that are sure count most. One without words is seldom sure.
-        """
-        decoder = Decoder(self.whisper, self.whisper.encode(samples), WIDTH, LONGEST)
-        logits = decoder.step([self._begin])
-        if languages := list(self._languages.values()):
-            votes.mul_(MEMORY).add_(logits[0, languages].softmax(0).square().cpu())
-            decoder.step([languages[int(votes.argmax())]])
-            logits = decoder.step([self._task])
-        return best_tokens(decoder, logits, self._vocabulary)
+    def _write(self, decoder: Decoder, logits: Tensor) -> list[list[int]]:
+        """Each window's tokens: for every line a time, its text, and another time."""
+        written: list[list[int]] = [[] for _ in decoder.windows]
+        while True:
+            logits[:, self._no_words] = -torch.inf
+            for window, row in zip(list(decoder.windows), logits.cpu().numpy(), strict=True):
+                token = self._next(written[window], row)
+                if token == self._end or decoder.length == LONGEST:
+                    decoder.drop(window)
+                else:
+                    written[window].append(token)
+            if not decoder.windows:
+                return written
+            logits = decoder.step([written[window][-1] for window in decoder.windows])
+
+    def _next(self, tokens: list[int], logits: np.ndarray) -> int:
+        """Whisper's rules: times come in pairs, never fall, and win where all of them together are likelier."""
+        times = [token for token in tokens if token >= self._time]
+        if not times:
+            return self._time + int(logits[self._time : self._time + LATEST_START + 1].argmax())
+        if tokens[-1] >= self._time and len(times) % 2:
+            return int(logits[: self._end].argmax())
+        is_open = tokens[-1] < self._time
+        if not is_open and is_looping([token for token in tokens if token < self._end], STUCK):
+            return self._end
+        earliest = times[-1] + is_open
+        if earliest >= self._time + TICKS - (0 if is_open else LATEST_START):
+            return self._end
+        other = int(logits[: self._end + 1].argmax()) if is_open else self._end
+        if np.logaddexp.reduce(logits[earliest:]) > logits[other] or (is_open and is_looping(tokens)):
+            return earliest + int(logits[earliest:].argmax())
+        return other
 
     def _lines(self, tokens: list[int], start: float, end: float) -> Iterator[Line]:
-        """Of the window between these seconds. A line that is left open ends with it, and may have no text."""
-        time = self._vocabulary.time
-        marks = [(at, start + (token - time) * TICK) for at, token in enumerate(tokens) if token >= time]
+        """Of the window between these seconds. A line that is left open ends with it."""
+        marks = [(at, start + (token - self._time) * TICK) for at, token in enumerate(tokens) if token >= self._time]
         marks.append((len(tokens), end))
         for (first, begins), (last, ends) in zip(marks[::2], marks[1::2], strict=False):
-            if begins < end:
-                text = self._tokenizer.decode(tokens[first + 1 : last]).replace("\ufffd", "").strip()
+            if (
+                text := self._tokenizer.decode(tokens[first + 1 : last]).replace("\ufffd", "").strip()
+            ) and begins < end:
                 yield Line(round(begins, 1), round(min(ends, end), 1), text)

@@ -1,7 +1,7 @@
 """Whisper's network (Radford et al., 2022), for inference alone, from the weights that transformers saves.
 
-It is written out here for speed. The rows of a beam share one copy of the window, and the products are in 16 bits where
-the hardware has them. The tests hold it against transformers.
+It is written out here for speed. A window that has ended leaves its batch, nothing is copied from one token to the
+next, and the products are in 16 bits where the hardware has them. The tests hold it against transformers.
 """
 
 import json
@@ -43,8 +43,8 @@ class Whisper:
         self._weights = {name.removeprefix("model."): each.to(device, dtype) for name, each in stored.items()}
         self._mel = torch.from_numpy(mel(sr=RATE, n_fft=FFT, n_mels=self.config["num_mel_bins"])).to(device)
         self._weights["logits.weight"] = self.embedding("decoder.embed_tokens")
-        self._packed = device.type == "cpu"
-        if self._packed:  # in the order in which the processor reads them, or each product would sort them anew
+        self._packed = device.type == "cpu" and dtype == torch.bfloat16
+        if self._packed:  # in the order that the processor's matrix unit reads, or each product would sort them anew
             for name in filter(MATRIX.search, self._weights):
                 self._weights[name] = torch.ops.mkldnn._reorder_linear_weight(self._weights[name])
 
@@ -82,7 +82,7 @@ class Whisper:
         return (level.maximum(level.max() - 8) + 4) / 4
 
     def encode(self, samples: np.ndarray) -> Tensor:
-        """(1, steps, width) of one window."""
+        """(1, steps, width) of one window. Several at once would be no quicker on a CPU."""
         states = gelu(conv1d(self.log_mel(samples)[None].to(self.dtype), *self._layer("encoder.conv1"), padding=1))
         states = gelu(conv1d(states, *self._layer("encoder.conv2"), stride=2, padding=1))
         states = states.mT.contiguous() + self.embedding("encoder.embed_positions")
@@ -95,31 +95,35 @@ class Whisper:
 
 
 class Decoder:
-    """One encoded window, and the tokens that each of some `rows` has been given so far, up to the `longest`."""
+    """Some encoded windows, and the tokens that each has been given so far, up to the `longest`."""
 
-    def __init__(self, whisper: Whisper, encoded: Tensor, rows: int, longest: int) -> None:
+    def __init__(self, whisper: Whisper, encoded: Tensor, longest: int) -> None:
         self._whisper, self.length = whisper, 0
         self._layers = [f"decoder.layers.{number}" for number in range(whisper.config["decoder_layers"])]
         self._heard = [whisper.keys_and_values(f"{layer}.encoder_attn", encoded) for layer in self._layers]
-        self._written = encoded.new_empty(len(self._layers), 2, rows, encoded.shape[2] // HEAD, longest, HEAD)
+        self._written = [each.new_empty(*each.shape[:3], longest, HEAD) for each in self._heard]
+        self.windows = list(range(len(encoded)))  # those that are left, in the order of the rows
 
     def step(self, tokens: list[int]) -> Tensor:
-        """Gives each of the first rows one more token. Returns the (rows, vocabulary) logits of the next."""
-        whisper, rows, at = self._whisper, len(tokens), self.length
+        """Gives each row one more token. Returns the (rows, vocabulary) logits of the next."""
+        whisper, rows, at = self._whisper, len(self.windows), self.length
         vocabulary = whisper.embedding("decoder.embed_tokens")
         states = vocabulary[tokens][:, None] + whisper.embedding("decoder.embed_positions")[at]
         for layer, heard, written in zip(self._layers, self._heard, self._written, strict=True):
             normal = whisper.norm(f"{layer}.self_attn_layer_norm", states)
             written[:, :rows, :, at : at + 1] = whisper.keys_and_values(f"{layer}.self_attn", normal)
             states += whisper.attend(f"{layer}.self_attn", normal, *written[:, :rows, :, : at + 1])
-            normal = whisper.norm(f"{layer}.encoder_attn_layer_norm", states).transpose(0, 1)
-            states += whisper.attend(f"{layer}.encoder_attn", normal, *heard).transpose(0, 1)
+            normal = whisper.norm(f"{layer}.encoder_attn_layer_norm", states)
+            states += whisper.attend(f"{layer}.encoder_attn", normal, *heard[:, :rows])
             states += whisper.feed_forward(layer, states)
         self.length += 1
         return whisper.linear("logits", whisper.norm("decoder.layer_norm", states[:, 0])).float()
 
-    def follow(self, rows: list[int]) -> None:
-        """From now on, row i continues what `rows[i]` has been given."""
-        if moved := [row for row, earlier in enumerate(rows) if row != earlier]:
-            written = self._written[..., : self.length, :]
-            written[:, :, moved] = written[:, :, [rows[row] for row in moved]]
+    def drop(self, window: int) -> None:
+        """The last row takes its place."""
+        row, last = self.windows.index(window), len(self.windows) - 1
+        if row != last:
+            for each in self._heard + self._written:
+                each[:, row] = each[:, last]
+        self.windows[row] = self.windows[last]
+        self.windows.pop()

@@ -9,65 +9,24 @@ from verses import FERRY, WINTER, spoken
 
 import csi
 from csi.channels.lyrics import hearing
-from csi.channels.lyrics.beam import Vocabulary, best_tokens, is_looping, is_rambling
 from csi.channels.lyrics.hearing import RATE, model_folder, model_name, transcriber
 from csi.channels.lyrics.phrases import place_of
-from csi.channels.lyrics.transcriber import Tape, resumed_at
+from csi.channels.lyrics.transcriber import is_looping, windows_of
 from csi.channels.lyrics.whisper import Decoder, Whisper
-from csi.channels.lyrics.words import Line, words_of
+from csi.channels.lyrics.words import words_of
 
 TINY = "openai/whisper-tiny"
 
 
 def test_windows_cover_a_recording_whatever_its_pieces():
     samples = np.arange(65 * RATE, dtype=np.float32)
-    tape = Tape(np.array_split(samples, 7))
-    for start in 0, 12, 42, 65:
-        tape.move_to(start)
-        assert np.array_equal(tape.window(), samples[start * RATE :][: 30 * RATE])
-
-
-@pytest.mark.parametrize(
-    ("lines", "resumed"),
-    [
-        ([Line(60, 80, "whole"), Line(80, 85, "whole")], 90),
-        ([Line(60, 80, "whole"), Line(86, 89, "cut")], 86),
-        ([Line(60, 80, "whole"), Line(82, 90, "")], 82),
-        ([Line(61, 90, "as long as the window")], 90),
-        ([], 90),
-    ],
-)
-def test_a_line_that_a_window_cuts_is_heard_again(lines, resumed):
-    assert resumed_at(lines, 60) == resumed
-
-
-def test_the_beam_finds_words_that_the_likeliest_first_word_would_hide():
-    """Word 0 begins likelier, but only word 1 has a sure ending. Token 4 is the end, and times begin at 5."""
-    table = {(): {5: 1}, (5,): {0: 0.6, 1: 0.4}, (5, 0): {2: 0.5, 3: 0.5}, (5, 1): {2: 1}}
-
-    def logits_after(tokens):
-        row = torch.full([100], -torch.inf)
-        for token, chance in table.get(tokens, {4: 1} if tokens[-1:] == (9,) else {9: 1}).items():
-            row[token] = np.log(chance)
-        return row
-
-    class Tabled:
-        rows, length = ((),), 0
-
-        def follow(self, rows):
-            self.rows = [self.rows[row] for row in rows]
-
-        def step(self, tokens):
-            self.rows = [(*row, token) for row, token in zip(self.rows, tokens, strict=True)]
-            return torch.stack([*map(logits_after, self.rows)])
-
-    assert best_tokens(Tabled(), logits_after(())[None], Vocabulary(4, 5, [])) == [5, 1, 2, 9]
+    starts, windows = zip(*windows_of(np.array_split(samples, 7)), strict=True)
+    assert starts == (0, 30, 60) and np.array_equal(np.concatenate(windows), samples)
 
 
 def test_a_loop_is_told_from_a_word_that_is_sung_twice():
     assert is_looping([9, *[1, 2, 3, 4] * 3]) and is_looping([9, *[1] * 5])
     assert not is_looping([9, *[1, 2, 3, 4] * 2]) and not is_looping([9, 1, 1, 1])
-    assert is_rambling([*range(30), 99, *range(5, 21)]) and not is_rambling([*range(30), 99, *range(5, 20)])
 
 
 def test_a_model_is_named_by_size_name_or_folder(tmp_path, monkeypatch):
@@ -83,17 +42,17 @@ def test_a_model_is_named_by_size_name_or_folder(tmp_path, monkeypatch):
 def test_the_network_gives_the_logits_of_transformers():
     from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
-    folder, clip = model_folder(TINY), spoken(WINTER[:1])
+    folder, clips = model_folder(TINY), [spoken(FERRY[:1]), spoken(WINTER[:1])]
     tokens = [50258, 50259, 50359, 50364, 440, 2446]
-    features = WhisperFeatureExtractor()(clip, sampling_rate=RATE, return_tensors="pt").input_features
+    features = WhisperFeatureExtractor()(clips[1], sampling_rate=RATE, return_tensors="pt").input_features
     with torch.inference_mode():
         theirs = WhisperForConditionalGeneration.from_pretrained(folder)(
             features, decoder_input_ids=torch.tensor([tokens])
         )
         whisper = Whisper(folder, torch.device("cpu"), torch.float32)
-        decoder = Decoder(whisper, whisper.encode(clip), 2, len(tokens))
-        ours = [decoder.step([1_000, token])[1] for token in tokens[:3]]
-        decoder.follow([1])
+        decoder = Decoder(whisper, torch.cat([whisper.encode(clip) for clip in clips]), len(tokens))
+        ours = [decoder.step([token] * 2)[1] for token in tokens[:3]]
+        decoder.drop(0)
         ours += [decoder.step([token])[0] for token in tokens[3:]]
     assert torch.allclose(torch.stack(ours), theirs.logits[0], atol=0.01)
 

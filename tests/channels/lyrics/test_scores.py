@@ -8,7 +8,7 @@ from csi.channels.fusion import ROOM, Evidence, Match, joined
 from csi.channels.lyrics.alignment import WordAlignment
 from csi.channels.lyrics.chains import MISSED, SEED, SHIFTED, chain_score, seeds_of
 from csi.channels.lyrics.channel import cohort_of, tempering
-from csi.channels.lyrics.hearing import marked, may_be_made_up
+from csi.channels.lyrics.hearing import marked
 from csi.channels.lyrics.phrases import edit_distances, place_of
 from csi.channels.lyrics.scores import Words, words_chance
 from csi.channels.lyrics.words import Line, Transcript, words_of
@@ -67,8 +67,8 @@ def test_talk_and_lone_phrases_are_no_evidence():
     assert words_chance(heard(talk, []), heard(talk, [])) == 1
 
     stock = ["Thank you for watching, and see you next time!", "Subtitles were made by the whole community"]
-    assert all(may_be_made_up([Line(0, 4, phrase), Line(5, 9, phrase)]) for phrase in stock)
-    assert not may_be_made_up(timed(FERRY)) and not heard([Line(0, 9, stock[0], sung=False)], [(0, 30)]).sung
+    instrumental = [Line(30 * at + after, 30 * at + 9, stock[at % 2]) for at in range(6) for after in (0, 5)]
+    assert not heard(instrumental, [(0, 180)]).sung
 
 
 def test_words_only_help_and_add_at_most_their_share_of_false_matches():
