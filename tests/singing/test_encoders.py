@@ -24,7 +24,7 @@ def test_the_baselines_cqt_is_librosas():
     assert np.linalg.norm(ours.numpy().T - np.abs(theirs)) < 0.02 * np.linalg.norm(theirs)
 
 
-@pytest.mark.parametrize("kind", ["compact", "compact2", "efficientnet", *TYPES])
+@pytest.mark.parametrize("kind", ["compact", "compact2", "compact3", "efficientnet", *TYPES])
 def test_a_model_gives_a_frame_for_each_hop_and_its_file_stands_alone(tmp_path, kind):
     encoder = tiny_encoder(tmp_path / "encoder", kind) if kind in TYPES else kind
     model = Transcriber(SungRun(encoder, training=SungTraining(layers=1)))
@@ -45,6 +45,17 @@ def test_pieces_join_as_if_there_were_none(name):
     whole = read_frames(model, [samples], 1)
     model.encoder.piece = 70
     assert np.allclose(read_frames(model, np.array_split(samples, 37), 1), whole, atol=2e-4)
+
+
+def test_the_overlap_holds_all_that_a_frame_of_compact3_sees():
+    model = Transcriber(SungRun("compact3", training=SungTraining(width=0.25)))
+    middle, overlap = model.encoder.overlap + 20, model.encoder.overlap
+    samples = torch.randn(1, model.span(2 * middle + 1), generator=torch.Generator().manual_seed(0))
+    hop = model.encoder.hop
+    with torch.no_grad():
+        whole, part = model.encoder(samples), model.encoder(samples[:, 20 * hop : -20 * hop])
+    assert torch.allclose(whole[0, middle], part[0, overlap], atol=1e-5)
+    assert not torch.allclose(whole[0, middle - overlap], part[0, 0], atol=1e-5)
 
 
 def test_a_model_of_the_other_sort_is_named_as_such(tmp_path):

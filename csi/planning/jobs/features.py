@@ -114,7 +114,8 @@ def singing_prepare(plan: Plan, dataset: str, rate: str) -> Job:
         """Separating is allowed the audio's own length."""
         seconds = costs.sung_seconds(source)
         fixed = (seconds if source.separate else 0) + (600 if source.words else 0)  # speaking the words
-        return Need(fixed, 1_500 if source.words else 500, seconds / (20 if source.simulate else 200), 700)
+        speed = 20 if source.simulate or source.kind == "songs" else 200  # times real time
+        return Need(fixed, 1_500 if source.words else 500, seconds / speed, 700)
 
     return Job(
         dict(**data, features=features, rate=int(rate), max_lost=config.features.max_lost, output=output, threads=1),
