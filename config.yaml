@@ -2,9 +2,7 @@
 # `csi check` says what a run will cost, and docs/reference/configuration.md lists every key.
 
 datasets:  # only the sets, and the parts of them, in use are built
-  demo:  # public-domain tunes, rendered to audio, and a training that takes a minute or two
-    kind: demo
-    training: {width: 0.125, epochs: 4, batch_size: 8, learning_rate: 3e-3, threads: 2}
+  demo: {kind: demo, training: {width: 0.125, threads: 2}}  # public-domain tunes, rendered to audio
   other-tunes: {kind: demo, works: 40, exclude: [demo]}  # tunes that no model has heard
   covers80: {kind: covers80}  # downloaded, unless `path` is given
   shs100k: {kind: shs100k, split: official}  # weeks of download; `audio: FOLDER` uses what you already have

@@ -75,7 +75,8 @@ def test_init_writes_a_config_that_checks(tmp_path):
     project = Project(tmp_path)
     project.csi("init", "new")
     report = json.loads(project.csi("check", "-d", "new", "--json"))
-    assert (report["datasets"][0]["dataset"], report["training"][0]["trainings"]) == ("demo", 2)
+    assert {each["dataset"] for each in report["datasets"]} == {"demo", "other-tunes"}
+    assert report["training"][0]["trainings"] == 1
     assert {path.name for path in (tmp_path / "new").iterdir()} == {"config.yaml", "Snakefile", "profiles"}
     assert str(ROOT) not in (tmp_path / "new/Snakefile").read_text()
 

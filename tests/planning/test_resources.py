@@ -1,5 +1,6 @@
 """What jobs ask for, as Snakemake itself reports it in a dry run and as the sizers work it out."""
 
+import os
 import re
 import subprocess
 import sys
@@ -126,7 +127,8 @@ def test_the_checkouts_profile_sizes_every_submitted_job_before_any_data_exists(
     Project(tmp_path, train="shs100k", test=["shs100k", "covers80"], models=["cqtnet-dis"])
     command = [sys.executable, "-m", "snakemake", "--dry-run", "--snakefile", ROOT / "Snakefile", "--profile", PROFILE]
     command += ["--default-resources", "slurm_partition=all", "gpu_partition=gpu-a,gpu-b"]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+    listing = os.environ | {"CSI_FULL_LOG": "1"}
+    output = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True, env=listing)
     asked = dict(re.findall(r"(?ms)^(?:local)?rule (\w+):.*?^    resources: (.*?)$", output))
     assert "downloads=1" in asked.pop("download")
     assert asked.keys() > {"extract", "clusters", "train", "score"}
