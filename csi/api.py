@@ -288,7 +288,7 @@ def transcribe(
     tempo: float = TEMPO,
     tuning: Tuning = "singer",
 ) -> np.ndarray:
-    """The notes of one unaccompanied voice: rows of onset and offset in seconds, and a MIDI pitch.
+    """The notes of the lead singer, alone or in a mix: rows of onset and offset in seconds, and a MIDI pitch.
 
     `model` is named as for `load_model`. `output` is a `.mid`, `.csv` or `.png` to write too. `tempo` is a MIDI file's,
     in quarter notes a minute; it moves the bar lines and no note. Its keys are in the singer's `tuning`, or in the

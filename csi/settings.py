@@ -130,7 +130,7 @@ class Recipe(Section):
     """How each feature is computed."""
 
     cqt: Literal["fast", "librosa", "nnaudio"] = "fast"
-    f0: Literal["fast", "reference"] = "fast"
+    f0: Literal["fast", "reference", "voice"] = "fast"
     timbre: Literal["fast", "reference"] = "fast"
     extractors: tuple[Extractor, ...] = ()  # of the other features
 

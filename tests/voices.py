@@ -2,6 +2,7 @@
 
 import numpy as np
 import soundfile
+import soxr
 
 TUNE = np.array([[0.3, 0.8, 60.0], [0.95, 1.4, 62.3], [1.55, 2.2, 64.0], [2.5, 3.0, 57.0]])
 
@@ -32,3 +33,14 @@ def tiny_encoder(folder, kind="wav2vec2"):
     sizes |= {"conv_dim": [8] * 7, "num_conv_pos_embeddings": 4, "num_conv_pos_embedding_groups": 2}
     transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **sizes)).save_pretrained(folder)
     return str(folder)
+
+
+def with_band(notes, seed):
+    """A formant singer, who begins after a second, over an equally loud song that csi's synthesis had no part in."""
+    from songs import RATE, song
+
+    from csi.synthesis.voice.formants import sing
+
+    voice = sing(notes + np.array([1, 0.92, 0]), seed, seed)
+    band = soxr.resample(song(seed, len(voice) // 16_000 + 1), RATE, 16_000)[: len(voice)]
+    return (0.05 * (voice / voice.std() + band / band.std())).astype(np.float32)

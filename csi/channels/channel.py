@@ -120,7 +120,7 @@ class Channel:
         """Whether a library should describe this file before the others, which take long or may lack a model."""
         return False
 
-    def revise(self, earlier: Any, track: Track) -> Any:
+    def revise(self, earlier: Any, track: Track, solo: bool) -> Any:
         """A library describes a file so. `earlier` is None, or is of the same audio: a copy's, or one not current."""
         return self.describe(track)
 

@@ -70,6 +70,8 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("audio", metavar="AUDIO", nargs="*", help="recordings, MIDI files, folders or manifests")
     help = "each recording is one voice or instrument, so index its melody even if it does not sound so"
     sub.add_argument("--solo", action="store_true", help=help)
+    help = "keep the line of each recording's lead singer, so that --hum finds it; the library remembers the choice"
+    sub.add_argument("--melody", action=argparse.BooleanOptionalAction, help=help)
     add_lyrics(sub, None)
     help = "stop using the words, which the library remembers to do; those that it has stay"
     sub.add_argument("--no-lyrics", action="store_false", dest="lyrics", default=None, help=help)
@@ -140,8 +142,8 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help="the model file to write")
     add_force(sub)
 
-    sub = command("commands", "transcribe", "turn recordings of one voice into notes")
-    sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files or folders of singing with no accompaniment")
+    sub = command("commands", "transcribe", "turn a recording's lead singer into notes")
+    sub.add_argument("audio", metavar="AUDIO", nargs="+", help="files or folders of singing, alone or with a band")
     help = ".mid, .csv, a piano roll as .png, or a folder for several recordings (default: print the notes)"
     sub.add_argument("-o", "--output", metavar="OUT", help=help)
     sub.add_argument(

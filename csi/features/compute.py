@@ -27,7 +27,7 @@ NPY_REPEAT = 2  # CQTNet pools 20 hops
 # Seconds allowed for a track. The slowest recipe reads the smallest files at about 100 kB a second.
 LEAST_TIMEOUT, MOST_TIMEOUT, BYTES_A_SECOND = 120, 7200, 20_000
 EXTRACTOR_TIMEOUT = 12 * 3600
-F0_METHODS = {"fast": f0.fast, "reference": f0.reference}
+F0_METHODS = {"fast": f0.fast, "reference": f0.reference, "voice": f0.voice}
 TIMBRE_METHODS = {"fast": timbre.fast, "reference": timbre.reference}
 LIBRARIES = {"f0": "scipy.fft", "timbre": "torch"}
 

@@ -1,4 +1,4 @@
-"""Fundamental frequency by Praat's autocorrelation method, in Hz, 0 where unvoiced.
+"""Fundamental frequency in Hz, 0 where unvoiced: by Praat's autocorrelation method, or of the lead singer alone.
 
 Value `i` describes the moment `(i + 0.5) * STEP` seconds, so that five values lie within each stored CQT frame.
 """
@@ -7,6 +7,7 @@ import numpy as np
 
 from csi.features import autocorrelation
 from csi.features.layout import F0_PER_FRAME, FRAME_SECONDS
+from csi.settings import imported
 
 STEP = FRAME_SECONDS / F0_PER_FRAME
 
@@ -19,6 +20,11 @@ def fast(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:
     length = round(frames * FRAME_SECONDS * autocorrelation.RATE)
     low = soxr.resample(samples, rate, autocorrelation.RATE)[:length]
     return autocorrelation.pitch(np.pad(low, (0, length - len(low))), STEP).astype(np.float16)
+
+
+def voice(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:
+    """The pitch that the shipped transcriber hears sung. In a mix, the other methods often follow the bass."""
+    return imported("csi.singing.lead:f0")(samples, rate, frames)
 
 
 def reference(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:

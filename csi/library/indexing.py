@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from tqdm import tqdm
 
 from csi.channels.channel import Channel, Descriptors, Facts, describe, model_for
+from csi.channels.melody.channel import Melody
 from csi.channels.melody.solo_channel import is_heard_solo
 from csi.cores import cores
 from csi.corpus.tracks import Track, grouped
@@ -87,6 +88,10 @@ def _originals(changes: Changes) -> dict[str, int]:
     return {listing.audio: number for number, listing in changes.old.items() if number not in replaced}
 
 
+def _new_solos(changes: Changes) -> list[int]:
+    return [number for number, new in changes.relisted.items() if new.is_solo and not changes.old[number].is_solo]
+
+
 def _file_readers(channels: Sequence[Channel], changes: Changes, entered: Sequence[Listing] = ()) -> list[Channel]:
     """Those that have any track to cover. The others have no count."""
     listings = [*chain(changes.old.values(), changes.relisted.values(), (each.listing for each in changes.arrivals))]
@@ -98,8 +103,8 @@ def _no_model() -> NoReturn:
     raise TypeError("A channel that reads files does so in a worker, without the library's model.")
 
 
-def _describe_file(kind: type[Channel], facts: Facts, earlier: Any, track: Track) -> Any:
-    return kind(facts, _no_model).revise(earlier, track)
+def _describe_file(kind: type[Channel], facts: Facts, earlier: Any, track: Track, solo: bool) -> Any:
+    return kind(facts, _no_model).revise(earlier, track, solo)
 
 
 def _unread(store: Store, channel: Channel, listings: Mapping[int, Listing]) -> list[int]:
@@ -129,6 +134,7 @@ class Indexer:
             sign_decided(store)
             store.drop(changes.dropped)
             store.relist(changes.relisted)
+            store.forget(Melody.name, _new_solos(changes))  # they may have been heard as songs
             counts = _begin(changes, "Dropped")
             counts.update(count for each in changes.unusable for count in _skip(store, *each, self._prune))
         originals, unknown = _originals(changes), []
@@ -229,7 +235,7 @@ class Indexer:
         def job(number: int) -> Job:
             with store.reading():
                 earlier = dict(store.descriptors(channel, [original_of[number]])).get(original_of[number])
-            arguments = type(channel), channel.facts, earlier, wanted[number].track
+            arguments = type(channel), channel.facts, earlier, wanted[number].track, wanted[number].is_solo
             return Job(str(wanted[number].path), _describe_file, arguments, MOST_TIMEOUT)
 
         with closing(isolated(map(job, wanted), channel.workers())) as results:

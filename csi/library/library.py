@@ -13,6 +13,7 @@ from csi.channels.channel import Task, channels_for, model_for
 from csi.channels.fusion import check_rate
 from csi.channels.lyrics.channel import Lyrics, lyrics_facts
 from csi.channels.lyrics.phrases import find_phrase
+from csi.channels.melody.channel import melody_facts
 from csi.channels.query import Query, read_queries
 from csi.channels.reading import reading
 from csi.corpus.inputs import AUDIO_OR_MIDI, Names, as_path, existing, listed, named_tracks
@@ -108,6 +109,7 @@ class FolderLibrary:
         force: bool = False,
         dry_run: bool = False,
         solo: bool = False,
+        melody: bool | None = None,
         lyrics: bool | str | Path | None = None,
     ) -> dict[str, int]:
         """Add the new tracks of files, folders or manifests, and refresh those that changed. Returns counts.
@@ -120,13 +122,14 @@ class FolderLibrary:
 
         MIDI files are tracks too, and their melodies are indexed. So are those of recordings that sound like one voice
         or instrument, or that `solo` says are such. `melodies` then counts the tracks that gained some.
+        With `melody`, every other recording gains the line of its lead singer. The library keeps that choice.
 
         With `lyrics`, each track's words are read or heard once all the music is indexed, and are counted too. It may
         name a Whisper model or its folder. The library keeps that choice until it is given another, or False.
         """
         folder = self._folder
         named, sources = named_listings(audio, may_be_empty=prune, solo=solo)
-        chosen = self._lyrics_facts(lyrics, dry_run)
+        chosen = self._lyrics_facts(lyrics, dry_run) | dict(melody_facts(melody))
         if dry_run and named and folder.is_new():
             channels = channels_for(None, chosen, lambda: self.model)
             return rehearse(None, channels, changes_for({}, set(), named, sources, prune, force), None, prune)

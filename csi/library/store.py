@@ -120,6 +120,10 @@ class Store(DecisionTables):
         values = number, channel.name, channel.version, crc_of(stored), stored
         self._run("INSERT INTO descriptors VALUES (?, ?, ?, ?, ?)", *values)
 
+    def forget(self, channel: str, ids: Collection[int]) -> None:
+        """So that the channel describes these tracks again."""
+        self._run(f"DELETE FROM descriptors WHERE channel = ? AND track {AMONG}", channel, json.dumps(list(ids)))
+
     def versions(self, channel: Channel) -> dict[int, int]:
         """For each track that it has described, even if it found nothing."""
         return dict(self._run("SELECT track, version FROM descriptors WHERE channel = ?", channel.name))

@@ -18,7 +18,7 @@ class Release(NamedTuple):
 RELEASES = {
     "starter-v1": Release("covers", "ringnet", "starter.yaml"),
     "voice-v1": Release("transcriber", "compact", "voice-v1.yaml"),
-    "voice-v2": Release("transcriber", "compact2", "voice.yaml"),
+    "voice-v2": Release("transcriber", "compact2", "voice-v2.yaml"),
     "contour-v1": Release("contour", "contour", "contour.yaml"),
 }
 NEWEST = {"starter": "starter-v1", "voice": "voice-v2"}

@@ -27,6 +27,7 @@ SPEED = {
     ("cqt", "nnaudio"): 280,
     ("f0", "fast"): 3_100,
     ("f0", "reference"): 190,
+    ("f0", "voice"): 80,
     ("timbre", "fast"): 2_070,
     ("timbre", "reference"): 120,
 }

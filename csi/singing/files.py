@@ -1,4 +1,4 @@
-"""Recordings to their notes, one at a time or many, with a warning for those that are not of a voice alone."""
+"""Recordings to their notes, one at a time or many, with a warning if the model needs a voice alone and gets more."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -12,6 +12,7 @@ from csi.corpus.recordings import recordings_under
 from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.settings import Recipe
+from csi.singing.settings import transcriber_spec
 
 AUDIBLE = 0.01  # of the notes' power
 
@@ -71,13 +72,13 @@ def transcriber(source: str | Path) -> Callable[[Path], np.ndarray]:
         try:
             with enough_memory():
                 notes = transcribe_file(model, path)
-            accompanied = is_accompanied(path, notes)
+            accompanied = not transcriber_spec(model.run.encoder).hears_mixes and is_accompanied(path, notes)
         except UnusableAudio as error:
             raise CsiError(f"{path}: {error}") from None
         if accompanied:
             log.warning(
                 "%s seems to have accompaniment, several voices or loud noise, so many of its notes will be wrong. "
-                "Separate the vocals first, as with `demucs --two-stems vocals FILE`, and transcribe those.",
+                "The model `voice` follows a singer through those.",
                 path,
             )
         return notes

@@ -50,20 +50,22 @@ def notes_of(model: Transcriber, blocks: Iterable[np.ndarray], spread: float) ->
     return find_notes(read_frames(model, blocks, spread), model.frame_rate, model.heads[0].fractional, least_onset)
 
 
-def reader(path: Path, rate: int) -> Callable[[], Iterable[np.ndarray]]:
+def reader(
+    path: Path, rate: int, start: float | None = None, end: float | None = None
+) -> Callable[[], Iterable[np.ndarray]]:
     """Gives a file's blocks at each call. A short file is decoded once and held, and a long one anew each time."""
     held, count = [], 0
-    for block in resampled(path, rate):
+    for block in resampled(path, rate, start, end):
         held.append(block)
         count += len(block)
         if count > MOST_HELD:
-            return lambda: resampled(path, rate)
+            return lambda: resampled(path, rate, start, end)
     return lambda: held
 
 
-def transcribe_file(model: Transcriber, path: Path) -> np.ndarray:
+def transcribe_file(model: Transcriber, path: Path, start: float | None = None, end: float | None = None) -> np.ndarray:
     """The samples are read three times: for their level, for their background, and then for their notes."""
-    read = reader(path, model.rate)
+    read = reader(path, model.rate, start, end)
     mean, spread = level_of(read, model.rate)
     voice = without_background(read, model.rate)
     return notes_of(model, (standardised(block, mean, spread) for block in voice), spread)

@@ -69,6 +69,8 @@ class TranscriberSpec:
     speed: float = 0.5  # seconds of audio that one core trains on in a second, roughly
     gflop: float = 124  # to train on a second of audio; this default is the paper's encoder's
     feed: float = 1_370  # seconds of audio that one core cuts into batches in a second
+    forerunner: str | None = None  # a shipped model, whose weights start the layers that the two share
+    hears_mixes: bool = False  # it is made to follow a singer through a band
 
 
 _SCRATCH = {"probe_epochs": 0, "optimiser": "adam"}
@@ -78,7 +80,14 @@ _TRAINED = {"probe_epochs": 0, "epochs": 0}
 _FIRST = TranscriberSpec("Compact", "csi.singing.compact:Compact", training=_COMPACT, speed=140, gflop=0.19)
 _SECOND = TranscriberSpec("Compact 2", "csi.singing.compact2:Compact2", training=_COMPACT, speed=80, gflop=0.36)
 _THIRD = TranscriberSpec(
-    "Compact 3", "csi.singing.compact3:Compact3", training=_COMPACT | {"seconds": 5}, speed=22, gflop=1.3, feed=500
+    "Compact 3",
+    "csi.singing.compact3:Compact3",
+    training=_COMPACT | {"seconds": 4, "learning_rate": 3e-3, "head_rate": 3e-3},
+    speed=29,
+    gflop=1.3,
+    feed=500,
+    forerunner="voice-v2",
+    hears_mixes=True,
 )
 TRANSCRIBERS = {
     "compact": _FIRST,

@@ -18,7 +18,7 @@ from csi.singing.catalogue import VERSION, Stored, required_groups, stored_clips
 from csi.singing.methods import Learner
 from csi.singing.pieces import Pieces
 from csi.singing.scoring import score_clip
-from csi.singing.settings import SHIPPED, SungRun
+from csi.singing.settings import SHIPPED, SungRun, transcriber_spec
 from csi.singing.transcriber import Transcriber, load_transcriber, save_transcriber
 from csi.training.loop import Progress, fit, record
 from csi.training.precision import number_type
@@ -84,13 +84,23 @@ class SingingTask:
             part.load_state_dict(state[name])
 
 
+def starting_model(run: SungRun) -> Transcriber:
+    """The model before its first step."""
+    if run.encoder in SHIPPED:
+        return load_transcriber(run.encoder)
+    model = Transcriber(run)
+    if (forerunner := transcriber_spec(run.encoder).forerunner) and run.training.width == 1:
+        model.load_state_dict(load_transcriber(forerunner).state_dict(), strict=False)
+    return model
+
+
 def train(
     run: SungRun, folder: Path, catalogues: list[Path], features: list[Path], device: str = "auto", threads: int = 1
 ) -> None:
     """Train one run into `folder`, or continue it. There is a catalogue and a folder of features for each set."""
     torch.set_num_threads(threads)
     torch.manual_seed(run.seed)
-    model, progress = load_transcriber(run.encoder) if run.encoder in SHIPPED else Transcriber(run), Progress()
+    model, progress = starting_model(run), Progress()
     facts: dict[str, Any] = {}
     if run.training.all_epochs:
         clips, validation = (

@@ -115,5 +115,5 @@ def test_audio_that_was_heard_is_heard_again_only_by_another_model(tmp_path, mon
     monkeypatch.setattr(channel, "transcribe", lambda track, name: Transcript((Line(0, 1, "anew"),), name))
     track, earlier = Track("", "", write(tmp_path / "a.wav", song(0, 1))), Words(Transcript((), "one"))
     one, other = (channel.Lyrics({"lyrics": name}, None) for name in ("one", "other"))
-    assert one.is_current(kept := one.revise(earlier, track), track) and kept.transcript == earlier.transcript
-    assert not other.is_current(kept, track) and other.revise(kept, track).transcript.lines
+    assert one.is_current(kept := one.revise(earlier, track, False), track) and kept.transcript == earlier.transcript
+    assert not other.is_current(kept, track) and other.revise(kept, track, False).transcript.lines

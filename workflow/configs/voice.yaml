@@ -1,6 +1,6 @@
-# Remakes the transcriber `voice-v2`: Lakh melodies, sung to words from text-to-speech voices.
+# Remakes the transcriber `voice-v3`, which follows a synthetic singer through Lakh's accompaniments.
 singing:
   datasets:
-    lakh: {kind: midi, clips: 3000, words: true}  # downloaded, unless `path` is given
+    lakh: {kind: songs, clips: 9000, words: true, limit: {train: 2000, val: 60, test: 60}}  # downloaded, unless `path` is given
   train: [lakh]
-  models: [{encoder: compact2, training: {epochs: 6, steps: 1200, threads: 1}}]
+  models: [{encoder: compact3, training: {epochs: 12, steps: 450, threads: 1}}]

@@ -98,9 +98,9 @@ class Lyrics(Channel):
         return not _must_be_heard(track)
 
     def describe(self, source: Track) -> Words:
-        return self.revise(None, source)
+        return self.revise(None, source, solo=False)
 
-    def revise(self, earlier: Words | None, track: Track) -> Words:
+    def revise(self, earlier: Words | None, track: Track, solo: bool) -> Words:
         """What this model has heard of the same audio is not heard again."""
         stamp, name = self._stamp(track), self.facts[self.name]
         if written := written_lyrics(track):

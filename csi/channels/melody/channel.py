@@ -1,4 +1,7 @@
-"""The channel of melodies, which MIDI files and solo recordings have. A hum is matched here."""
+"""The channel of melodies, which MIDI files and solo recordings have. A hum is matched here.
+
+Where the fact `singer` names a transcriber, every other recording has it too, with the line of its lead singer.
+"""
 
 import logging
 import struct
@@ -17,14 +20,17 @@ from csi.channels.fusion import Evidence
 from csi.channels.melody.contours import contour_in
 from csi.channels.melody.drawing import HumAlignment
 from csi.channels.melody.hums import Hum, hum_of
-from csi.channels.melody.indexed import ARRAYS, Melodies, read_melodies
+from csi.channels.melody.indexed import ARRAYS, Melodies, melodies_from, read_melodies
 from csi.channels.melody.matches import match_of
 from csi.channels.melody.own_kind import handicap
+from csi.channels.melody.singer import is_sung_line, sung_line
 from csi.channels.query import Query
 from csi.corpus.tracks import Track
 from csi.errors import CsiError
+from csi.features.compute import holds_audio
 from csi.models.calibration import Calibration
 from csi.models.contour import NEWEST, Encoder, load_calibration, load_encoder
+from csi.models.shipped import release_of
 from csi.notes import is_midi
 
 if TYPE_CHECKING:
@@ -35,6 +41,11 @@ READ = 60  # seconds of a recording, in which its hum is looked for
 SIZES = struct.Struct("<4I")  # the bytes of each array, with which a stored descriptor begins. The names end it
 
 log = logging.getLogger(__name__)
+
+
+def melody_facts(choice: bool | None) -> Facts:
+    """Those that start or stop a library's hearing of lead singers."""
+    return {} if choice is None else {"singer": release_of("voice") if choice else ""}
 
 
 def shuffled(ids: Iterable[int]) -> list[int]:
@@ -64,7 +75,7 @@ class Melody(Channel):
         return load_calibration(self.own_model)
 
     def covers(self, track: Track, solo: bool) -> bool:
-        return solo or is_midi(track.path)
+        return solo or is_midi(track.path) or bool(self.facts.get("singer") and holds_audio(track))
 
     def describe(self, source: Track) -> Melodies | None:
         melodies = read_melodies(source, self.encoder)
@@ -72,6 +83,15 @@ class Melody(Channel):
             log.warning("No tune was found in %s, so `csi query --hum` cannot find it.", source.path)
             return None
         return melodies
+
+    def revise(self, earlier: Melodies | None, track: Track, solo: bool) -> Melodies | None:
+        """A recording in which nobody sings has no melody, and that is no cause for a warning."""
+        if solo or is_midi(track.path):
+            return self.describe(track)
+        if earlier and is_sung_line(earlier):
+            return earlier
+        melodies = melodies_from(sung_line(track, self.facts["singer"]), [], self.encoder)
+        return melodies if len(melodies.windows) else None
 
     def describe_query(self, source: Track) -> Hum | None:
         assert source.path
@@ -120,8 +140,8 @@ class HumIndex(Index):
             self.melodies = self.channel.in_memory(self.library.descriptors(self.channel, ids))
         if not len(self.melodies.ids):
             raise CsiError(
-                f"{self.library.path.parent} holds no melody to search. Index MIDI files, or recordings of one voice "
-                "or instrument with --solo."
+                f"{self.library.path.parent} holds no melody to search. Index MIDI files, songs with --melody, or "
+                "recordings of one voice or instrument with --solo."
             )
 
     def search(self, query: Query, count: int, without: Collection[int]) -> Found:

@@ -14,6 +14,7 @@ from csi.channels.fusion import Evidence
 from csi.channels.melody.channel import Melody, shuffled
 from csi.channels.melody.indexed import Melodies, melodies_from, read_melodies
 from csi.channels.melody.melodies import MELODY_NOTE, lines_of
+from csi.channels.melody.singer import is_sung_line
 from csi.channels.melody.solo_alignment import SoloAlignment
 from csi.channels.query import Query
 from csi.channels.segments.alignment import has_music
@@ -54,11 +55,14 @@ def is_heard_solo(track: Descriptors) -> bool:
 
 
 def _is_solo(track: Descriptors) -> bool:
-    """A recording that has a melody was heard or named as a solo. A MIDI file of several parts is no bare tune."""
+    """A recording with a melody was heard or named as a solo, unless that is its singer's line.
+
+    A MIDI file of several parts is no bare tune.
+    """
     melody = track.channels.get(Melody.name)
     if track.is_midi:
         return is_heard_solo(track) and (melody is None or len(lines_of(_melodies(melody).notes)) <= 1)
-    return is_heard_solo(track) or (melody is not None and has_music(track))
+    return is_heard_solo(track) or (melody is not None and has_music(track) and not is_sung_line(_melodies(melody)))
 
 
 class Solos(Channel):

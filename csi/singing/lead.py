@@ -1,0 +1,35 @@
+"""The lead singer of any recording, for the melody channel and as a method of F0. It runs in a worker, on the CPU."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from csi.audio.level import level_of, standardised
+from csi.corpus.tracks import Track
+from csi.features.f0 import STEP
+from csi.features.layout import F0_PER_FRAME
+from csi.metrics.transcription import hertz
+from csi.singing.inference import read_frames, transcribe_file
+from csi.singing.transcriber import load_transcriber
+
+F0_MODEL = "voice-v3"  # stored features come from it, so a newer one needs a method of its own
+
+_loaded = cache(load_transcriber)
+
+
+def sung_notes(track: Track, model: str) -> np.ndarray:
+    """Rows of onset, offset and pitch, in seconds from the track's start. It may raise `UnusableAudio`."""
+    return transcribe_file(_loaded(model), Path(track.path or ""), track.start, track.end)
+
+
+def f0(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:
+    """As the methods of `csi.features.f0`, and 0 wherever nobody sings."""
+    model = _loaded(F0_MODEL)
+    samples = soxr.resample(samples, rate, model.rate)
+    mean, spread = level_of(lambda: [samples], model.rate)
+    pitch = read_frames(model, [standardised(samples, mean, spread)], spread)[:, 2]
+    times = (np.arange(frames * F0_PER_FRAME) + 0.5) * STEP
+    nearest = pitch.take(np.rint(times * model.frame_rate).astype(int), mode="clip")
+    return (hertz(nearest) * (nearest > 0)).astype(np.float16)
