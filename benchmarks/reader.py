@@ -16,13 +16,13 @@ import torch
 
 from benchmarks.rows import arguments, report, row
 from benchmarks.synthetic import write_features
+from csi.models.devices import reusing_memory
 from csi.models.model import Model
 from csi.objectives import with_settings
 from csi.objectives.discover import Settings
 from csi.settings import Run, Training
 from csi.training import crops
 from csi.training.recordings import Recordings
-from csi.training.steps import reusing_memory
 
 NEEDED = 8_000  # crops a second
 

@@ -24,14 +24,14 @@ from benchmarks.rows import arguments, report, row, stopwatch
 from benchmarks.synthetic import VERSIONS, device_name, load_cqt, one_at_a_time, write_features
 from csi.metrics.ranking import cosine, rank
 from csi.models.cqtnet import CQTNet
-from csi.models.devices import choose_device, cpu_has_bf16
+from csi.models.devices import choose_device, cpu_has_bf16, reusing_memory
 from csi.models.model import Model
 from csi.objectives import clusters_needed, settings_of, with_settings
 from csi.objectives.discover import Settings
 from csi.settings import Run, Training
 from csi.training.cover_task import CoverTask
 from csi.training.recordings import Recordings
-from csi.training.steps import WARM_UP, reusing_memory, stepper
+from csi.training.steps import WARM_UP, stepper
 
 WORKS, FEATURES = 5_324, ("cqt", "f0", "timbre")
 

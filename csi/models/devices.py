@@ -1,5 +1,6 @@
 """Which device to use, and getting arrays there."""
 
+import ctypes
 import logging
 import os
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from csi.errors import CsiError
 ALLOTTED = ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE", "SLURM_GPUS")  # set in a job that has a GPU
 HIDDEN = ("", "-1", "NoDevFiles")  # as CUDA_VISIBLE_DEVICES
 MEND = "Install a PyTorch that fits the GPU and its driver (docs/guides/cluster.md), or set training.device to cpu."
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # glibc's settings of malloc
 
 log = logging.getLogger(__name__)
 
@@ -91,3 +93,23 @@ def send(array: np.ndarray, device: torch.device) -> Tensor:
     """Copy to the device without waiting for the work queued on it."""
     tensor = torch.from_numpy(array)
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
+@contextmanager
+def reusing_memory(device: torch.device) -> Iterator[None]:
+    """On a CPU, keep what one pass through a network frees for the next.
+
+    glibc hands every large tensor back to the system, and faulting its pages in again takes a third of a pass.
+    """
+    libc = ctypes.CDLL(None)
+    if device.type != "cpu" or not hasattr(libc, "malloc_trim"):
+        yield
+        return
+    libc.mallopt(M_MMAP_MAX, 0)
+    libc.mallopt(M_TRIM_THRESHOLD, -1)
+    try:
+        yield
+    finally:  # to the values that glibc settles on by itself
+        for setting, value in (M_MMAP_MAX, 1 << 16), (M_MMAP_THRESHOLD, 1 << 25), (M_TRIM_THRESHOLD, 1 << 26):
+            libc.mallopt(setting, value)
+        libc.malloc_trim(0)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, interpolate, max_pool2d
+from torch.nn.functional import conv2d, linear, max_pool2d
 
 from csi.singing.compact import FLOOR, SPECTRUM, at_harmonics
 from csi.singing.compact2 import Compact2
@@ -19,6 +19,7 @@ from csi.singing.settings import SungRun
 HARMONICS = (-24, 0, 14, 24, 38, 48, 56, 62, 67, 72, 76, 80)  # as in `compact`, and on to the tenth
 NEARBY = 8  # bins to either side, against which a partial stands out
 REACHES = ((1, 1), (2, 2), (4, 3), (8, 1))  # of the coarse layers, in pairs of frames and in semitones
+CACHED = 32  # frames whose harmonics fit in a processor's cache
 
 
 class Layer(nn.Module):
@@ -31,9 +32,11 @@ class Layer(nn.Module):
         self.norm: Any = nn.BatchNorm2d(outputs)
 
     def _convolved(self, maps: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
-        if self.padding == (0, 0):
+        if self.padding == (0, 0) and not maps.is_contiguous():
             mixed = maps @ kernel.flatten(1).T.expand(*maps.shape[:2], -1, -1)  # frame by frame, it copies nothing
             return mixed if bias is None else mixed.add_(bias)
+        if self.padding == (0, 0):
+            return linear(maps, kernel.flatten(1), bias)
         return conv2d(maps.permute(0, 3, 1, 2), kernel, bias, 1, self.padding, self.dilation).permute(0, 2, 3, 1)
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -68,16 +71,23 @@ class Pitches(nn.Module):
         self.coarse = nn.Sequential(*(Rivalry(2 * maps, each) for each in REACHES))
         self.fine = nn.Sequential(Layer(2 * maps, maps, (1, 1)), Layer(maps, maps, (3, 3)))
 
+    def _gathered(self, partials: Tensor) -> Tensor:
+        judged = self.judge(partials).add_(self.height)
+        return self.gather(torch.cat(at_harmonics(judged.mT.contiguous(), HARMONICS), 2).mT)
+
     def forward(self, views: Tensor) -> Tensor:
-        partials = self.judge(self.partials(views.permute(0, 2, 3, 1))).add_(self.height)
-        maps = self.gather(torch.cat(at_harmonics(partials.mT.contiguous(), HARMONICS), 2).mT)
+        partials = self.partials(views.permute(0, 2, 3, 1))
+        if self.training:  # batch norm needs all the frames at once
+            maps = self._gathered(partials)
+        else:
+            maps = torch.cat([self._gathered(each) for each in partials.split(CACHED, 1)], 1)
         coarse = self.coarse(max_pool2d(maps.permute(0, 3, 1, 2), 2, ceil_mode=True).permute(0, 2, 3, 1))
-        around = interpolate(coarse.permute(0, 3, 1, 2), scale_factor=2).permute(0, 2, 3, 1)[:, : maps.shape[1]]
-        return self.fine(around.add_(maps)).permute(0, 3, 1, 2)
+        around = coarse[:, :, None, :, None].expand(-1, -1, 2, -1, 2, -1).flatten(3, 4).flatten(1, 2)
+        return self.fine(around[:, : maps.shape[1]].add_(maps)).permute(0, 3, 1, 2)
 
 
 class Compact3(Compact2):
-    overlap = 96
+    piece, overlap = 1_500, 96
 
     def __init__(self, run: SungRun) -> None:
         super().__init__(run)

@@ -10,6 +10,7 @@ import torch
 from csi.audio import resampled
 from csi.audio.background import without_background
 from csi.audio.level import level_of, standardised
+from csi.models.devices import reusing_memory
 from csi.singing.frames import ONSET, find_notes
 from csi.singing.transcriber import Transcriber
 
@@ -68,4 +69,5 @@ def transcribe_file(model: Transcriber, path: Path, start: float | None = None, 
     read = reader(path, model.rate, start, end)
     mean, spread = level_of(read, model.rate)
     voice = without_background(read, model.rate)
-    return notes_of(model, (standardised(block, mean, spread) for block in voice), spread)
+    with reusing_memory(next(model.parameters()).device):
+        return notes_of(model, (standardised(block, mean, spread) for block in voice), spread)

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import soxr
+import torch
 
 from csi.audio.level import level_of, standardised
 from csi.corpus.tracks import Track
 from csi.features.f0 import STEP
 from csi.features.layout import F0_PER_FRAME
 from csi.metrics.transcription import hertz
+from csi.models.devices import reusing_memory
 from csi.singing.inference import read_frames, transcribe_file
 from csi.singing.transcriber import load_transcriber
 
@@ -29,7 +31,8 @@ def f0(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:
     model = _loaded(F0_MODEL)
     samples = soxr.resample(samples, rate, model.rate)
     mean, spread = level_of(lambda: [samples], model.rate)
-    pitch = read_frames(model, [standardised(samples, mean, spread)], spread)[:, 2]
+    with reusing_memory(torch.device("cpu")):
+        pitch = read_frames(model, [standardised(samples, mean, spread)], spread)[:, 2]
     times = (np.arange(frames * F0_PER_FRAME) + 0.5) * STEP
     nearest = pitch.take(np.rint(times * model.frame_rate).astype(int), mode="clip")
     return (hertz(nearest) * (nearest > 0)).astype(np.float16)

@@ -17,11 +17,12 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from csi.errors import CsiError
+from csi.models.devices import reusing_memory
 from csi.settings import to_json
 from csi.storage.atomic import sweep, write_json, write_text
 from csi.training.precision import computing_in
 from csi.training.state import load_state, random_state, restore_random, save_state
-from csi.training.steps import Task, reusing_memory, stepper
+from csi.training.steps import Task, stepper
 
 SAVE_SECONDS = 600  # within an epoch; its end is always saved
 

@@ -1,6 +1,5 @@
 """What the loop asks of a task, and how its step runs on a device: at which precision, and as a CUDA graph."""
 
-import ctypes
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +13,6 @@ from csi.training.precision import computing_in
 Step = Callable[[dict[str, Tensor]], dict[str, Tensor]]
 
 WARM_UP = 2  # real steps before a capture, in which cuDNN tunes and optimisers make their state
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # glibc's settings of malloc
 
 
 class Task(Protocol):
@@ -75,26 +73,6 @@ def tuned() -> Iterator[None]:
         yield
     finally:
         torch.backends.cudnn.benchmark = earlier
-
-
-@contextmanager
-def reusing_memory(device: torch.device) -> Iterator[None]:
-    """On a CPU, keep what one step frees for the next.
-
-    glibc hands every large tensor back to the system, and faulting its pages in again takes a third of a step.
-    """
-    libc = ctypes.CDLL(None)
-    if device.type != "cpu" or not hasattr(libc, "malloc_trim"):
-        yield
-        return
-    libc.mallopt(M_MMAP_MAX, 0)
-    libc.mallopt(M_TRIM_THRESHOLD, -1)
-    try:
-        yield
-    finally:  # to the values that glibc settles on by itself
-        for setting, value in (M_MMAP_MAX, 1 << 16), (M_MMAP_THRESHOLD, 1 << 25), (M_TRIM_THRESHOLD, 1 << 26):
-            libc.mallopt(setting, value)
-        libc.malloc_trim(0)
 
 
 def stepper(task: Task, device: torch.device) -> Step:
