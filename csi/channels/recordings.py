@@ -15,6 +15,7 @@ from csi.corpus.tracks import Track
 from csi.errors import CsiError, UnusableAudio
 from csi.features.compute import Outcome
 from csi.features.inputs import Input, input_of
+from csi.models.devices import reusing_memory
 from csi.models.model import Model
 from csi.settings import Matching
 from csi.workers import ahead
@@ -52,7 +53,11 @@ def embed_files(
 
     pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
     try:
-        with one_blas_thread(), nullcontext(begun) if begun else reading(model.run, tracks) as read:
+        with (
+            one_blas_thread(),
+            reusing_memory(model.device),
+            nullcontext(begun) if begun else reading(model.run, tracks) as read,
+        ):
             yield from ahead(pool, embedded, zip(tracks, read, strict=True), 2 * workers)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -3,10 +3,13 @@
 It reads frames of 0.232 s. One pass gives the embedding of the whole input and of each segment of it.
 """
 
+from typing import Any, Self
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool1d, avg_pool2d, pad
 
+from csi.models import ring_products
 from csi.models.layers import scaled
 
 STAGES = (96, 256, 320)  # channels; each stage is at half the frame rate of what comes before
@@ -14,6 +17,7 @@ STEPS = ((1, 5), (2, 3))  # for each block of a stage, the semitones between the
 STRIDE = 2 ** len(STAGES)
 POWER = 3  # of the generalised mean
 WIDENING = 3  # the layers after the last stage
+LARGE = 8_000  # channels times frames, from which `ring_products` is the quicker way
 
 
 def whitened(cqt: Tensor) -> Tensor:
@@ -35,9 +39,29 @@ class RingConvolution(nn.Module):
         super().__init__()
         self.step = step
         self.convolution = nn.Conv2d(inputs, outputs, 3, (1, stride), (0, 1), (step, 1), bias=False)
-        self.norm = nn.BatchNorm2d(outputs)
+        self.norm: Any = nn.BatchNorm2d(outputs)
+        self._fused: tuple[list[int], Tensor, Tensor] | None = None  # the weights' versions, the kernel and the bias
+
+    def train(self, mode: bool = True) -> Self:
+        if mode:
+            self._fused = None
+        return super().train(mode)
+
+    def _in_fewer_products(self, rows: Tensor) -> Tensor:
+        """The same values to within rounding, for one track's (channels, 12, frames)."""
+        versions = [each._version for each in (*self.parameters(), *self.buffers())]
+        if not self._fused or self._fused[0] != versions:
+            scale = self.norm.weight * (self.norm.running_var + self.norm.eps).rsqrt()
+            kernel = ring_products.transformed(self.convolution.weight * scale[:, None, None, None], self.step)
+            self._fused = versions, kernel, self.norm.bias - scale * self.norm.running_mean
+        _, kernel, bias = self._fused
+        maps = ring_products.convolved(rows.permute(1, 2, 0), kernel, self.convolution.stride[1])
+        return maps.add_(bias)[None].permute(0, 3, 1, 2)
 
     def forward(self, rows: Tensor) -> Tensor:
+        embedding = not (self.training or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
+        if embedding and rows.is_cpu and len(rows) == 1 and rows.shape[1] * rows.shape[3] >= LARGE:
+            return self._in_fewer_products(rows[0])
         # With the channels last in shape as in memory, the slices' gradients keep that layout.
         ring = rows.permute(0, 2, 3, 1)
         ring = torch.cat([ring[:, -self.step :], ring, ring[:, : self.step]], 1)
