@@ -9,6 +9,8 @@ import soxr
 from songs import RATE, noise, recording, song, write
 
 import csi
+from csi.channels.channel import Found, Index
+from csi.channels.copies.channel import CopyIndex
 from csi.channels.frames import channel as frames
 from csi.channels.segments.index import SegmentIndex
 from csi.corpus.tracks import Track
@@ -53,9 +55,30 @@ def test_a_clip_finds_its_source_beyond_the_tracks_that_are_aligned(library, tmp
         return found._replace(candidates=dict([*found.candidates.items()][::-1][:count]))
 
     monkeypatch.setattr(SegmentIndex, "search", source_last)
+    monkeypatch.setattr(CopyIndex, "search", Index.search)
     monkeypatch.setattr(frames, "MOST", 2)
     [best] = library.query(write(tmp_path / "clip.wav", recording(3)[20 * RATE : 35 * RATE]), 1)
     assert (best["work"], best["relation"]) == ("w3", "same-recording")
+
+
+@pytest.mark.parametrize(("start", "speed"), [(20, 1), (22.9, 1), (31.3, 1.04), (40.1, 0.97)])
+def test_a_clips_fingerprint_finds_a_source_that_segments_do_not_offer(library, tmp_path, monkeypatch, start, speed):
+    monkeypatch.setattr(SegmentIndex, "search", lambda *_: Found())
+    clip = soxr.resample(recording(3)[round(start * RATE) :][: 10 * RATE], RATE * speed, RATE)
+    [only] = library.query(write(tmp_path / "clip.mp3", clip))
+    assert (only["work"], only["relation"]) == ("w3", "same-recording")
+
+
+def test_tracks_that_were_stored_without_codes_gain_them_at_the_next_index(music, tmp_path, monkeypatch):
+    library, clip = csi.Library(tmp_path / "library"), write(tmp_path / "clip.wav", recording(3)[: 12 * RATE])
+    with monkeypatch.context() as earlier:
+        earlier.setattr(CopyIndex, "add", Index.add)
+        earlier.setattr(CopyIndex, "refit", Index.refit)
+        library.index(music[3])
+    monkeypatch.setattr(SegmentIndex, "search", lambda *_: Found())
+    assert library.query(clip)[0]["track"] is None
+    library.index(music[3])
+    assert library.query(clip)[0]["relation"] == "same-recording"
 
 
 @pytest.mark.parametrize("start", [3.1, 27.7, 47.4])

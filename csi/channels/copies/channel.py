@@ -4,15 +4,17 @@ Two tracks of music are copies only by their music, whatever announcement they s
 known by its talk. Silence and noise make no copy.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
 import numpy as np
 
 from csi.channels.alignment import Alignment, Times
+from csi.channels.candidates import Codes, joined
 from csi.channels.channel import Channel, Decoded, Descriptors, Found, Index, Stored
 from csi.channels.copies.same_recording import PROBE, Copy, CopyFinder, Playing, playings_of
+from csi.channels.copies.sources import codes_of, sources_of
 from csi.channels.fusion import Evidence
 from csi.channels.music.sounds import MUSIC, TALK, Stretch, stored_stretches
 from csi.channels.query import Query
@@ -25,10 +27,12 @@ from csi.features.layout import FRAME_SECONDS
 from csi.notes import is_midi
 
 PROBES = 2  # places in the query at which a copy is looked for
-CLIP, SOURCES = 25, 500  # seconds; segments say little of a shorter query, so its source is sought among so many tracks
+CLIP = 25  # seconds; segments say little of a shorter query, so its fingerprint brings candidates of its own
+SOURCES = 500  # candidates of the segments that are tried too, since a clip may be too short for those or half a copy
 HARDLY = 0.1  # of a track's segments; no more hold music in a talk with a jingle
 GAP = 3  # segments without music, which may be talk
 AT_ONCE = 256  # tracks that are read in one transaction
+CODED = "copies_coded"  # the fact that every fingerprint in a library has its codes
 
 
 def _lacks_music(track: Descriptors) -> bool:
@@ -46,6 +50,17 @@ def _within(stretches: Sequence[Stretch], moments: Sequence[float]) -> list[floa
     ]
     places = np.concatenate(middles or [np.zeros(0, int)]) * FRAME_SECONDS
     return [float(places[np.abs(places - moment).argmin()]) for moment in moments] if stretches else [*moments]
+
+
+def _is_clip(track: Descriptors) -> bool:
+    rows = track.channels["segments"]
+    is_padded_clip = 0 < length(rows) < min(3, len(rows))  # two segments span `CLIP`
+    return track.seconds < CLIP or is_padded_clip
+
+
+def _playings(query: Query) -> list[Playing]:
+    """With the query's CQT at hand, copies at another speed are found too."""
+    return playings_of(query.decoded.cqt) if query.decoded else [Playing(1, 0, query.own.channels[Copies.name])]
 
 
 def _copy_of_talk(finder: CopyFinder, talk: Sequence[Stretch], bits: np.ndarray, seconds: float) -> Copy | None:
@@ -77,10 +92,8 @@ class Copies(Channel):
         return CopyIndex(self, library)
 
     def score(self, query: Query, tracks: Mapping[int, Descriptors], found: Found) -> Mapping[int, Evidence]:
-        """With the query's CQT at hand, copies at another speed are found too."""
         own = query.own
-        playings = playings_of(query.decoded.cqt) if query.decoded else [Playing(1, 0, own.channels[self.name])]
-        finder, evidence = CopyFinder(playings, own.seconds), {}
+        finder, evidence = CopyFinder(_playings(query), own.seconds), {}
         stretches, has_gaps = cache(partial(_stretches, own)), not own.channels["segments"].any(1).all()
         for number, track in tracks.items():
             bits, copy = track.channels[self.name], None
@@ -107,16 +120,43 @@ class CopyAlignment(Alignment):
 
 
 class CopyIndex(Index):
-    """Segments offer the copies of music. For a query of talk, this goes through the tracks that may hold talk.
+    """Segments offer the copies of longer music, and this the sources of a clip and of talk.
 
-    Those have a weight: the share of their segments that hold no music.
+    For talk, it goes through the tracks that have a weight: the share of their segments that hold no music.
     """
 
+    def _code(self, descriptors: Iterable[tuple[int, np.ndarray]]) -> None:
+        self.library.recode(self.channel.name, {number: codes_of(bits) for number, bits in descriptors})
+
     def add(self, descriptors: Mapping[int, np.ndarray]) -> None:
+        self._code(descriptors.items())
         segments = Segments(self.channel.facts, lambda: self.channel.model)
         for number, rows in self.library.descriptors(segments, descriptors):
             if (gaps := len(rows) - length(rows)) >= min(GAP, len(rows)):
                 self.library.weigh(self.channel.name, {number: gaps / len(rows)})
+
+    def refit(self) -> None:
+        """Tracks that were stored without codes gain them."""
+        library = self.library
+        if not library.facts().get(CODED):
+            ids = sorted(library.sample(library.count()))
+            for first in range(0, len(ids), AT_ONCE):
+                self._code(library.descriptors(self.channel, ids[first : first + AT_ONCE]))
+            library.note(**{CODED: True})
+
+    def load(self, held: bool) -> None:
+        self._held = held
+
+    @cached_property
+    def _blocks(self) -> list[Codes]:
+        """They are read when the first clip is asked for, since no other query needs them."""
+        return list(joined(self.library.codes(self.channel.name)))
+
+    def _sources(self, query: Query, count: int) -> list[int]:
+        first, stop = max(_stretches(query.own, MUSIC) or [(0, 0)], key=lambda each: each[1] - each[0])
+        with self.library.reading():
+            blocks = self._blocks if self._held else joined(self.library.codes(self.channel.name))
+            return sources_of(_playings(query), (first + stop) / 2 * FRAME_SECONDS, blocks, count)
 
     @cached_property
     def _with_gaps(self) -> list[int]:
@@ -126,9 +166,13 @@ class CopyIndex(Index):
             return ids[(library.weights(self.channel.name, ids.tolist()) > 0) | (ids <= library.unsifted())].tolist()
 
     def search(self, query: Query, count: int, without: Collection[int]) -> Found:
-        own = query.own
+        sources = self._sources(query, count) if _is_clip(query.own) else []
+        ids = [*self._with_same_talk(query.own, without), *(each for each in sources if each not in without)]
+        return Found(dict.fromkeys(ids[:count]))
+
+    def _with_same_talk(self, own: Descriptors, without: Collection[int]) -> list[int]:
         if not (_lacks_music(own) and (talk := _stretches(own, TALK))):
-            return Found()
+            return []
         finder, found = CopyFinder([Playing(1, 0, own.channels[self.channel.name])], own.seconds), {}
         ids = [number for number in self._with_gaps if number not in without]
         for first in range(0, len(ids), AT_ONCE):
@@ -137,9 +181,7 @@ class CopyIndex(Index):
             for number, bits in tracks.items():
                 if copy := _copy_of_talk(finder, talk, bits, len(bits) * FRAME_SECONDS):
                     found[number] = copy.agreement
-        return Found(dict.fromkeys(sorted(found, key=lambda number: -found[number])[:count]))
+        return sorted(found, key=lambda number: -found[number])
 
     def reach(self, query: Query) -> int:
-        rows = query.own.channels["segments"]
-        is_padded_clip = 0 < length(rows) < min(3, len(rows))  # two segments span `CLIP`
-        return SOURCES if query.own.seconds < CLIP or is_padded_clip else 0
+        return SOURCES if _is_clip(query.own) else 0
