@@ -9,6 +9,7 @@ import logging
 import os
 import shutil
 import sqlite3
+import threading
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -69,7 +70,7 @@ class Database:
     _refusal: CsiError | None  # why the file has kept an older format, and so cannot be written
 
     def __init__(self, path: Path, may_migrate: bool = True) -> None:
-        self.path = path
+        self.path, self._turn = path, threading.RLock()  # threads take turns at its transactions
         self._connect()
         with self.reading():
             check_format(path, found := self._format(), FORMAT)
@@ -147,7 +148,7 @@ class Database:
         try:
             if self._refusal and self._format() == FORMAT:  # someone who may write has migrated it under the views
                 self._connect()
-            with self._database:
+            with self._turn, self._database:
                 self._run(f"BEGIN {kind}")
                 yield
         except sqlite3.Error as error:

@@ -3,41 +3,46 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from tqdm import tqdm
 
 from csi.channels.candidates import CANDIDATES
-from csi.cores import one_blas_thread
+from csi.cores import cores, one_blas_thread
 from csi.corpus.tracks import grouped
 from csi.library.columns import about
 from csi.library.decisions import Decisions
 from csi.library.listings import Listing, known_as, place
 from csi.library.search import Search
 from csi.settings import stable_hash
+from csi.workers import ahead
 
 PLAUSIBLE = 100  # times the rate: a link this weak joins nothing by itself, but speaks for a stronger one
 FEW = 30  # hits of each track, at first, where scoring them is costly
+MOST_THREADS = 4  # Python runs about a third of a query, and only in one thread at a time
 
 Links = Mapping[tuple[int, int], float]  # for each (query, hit), how many chance matches would be as good
 
 
-@one_blas_thread()
+def _links_of(search: Search, rate: float, number: int) -> Links:
+    if not (query := search.query_of(number)):
+        return {}
+    k = FEW if search.shortlist(query) else CANDIDATES
+    answer = search.answer(query, k, [number])
+    plausible = sum(bool(hit.match.verdict(PLAUSIBLE * rate, answer.tracks)) for hit in answer.hits)
+    if k == FEW and 2 * plausible > FEW:  # a work of many versions
+        answer = search.answer(query, CANDIDATES, [number])
+    return {(number, hit.id): hit.match.chance * answer.tracks for hit in answer.hits if hit.match.chance is not None}
+
+
 def links(search: Search, listings: Mapping[int, Listing], rate: float) -> Links:
-    """Each track is a query in turn."""
-    found = {}
-    for number in tqdm(listings, unit="track", disable=None, leave=False):
-        if not (query := search.query_of(number)):
-            continue
-        k = FEW if search.shortlist(query) else CANDIDATES
-        answer = search.answer(query, k, [number])
-        plausible = sum(bool(hit.match.verdict(PLAUSIBLE * rate, answer.tracks)) for hit in answer.hits)
-        if k == FEW and 2 * plausible > FEW:  # a work of many versions
-            answer = search.answer(query, CANDIDATES, [number])
-        for hit in answer.hits:
-            if hit.id in listings and hit.match.chance is not None:
-                found[number, hit.id] = hit.match.chance * answer.tracks
-    return found
+    """Each track is a query, on a core of its own."""
+    with one_blas_thread(), ThreadPoolExecutor(workers := min(cores(), MOST_THREADS)) as pool:
+        found = ahead(pool, partial(_links_of, search, rate), listings, workers)
+        progress = tqdm(found, total=len(listings), unit="track", disable=None, leave=False)
+        return {pair: value for each in progress for pair, value in each.items() if pair[1] in listings}
 
 
 def both_ways(expected: Links) -> Links:
