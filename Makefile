@@ -42,10 +42,12 @@ browser:
 latex: | $(filter browser,$(MAKECMDGOALS))
 	kpsewhich booktabs.sty >/dev/null 2>&1 || { apt-get -qq update && $(APT_INSTALL) texlive-latex-recommended >/dev/null; }
 
-# AUDIO=FOLDER names recordings to measure on, in place of synthetic ones; SSVD=FOLDER adds transcription.
+# AUDIO=FOLDER names recordings to measure on, in place of synthetic ones; SSVD=FOLDER adds transcription,
+# and MIDI=FOLDER the indexing of MIDI files.
 # KEEP=FOLDER keeps the large libraries for the next run.
 bench: env
-	$(BIN)/python -m benchmarks $(if $(AUDIO),--audio "$$AUDIO") $(if $(SSVD),--ssvd "$$SSVD") $(if $(KEEP),--keep "$$KEEP")
+	$(BIN)/python -m benchmarks $(if $(AUDIO),--audio "$$AUDIO") $(if $(MIDI),--midi "$$MIDI") \
+	    $(if $(SSVD),--ssvd "$$SSVD") $(if $(KEEP),--keep "$$KEEP")
 
 # For a bare GPU node: it builds nothing, and PYTHON needs only torch, numpy and h5py.
 bench-gpu:

@@ -1,6 +1,6 @@
 """Run every comparison in turn, and write results/benchmarks/bench.json and bench.md. Leave the machine idle.
 
-    python -m benchmarks [--audio FOLDER] [--ssvd FOLDER] [--keep FOLDER] [--only NAME ...]
+    python -m benchmarks [--audio FOLDER] [--midi FOLDER] [--ssvd FOLDER] [--keep FOLDER] [--only NAME ...]
     python -m benchmarks --gpu   # those on a GPU alone. It needs only torch, numpy and h5py, and ends in ten minutes
 
 Without `--audio` it renders synthetic tunes. What cannot run here is listed as not measured. `--only` repeats some,
@@ -20,12 +20,12 @@ from benchmarks.rows import arguments
 from csi.storage.atomic import write_json, write_text
 
 NAMES = ["extraction", "flac", "cores", "cpu_training", "training", "embedding", "metrics", "qmax", "retrieval"]
-NAMES += ["large_library", "lyrics", "starting", "transcription", "reader"]
+NAMES += ["large_library", "copies", "indexing", "lyrics", "starting", "transcription", "reader"]
 VARIANTS = {"flac": ["extraction", "--flac"], "cpu_training": ["training", "--cpu"]}
 GPU_SECONDS = 290  # for each of the two
 COLUMNS = "work baseline ratio target condition met".split()  # noqa: SIM905
-ON_AUDIO, ON_GPU = ("extraction", "flac", "cores", "qmax", "retrieval", "large_library"), ("training", "embedding")
-ON_A_LIBRARY = "retrieval", "large_library"
+ON_A_LIBRARY = "retrieval", "large_library", "copies"
+ON_AUDIO, ON_GPU = ("extraction", "flac", "cores", "qmax", "indexing", *ON_A_LIBRARY), ("training", "embedding")
 
 
 def folder_named(text):
@@ -42,6 +42,8 @@ def hardware():
 def obstacle(name, options):
     if name in ON_GPU and subprocess.call([sys.executable, "-c", "import torch; exit(not torch.cuda.is_available())"]):
         return "there is no GPU"
+    if name == "indexing" and not options.audio:
+        return "it needs a labelled set of recordings"
     if name == "transcription" and not (options.ssvd and importlib.util.find_spec("basic_pitch")):
         return "it needs SSVD and basic-pitch; see benchmarks/transcription.py"
     return ""
@@ -58,6 +60,8 @@ def measure(name, options):
         given, facts["synthetic_audio"] = [options.audio or render_tunes(options.output / "tunes")], not options.audio
     if options.keep and name in ON_A_LIBRARY:
         given += ["--keep", options.keep]
+    if options.midi and name == "indexing":
+        given += ["--midi", options.midi]
     module, *flags = VARIANTS.get(name, [name])
     command, limit = (
         [sys.executable, "-m", f"benchmarks.{module}", *flags, *given],
@@ -85,6 +89,7 @@ def table(results):
 def main():
     parser = arguments(__doc__, output=Path("results", "benchmarks"))
     parser.add_argument("--audio", type=folder_named, help="a folder of recordings")
+    parser.add_argument("--midi", type=folder_named, help="a folder of MIDI files")
     parser.add_argument("--ssvd", type=folder_named, help="SSVD v2.0")
     parser.add_argument("--keep", type=folder_named, help="a folder with 30 GB free")
     parser.add_argument("--only", nargs="+", choices=NAMES)

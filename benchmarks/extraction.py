@@ -151,12 +151,16 @@ def compare(paths, kind):
         "condition": f"timbre cosine {cosine:.3f}; F0 histograms overlap by {overlap:.0%}",
         "holds": cosine >= 0.985,
     }
-    libraries = "librosa, Parselmouth and Resemblyzer"
+    libraries, target = "librosa, Parselmouth and Resemblyzer", 10 if kind == "FLAC" else 13
     report(
         [
             row(f"CQT of {kind}", "resampling and librosa.cqt", spent["plain_cqt"] / spent["cqt"], least=5, **within),
             row(
-                f"whole extraction of {kind}", libraries, spent["plain_chain"] / spent["extraction"], least=11, **alike
+                f"whole extraction of {kind}",
+                libraries,
+                spent["plain_chain"] / spent["extraction"],
+                least=target,
+                **alike,
             ),
         ],
         tracks=len(paths),

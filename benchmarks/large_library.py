@@ -3,8 +3,8 @@
     python -m benchmarks.large_library AUDIO_FOLDER [--tracks 100000] [--keep FOLDER]
 
 The query is the folder's recording that is nearest to four minutes long. The others are indexed, and the library is
-then filled up with four-minute tracks that are made from them, which takes 9 GB of TMPDIR. The two commands take
-turns, and each figure is a median of wall-clock time.
+then filled up with four-minute tracks that are made from half of them, which takes 9 GB of TMPDIR. The two commands
+take turns, and each figure is a median of wall-clock time.
 """
 
 import shutil
@@ -24,14 +24,14 @@ from csi.corpus.tracks import Track
 from csi.library.folder import STORE, Folder
 from csi.library.indexing import add_tracks
 from csi.library.listings import Listing
-from csi.library.store import BLOCK, Store
+from csi.library.store import BLOCK
 
 CSI = str(Path(sys.executable).with_name("csi"))
 SEGMENTS, FRAMES, CQT_FRAMES = 41, 130, 1_034  # in four minutes
 
 
 def enlarge(folder, tracks):
-    """The library's own entries, joined two by two, with noise added to their segments."""
+    """The library's own entries, joined two by two, with noise in their segments and their fingerprints transposed."""
     store, random = Folder(folder).store(), np.random.default_rng(0)
     channels = Folder(folder).channels(store, "recording")
     with store.writing():
@@ -46,6 +46,8 @@ def enlarge(folder, tracks):
                 for part, size in zip(parts, (SEGMENTS, FRAMES, CQT_FRAMES, CQT_FRAMES), strict=True)
             )
             rows += noise[random.integers(len(noise), size=SEGMENTS)]
+            turn = np.uint64(random.integers(1, 64))
+            bits = (bits.byteswap() << turn | bits.byteswap() >> 64 - turn).byteswap()
             own = {"segments": rows, "frames": frames, "copies": bits, "chroma": Chromagram(chroma, False)}
             track = Track(f"copy {number}", "copies", Path(f"/copies/{number}.mp3"))
             return Listing(track, 240, "", ""), Descriptors(240, own)
@@ -54,31 +56,37 @@ def enlarge(folder, tracks):
             add_tracks(store, channels, [made(number) for number in range(first, min(tracks, first + BLOCK))])
 
 
-def build(library, paths, tracks):
-    """Returns how many times as fast as real time the recordings were indexed."""
-    shutil.rmtree(unfinished := library.with_name("unfinished"), ignore_errors=True)
-    seconds = timed(CSI, "index", unfinished, *paths)[0]
-    speed = sum(each.seconds for each in Store(unfinished / STORE).listings().values()) / seconds
-    enlarge(unfinished, tracks)
-    unfinished.rename(library)
-    return speed
+def recordings_in(folder):
+    """The query; the sources of `benchmarks.copies`; and those from which tracks are made."""
+    song, *others = sorted(spread(folder, 80), key=lambda path: abs(audio.measure(path) - 240))
+    return song, others[::2], others[1::2]
+
+
+def library_in(parent, folder, tracks):
+    """It is built if it is not there."""
+    if not (library := parent / f"library-{tracks}").exists():
+        _, sources, others = recordings_in(folder)
+        shutil.rmtree(unfinished := parent / "unfinished", ignore_errors=True)
+        timed(CSI, "index", unfinished, *others)
+        enlarge(unfinished, tracks - len(sources))
+        timed(CSI, "index", unfinished, *sources)
+        unfinished.rename(library)
+    return library
 
 
 def main():
     parser = arguments(__doc__, tracks=100_000, repeats=7)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--keep", type=Path, help="a folder in which the library stays, for the next run")
-    options, details = parser.parse_args(), {}
-    song, *others = sorted(spread(options.folder, 80), key=lambda path: abs(audio.measure(path) - 240))
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        library = Path(options.keep or scratch, f"library-{options.tracks}")
-        if not library.exists():
-            details["index, times real time"] = round(build(library, others, options.tracks))
-        commands = [sys.executable, "-c", "import torch"], [CSI, "query", library, song]
+        library = library_in(Path(options.keep or scratch), options.folder, options.tracks)
+        commands = [sys.executable, "-c", "import torch"], [CSI, "query", library, recordings_in(options.folder)[0]]
         importing, query = np.median([[timed(*each) for each in commands] for _ in range(options.repeats)], axis=0)
-        details["kilobytes a track"] = round((library / STORE).stat().st_size / options.tracks / 1e3)
+        kilobytes = round((library / STORE).stat().st_size / options.tracks / 1e3)
     work, condition = f"a whole `csi query` on {options.tracks:,} tracks", f"{query[0]:.1f} s and {query[2]:.0f} MB"
-    report([row(work, "importing torch", query[0] / importing[0], most=1.5, condition=condition)], **details)
+    rows = [row(work, "importing torch", query[0] / importing[0], most=1.3, condition=condition)]
+    report(rows, kilobytes_a_track=kilobytes)
 
 
 if __name__ == "__main__":

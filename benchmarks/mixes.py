@@ -22,6 +22,7 @@ import soundfile
 
 import csi
 from benchmarks.humming import ranking
+from benchmarks.large_library import CSI
 from benchmarks.note_errors import RATE, transcribed
 from benchmarks.rows import arguments, timed
 from benchmarks.search_data import samples_of, share
@@ -123,8 +124,6 @@ def rendered_songs(options):
 def hums(options):
     folder, results = options.work / "library", {}
     if not folder.exists():
-        from benchmarks.large_library import CSI
-
         cpu = timed(CSI, "index", folder, options.covers, options.others, "--melody")[1]
         results["times real time on a core"] = round(sum(row["seconds"] for row in csi.Library(folder)) / cpu)
     library = csi.Library(folder)

@@ -157,7 +157,7 @@ def main():
                 work,
                 "exact FAISS search",
                 exact / ours,
-                least=10,
+                least=12,
                 condition=condition,
                 holds=recall >= 0.95 and peak < 4,
             )

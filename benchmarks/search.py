@@ -39,6 +39,7 @@ from benchmarks.search_data import (
     samples_of,
     share,
     songs,
+    ten_seconds,
 )
 from benchmarks.search_kinds import KINDS, kinds
 from csi import audio
@@ -56,14 +57,8 @@ def clips(model, options, whole):
     random, made, starts = np.random.default_rng(0), defaultdict(list), {}
     for song in whole:
         samples = samples_of(song.track)
-        starts[song.track.path] = start = random.uniform(0.1, 0.8) * len(samples) / SAMPLES
-        ten = samples[round(start * SAMPLES) :][: 10 * SAMPLES]
-        cuts = {
-            "20 s": samples[len(samples) // 2 - 10 * SAMPLES :][: 20 * SAMPLES],
-            "10 s": ten,
-            "10 s, noise at 10 dB": ten + random.normal(0, ten.std() / 10**0.5, len(ten)).astype(np.float32),
-            "10 s, 3% fast": soxr.resample(ten, 1.03 * SAMPLES, SAMPLES),
-        }
+        starts[song.track.path], cuts = ten_seconds(samples, random)
+        cuts["20 s"] = samples[len(samples) // 2 - 10 * SAMPLES :][: 20 * SAMPLES]
         for name, cut in cuts.items():
             made[name].append((song.track, cqt.stored(cqt.fast(cut, SAMPLES))))
     return {name: songs(model, options.work, each) for name, each in made.items()}, starts

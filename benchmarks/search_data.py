@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import soxr
 import torch
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -56,6 +57,17 @@ class Song(NamedTuple):
 
 def samples_of(track):
     return np.concatenate(list(audio.resampled(track.path, SAMPLES)))
+
+
+def ten_seconds(samples, random):
+    """Where a clip begins, and the clip under several names."""
+    start = random.uniform(0.1, 0.8) * len(samples) / SAMPLES
+    ten = samples[round(start * SAMPLES) :][: 10 * SAMPLES]
+    return start, {
+        "10 s": ten,
+        "10 s, noise at 10 dB": ten + random.normal(0, ten.std() / 10**0.5, len(ten)).astype(np.float32),
+        "10 s, 3% fast": soxr.resample(ten, 1.03 * SAMPLES, SAMPLES),
+    }
 
 
 def held_out(manifest):

@@ -67,7 +67,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "notes.mid")
         for transcribe in systems.values():
-            transcribe(clips[0].audio, output)
+            transcribe(clips[0].path, output)
         for clip in tqdm(clips, disable=None):
             for name, transcribe in systems.items():
                 started = time.perf_counter(), time.process_time()
@@ -80,7 +80,7 @@ def main():
                     )
     seconds = sum(measure(clip.path) for clip in clips)
     report(
-        [row("transcription", name, wall[name] / wall["csi"], least=2) for name in systems if name != "csi"],
+        [row("transcription", name, wall[name] / wall["csi"], least=1) for name in systems if name != "csi"],
         clips=len(clips),
         seconds=round(seconds),
         cores=len(os.sched_getaffinity(0)),

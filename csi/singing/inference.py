@@ -1,4 +1,4 @@
-"""Audio of any length to notes. Memory holds a few minutes of audio at most, and 12 bytes for each frame."""
+"""Audio of any length to notes. Memory holds ten minutes of audio at most, and 12 bytes for each frame."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -15,7 +15,7 @@ from csi.singing.frames import ONSET, find_notes
 from csi.singing.transcriber import Transcriber
 
 QUIET = 1e-3  # a frame 60 dB under its clip's spread is silent
-MOST_HELD = 2_000_000  # samples: 8 MB, or two minutes at 16 kHz
+MOST_HELD = 10_000_000  # samples: 40 MB, or ten minutes at 16 kHz
 
 
 def pieces(blocks: Iterable[np.ndarray], model: Transcriber) -> Iterator[tuple[np.ndarray, int]]:
