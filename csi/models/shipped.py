@@ -19,9 +19,10 @@ RELEASES = {
     "starter-v1": Release("covers", "ringnet", "starter.yaml"),
     "voice-v1": Release("transcriber", "compact", "voice-v1.yaml"),
     "voice-v2": Release("transcriber", "compact2", "voice-v2.yaml"),
+    "voice-v3": Release("transcriber", "compact3", "voice.yaml"),
     "contour-v1": Release("contour", "contour", "contour.yaml"),
 }
-NEWEST = {"starter": "starter-v1", "voice": "voice-v2"}
+NEWEST = {"starter": "starter-v1", "voice": "voice-v3"}
 
 
 def release_of(name: object) -> str | None:

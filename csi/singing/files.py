@@ -68,7 +68,7 @@ def transcriber(source: str | Path) -> Callable[[Path], np.ndarray]:
     with enough_memory():
         model = load_transcriber(source).to(choose_device("auto"))
 
-    def notes_in(path: Path) -> np.ndarray:
+    def transcribed(path: Path) -> np.ndarray:
         try:
             with enough_memory():
                 notes = transcribe_file(model, path)
@@ -83,4 +83,4 @@ def transcriber(source: str | Path) -> Callable[[Path], np.ndarray]:
             )
         return notes
 
-    return notes_in
+    return transcribed

@@ -1,4 +1,4 @@
-"""Audio of any length to notes. Memory holds ten minutes of audio at most, and 12 bytes for each frame."""
+"""Audio of any length to notes. Memory holds a few minutes of audio at most, and 12 bytes for each frame."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -15,7 +15,9 @@ from csi.singing.frames import ONSET, find_notes
 from csi.singing.transcriber import Transcriber
 
 QUIET = 1e-3  # a frame 60 dB under its clip's spread is silent
-MOST_HELD = 10_000_000  # samples: 40 MB, or ten minutes at 16 kHz
+MOST_HELD = 2_000_000  # samples: 8 MB, or two minutes at 16 kHz
+
+Reader = Callable[[], Iterable[np.ndarray]]  # gives a recording's blocks of samples at each call
 
 
 def pieces(blocks: Iterable[np.ndarray], model: Transcriber) -> Iterator[tuple[np.ndarray, int]]:
@@ -51,23 +53,24 @@ def notes_of(model: Transcriber, blocks: Iterable[np.ndarray], spread: float) ->
     return find_notes(read_frames(model, blocks, spread), model.frame_rate, model.heads[0].fractional, least_onset)
 
 
-def reader(
-    path: Path, rate: int, start: float | None = None, end: float | None = None
-) -> Callable[[], Iterable[np.ndarray]]:
-    """Gives a file's blocks at each call. A short file is decoded once and held, and a long one anew each time."""
+def reader(decode: Reader, most_held: int) -> Reader:
+    """A short file is decoded once and held, and a long one anew each time."""
     held, count = [], 0
-    for block in resampled(path, rate, start, end):
+    for block in decode():
         held.append(block)
         count += len(block)
-        if count > MOST_HELD:
-            return lambda: resampled(path, rate, start, end)
+        if count > most_held:
+            return decode
     return lambda: held
 
 
-def transcribe_file(model: Transcriber, path: Path, start: float | None = None, end: float | None = None) -> np.ndarray:
+def notes_in(model: Transcriber, read: Reader) -> np.ndarray:
     """The samples are read three times: for their level, for their background, and then for their notes."""
-    read = reader(path, model.rate, start, end)
     mean, spread = level_of(read, model.rate)
     voice = without_background(read, model.rate)
     with reusing_memory(next(model.parameters()).device):
         return notes_of(model, (standardised(block, mean, spread) for block in voice), spread)
+
+
+def transcribe_file(model: Transcriber, path: Path) -> np.ndarray:
+    return notes_in(model, reader(lambda: resampled(path, model.rate), MOST_HELD))

@@ -1,29 +1,33 @@
 """The lead singer of any recording, for the melody channel and as a method of F0. It runs in a worker, on the CPU."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import soxr
 import torch
 
+from csi.audio import resampled
 from csi.audio.level import level_of, standardised
 from csi.corpus.tracks import Track
 from csi.features.f0 import STEP
 from csi.features.layout import F0_PER_FRAME
 from csi.metrics.transcription import hertz
 from csi.models.devices import reusing_memory
-from csi.singing.inference import read_frames, transcribe_file
+from csi.singing.inference import notes_in, read_frames, reader
 from csi.singing.transcriber import load_transcriber
 
 F0_MODEL = "voice-v3"  # stored features come from it, so a newer one needs a method of its own
+SONG = 10_000_000  # samples that are held, so that up to ten minutes are decoded only once
 
 _loaded = cache(load_transcriber)
 
 
 def sung_notes(track: Track, model: str) -> np.ndarray:
     """Rows of onset, offset and pitch, in seconds from the track's start. It may raise `UnusableAudio`."""
-    return transcribe_file(_loaded(model), Path(track.path or ""), track.start, track.end)
+    transcriber = _loaded(model)
+    decode = partial(resampled, Path(track.path or ""), transcriber.rate, track.start, track.end)
+    return notes_in(transcriber, reader(decode, SONG))
 
 
 def f0(samples: np.ndarray, rate: float, frames: int) -> np.ndarray:

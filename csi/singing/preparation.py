@@ -73,7 +73,7 @@ def song_arrays(clip: Clip, rate: int, words: Sequence[Path], bank: Path) -> dic
 
 
 def stored_arrays(
-    clip: Clip, change: Simulation | None, rate: int, words: Sequence[Path] = (), bank: Path = Path()
+    clip: Clip, change: Simulation | None, rate: int, words: Sequence[Path], bank: Path
 ) -> dict[str, np.ndarray]:
     if clip.accompaniment:
         return song_arrays(clip, rate, words, bank)

@@ -39,7 +39,7 @@ def test_a_model_gives_a_frame_for_each_hop_and_its_file_stands_alone(tmp_path, 
         assert sum(each.numel() for each in model.encoder.parameters()) == 5_288_548 - 1_281_000 - 2 * 32 * 9
 
 
-@pytest.mark.parametrize("name", ["voice-v1", "voice-v2"])
+@pytest.mark.parametrize("name", ["voice-v1", "voice-v2", "voice-v3"])
 def test_pieces_join_as_if_there_were_none(name):
     model, samples = load_transcriber(name), 8 * np.tile(tones(TUNE), 3)
     whole = read_frames(model, [samples], 1)

@@ -8,8 +8,8 @@ import soundfile
 from matplotlib.image import imread
 from projects import Project
 from songs import song, write
-from tunes import midi, tune
-from voices import TUNE, tones, write_clip
+from tunes import midi, tune, wav
+from voices import TUNE, tones, with_band, write_clip
 
 import csi
 from csi.audio import resampled
@@ -152,20 +152,35 @@ def test_two_hours_of_notes_open_in_pretty_midi_and_standard_tuning_takes_the_ne
     assert [note.pitch for note in track.notes] == [60, 63, 60] and track.notes[-1].start == pytest.approx(7_200)
 
 
-def test_accompaniment_gets_a_warning_that_names_the_remedy(tmp_path, caplog):
+def test_a_singer_is_followed_through_a_band_with_no_warning(tmp_path, caplog):
+    right = {}
+    for name in "voice", "voice-v2":
+        mixes = ((tune(seed, 24), wav(tmp_path / "mix.wav", with_band(tune(seed, 24), seed))) for seed in range(3))
+        scores = [note_scores(notes + np.array([1, 0.92, 0]), csi.transcribe(mix, name)) for notes, mix in mixes]
+        right[name] = np.mean([each["COnP"] for each in scores])
+        assert name != "voice" or not caplog.text
+    assert right["voice"] > max(60, right["voice-v2"] + 15)
+
+
+def test_a_band_alone_gets_hardly_any_notes(tmp_path):
+    notes = np.concatenate([csi.transcribe(write(tmp_path / "band.wav", song(seed, 20))) for seed in range(3)])
+    assert np.diff(notes[:, :2]).sum() < 0.2 * 60
+
+
+def test_a_model_for_solos_warns_of_accompaniment_and_names_the_remedy(tmp_path, caplog):
     left_running = np.concatenate([tones(TUNE), np.random.default_rng(0).normal(0, 3e-4, 30 * 16_000)])
     soundfile.write(tmp_path / "solo.wav", left_running, 16_000)
-    csi.transcribe(tmp_path / "solo.wav")
+    csi.transcribe(tmp_path / "solo.wav", "voice-v2")
     assert not caplog.text
-    csi.transcribe(write(tmp_path / "band.wav", song(0, 20)))
-    assert "band.wav seems to have accompaniment" in caplog.text and "demucs" in caplog.text
+    csi.transcribe(write(tmp_path / "band.wav", song(0, 20)), "voice-v2")
+    assert "band.wav seems to have accompaniment" in caplog.text and "`voice` follows" in caplog.text
 
 
-def test_the_first_voice_stays_loadable_by_name(tmp_path):
+def test_earlier_voices_stay_loadable_by_name(tmp_path):
     audio = write_clip(tmp_path / "a.wav")
-    first, second = (csi.transcribe(audio, name) for name in ("voice-v1", "voice-v2"))
-    assert np.allclose(first, TUNE, atol=0.1) and not np.array_equal(first, second)
-    assert np.array_equal(second, csi.transcribe(audio))
+    found = [csi.transcribe(audio, name) for name in ("voice-v1", "voice-v2", "voice-v3")]
+    assert np.allclose(found, TUNE, atol=0.1) and len({each.tobytes() for each in found}) == 3
+    assert np.array_equal(found[-1], csi.transcribe(audio))
 
 
 def test_a_file_that_is_no_audio_is_named(tmp_path):

@@ -11,7 +11,7 @@ from guides import follow, with_a_small_demo
 from projects import ROOT, Project, environment
 from songs import noise, song, write
 from tunes import midi, sung, tune, wav
-from voices import write_clip
+from voices import with_band, write_clip
 
 import csi
 
@@ -47,10 +47,12 @@ def test_search(tmp_path, installed):
 def test_humming(tmp_path, installed):
     midi(tmp_path / "midi" / "air.mid", tune(0))
     wav(tmp_path / "field-recordings" / "tape.wav", sung(tune(1)))
+    wav(tmp_path / "music" / "song.wav", with_band(tune(2, 20), 2))
     wav(tmp_path / "hum.wav", sung(tune(1), 8, 8, -5, 0.9))
     _, printed = follow("humming", tmp_path, installed)
     first = next(line for line in printed.splitlines() if line.startswith("hum.wav,1,"))
     assert "tape.wav" in first and ",version,5," in first and (tmp_path / "hum.html").exists()
+    assert any(line.startswith("hum.wav,") and "song.wav" in line for line in printed.splitlines())
 
 
 def test_paper(tmp_path, installed):

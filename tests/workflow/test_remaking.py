@@ -100,7 +100,7 @@ def test_starters_config_trains_from_notes_and_gives_the_aligner_too(monkeypatch
     assert run_jobs() == []
 
 
-@pytest.mark.parametrize("name", ["voice-v1", "voice-v2"])
+@pytest.mark.parametrize("name", ["voice-v1", "voice-v2", "voice-v3"])
 def test_a_voices_config_gives_a_transcriber(name, monkeypatch):
     monkeypatch.setattr(speech, "VOICES", {"one": ("place", 1.0)})
     monkeypatch.setattr(speech.spoken, "__defaults__", (2,))
@@ -112,7 +112,7 @@ def test_a_voices_config_gives_a_transcriber(name, monkeypatch):
     with serve(dict(zip(("/place/one.onnx", "/place/one.onnx.json"), map(Reply, stand_in()), strict=True))) as server:
         monkeypatch.setattr(speech, "PIPER", server.url(""))
         run_jobs("singing_train")
-        assert bool(server.requests) == (name == "voice-v2")
+        assert bool(server.requests) == (name != "voice-v1")
     path = remade(name)
     assert type(load_transcriber(path).encoder) is type(load_transcriber(name).encoder)
     assert json.loads(path.with_name("training.json").read_text())["history"][0]["task"] > 0

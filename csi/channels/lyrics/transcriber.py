@@ -67,7 +67,7 @@ class Transcriber:
     def __call__(self, pieces: Iterable[np.ndarray]) -> Transcript:
         """Of a recording that comes in pieces, at `RATE`."""
         windows = ((start, samples) for start, samples in windows_of(pieces) if np.abs(samples).max() > QUIET)
-        lines, language = list[Line](), ""
+        lines, language = list[Line](), "" if self._languages else "en"
         with torch.inference_mode(), enough_memory():
             while batch := list(islice(windows, BATCH)):
                 decoder = Decoder(self.whisper, torch.cat([self.whisper.encode(each) for _, each in batch]), LONGEST)

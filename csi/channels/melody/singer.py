@@ -10,14 +10,10 @@ from csi.settings import imported
 SINGER = 1  # the part of such a line, where a solo's is 0
 
 
-def line_of(notes: np.ndarray) -> np.ndarray:
-    """From a transcriber's rows of onset, offset and pitch."""
-    return as_melody(notes[:, 0], notes[:, 1], notes[:, 2], SINGER)
-
-
 def sung_line(track: Track, transcriber: str) -> np.ndarray:
     """Empty if no tune is sung. It may raise `UnusableAudio`."""
-    return line_of(imported("csi.singing.lead:sung_notes")(track, transcriber))
+    onsets, offsets, pitches = imported("csi.singing.lead:sung_notes")(track, transcriber).T
+    return as_melody(onsets, offsets, pitches, SINGER)
 
 
 def is_sung_line(melodies: Melodies) -> bool:
