@@ -60,7 +60,9 @@ class RingConvolution(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         embedding = not (self.training or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
-        if embedding and rows.is_cpu and len(rows) == 1 and rows.shape[1] * rows.shape[3] >= LARGE:
+        weight = self.convolution.weight  # one that was made in inference mode has no version to show a change
+        suits = weight.is_cpu and weight.dtype == torch.float32 and not weight.is_inference()
+        if embedding and suits and len(rows) == 1 and rows.shape[1] * rows.shape[3] >= LARGE:
             return self._in_fewer_products(rows[0])
         # With the channels last in shape as in memory, the slices' gradients keep that layout.
         ring = rows.permute(0, 2, 3, 1)

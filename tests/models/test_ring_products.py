@@ -35,3 +35,13 @@ def test_they_follow_the_weights_through_training_and_loading():
     assert agrees(layer, rows)
     layer.load_state_dict(RingConvolution(5, 7, 2).state_dict())
     assert agrees(layer, rows)
+
+
+def test_a_layer_that_was_made_in_inference_mode_still_embeds():
+    with torch.inference_mode():
+        assert RingConvolution(5, 7, 2).eval()(torch.randn(1, 5, 12, 9)).shape == (1, 7, 12, 9)
+
+
+def test_a_layer_of_another_precision_still_embeds():
+    with torch.no_grad():
+        assert RingConvolution(5, 7, 2).double().eval()(torch.randn(1, 5, 12, 9).double()).dtype == torch.float64
