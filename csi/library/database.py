@@ -146,11 +146,12 @@ class Database:
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[None]:
         try:
-            if self._refusal and self._format() == FORMAT:  # someone who may write has migrated it under the views
-                self._connect()
-            with self._turn, self._database:
-                self._run(f"BEGIN {kind}")
-                yield
+            with self._turn:
+                if self._refusal and self._format() == FORMAT:  # someone who may write has migrated it under the views
+                    self._connect()
+                with self._database:
+                    self._run(f"BEGIN {kind}")
+                    yield
         except sqlite3.Error as error:
             name = getattr(error, "sqlite_errorname", "")
             if name.startswith(("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_CANTOPEN")):

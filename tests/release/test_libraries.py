@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 import zlib
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
@@ -99,6 +99,21 @@ def test_views_read_only_what_is_asked_for_and_give_way_to_a_migration():
     assert len(csi.Library("9a281c2").list()) == 7
     with store.reading():
         assert (dict(store.descriptors(channels[0], [2]))[2] == before).all()
+
+
+def test_a_thread_waits_its_turn_before_it_looks_for_a_migration():
+    store = Folder(Path("9a281c2")).store(may_migrate=False)
+
+    def read():
+        with store.reading():
+            return store.count()
+
+    with ThreadPoolExecutor(1) as pool, mock.patch.object(store, "_format", wraps=store._format) as spy:
+        with store.reading():  # connecting again would close this transaction
+            spy.reset_mock()
+            waiting = pool.submit(read)
+            assert not wait([waiting], 0.2).done and not spy.called
+        assert waiting.result() == 7
 
 
 def test_its_tracks_are_sifted_once_it_can_be_written():
