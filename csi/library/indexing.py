@@ -287,5 +287,8 @@ def rehearse(
         counts[name := channel.counted_as or channel.name] = sum(_covers(channel, each) for each in entering)
         if store:
             with store.reading():
-                counts[name] += len(_unread(store, channel, staying))
+                unread = set(_unread(store, channel, staying))
+            if channel.name == Melody.name:
+                unread |= staying.keys() & _new_solos(changes)
+            counts[name] += len(unread)
     return {"tracks": len(changes.old) + counts["added"] - counts["dropped"], **counts}

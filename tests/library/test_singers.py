@@ -48,12 +48,15 @@ def test_the_library_remembers_the_choice_until_it_is_taken_back(made, tmp_path,
     assert csi.Library("library").index("more")["melodies"] == 1 and not caplog.text.count("No tune")
     wav(tmp_path / "more" / "later.wav", with_band(tune(6, 30), 6))
     assert not as_json("index library more --no-melody").get("melodies")
+    hum = wav(tmp_path / "hum.wav", sung(tune(1), 5, 8))
+    assert csi.Library("library").query(hum, hum=True)[0]["path"].endswith("1.wav")
     assert as_json("index library --melody")["melodies"] == 1
 
 
 def test_a_track_that_is_named_a_solo_later_is_heard_as_one(made, tmp_path):
     library = csi.Library(shutil.copytree(made / "library", tmp_path / "library"))
-    assert library.index(made / "music" / "0.wav", solo=True)["melodies"] == 1
+    for dry_run in True, False:
+        assert library.index(made / "music" / "0.wav", solo=True, dry_run=dry_run)["melodies"] == 1
 
 
 def test_the_voices_f0_follows_the_singer_where_praats_does_not(tmp_path):
