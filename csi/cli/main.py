@@ -71,7 +71,9 @@ def build_parser() -> argparse.ArgumentParser:
     help = "each recording is one voice or instrument, so index its melody even if it does not sound so"
     sub.add_argument("--solo", action="store_true", help=help)
     help = "keep the line of each recording's lead singer, so that --hum finds it; the library remembers the choice"
-    sub.add_argument("--melody", action=argparse.BooleanOptionalAction, help=help)
+    sub.add_argument("--melody", action="store_true", default=None, help=help)
+    help = "stop hearing the singers of new recordings; the lines that the library has stay, and --hum still finds them"
+    sub.add_argument("--no-melody", action="store_false", dest="melody", default=None, help=help)
     add_lyrics(sub, None)
     help = "stop using the words, which the library remembers to do; those that it has stay"
     sub.add_argument("--no-lyrics", action="store_false", dest="lyrics", default=None, help=help)

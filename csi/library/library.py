@@ -122,7 +122,8 @@ class FolderLibrary:
 
         MIDI files are tracks too, and their melodies are indexed. So are those of recordings that sound like one voice
         or instrument, or that `solo` says are such. `melodies` then counts the tracks that gained some.
-        With `melody`, every other recording gains the line of its lead singer. The library keeps that choice.
+        With `melody`, every other recording gains the line of its lead singer. The library keeps that choice until
+        it is given False, after which the lines that it has are still searched.
 
         With `lyrics`, each track's words are read or heard once all the music is indexed, and are counted too. It may
         name a Whisper model or its folder. The library keeps that choice until it is given another, or False.
