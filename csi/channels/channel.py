@@ -102,6 +102,11 @@ class Channel:
     def calibration(self) -> Calibration | None:
         return None
 
+    @property
+    def takes_long(self) -> bool:
+        """If it reads files: whether the user should be told that the rest can be searched meanwhile."""
+        return self.revises
+
     def covers(self, track: Track, solo: bool) -> bool:
         """Whether a library should describe this track. It may have been heard to be a `solo`, or named as one."""
         return True

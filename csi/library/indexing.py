@@ -213,10 +213,10 @@ class Indexer:
             listings = self._store.listings()
             wanted = _unread(self._store, channel, listings)
             described = self._store.versions(channel)
-        if wanted and channel.revises:
+        if wanted and channel.takes_long:
             log.info(
                 "The music is indexed, and can be searched. Tracks whose %s follow: %d. If this stops, run it again.",
-                channel.name,
+                channel.counted_as or channel.name,
                 len(wanted),
             )
         quick = {number: listings[number] for number in wanted if channel.is_quick(listings[number].track)}

@@ -67,12 +67,13 @@ def transcriber(source: str | Path) -> Callable[[Path], np.ndarray]:
 
     with enough_memory():
         model = load_transcriber(source).to(choose_device("auto"))
+    hears_mixes = transcriber_spec(model.run.encoder).hears_mixes
 
     def transcribed(path: Path) -> np.ndarray:
         try:
             with enough_memory():
                 notes = transcribe_file(model, path)
-            accompanied = not transcriber_spec(model.run.encoder).hears_mixes and is_accompanied(path, notes)
+            accompanied = not hears_mixes and is_accompanied(path, notes)
         except UnusableAudio as error:
             raise CsiError(f"{path}: {error}") from None
         if accompanied:
@@ -81,6 +82,8 @@ def transcriber(source: str | Path) -> Callable[[Path], np.ndarray]:
                 "The model `voice` follows a singer through those.",
                 path,
             )
+        if hears_mixes and not len(notes):
+            log.warning("No singer is heard in %s. For the notes of one instrument, name the model voice-v2.", path)
         return notes
 
     return transcribed

@@ -27,11 +27,11 @@ def test_the_shipped_model_hears_plain_tones_to_a_tenth_of_a_semitone(tmp_path, 
 
 
 @pytest.mark.parametrize(("samples", "level"), [(1, 0), (48_000, 0), (48_000, 3e-5), (160_000, 0.01)])
-def test_silence_and_hiss_give_no_notes(tmp_path, samples, level):
+def test_silence_and_hiss_give_no_notes(tmp_path, caplog, samples, level):
     soundfile.write(tmp_path / "a.wav", level * np.random.default_rng(0).standard_normal(samples), 16_000)
     for name in ("a.mid", "a.csv", "a.png"):
         assert csi.transcribe(tmp_path / "a.wav", output=tmp_path / name).shape == (0, 3)
-    assert (tmp_path / "a.csv").read_text() == "onset,offset,pitch\n"
+    assert (tmp_path / "a.csv").read_text() == "onset,offset,pitch\n" and "No singer is heard" in caplog.text
     assert not pretty_midi.PrettyMIDI(str(tmp_path / "a.mid")).get_onsets().size
 
 

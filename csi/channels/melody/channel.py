@@ -74,6 +74,10 @@ class Melody(Channel):
     def calibration(self) -> Calibration:
         return load_calibration(self.own_model)
 
+    @property
+    def takes_long(self) -> bool:
+        return bool(self.facts.get("singer"))
+
     def covers(self, track: Track, solo: bool) -> bool:
         return solo or is_midi(track.path) or bool(self.facts.get("singer") and holds_audio(track))
 
