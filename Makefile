@@ -43,7 +43,7 @@ latex: | $(filter browser,$(MAKECMDGOALS))
 	kpsewhich booktabs.sty >/dev/null 2>&1 || { apt-get -qq update && $(APT_INSTALL) texlive-latex-recommended >/dev/null; }
 
 # AUDIO=FOLDER names recordings to measure on, in place of synthetic ones; SSVD=FOLDER adds transcription,
-# and MIDI=FOLDER the indexing of MIDI files.
+# and MIDI=FOLDER the indexing of MIDI files and a hum among them.
 # KEEP=FOLDER keeps the large libraries for the next run.
 bench: env
 	$(BIN)/python -m benchmarks $(if $(AUDIO),--audio "$$AUDIO") $(if $(MIDI),--midi "$$MIDI") \

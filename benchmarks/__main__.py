@@ -60,7 +60,7 @@ def measure(name, options):
         given, facts["synthetic_audio"] = [options.audio or render_tunes(options.output / "tunes")], not options.audio
     if options.keep and name in ON_A_LIBRARY:
         given += ["--keep", options.keep]
-    if options.midi and name == "indexing":
+    if options.midi and name in ("indexing", "large_library"):
         given += ["--midi", options.midi]
     module, *flags = VARIANTS.get(name, [name])
     command, limit = (

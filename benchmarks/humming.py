@@ -27,7 +27,6 @@ import soundfile
 from tqdm import tqdm
 
 import csi
-from benchmarks.large_library import CSI
 from benchmarks.rows import arguments
 from benchmarks.search_data import SECONDS, TRACKS, held_out, share, trained_on
 from csi.channels.channel import Descriptors, channels_for
@@ -191,11 +190,8 @@ def speed(options):
         with ProcessPoolExecutor(1, get_context("forkserver")) as fresh:
             rows.append(fresh.submit(timed, folder, queries[:: len(queries) // TIMED]).result())
     torch = np.median([seconds_of(subprocess.run, [sys.executable, "-c", "import torch"]) for _ in range(5)])
-    command = [CSI, "query", options.work / "library", queries[0], "--hum"]
-    whole = np.median([seconds_of(subprocess.run, command, stdout=subprocess.DEVNULL) for _ in range(5)])
     return {
         "libraries": rows,
-        "a whole command over import torch": round(whole / torch, 2),
         "over import torch": round(rows[0]["query, s"] / torch, 2),
         "tenfold over the first": round(rows[1]["query, s"] / rows[0]["query, s"], 2),
     }

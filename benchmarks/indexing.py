@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.recordings import spread
+from benchmarks.recordings import midi_files, spread
 from benchmarks.rows import arguments, report, row, timed
 from csi import audio
 
@@ -51,7 +51,7 @@ def main():
     parser.add_argument("--midi", type=Path, help="a folder of MIDI files")
     options, seconds = parser.parse_args(), {}
     paths = spread(options.folder, options.tracks)
-    files = sorted(options.midi.rglob("*.mid")) if options.midi else []
+    files = midi_files(options.midi, options.tracks) if options.midi else []
     with tempfile.TemporaryDirectory() as scratch:
         for name, command in (RELEASE, released(Path(scratch))), ("ours", command_of(ROOT)):
             library = Path(scratch, name)
@@ -61,8 +61,7 @@ def main():
                 "`csi evaluate`": timed(*command, "evaluate", options.folder)[0],
             }
             if files:
-                chosen = files[:: max(1, len(files) // options.tracks)][: options.tracks]
-                seconds[name]["indexing a MIDI file"] = indexing(command, f"{library}-midi", chosen)
+                seconds[name]["indexing a MIDI file"] = indexing(command, f"{library}-midi", files)
     ours, theirs, decoded = seconds["ours"], seconds[RELEASE], decoding(paths)
     targets = {"indexing a MIDI file": 4, "`csi evaluate`": 2, "`csi groups`": 2}
     rows = [row("indexing a recording", "decoding it alone", ours["recording"] / decoded, most=4)]

@@ -1,10 +1,10 @@
-"""A whole `csi query` on 100,000 tracks, beside `python -c "import torch"`.
+"""A whole `csi query` on 100,000 tracks, and a hum among 2,000 MIDI files, beside `python -c "import torch"`.
 
-    python -m benchmarks.large_library AUDIO_FOLDER [--tracks 100000] [--keep FOLDER]
+    python -m benchmarks.large_library AUDIO_FOLDER [--tracks 100000] [--midi FOLDER] [--files 2000] [--keep FOLDER]
 
 The query is the folder's recording that is nearest to four minutes long. The others are indexed, and the library is
-then filled up with four-minute tracks that are made from half of them, which takes 9 GB of TMPDIR. The two commands
-take turns, and each figure is a median of wall-clock time.
+then filled up with four-minute tracks that are made from half of them, which takes 9 GB of TMPDIR. The hum is
+synthetic, and lasts eight seconds. The commands take turns, and each figure is a median of wall-clock time.
 """
 
 import shutil
@@ -13,18 +13,22 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from tqdm import tqdm
 
-from benchmarks.recordings import spread
+from benchmarks.recordings import midi_files, spread
 from benchmarks.rows import arguments, report, row, timed
 from csi import audio
 from csi.channels.channel import Descriptors
 from csi.channels.chroma import Chromagram
+from csi.channels.melody import mistakes
+from csi.channels.melody.melodies import lines_of, melodies_of
 from csi.corpus.tracks import Track
 from csi.library.folder import STORE, Folder
 from csi.library.indexing import add_tracks
 from csi.library.listings import Listing
 from csi.library.store import BLOCK
+from csi.notes import read_midi
 
 CSI = str(Path(sys.executable).with_name("csi"))
 SEGMENTS, FRAMES, CQT_FRAMES = 41, 130, 1_034  # in four minutes
@@ -74,18 +78,36 @@ def library_in(parent, folder, tracks):
     return library
 
 
+def hum_query(parent, folder, count):
+    """The command. Its library is built if it is not there."""
+    files, library = midi_files(folder, count), parent / f"midi-{count}"
+    timed(CSI, "index", library, *files)
+    notes = melodies_of(read_midi(files[0]))
+    line = max((notes[each] for each in lines_of(notes)), key=len)
+    soundfile.write(hum := parent / "hum.wav", mistakes.hum(line, 8, 55, np.random.default_rng(0)), mistakes.RATE)
+    return CSI, "query", library, hum, "--hum"
+
+
 def main():
-    parser = arguments(__doc__, tracks=100_000, repeats=7)
+    parser = arguments(__doc__, tracks=100_000, files=2_000, repeats=7)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--midi", type=Path, help="a folder of MIDI files; without it, the hum is left out")
     parser.add_argument("--keep", type=Path, help="a folder in which the library stays, for the next run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        library = library_in(Path(options.keep or scratch), options.folder, options.tracks)
-        commands = [sys.executable, "-c", "import torch"], [CSI, "query", library, recordings_in(options.folder)[0]]
-        importing, query = np.median([[timed(*each) for each in commands] for _ in range(options.repeats)], axis=0)
+        parent, song = Path(options.keep or scratch), recordings_in(options.folder)[0]
+        library = library_in(parent, options.folder, options.tracks)
+        queries = {f"a whole `csi query` on {options.tracks:,} tracks": (CSI, "query", library, song)}
+        if options.midi:
+            work = f"a whole `csi query --hum` on {options.files:,} files"
+            queries[work] = hum_query(parent, options.midi, options.files)
+        commands = (sys.executable, "-c", "import torch"), *queries.values()
+        importing, *ours = np.median([[timed(*each) for each in commands] for _ in range(options.repeats)], axis=0)
         kilobytes = round((library / STORE).stat().st_size / options.tracks / 1e3)
-    work, condition = f"a whole `csi query` on {options.tracks:,} tracks", f"{query[0]:.1f} s and {query[2]:.0f} MB"
-    rows = [row(work, "importing torch", query[0] / importing[0], most=1.3, condition=condition)]
+    rows = [
+        row(work, "importing torch", wall / importing[0], most=1.3, condition=f"{wall:.1f} s and {peak:.0f} MB")
+        for work, (wall, _, peak) in zip(queries, ours, strict=True)
+    ]
     report(rows, kilobytes_a_track=kilobytes)
 
 

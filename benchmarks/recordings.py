@@ -1,4 +1,4 @@
-"""The audio that benchmarks run on."""
+"""The recordings and MIDI files that benchmarks run on."""
 
 import soundfile
 import soxr
@@ -9,13 +9,17 @@ from csi.settings import Source
 from csi.synthesis.instruments.sampler import RATE, synthesise
 
 
-def spread(folder, count):
+def spread(folder, count, endings=audio.EXTENSIONS):
     """So many files, evenly over the folder's."""
-    found = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in audio.EXTENSIONS)
+    found = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in endings)
     if not found or count < 1:
         raise SystemExit(f"There are no tracks to take from {folder}.")
     count = min(count, len(found))
     return [found[index * len(found) // count] for index in range(count)]
+
+
+def midi_files(folder, count):
+    return spread(folder, count, [".mid", ".midi"])
 
 
 def render_tunes(folder, works=10):
