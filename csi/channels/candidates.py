@@ -15,7 +15,7 @@ import numpy as np
 BITS = 512
 CANDIDATES = 200  # tracks
 NEIGHBOURS, NEAR = 400, 0.002  # segments for each of the query's: at least so many, and that share of the library's
-AT_ONCE, PIECE = 1 << 20, 1 << 16  # codes in a block, and in the piece of it that one thread scans
+AT_ONCE, PIECE = 1 << 20, 1 << 15  # codes in a block, and in the piece of it that one thread scans
 ALL_SEGMENTS = 12  # of a longer query every third is enough, since segments overlap
 BEYOND = 8  # bits past the furthest neighbour, where a track's closest segment is taken to lie if it is not among them
 
@@ -67,31 +67,28 @@ def _nearest(parts: Iterable[Near], count: int) -> Near:
     return Near(distances[kept], owners[kept])
 
 
-def _within(piece: Codes, code: np.ndarray, radius: int) -> Near:
-    """The segments that are no further than `radius`. FAISS has no Python wrapper for this call."""
+def hamming_distances(codes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(codes, others) int32, from rows of whole 64-bit words. FAISS has no Python wrapper for this call."""
     import faiss
 
-    result = faiss.RangeSearchResult(1)
-    faiss.hamming_range_search(  # type: ignore[attr-defined]
-        faiss.swig_ptr(code), faiss.swig_ptr(piece.bits), 1, len(piece.bits), radius + 1, len(code), result
-    )
-    count = int(faiss.rev_swig_ptr(result.lims, 2)[1])
-    if not count:
-        return Near(np.zeros(0, np.int16), piece.owners[:0])
-    distances = faiss.rev_swig_ptr(result.distances, count).astype(np.int16)
-    return Near(distances, piece.owners[faiss.rev_swig_ptr(result.labels, count)])
+    one, other = (np.ascontiguousarray(each).view(np.uint8) for each in (codes, others))
+    distances, pointer = np.empty((len(one), len(other)), np.int32), faiss.swig_ptr
+    faiss.hammings(pointer(one), pointer(other), len(one), len(other), one.shape[1], pointer(distances))  # type: ignore[attr-defined]
+    return distances
 
 
 def _scan(block: Codes, codes: np.ndarray, radii: list[int], first: int) -> list[Near]:
-    """One piece of the block for all the codes, while it is in the processor's cache."""
-    piece = Codes(block.owners[first : first + PIECE], block.bits[first : first + PIECE])
-    return [_within(piece, code, radius) for code, radius in zip(codes, radii, strict=True)]
+    """For each code, the segments within its radius in one piece of the block. FAISS's range search is far slower."""
+    owners = block.owners[first : first + PIECE]
+    distances = hamming_distances(codes, block.bits[first : first + PIECE])
+    within = (np.flatnonzero(row <= radius) for row, radius in zip(distances, radii, strict=True))
+    return [Near(row[places].astype(np.int16), owners[places]) for row, places in zip(distances, within, strict=True)]
 
 
 def neighbours(codes: np.ndarray, blocks: Iterator[Codes], least: int, share: float = NEAR) -> list[Near]:
     """Each code's nearest segments, in order: that `share` of all. The `least` nearest are exact for any blocks.
 
-    The first block tells how far they lie, and the others are searched within that radius, which is twice as fast.
+    The first block tells how far they lie, and the others are searched within that radius, which is faster.
     """
     import faiss
 

@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from csi.audio.interpolation import rows_at
 from csi.channels.alignment import Times
+from csi.channels.candidates import hamming_distances
 from csi.features.chroma import CLASSES, is_chroma
 from csi.features.fingerprints import BITS, SPAN, bits_of
 from csi.features.layout import BINS, FRAME_SECONDS
@@ -64,16 +65,11 @@ class Copy(NamedTuple):
 
 def _agreements(probes: np.ndarray, bits: np.ndarray) -> np.ndarray:
     """(probes, offsets in the track): each probe's mean `agreement`, as one Hamming distance for speed."""
-    import faiss
-
     size = probes.shape[1]
-    ours, theirs = (np.ascontiguousarray(each) for each in (probes, sliding_window_view(bits, size)))
-    distances = np.empty((len(ours), len(theirs)), np.int32)
-    codes = (faiss.swig_ptr(each.view(np.uint8)) for each in (ours, theirs))
-    faiss.hammings(*codes, len(ours), len(theirs), size * BITS // 8, faiss.swig_ptr(distances))  # type: ignore[attr-defined]
-    unequal = distances.astype(np.float32)
-    if not ours.all():  # a frame without bits counts as half unequal
-        unequal += (ours == 0) @ (BITS / 2 - np.bitwise_count(theirs).astype(np.float32)).T
+    theirs = np.ascontiguousarray(sliding_window_view(bits, size))
+    unequal = hamming_distances(probes, theirs).astype(np.float32)
+    if not probes.all():  # a frame without bits counts as half unequal
+        unequal += (probes == 0) @ (BITS / 2 - np.bitwise_count(theirs).astype(np.float32)).T
     return 1 - unequal * np.float32(2 / BITS / size)
 
 
