@@ -64,6 +64,6 @@ def test_the_table_keeps_earlier_rows_and_says_what_was_not_measured(tmp_path):
 
 
 def test_estimates_use_the_rates_that_the_manual_gives():
-    manual = (ROOT / "docs/performance.md").read_text()
+    manual = (ROOT / "docs/reference/estimates.md").read_text()
     rows = re.findall(r"^\| `(\w+)` \| `(\w+)` \| ([\d,]+) \|$", manual, re.MULTILINE)
     assert {(feature, method): int(rate.replace(",", "")) for feature, method, rate in rows} == SPEED

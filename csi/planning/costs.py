@@ -1,4 +1,4 @@
-"""What each stage costs, for estimates. docs/performance.md says how each figure was measured."""
+"""What each stage costs, for estimates. docs/reference/estimates.md says how each figure was measured."""
 
 from collections.abc import Mapping
 from pathlib import Path

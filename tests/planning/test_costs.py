@@ -78,7 +78,7 @@ def test_worked_examples_of_a_cover_models_hours():
         return crops / 3600 / costs.gpu_hours(run, tracks, kind_named(card))
 
     plain = replace(run, training=Training(precision="float32"))
-    assert (rate(run, "H200"), rate(plain, "H200")) == pytest.approx((4_001, 1_561), rel=0.01)  # docs/performance.md
+    assert (rate(run, "H200"), rate(plain, "H200")) == pytest.approx((4_001, 1_561), rel=0.01)  # as in the manual
     assert rate(plain, "T4") == pytest.approx(8.1e3 / 2 / 44.3)
     assert rate(run, "P100") == rate(plain, "P100") < rate(run, "T4") < rate(run, "V100") < rate(run, "A100")
     assert rate(Run("tppnet"), "V100") / rate(run, "V100") == pytest.approx(44.3 / 5.7)
