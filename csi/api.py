@@ -27,7 +27,7 @@ from csi.corpus.inputs import (
     tracks_with_works,
 )
 from csi.corpus.manifest import read_manifest
-from csi.corpus.outputs import check_manifest_beside, check_output, write_manifest_beside
+from csi.corpus.outputs import check_manifest_beside, check_output, write_manifest_beside, write_receipt
 from csi.corpus.tracks import Entry
 from csi.errors import CsiError
 from csi.evaluation.copies import copies_warning, same_recordings
@@ -306,6 +306,8 @@ def transcribe(
     notes = transcriber(singing_model(model) if isinstance(model, str) else model)(path)
     if target:
         write_notes(target, notes, path, style)
+        if target.suffix.lower() == ".csv":
+            write_receipt(target)
     return notes
 
 

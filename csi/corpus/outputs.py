@@ -1,7 +1,7 @@
 """One rule for every file that a command writes, unless it is forced.
 
-A manifest, a recording or a MIDI file is never replaced by another kind of thing. A file that the user did not name is
-replaced only if we wrote it.
+A manifest, a recording or a MIDI file is never replaced by another kind of thing. A table, or a file that the user did
+not name, is replaced only if we wrote it.
 """
 
 import re
@@ -59,28 +59,29 @@ def check_output(
         raise refusal(path, "is a MIDI file that csi did not write")
     if not _fails(lambda: next(audio.blocks(path, any_length=True))):
         raise refusal(path, "is a recording")
-    if not _fails(lambda: read_lines(path)):
-        if any(map(TRACK_WORDS.search, read_lines(path))):
-            raise refusal(path, "is a manifest")
-    elif path.suffix.lower() == ".csv":  # a manifest saved as UTF-16, say
-        raise refusal(path, "is no table that csi wrote")
+    if not _fails(lambda: read_lines(path)) and any(map(TRACK_WORDS.search, read_lines(path))):
+        raise refusal(path, "is a manifest")
+    if head and path.suffix.lower() == ".csv" and not _is_as_written(path):  # true notes look just like our own
+        raise refusal(path, "is no table that csi wrote, or has been edited")
 
 
-def _receipt(manifest: Path) -> Path:
-    """Holds the digest of a manifest as we wrote it."""
-    return manifest.with_name(f".{manifest.name}.csi")
+def _receipt(table: Path) -> Path:
+    """Holds the digest of a table as we wrote it."""
+    return table.with_name(f".{table.name}.csi")
 
 
-def write_receipt(manifest: Path) -> None:
-    write_text(_receipt(manifest), file_digest(manifest))
+def write_receipt(table: Path) -> None:
+    write_text(_receipt(table), file_digest(table))
 
 
-def check_unedited(manifest: Path, force: bool) -> None:
+def _is_as_written(table: Path) -> bool:
+    return _receipt(table).exists() and _receipt(table).read_bytes() == file_digest(table).encode()
+
+
+def check_unedited(table: Path, force: bool) -> None:
     """One that we wrote may have been corrected by hand since."""
-    if force or not manifest.exists():
-        return
-    if not (_receipt(manifest).exists() and _receipt(manifest).read_bytes() == file_digest(manifest).encode()):
-        raise refusal(manifest, "is not as csi wrote it")
+    if not force and table.exists() and not _is_as_written(table):
+        raise refusal(table, "is not as csi wrote it")
 
 
 def check_manifest_beside(output: Path, inputs: Iterable[Path], force: bool) -> None:

@@ -38,6 +38,7 @@ def audit_notes(estimates: Path, references: Path, groups: Path | None, compare:
     if groups and not facts["compared"]:
         log.warning("Fairness needs two groups, or two named in --compare. The clips have: %s.", present)
     if (fewest := facts.get("fewest_singers") or facts["singers"]) < TRUSTED_FROM:
-        log.warning("Singers are too few to trust the intervals: %d.", fewest)
+        where = "in the smaller group" if facts["compared"] else "in all"
+        log.warning("Singers are too few to trust the intervals: %d %s.", fewest, where)
     table = csv_layout(frame_of(records), ["", "_low", "_high"], TRAILING)
     return rows_of(table.loc[:, "metric":"coverage"])

@@ -103,6 +103,19 @@ def test_only_a_midi_file_that_csi_wrote_is_replaced_unless_forced(tmp_path):
     assert len({score, slower, target.read_bytes()}) == 3
 
 
+@pytest.mark.parametrize("table", ["onset,offset,pitch\n1,2,60\n", "1,2,60\n", "clip,group\na,female\n"])
+def test_only_a_table_that_csi_wrote_and_nobody_corrected_is_replaced_unless_forced(tmp_path, table):
+    audio, target = write_clip(tmp_path / "a.wav"), tmp_path / "notes.csv"
+    for _ in "before csi wrote it", "after":
+        target.write_text(table)
+        with pytest.raises(csi.CsiError, match="no table that csi wrote, or has been edited"):
+            csi.transcribe(audio, output=target)
+        assert target.read_text() == table
+        csi.transcribe(audio, output=target, force=True)
+        csi.transcribe(audio, output=target)
+        assert len(read_labels(target).notes) == 4
+
+
 def test_a_folder_keeps_its_files_unless_forced_and_no_two_recordings_share_one(tmp_path):
     audio = write_clip(tmp_path / "a.wav")
     csi.transcribe(write_clip(tmp_path / "other" / "a.flac", notes=TUNE[:2]), output=tmp_path / "a.mid")

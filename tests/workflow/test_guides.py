@@ -83,3 +83,4 @@ def test_singing(tmp_path, installed):
 def test_cluster(tmp_path, installed):
     _, printed = follow("cluster", tmp_path, installed)
     assert "rule train:" in printed and "runtime=" in printed and "mem_mb=" in printed
+    assert "Warning" not in printed

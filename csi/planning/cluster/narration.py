@@ -8,6 +8,7 @@ import logging
 import os
 import re
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,8 @@ def _described(job: dict[str, Any]) -> str:
 
 def narrate(workflow: Any) -> None:
     """Unless the user has asked Snakemake for more or for less."""
+    # Snakemake gives this if a profile's requests depend on the size of a file that is yet to be made.
+    warnings.filterwarnings("ignore", "coroutine 'InputFiles.* was never awaited", RuntimeWarning)
     asked = workflow.output_settings
     if not (os.environ.get(FULL_LOG) or asked.verbose or asked.printshellcmds or asked.quiet):
         for handler in workflow.logger_manager.logger.handlers:
