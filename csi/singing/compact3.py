@@ -88,6 +88,7 @@ class Pitches(nn.Module):
 
 class Compact3(Compact2):
     piece, overlap = 1_500, 96
+    least_onset = 0.4  # chosen as `compact2`'s was
 
     def __init__(self, run: SungRun) -> None:
         super().__init__(run)

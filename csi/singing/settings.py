@@ -29,11 +29,17 @@ class SungTraining(Section):
     optimiser: Literal["adadelta", "adam"] = "adadelta"  # of the head and the attribute predictor
     schedule: Literal["constant", "cosine"] = "constant"
     augment: bool = False  # rooms, noise and microphones
+    average_with: int | None = number(None, least=1)  # an epoch, whose weights are averaged with the best one's
     width: float = number(1.0, least=1 / 8, most=8)  # of our own encoders: scales their channels
     layers: int | None = number(None, least=1)  # pretrained: keeps only the first so many of its transformer's
     device: str = "auto"
     threads: int = number(4, least=1)
     precision: Precision = "auto"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.average_with or 0) > self.all_epochs:
+            raise ValueError(f"average_with must be one of the {self.all_epochs} epochs")
 
     @property
     def all_epochs(self) -> int:

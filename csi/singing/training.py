@@ -36,7 +36,8 @@ class SingingTask:
         self.learner, self.training = Learner(model, device), model.run.training
         self.pieces, self.validation, self.device, self.steps = pieces, validation, device, pieces.steps
         self.parts = {"model": self.model, "predictor": self.learner.predictor, **self.learner.optimisers}
-        self.probing = False
+        self.probing, self.epoch = False, 0
+        self.earlier: dict[str, Tensor] = {}  # the weights after the epoch `average_with`
         self.dtype = number_type(self.training.precision, device, scales_loss=False)
 
     def _cut(self, epoch: int, first: int) -> Iterator[dict[str, np.ndarray]]:
@@ -58,7 +59,7 @@ class SingingTask:
         return cosine_share((epoch - training.probe_epochs) * self.steps + step, training.epochs * self.steps)
 
     def batches(self, epoch: int, first: int) -> Iterator[dict[str, Tensor]]:
-        self.probing = epoch < self.training.probe_epochs
+        self.probing, self.epoch = epoch < self.training.probe_epochs, epoch
         for step, batch in enumerate(self._cut(epoch, first), first):
             for name, optimiser in self.learner.optimisers.items():
                 optimiser.param_groups[0]["lr"] = self._share(epoch, step) * self.learner.rates[name]
@@ -68,7 +69,14 @@ class SingingTask:
         return self.learner.step(batch, self.probing)
 
     def end_epoch(self, losses: dict[str, float]) -> None:
-        pass
+        if self.epoch + 1 == self.training.average_with:
+            self.earlier = {name: value.to("cpu", copy=True) for name, value in self.model.state_dict().items()}
+
+    def average(self) -> None:
+        """Late epochs learn cues that only synthetic singers give, and earlier weights temper those."""
+        for name, value in self.model.state_dict().items():
+            if self.earlier and value.is_floating_point():
+                value.add_(self.earlier[name].to(value.device)).div_(2)
 
     def validate(self) -> float | None:
         """COnPOff. An epoch of probing has met no adversary, so it is never the one kept if others follow."""
@@ -77,11 +85,12 @@ class SingingTask:
         return float(np.mean([score_clip(self.model, clip)["COnPOff"] for clip in self.validation]))
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: part.state_dict() for name, part in self.parts.items()}
+        return {name: part.state_dict() for name, part in self.parts.items()} | {"earlier": self.earlier}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, part in self.parts.items():
             part.load_state_dict(state[name])
+        self.earlier = state["earlier"] if self.training.average_with else {}
 
 
 def starting_model(run: SungRun) -> Transcriber:
@@ -117,6 +126,7 @@ def train(
         with enough_memory(f"Lower singing.training.batch_size, now {run.training.batch_size}."):
             task = SingingTask(model, Pieces(model, clips, pair), validation, chosen)
             progress = fit(task, run.training.all_epochs, chosen, folder, made_from)
+            task.average()
         facts = {"clips": len(clips), "seconds": sum(clip.length for clip in clips) / model.rate, "steps": task.steps}
         facts["device"] = device_name(chosen)
     record(folder, run, facts, progress)

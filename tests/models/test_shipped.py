@@ -23,7 +23,7 @@ NUMBERS = {
     "starter-v1": "bd416473b803d9d6",
     "voice-v1": "6b5ad89072f8e13f",
     "voice-v2": "f4fb59d2fa312a31",
-    "voice-v3": "b804c0216a71632c",
+    "voice-v3": "88f20007411daaef",
     "contour-v1": "3b7e9c2e0af723b2",
 }
 

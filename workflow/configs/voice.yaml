@@ -3,4 +3,4 @@ singing:
   datasets:
     lakh: {kind: songs, clips: 9000, words: true, limit: {train: 2000, val: 60, test: 60}}  # downloaded, unless `path` is given
   train: [lakh]
-  models: [{encoder: compact3, training: {epochs: 10, steps: 450, threads: 1}}]
+  models: [{encoder: compact3, training: {epochs: 10, steps: 450, average_with: 4, threads: 1}}]
