@@ -80,6 +80,22 @@ def test_a_stopped_training_ends_as_one_that_was_not(data, tmp_path, monkeypatch
     assert len({(tmp_path / name / "model.safetensors").read_bytes() for name in ("whole", "stopped")}) == 1
 
 
+def test_averaging_gives_the_mean_of_two_epochs_even_across_a_stop(data, tmp_path, monkeypatch):
+    def trained(name, epochs, **more):
+        run = SungRun("compact", train=("set",), training=SungTraining(0, epochs, learning_rate=1e-2, **SMALL, **more))
+        train(run, tmp_path / name, *([each] for each in data))
+        return torch.nn.utils.parameters_to_vector(load_transcriber(tmp_path / name).parameters())
+
+    monkeypatch.setattr(SingingTask, "validate", lambda _: None)  # so the last epoch is the best
+    first, third = trained("first", 1), trained("third", 3)
+    with monkeypatch.context() as patched, pytest.raises(CsiError, match="Stopped by a signal"):
+        patched.setattr(SingingTask, "validate", lambda _: os.kill(os.getpid(), signal.SIGUSR1))
+        trained("mean", 3, average_with=1)
+    assert torch.allclose(trained("mean", 3, average_with=1), (first + third) / 2) and not torch.allclose(first, third)
+    with pytest.raises(ValueError, match="one of the 3 epochs"):
+        SungTraining(1, 2, average_with=4)
+
+
 def test_batches_that_other_threads_cut_ahead_of_a_gpu_are_the_same(data):
     model = Transcriber(SungRun("compact", training=SungTraining(**SMALL | {"steps": 20}), pitch_shift=2))
     task = SingingTask(model, Pieces(model, stored_clips(*data, 16_000, "train"), ()), [], torch.device("cpu"))
