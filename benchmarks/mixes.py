@@ -125,7 +125,8 @@ def hums(options):
     folder, results = options.work / "library", {}
     if not folder.exists():
         cpu = timed(CSI, "index", folder, options.covers, options.others, "--melody")[1]
-        results["times real time on a core"] = round(sum(row["seconds"] for row in csi.Library(folder)) / cpu)
+        with (store := Folder(folder).store()).reading():
+            results["times real time on a core"] = round(sum(each.seconds for each in store.listings().values()) / cpu)
     library = csi.Library(folder)
     for song in sorted(options.pop.iterdir()):  # the library has only the last
         word = "Wish_You_Were_Here" if song.name == "wishyouw" else "?"

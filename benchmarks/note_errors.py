@@ -1,6 +1,6 @@
 """Where a transcriber goes wrong on real singers, by register. It prints JSON.
 
-    python -m benchmarks.note_errors --ssvd FOLDER --singreal FOLDER [--models voice-v1,voice]
+    python -m benchmarks.note_errors --ssvd FOLDER --singreal FOLDER [--models voice-v2,voice]
 
 `--singreal` is any folder of recordings, each beside a MIDI file of its name. Of SSVD, the test part is used.
 A clip is low if its median note is under A3. Each true note is given the first fault that it has, of `FAULTS`.
@@ -103,7 +103,7 @@ def measure(clips, models):
 
 
 def main():
-    parser = arguments(__doc__, models="voice-v1,voice")
+    parser = arguments(__doc__, models="voice-v2,voice")
     for name in "--ssvd", "--singreal":
         parser.add_argument(name, type=Path, required=True)
     options = parser.parse_args()
