@@ -22,13 +22,14 @@ from csi import audio
 from csi.channels.channel import Descriptors
 from csi.channels.chroma import Chromagram
 from csi.channels.melody import mistakes
-from csi.channels.melody.melodies import lines_of, melodies_of
+from csi.channels.melody.melodies import as_melody
 from csi.corpus.tracks import Track
 from csi.library.folder import STORE, Folder
 from csi.library.indexing import add_tracks
 from csi.library.listings import Listing
 from csi.library.store import BLOCK
 from csi.notes import read_midi
+from csi.synthesis.voice.melodies import as_line, singable_parts
 
 CSI = str(Path(sys.executable).with_name("csi"))
 SEGMENTS, FRAMES, CQT_FRAMES = 41, 130, 1_034  # in four minutes
@@ -82,8 +83,7 @@ def hum_query(parent, folder, count):
     """The command. Its library is built if it is not there."""
     files, library = midi_files(folder, count), parent / f"midi-{count}"
     timed(CSI, "index", library, *files)
-    notes = melodies_of(read_midi(files[0]))
-    line = max((notes[each] for each in lines_of(notes)), key=len)
+    line = as_melody(*as_line(next(part for file in files for part in singable_parts(read_midi(file)))).T)
     soundfile.write(hum := parent / "hum.wav", mistakes.hum(line, 8, 55, np.random.default_rng(0)), mistakes.RATE)
     return CSI, "query", library, hum, "--hum"
 

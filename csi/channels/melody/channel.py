@@ -6,6 +6,7 @@ Where the fact `singer` names a transcriber, every other recording has it too, w
 import logging
 import struct
 from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import accumulate, pairwise
 from json import dumps, loads
@@ -152,8 +153,9 @@ class HumIndex(Index):
         from csi.channels.melody.plain_tunes import plainness  # it compiles
 
         hum = query.own.channels[self.channel.name]
-        placings = self.melodies.search(hum, without)
+        with ThreadPoolExecutor(1) as pool:  # the first query has to make the plain tunes
+            plain = pool.submit(plainness, hum, self.channel.own_model)
+            placings = self.melodies.search(hum, without)
         tracks = len(set(self.melodies.ids.tolist()).difference(without))
-        plain, statistics = plainness(hum, self.channel.own_model), [each.statistic for each in placings]
-        nats = handicap(self.channel.calibration, plain, statistics, tracks)
+        nats = handicap(self.channel.calibration, plain.result(), [each.statistic for each in placings], tracks)
         return Found({each.id: each._replace(statistic=each.statistic - nats) for each in placings[:count]}, tracks)
