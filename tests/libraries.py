@@ -92,7 +92,7 @@ def as_first_release(library):
         database.execute("ATTACH ? AS new", [str(newer)])
         database.execute("INSERT INTO facts SELECT * FROM new.facts WHERE name != 'contour_encoder'")
         database.execute("INSERT INTO segments SELECT track, crc, bytes FROM descriptors WHERE channel = 'segments'")
-        database.execute("INSERT INTO blocks SELECT block, crc, owners, codes FROM codes")
+        database.execute("INSERT INTO blocks SELECT block, crc, owners, codes FROM codes WHERE channel = 'segments'")
         for *row, listing in database.execute("SELECT id, place, draw, listing FROM new.tracks").fetchall():
             text = json.dumps(json.loads(listing)[:4])
             database.execute("INSERT INTO tracks VALUES (?, ?, ?, ?, ?)", [*row, text, zlib.crc32(text.encode())])

@@ -184,12 +184,13 @@ def test_no_form_changes_a_song_s_embedding_or_its_match(tmp_path):
         assert found["score"] == pytest.approx(answer["score"], abs=0.005), path.name
 
 
-def test_no_form_changes_the_sung_notes(tmp_path):
+@pytest.mark.parametrize(("model", "tolerance"), [("voice-v2", 0.021), ("voice", 0.041)])  # one frame, or two
+def test_no_form_changes_the_sung_notes(tmp_path, model, tolerance):
     voice = tones(TUNE) * np.linspace(1, 0.1, len(tones(TUNE)))
-    notes = csi.transcribe(written(tmp_path / "clean.wav", voice, 16_000))
+    notes = csi.transcribe(written(tmp_path / "clean.wav", voice, 16_000), model)
     assert len(notes) == len(TUNE)
     for path in forms(tmp_path, voice, 16_000, 14):
-        np.testing.assert_allclose(csi.transcribe(path), notes, atol=0.021, err_msg=path.name)
+        np.testing.assert_allclose(csi.transcribe(path, model), notes, atol=tolerance, err_msg=path.name)
 
 
 @pytest.mark.parametrize("problem", ["", "unreadable"])

@@ -21,7 +21,8 @@ MESSAGES = ("reason", "such_as")
 def unpack(archive, folder):
     """With its times to the nanosecond, as `cp -a` would keep them."""
     with tarfile.open(archive) as packed:
-        packed.extractall(folder, filter="data")
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian's Python 3.11.2 has none
+        packed.extractall(folder)
         for member in packed:
             nanoseconds = int(member.pax_headers["mtime"].replace(".", ""))
             os.utime(folder / member.name, ns=(nanoseconds, nanoseconds))

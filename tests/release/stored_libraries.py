@@ -6,10 +6,9 @@ shipped ones back. A digest shows that the result is, byte for byte, what the re
 
 import hashlib
 import json
-import os
-import tarfile
 from pathlib import Path
 
+import specimens
 from commands import as_json
 from safetensors.numpy import load_file
 
@@ -38,10 +37,7 @@ def shipped_arrays():
 
 
 def unpack(folder):
-    with tarfile.open(LIBRARIES / "libraries.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-        for member in archive:
-            os.utime(folder / member.name, ns=(int(member.pax_headers["mtime"].replace(".", "")),) * 2)
+    specimens.unpack(LIBRARIES / "libraries.tar.xz", folder)
     shipped = shipped_arrays()
     for name, blanked in json.loads((folder / "blanked.json").read_text()).items():
         model = bytearray((folder / name).read_bytes())

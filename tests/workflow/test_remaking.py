@@ -107,7 +107,7 @@ def test_a_voices_config_gives_a_transcriber(name, monkeypatch):
     write_tunes(6)
     config = config_of(name)
     config["singing"]["datasets"]["lakh"]["clips"] = 6
-    config["singing"]["models"][0]["training"] |= {"epochs": 1, "steps": 2, "width": 0.125}
+    config["singing"]["models"][0]["training"] |= {"epochs": 1, "steps": 2, "width": 0.125, "average_with": 1}
     Project(Path(), **config)
     with serve(dict(zip(("/place/one.onnx", "/place/one.onnx.json"), map(Reply, stand_in()), strict=True))) as server:
         monkeypatch.setattr(speech, "PIPER", server.url(""))
