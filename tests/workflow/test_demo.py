@@ -56,7 +56,7 @@ def test_discover_learns_from_a_plain_folder_at_its_defaults_and_not_under_the_l
 
     assert fits(rows["ringnet-dis"]) and not fits(rows["literal"])
     assert (rows["ringnet-dis"]["fitted"], rows["literal"]["fitted"]) == ("True", "False")
-    assert "Remove `reading: literal`" in output
+    assert "did not fit its training set" in output
     assert "which is not the default: literal." in (demo.folder / "results/tables/scores.md").read_text()
     assert float(rows["ringnet-dis"]["map"]) > base - 0.1  # one seed's MAP moves so far from one CPU to another
 
