@@ -8,8 +8,8 @@ import hashlib
 import json
 from pathlib import Path
 
-import specimens
 from commands import as_json
+from release import specimens
 from safetensors.numpy import load_file
 
 from csi.models.headers import model_file
