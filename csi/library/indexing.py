@@ -7,6 +7,7 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -41,14 +42,18 @@ def _covers(channel: Channel, listing: Listing) -> bool:
     return channel.covers(listing.track, listing.is_solo)
 
 
+def _of_older_version(store: Store, channel: Channel) -> set[int]:
+    return {number for number, version in store.versions(channel).items() if version < channel.version}
+
+
 def outdated_tracks(store: Store, channels: Sequence[Channel], listings: Mapping[int, Listing]) -> set[int]:
     """Those that have a descriptor of an older version, or that a channel which reads the CQT has not described."""
     outdated = set()
     for channel in channels:
-        versions = store.versions(channel)
-        outdated |= {number for number, version in versions.items() if version < channel.version}
+        outdated |= _of_older_version(store, channel)
         if channel.reads == "cqt":
-            outdated |= {each for each in listings.keys() - versions.keys() if _covers(channel, listings[each])}
+            lacking = listings.keys() - store.versions(channel).keys()
+            outdated |= {each for each in lacking if _covers(channel, listings[each])}
     return outdated & listings.keys()
 
 
@@ -159,12 +164,24 @@ class Indexer:
         return result
 
     def _enter(self, arrival: Arrival, track: Descriptors) -> None:
-        """Put one track in place of its earlier entry."""
-        if arrival.earlier:
-            self._store.relist({arrival.earlier: arrival.listing})  # what was decided on the entry passes to its audio
-            self._store.drop([arrival.earlier])
-        channels = [channel for channel in self._cqt_readers if _covers(channel, arrival.listing)]
-        add_tracks(self._store, channels, [(arrival.listing, track)], arrival.earlier)
+        """Put one track in place of its earlier entry. An upgrade keeps what is current, such as a transcript."""
+        store, (new, earlier, outcome) = self._store, arrival
+        channels = [channel for channel in self._cqt_readers if _covers(channel, new)]
+        if earlier:
+            store.relist({earlier: new})  # what was decided on the entry passes to its audio
+            if outcome == "upgraded":
+                names = {each.name for each in self._channels if each in channels or earlier in self._outdated[each]}
+                if self._changes.old[earlier].is_solo != (new.solo or is_heard_solo(track)):
+                    names.add(Melody.name)
+                for name in names:
+                    store.forget(name, [earlier])
+            else:
+                store.drop([earlier])
+        add_tracks(store, channels, [(new, track)], earlier)
+
+    @cached_property
+    def _outdated(self) -> dict[Channel, set[int]]:
+        return {channel: _of_older_version(self._store, channel) for channel in self._channels}
 
     def _embed(self, model: "Model", copies: list[list[Arrival]]) -> Counter[str]:
         """The first of each list of `copies` is read for all of them."""
@@ -255,7 +272,7 @@ class Indexer:
 def add_tracks(
     store: Store, channels: Sequence[Channel], tracks: Sequence[tuple[Listing, Descriptors]], number: int | None = None
 ) -> None:
-    """To the store and to each channel's index. A single track may take the `number` of one that was dropped."""
+    """To the store and to each channel's index. A single track may take the `number` of an earlier entry."""
     added = {
         store.add(listing._replace(heard_solo=is_heard_solo(track)), channels, track, number): track.channels
         for listing, track in tracks
@@ -278,8 +295,9 @@ def rehearse(
         if earlier not in skipped:
             counts.update([count, "copied"] if new.audio in known else [count])
             known.add(new.audio)
-    entering = [each.listing for each in changes.arrivals if each.earlier not in skipped]
-    leaving = {*changes.dropped, *(each.earlier for each in changes.arrivals)}
+    upgraded = {each.earlier for each in changes.arrivals if each.outcome == "upgraded"} - skipped
+    entering = [new for new, earlier, outcome in changes.arrivals if earlier not in skipped and outcome != "upgraded"]
+    leaving = {*changes.dropped, *(each.earlier for each in changes.arrivals)} - upgraded
     staying = {
         number: changes.relisted.get(number, old) for number, old in changes.old.items() if number not in leaving
     }
@@ -288,6 +306,8 @@ def rehearse(
         if store:
             with store.reading():
                 unread = set(_unread(store, channel, staying))
+                outdated = _of_older_version(store, channel) & upgraded
+            unread |= {number for number in outdated if _covers(channel, staying[number])}
             if channel.name == Melody.name:
                 unread |= staying.keys() & _new_solos(changes)
             counts[name] += len(unread)

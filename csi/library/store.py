@@ -73,9 +73,10 @@ class Store(DecisionTables):
         return [listings[number].track.work for number in ids]
 
     def add(self, listing: Listing, channels: Sequence[Channel], track: Descriptors, number: int | None = None) -> int:
-        """Returns its id. It may take the `number` of one that was dropped."""
+        """Returns its id. If it takes the `number` of an entry, what other channels have found in that stays."""
         first = next((each.pack(track.channels[each.name]) for each in channels if each.name in track.channels), None)
         values = number, place(listing.track), crc_of(first)  # its draw, which is the same in any library
+        self._run("DELETE FROM tracks WHERE id = ?", number)
         number = self._run("INSERT INTO tracks (id, place, draw) VALUES (?, ?, ?)", *values).lastrowid
         assert number
         self._write(number, listing._replace(seconds=track.seconds))
@@ -122,7 +123,9 @@ class Store(DecisionTables):
 
     def forget(self, channel: str, ids: Collection[int]) -> None:
         """So that the channel describes these tracks again."""
-        self._run(f"DELETE FROM descriptors WHERE channel = ? AND track {AMONG}", channel, json.dumps(list(ids)))
+        for table in "descriptors", "weights":
+            self._run(f"DELETE FROM {table} WHERE channel = ? AND track {AMONG}", channel, json.dumps(list(ids)))
+        self.recode(channel, dict.fromkeys(ids))
 
     def versions(self, channel: Channel) -> dict[int, int]:
         """For each track that it has described, even if it found nothing."""

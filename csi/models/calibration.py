@@ -19,4 +19,4 @@ class Calibration:
     quantiles: tuple[float, ...]  # of the statistic, rising from the median
     log_chance: tuple[float, ...]  # of exceeding each
     tracks: int  # that it was fitted on
-    solos: float = 0.0  # stored calibrations have it, and nothing reads it
+    solos: float = 0.0  # nothing reads it, but the shipped models' files have it, and they never change

@@ -44,8 +44,12 @@ def test_it_finds_a_pair_that_the_music_misses_and_costs_the_others_nothing(tmp_
     assert answers(library, starter) == {"query": [by_title, by_music], "compare": True, "groups": 2, "evaluate": 1}
 
     assert happened(library.index()) == {"tracks": 4}
+    monkeypatch.setattr(frames.Frames, "version", 2)  # the titles and the one solo's melody are not read again
+    assert happened(library.index(dry_run=True)) == happened(library.index()) == {"tracks": 4, "upgraded": 4}
+    assert answers(library, starter)["query"] == [by_title, by_music]
     monkeypatch.setattr(Titles, "version", 2)
-    assert happened(library.index()) == {"tracks": 4, "upgraded": 4, "titles": 3, "melodies": 1}  # one solo
+    assert happened(library.index(dry_run=True)) == {"tracks": 4, "upgraded": 4, "titles": 4}  # it opens no file
+    assert happened(library.index()) == {"tracks": 4, "upgraded": 4, "titles": 3}
     monkeypatch.setattr(Titles, "version", 1)
     with pytest.raises(csi.CsiError, match="Upgrade csi"):
         library.query(ORIGINAL)
