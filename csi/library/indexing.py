@@ -9,26 +9,23 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-
-from csi.channels.channel import Channel, Descriptors, Facts, describe, model_for
+from csi.channels.channel import Channel, Descriptors, describe, model_for
 from csi.channels.melody.channel import Melody
 from csi.channels.melody.solo_channel import is_heard_solo
 from csi.cores import cores
-from csi.corpus.tracks import Track, grouped
-from csi.corpus.walk import size_and_time
+from csi.corpus.tracks import grouped
 from csi.errors import UnusableAudio
-from csi.features.compute import MOST_TIMEOUT, compute_many
+from csi.features.compute import compute_many
 from csi.features.solos import ACCOMPANIED, one_note_share
 from csi.library.changes import Arrival, Changes
 from csi.library.decisions import Decisions
+from csi.library.file_channels import covers, read_files, unread_tracks
 from csi.library.following import Originals, fingerprint_in, sign_decided
-from csi.library.listings import Listing, known_as
+from csi.library.listings import Listing
 from csi.library.store import Store
 from csi.settings import Recipe
-from csi.workers import Job, isolated
 
 if TYPE_CHECKING:
     from csi.models.model import Model
@@ -36,10 +33,6 @@ if TYPE_CHECKING:
 COUNTS = "added", "refreshed", "unchanged", "dropped", "skipped", "upgraded", "moved", "relabelled", "copied"
 
 log = logging.getLogger(__name__)
-
-
-def _covers(channel: Channel, listing: Listing) -> bool:
-    return channel.covers(listing.track, listing.is_solo)
 
 
 def _of_older_version(store: Store, channel: Channel) -> set[int]:
@@ -53,7 +46,7 @@ def outdated_tracks(store: Store, channels: Sequence[Channel], listings: Mapping
         outdated |= _of_older_version(store, channel)
         if channel.reads == "cqt":
             lacking = listings.keys() - store.versions(channel).keys()
-            outdated |= {each for each in lacking if _covers(channel, listings[each])}
+            outdated |= {each for each in lacking if covers(channel, listings[each])}
     return outdated & listings.keys()
 
 
@@ -101,28 +94,7 @@ def _file_readers(channels: Sequence[Channel], changes: Changes, entered: Sequen
     """Those that have any track to cover. The others have no count."""
     listings = [*chain(changes.old.values(), changes.relisted.values(), (each.listing for each in changes.arrivals))]
     listings += entered  # some may have been heard to be solos
-    return [each for each in channels if each.reads == "file" and any(_covers(each, one) for one in listings)]
-
-
-def _no_model() -> NoReturn:
-    raise TypeError("A channel that reads files does so in a worker, without the library's model.")
-
-
-def _describe_file(kind: type[Channel], facts: Facts, earlier: Any, track: Track, solo: bool) -> Any:
-    return kind(facts, _no_model).revise(earlier, track, solo)
-
-
-def _unread(store: Store, channel: Channel, listings: Mapping[int, Listing]) -> list[int]:
-    """The tracks that a channel which reads files has yet to describe, if their files are as they were indexed."""
-    done = set(store.versions(channel))
-    if channel.revises:
-        described = store.descriptors(channel, listings)
-        done -= {number for number, each in described if not channel.is_current(each, listings[number].track)}
-    return [
-        number
-        for number, each in listings.items()
-        if number not in done and _covers(channel, each) and size_and_time(each.path) == each.stamp
-    ]
+    return [each for each in channels if each.reads == "file" and any(covers(each, one) for one in listings)]
 
 
 class Indexer:
@@ -160,13 +132,13 @@ class Indexer:
             result = {"tracks": store.count(), **counts}
             entered = [*store.listings().values()] if changes.arrivals else []
         for channel in _file_readers(self._channels, changes, entered):
-            result[channel.counted_as or channel.name] = self._read_files(channel)
+            result[channel.counted_as or channel.name] = read_files(store, channel)
         return result
 
     def _enter(self, arrival: Arrival, track: Descriptors) -> None:
         """Put one track in place of its earlier entry. An upgrade keeps what is current, such as a transcript."""
         store, (new, earlier, outcome) = self._store, arrival
-        channels = [channel for channel in self._cqt_readers if _covers(channel, new)]
+        channels = [channel for channel in self._cqt_readers if covers(channel, new)]
         if earlier:
             store.relist({earlier: new})  # what was decided on the entry passes to its audio
             if outcome == "upgraded":
@@ -197,7 +169,7 @@ class Indexer:
                         counts.update(count for each in alike for count in _skip(store, each, decoded, self._prune))
                     continue
                 new = alike[0].listing
-                track = describe((each for each in self._cqt_readers if _covers(each, new)), new.track, decoded)
+                track = describe((each for each in self._cqt_readers if covers(each, new)), new.track, decoded)
                 with store.writing():
                     for arrival in alike:
                         if (bits := fingerprint_in(track)) is not None:
@@ -223,50 +195,6 @@ class Indexer:
                 "you index their new place. If they are gone for good, --prune drops them.",
                 gone,
             )
-
-    def _read_files(self, channel: Channel) -> int:
-        """Of the tracks that it has yet to describe. Returns how many gained it."""
-        with self._store.reading():
-            listings = self._store.listings()
-            wanted = _unread(self._store, channel, listings)
-            described = self._store.versions(channel)
-        if wanted and channel.takes_long:
-            log.info(
-                "The music is indexed, and can be searched. Tracks whose %s follow: %d. If this stops, run it again.",
-                channel.counted_as or channel.name,
-                len(wanted),
-            )
-        quick = {number: listings[number] for number in wanted if channel.is_quick(listings[number].track)}
-        # Of the others, one track of each audio goes first, so that its copies can start from what was found in it.
-        originals = {known_as(number, listings[number]): number for number in (*reversed(wanted), *described)}
-        original_of = {number: originals[known_as(number, listings[number])] for number in wanted}
-        slow = [number for number in wanted if number not in quick]
-        first = {number: listings[number] for number in slow if original_of[number] == number}
-        copies = {number: listings[number] for number in slow if number not in first}
-        return sum(self._describe_files(channel, each, original_of) for each in (quick, first, copies) if each)
-
-    def _describe_files(self, channel: Channel, wanted: Mapping[int, Listing], original_of: Mapping[int, int]) -> int:
-        """Each is a transaction."""
-        store, gained = self._store, 0
-
-        def job(number: int) -> Job:
-            with store.reading():
-                earlier = dict(store.descriptors(channel, [original_of[number]])).get(original_of[number])
-            arguments = type(channel), channel.facts, earlier, wanted[number].track, wanted[number].is_solo
-            return Job(str(wanted[number].path), _describe_file, arguments, MOST_TIMEOUT)
-
-        with closing(isolated(map(job, wanted), channel.workers())) as results:
-            progress = tqdm(wanted, channel.name, unit="track", disable=None, leave=False)
-            for number, descriptor in zip(progress, results, strict=True):
-                if isinstance(descriptor, UnusableAudio):
-                    log.warning("No %s could be read from %s: %s", channel.name, wanted[number].path, descriptor)
-                    continue
-                with store.writing():
-                    store.describe(number, channel, descriptor)
-                    if descriptor is not None:
-                        channel.index(store).add({number: descriptor})
-                        gained += 1
-        return gained
 
 
 def add_tracks(
@@ -302,12 +230,12 @@ def rehearse(
         number: changes.relisted.get(number, old) for number, old in changes.old.items() if number not in leaving
     }
     for channel in _file_readers(channels, changes):
-        counts[name := channel.counted_as or channel.name] = sum(_covers(channel, each) for each in entering)
+        counts[name := channel.counted_as or channel.name] = sum(covers(channel, each) for each in entering)
         if store:
             with store.reading():
-                unread = set(_unread(store, channel, staying))
+                unread = set(unread_tracks(store, channel, staying))
                 outdated = _of_older_version(store, channel) & upgraded
-            unread |= {number for number in outdated if _covers(channel, staying[number])}
+            unread |= {number for number in outdated if covers(channel, staying[number])}
             if channel.name == Melody.name:
                 unread |= staying.keys() & _new_solos(changes)
             counts[name] += len(unread)
