@@ -24,7 +24,7 @@ from csi.planning.plan import Plan
 from csi.settings import CROPS_A_SONG, Download, Run, Selection, Source
 from csi.storage.video_ids import video_id
 
-USUAL_PARTS = ("train",) * 8 + ("val", "test")
+USUAL_PARTS = ("train", "test", "val") + ("train",) * 7  # in this order, so that a small set has each
 
 Standing = Literal["on_disk", "to_download", "unobtainable"]
 
@@ -89,7 +89,7 @@ def usual_entries(plan: Plan, name: str) -> list[Entry]:
         for own in folds or [""]
         for part in USUAL_PARTS
     ]
-    return list(islice(cycle(Entry(Track("", ""), parts) for parts in usual), 10 * round(size / 10)))
+    return list(islice(cycle(Entry(Track("", ""), parts) for parts in usual), size))
 
 
 def _guessed(count: int, files: int, settings: Download) -> Iterable[Standing]:

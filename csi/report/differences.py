@@ -1,5 +1,6 @@
 """`tables/differences`: the paired test of MAP for each pair of the config's models on each test set."""
 
+import glob
 import itertools
 from dataclasses import asdict
 
@@ -46,8 +47,11 @@ def between_runs(runs: list[str], against: list[str], holdout: str) -> dict[str,
     if not (runs and against):
         raise CsiError("A difference needs at least one run on each side.")
     files = [places.queries(run, holdout) for run in runs + against]
-    if missing := [file for file in files if not file.is_file()]:
-        raise CsiError(f"There is no {missing[0].absolute()}. Name a run and its test set as their folders do.")
+    for file in files:
+        if not file.is_file():
+            longer = sorted(each.name for each in file.parents[2].glob(f"{glob.escape(file.parents[1].name)}.*"))
+            hint = f" These runs' names begin so: {', '.join(longer)}." if longer else ""
+            raise CsiError(f"There is no {file.absolute()}. Name a run and its test set as their folders do.{hint}")
     frames = list(map(read_frame, files))
     for file, frame in zip(files, frames, strict=True):
         if not frame["work"].equals(frames[0]["work"]):

@@ -13,6 +13,7 @@ from csi.corpus.sources import list_tracks
 from csi.planning import places
 from csi.planning.forecast import forecast
 from csi.planning.plan import load_plan
+from csi.planning.supply import usual_entries
 
 PARTS = {"TRAIN": range(10), "VAL": range(10, 12), "TEST": range(12, 15)}  # works, each of four versions
 AUDIO, FROZEN = Path("resources/audio/shs"), {"enabled": False}
@@ -138,3 +139,11 @@ def test_singing_clips_that_cannot_be_downloaded_do_not_count(tmp_path, monkeypa
     assert (counts(), counts(enabled=False)) == ((2, 3, 0), (None, 0, 1))
     write(download_path(Path("resources/audio/singing.st"), video(401, 0), ".webm"))
     assert (counts(), counts(enabled=False)) == ((2, 2, 0), (1, 0, 0))
+
+
+@pytest.mark.parametrize("works", [2, 6, 13])
+def test_a_set_that_is_not_listed_yet_is_counted_exactly(tmp_path, monkeypatch, works):
+    monkeypatch.chdir(tmp_path)
+    tunes = {"kind": "demo", "works": works, "versions": 2}
+    Project(Path(), datasets={"tunes": tunes}, train=None, test=["tunes:all"], models=["2dfm"])
+    assert len(usual_entries(load_plan(Path("config.yaml")), "tunes")) == 2 * works

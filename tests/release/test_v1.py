@@ -117,6 +117,8 @@ def test_two_of_its_models_differ_as_they_did(as_released):
     assert_agrees({key: list(each.values()) for key, each in found.items()}, ANSWERS["documented_imports"]["gains"], "")
     with pytest.raises(csi.CsiError, match=r"There is no .*tunes\.all"):
         csi.difference(names["ki-cnn"], names["tppnet"], "tunes.all")
+    with pytest.raises(csi.CsiError, match=f"begin so: .*{names['tppnet']}"):  # as progress lines shorten it
+        csi.difference(names["ki-cnn"], names["tppnet"].rsplit(".", 2)[0], "tunes.official-test")
     queries = Path("results/runs", names["tppnet"], "tunes.official-test/queries.csv")
     queries.write_text("".join(queries.read_text().splitlines(keepends=True)[:-1]))
     with pytest.raises(csi.CsiError, match="has other queries than"):
