@@ -21,7 +21,7 @@ from csi.channels.query import Query
 from csi.channels.segments.scores import Stack, calibrate, length, mutual_scores, relative, segment_scores, statistics
 from csi.cores import one_blas_thread
 
-READERS, AT_ONCE = 2, 32  # threads, so that waits for the disk overlap; and the tracks that each holds
+READERS, AT_ONCE = 4, 32  # threads, so that waits for the disk overlap (8 gain no more); the tracks that each holds
 SETTLED = 1_000  # tracks; until then, what is fitted to a library is fitted again whenever it has doubled
 RECODED = 256  # tracks at once
 
