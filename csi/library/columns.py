@@ -12,7 +12,6 @@ HIT = ["query", "rank", "track", "work", "path", "score", "match", *PASSAGE, "re
 HIT += [*ABOUT, "decided"]
 HUM_HIT = [*HIT, "part", "part_name"]
 EVIDENCE = "evidence"  # follows those of a hit, in a library with lyrics
-TEXT_HIT = ["query", "rank", "track", "work", "path", "score", "start", "end", "words", *ABOUT]
 SETLIST = ["query_start", "query_end", "track", "work", "path", "score", "relation", *ABOUT, "decided"]
 LIST = ["track", "work", "path", *ABOUT, "start", "end"]
 DECISION = ["a", "b", "decision", "missing", "changes", "a_identity", "b_identity", "taken_back"]
