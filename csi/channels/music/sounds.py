@@ -5,7 +5,7 @@ music and anything else then has a price, so that a rest or a shout does not bre
 `python -m csi.training.sounds` remakes the networks.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -82,7 +82,12 @@ def music_in(cqt: np.ndarray) -> list[Stretch]:
         return []
     if is_chroma(cqt) or len(cqt) < SPAN:
         return _stretches(np.where(cqt.any(1), SURE, -SURE))
-    cues = cues_of(cqt)
+    return list(_heard(cqt.tobytes(), cqt.dtype, len(cqt)))
+
+
+@lru_cache(maxsize=16)  # a track is asked about when it is embedded, and soon after for whether it is a solo
+def _heard(stored: bytes, kind: np.dtype, frames: int) -> list[Stretch]:
+    cues = cues_of(np.frombuffer(stored, kind).reshape(frames, -1))
     return _stretches(_log_odds((logits("cqt", cues) + logits("stored", cues)) / 2, MUSIC))
 
 
