@@ -35,18 +35,18 @@ COUNTS = "added", "refreshed", "unchanged", "dropped", "skipped", "upgraded", "m
 log = logging.getLogger(__name__)
 
 
-def _of_older_version(store: Store, channel: Channel) -> set[int]:
-    return {number for number, version in store.versions(channel).items() if version < channel.version}
+def _of_older_version(versions: Mapping[int, int], channel: Channel) -> set[int]:
+    return {number for number, version in versions.items() if version < channel.version}
 
 
 def outdated_tracks(store: Store, channels: Sequence[Channel], listings: Mapping[int, Listing]) -> set[int]:
     """Those that have a descriptor of an older version, or that a channel which reads the CQT has not described."""
     outdated = set()
     for channel in channels:
-        outdated |= _of_older_version(store, channel)
+        versions = store.versions(channel)
+        outdated |= _of_older_version(versions, channel)
         if channel.reads == "cqt":
-            lacking = listings.keys() - store.versions(channel).keys()
-            outdated |= {each for each in lacking if covers(channel, listings[each])}
+            outdated |= {each for each in listings.keys() - versions.keys() if covers(channel, listings[each])}
     return outdated & listings.keys()
 
 
@@ -153,7 +153,7 @@ class Indexer:
 
     @cached_property
     def _outdated(self) -> dict[Channel, set[int]]:
-        return {channel: _of_older_version(self._store, channel) for channel in self._channels}
+        return {channel: _of_older_version(self._store.versions(channel), channel) for channel in self._channels}
 
     def _embed(self, model: "Model", copies: list[list[Arrival]]) -> Counter[str]:
         """The first of each list of `copies` is read for all of them."""
@@ -234,7 +234,7 @@ def rehearse(
         if store:
             with store.reading():
                 unread = set(unread_tracks(store, channel, staying))
-                outdated = _of_older_version(store, channel) & upgraded
+                outdated = _of_older_version(store.versions(channel), channel) & upgraded
             unread |= {number for number in outdated if covers(channel, staying[number])}
             if channel.name == Melody.name:
                 unread |= staying.keys() & _new_solos(changes)
