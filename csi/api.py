@@ -183,11 +183,13 @@ def calibrate(
     validation = [Entry(track, {}) for track in tracks if track.split == "val"]
 
     finished.check_matching(finished.search_matching)
-    if enough := len({entry.track.work for entry in training + validation}) >= LEAST_WORKS:
-        finish(finished, training, validation, lambda entries, _: read_cqts(finished, [each.track for each in entries]))
-    if not (enough and finished.calibrations):
-        needed = f"It takes {LEAST_WORKS} whose audio can be read, besides any test rows."
-        raise CsiError(f"{data} has too few works to calibrate on. {needed}")
+    needed = f"It takes {LEAST_WORKS} whose audio can be read, besides any test rows."
+    too_few = CsiError(f"{data} has too few works to calibrate on. {needed}")
+    if len({entry.track.work for entry in training + validation}) < LEAST_WORKS:
+        raise too_few
+    finish(finished, training, validation, lambda entries, _: read_cqts(finished, [entry.track for entry in entries]))
+    if not finished.calibrations:  # some could not be read, or hold no music
+        raise too_few
     if output:
         save_model(finished, Path(output).expanduser())
     return finished
